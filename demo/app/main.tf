@@ -1,0 +1,19 @@
+terraform {
+  required_providers {
+    aws = { source = "registry.terraform.io/hashicorp/aws" }
+  }
+}
+
+provider "aws" {
+  region = "us-east-1"
+
+  default_tags {
+    tags = { Env = "prod" }
+  }
+}
+
+resource "aws_instance" "app" {
+  ami           = "ami-12c6146b"
+  instance_type = "t4g.small"
+  tags          = { Name = "app", Role = "app" }
+}

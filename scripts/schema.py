@@ -1,0 +1,44 @@
+"""Prints src/catalog/schema.tsv: how the provider uses each argument of the catalogued types."""
+
+import json
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+PROVIDER = "registry.terraform.io/hashicorp/aws"
+CATALOG = Path(__file__).resolve().parent.parent / "src/catalog"
+
+
+def provider_schema() -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        configuration = {"terraform": {"required_providers": {"aws": {"source": PROVIDER}}}}
+        Path(folder, "main.tf.json").write_text(json.dumps(configuration))
+        subprocess.check_output(["terraform", "init"], cwd=folder)
+        output = subprocess.check_output(["terraform", "providers", "schema", "-json"], cwd=folder)
+    schemas: dict[str, Any] = json.loads(output)["provider_schemas"][PROVIDER]["resource_schemas"]
+    return schemas
+
+
+def arguments(block: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, attribute in block.get("attributes", {}).items():
+        flags = [flag for flag in ("required", "optional", "computed") if attribute.get(flag)]
+        yield prefix + name, "+".join(flags)
+    for name, nested in block.get("block_types", {}).items():
+        if name != "timeouts":
+            yield prefix + name, "block"
+            yield from arguments(nested["block"], f"{prefix}{name}.")
+
+
+def main() -> None:
+    source = "".join(path.read_text() for path in CATALOG.rglob("*.rs"))
+    schemas = provider_schema()
+    for kind in sorted(set(re.findall(r'"(aws_[a-z0-9_]+)"', source))):
+        for path, usage in sorted(arguments(schemas[kind]["block"])):
+            print(kind, path, usage, sep="\t")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+//! A secret in SSM Parameter Store or Secrets Manager.
+
+use super::{Aws, failure};
+use crate::responder::ports::{Error, Result};
+
+pub struct Secret {
+    /// A secret's ARN, or a parameter's name or ARN.
+    pub name: String,
+    config: aws_config::SdkConfig,
+}
+
+impl Secret {
+    pub fn new(aws: &Aws, name: &str) -> Self {
+        let mut config = aws.0.to_builder();
+        if let Some(region) = name.split(':').nth(3).filter(|_| name.starts_with("arn:")) {
+            config.set_region(aws_config::Region::new(region.to_owned()));
+        }
+        Self { name: name.into(), config: config.build() }
+    }
+
+    pub async fn read(&self) -> Result<String> {
+        let name = &self.name;
+        let value = if name.split(':').nth(2) == Some("secretsmanager") {
+            let request = aws_sdk_secretsmanager::Client::new(&self.config)
+                .get_secret_value()
+                .secret_id(name);
+            request.send().await.map_err(|error| failure(name, "reading", &error))?.secret_string
+        } else {
+            let request = aws_sdk_ssm::Client::new(&self.config)
+                .get_parameter()
+                .name(name)
+                .with_decryption(true);
+            let output = request.send().await.map_err(|error| failure(name, "reading", &error))?;
+            output.parameter.and_then(|parameter| parameter.value)
+        };
+        value.ok_or_else(|| Error::at(name, "it holds no text"))
+    }
+}

@@ -1,0 +1,164 @@
+//! Security group rules, in each of their homes in a state.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value as Json;
+
+use crate::catalog::declare::Declarer;
+use crate::drift::holding::{Held, Holding, Home, Role, Set, Told};
+use crate::drift::object::Name;
+use crate::drift::verdict::{Plan, Reason};
+use crate::shape::{EGRESS, INGRESS, Member, Peer, Rule, scalar};
+use crate::terraform::state::State;
+
+pub const SETS: [&str; 2] = [INGRESS, EGRESS];
+
+#[rustfmt::skip]
+pub const BOUND_RULE: [&str; 8] = [
+    "ip_protocol", "from_port", "to_port", "description",
+    "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id",
+];
+
+#[rustfmt::skip]
+pub const LEGACY_RULE: [&str; 9] = [
+    "protocol", "from_port", "to_port", "description",
+    "cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids", "source_security_group_id", "self",
+];
+
+#[rustfmt::skip]
+const PEERS: [&str; 9] = [
+    "cidr_blocks", "ipv6_cidr_blocks", "prefix_list_ids", "security_groups", "source_security_group_id",
+    "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id",
+];
+
+/// The state's VPCs, but for a default VPC that was imported.
+pub fn custom_vpcs(state: &State) -> BTreeSet<String> {
+    let vpcs = state.resources.iter().filter(|resource| resource.kind == "aws_vpc");
+    let custom = vpcs.filter(|vpc| vpc.text("cidr_block").as_deref() != Some("172.31.0.0/16"));
+    custom.filter_map(|vpc| vpc.text("id")).collect()
+}
+
+pub fn group(declarer: &Declarer, mut group: Holding) -> Vec<Holding> {
+    let resource = declarer.resource;
+    if resource.text("vpc_id").is_none_or(|vpc| !declarer.custom_vpcs.contains(&vpc)) {
+        group.alias = resource.text("name").map(Name::group_named);
+    }
+    let id = group.name.id.clone();
+    let rules = |blocks: &Json| {
+        let rules =
+            one_or_many(blocks).iter().flat_map(|block| members(|key| block[key].clone(), &id));
+        rules.collect::<Vec<_>>()
+    };
+    for name in SETS {
+        let (home, reason) = match declarer.ownership(name) {
+            Reason::Argument => (Home::Inline, Reason::Inline),
+            Reason::Omitted => (Home::Mirror, Reason::Omitted),
+            unsure => (Home::InlineOrMirror, unsure),
+        };
+        let plan = declarer.unless_ignored(&[name], reason);
+        // Without source, members that declare anything are taken to be inline.
+        let held =
+            if plan.reason == Reason::NoSource { plan.because(Reason::Inline) } else { plan };
+        let code = declarer.told(name).map(|told| told.map(rules));
+        group
+            .sets
+            .push(Set { code, ..set(name, home, rules(&resource.get(name)), plan, held, held) });
+    }
+    vec![group]
+}
+
+/// `aws_vpc_security_group_*_rule`: a member of its group, and an object with tags of its own.
+pub fn bound_rule(declarer: &Declarer, mut rule: Holding) -> Option<Vec<Holding>> {
+    let resource = declarer.resource;
+    let group = resource.text("security_group_id")?;
+    let name = if resource.kind.contains(EGRESS) { EGRESS } else { INGRESS };
+    let with_id = |members: Vec<Member>| {
+        members.into_iter().map(|it| it.with_id(Some(rule.name.id.clone()))).collect::<Vec<_>>()
+    };
+    let ignored = BOUND_RULE.iter().filter(|field| declarer.ignores(&[field]));
+    let home = Home::Bound { ignored: ignored.map(|field| (*field).into()).collect() };
+
+    let (changed, removed) = (declarer.plan(Reason::Argument), declarer.plan(Reason::Recreates));
+    let held = with_id(members(|key| resource.get(key), &group));
+    let code = told_rule(declarer, &group).map(|told| told.map(with_id));
+    let set = Set { code, ..set(name, home, held, changed, changed, removed) };
+    rule.parent = Some(Name::ec2(&group));
+    Some(vec![piece(declarer, &group, vec![set]), rule])
+}
+
+/// `aws_security_group_rule`, which has an id in the state only when it has one peer.
+pub fn legacy_rule(declarer: &Declarer) -> Option<Vec<Holding>> {
+    let resource = declarer.resource;
+    let group = resource.text("security_group_id")?;
+    let name = if resource.text("type")? == EGRESS { EGRESS } else { INGRESS };
+    let mut held = members(|key| resource.get(key), &group);
+    if let [only] = &mut held[..] {
+        only.id = resource.text("security_group_rule_id");
+    }
+    let changed = declarer.unless_ignored(&["description"], Reason::Default);
+    let set = set(name, Home::Separate, held, changed, changed, declarer.plan(Reason::Recreates));
+    Some(vec![piece(declarer, &group, vec![Set { code: told_rule(declarer, &group), ..set }])])
+}
+
+pub fn exclusive(declarer: &Declarer) -> Option<Vec<Holding>> {
+    let sets =
+        [(INGRESS, "ingress_rule_ids"), (EGRESS, "egress_rule_ids")].map(|(name, argument)| {
+            let ids =
+                one_or_many(&declarer.resource.get(argument)).iter().filter_map(scalar).collect();
+            let plan = declarer.unless_ignored(&[argument], Reason::Exclusive);
+            set(name, Home::Exclusive { ids }, Vec::new(), plan, plan, plan)
+        });
+    Some(vec![piece(declarer, &declarer.resource.text("security_group_id")?, sets.into())])
+}
+
+fn piece(declarer: &Declarer, group: &str, sets: Vec<Set>) -> Holding {
+    Holding { sets, guards_access: true, ..declarer.holding(group, Role::Piece) }
+}
+
+fn set(
+    name: &'static str,
+    home: Home,
+    members: Vec<Member>,
+    plan: Plan,
+    changed: Plan,
+    removed: Plan,
+) -> Set {
+    let members = members.into_iter().map(|member| Held { member, changed, removed }).collect();
+    Set { name, argument: name, home, members, plan, exceptions: Vec::new(), code: None }
+}
+
+/// The rules that a rule resource's code asks for, if all of it can be evaluated.
+fn told_rule(declarer: &Declarer, group: &str) -> Option<Told<Vec<Member>>> {
+    let arguments = &declarer.code?.arguments;
+    let mut assumed = false;
+    for path in BOUND_RULE.iter().chain(&LEGACY_RULE).filter(|path| arguments.contains_key(**path))
+    {
+        assumed |= declarer.told(path).filter(|told| !told.partial)?.assumed;
+    }
+    let get = |key: &str| declarer.told(key).map(|told| told.value.clone()).unwrap_or_default();
+    Some(Told { value: members(get, group), assumed, partial: false })
+}
+
+/// One member for each peer of an inline block or a rule resource, whose fields `get` reads.
+fn members(get: impl Fn(&str) -> Json, group: &str) -> Vec<Member> {
+    let text = |key| scalar(&get(key)).filter(|text| !text.is_empty());
+    let port = |key| text(key)?.parse().ok();
+    let Some(protocol) = text("protocol").or_else(|| text("ip_protocol")) else {
+        return Vec::new();
+    };
+    let peers =
+        PEERS.iter().flat_map(|key| one_or_many(&get(key)).to_vec()).filter_map(|it| scalar(&it));
+    let own = (text("self").as_deref() == Some("true")).then(|| group.to_owned());
+    let peers: BTreeSet<_> =
+        peers.chain(own).filter(|it| !it.is_empty()).map(|it| Peer::parse(&it)).collect();
+    let rule = |peer| Rule::new(&protocol, port("from_port"), port("to_port"), peer);
+    peers.into_iter().map(|peer| Member::rule(rule(peer), text("description"))).collect()
+}
+
+pub fn one_or_many(json: &Json) -> &[Json] {
+    match json {
+        Json::Array(elements) => elements,
+        Json::Null => &[],
+        one => std::slice::from_ref(one),
+    }
+}

@@ -1,0 +1,69 @@
+//! Results go to standard output, and all else to standard error.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+
+use clap::ValueEnum;
+
+use crate::drift::finding::Finding;
+use crate::render::{self, inert};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    /// JSON Lines, one finding to a line
+    Json,
+    Markdown,
+}
+
+#[derive(Default)]
+pub struct Console {
+    failed: bool,
+    closed: bool,
+}
+
+impl Console {
+    /// Whether any error has been reported.
+    pub fn failed(&self) -> bool {
+        self.failed
+    }
+
+    pub fn print(&mut self, line: impl Display) {
+        if !self.closed
+            && let Err(error) = writeln!(anstream::stdout(), "{line}")
+        {
+            self.closed = true;
+            // A reader such as `head` has seen enough.
+            if error.kind() != ErrorKind::BrokenPipe {
+                self.error(format!("standard output: {error}"));
+            }
+        }
+    }
+
+    pub fn finding(&mut self, finding: &Finding, format: Format) {
+        self.print(match format {
+            Format::Text => render::terminal(finding),
+            Format::Json => render::json(finding),
+            Format::Markdown => render::markdown(finding),
+        });
+    }
+
+    /// The last word of a run, which must not get into JSON.
+    pub fn summary(&mut self, line: &str, format: Format) {
+        if format == Format::Json { self.note(line) } else { self.print(line) }
+    }
+
+    pub fn note(&self, line: impl Display) {
+        let _ = writeln!(std::io::stderr(), "{}", inert(&line.to_string()));
+    }
+
+    pub fn warn(&self, warning: impl Display) {
+        self.note(format_args!("warning: {warning}"));
+    }
+
+    pub fn error(&mut self, error: impl Display) {
+        self.failed = true;
+        self.note(format_args!("error: {error}"));
+    }
+}

@@ -1,0 +1,130 @@
+//! `driftwire demo`: the files in `demo/`, fed to the engine one event at a time as in the Lambda.
+
+use std::path::Path;
+use std::sync::{Arc, mpsc};
+
+use anstyle::Style;
+use async_trait::async_trait;
+
+use super::console::{Console, Format};
+use crate::catalog::{self, Origin};
+use crate::config::Config;
+use crate::drift::finding::{Finding, Status};
+use crate::drift::index::{Declared, Index};
+use crate::drift::judge::Context;
+use crate::drift::verdict::Verdict;
+use crate::event::{self, Entry};
+use crate::local::memory::MemoryLedger;
+use crate::responder::Responder;
+use crate::responder::intake::{Batch, Write};
+use crate::responder::ports::{Error, Result, Sink, SinkError};
+use crate::terraform::source;
+use crate::terraform::state::State;
+use crate::text::counted;
+
+/// Each stack's name, code and state.
+const STACKS: [(&str, &str, &str); 2] = [
+    (
+        "network",
+        include_str!("../../demo/network/main.tf"),
+        include_str!("../../demo/network/terraform.tfstate"),
+    ),
+    (
+        "app",
+        include_str!("../../demo/app/main.tf"),
+        include_str!("../../demo/app/terraform.tfstate"),
+    ),
+];
+const FRIDAY: &str = include_str!("../../demo/friday.jsonl");
+const MONDAY: &str = include_str!("../../demo/monday.jsonl");
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+pub async fn run(Arguments { format }: Arguments, console: &mut Console) -> Result<()> {
+    let index = Index::new(STACKS.into_iter().map(declare).collect::<Result<_>>()?);
+    let ledger = MemoryLedger::default();
+    let narrate = |console: &mut Console, line: &str| {
+        let style = if format == Format::Text { Style::new().italic() } else { Style::new() };
+        console.summary(&format!("{style}{line}{style:#}"), format);
+        if format != Format::Json {
+            console.print("");
+        }
+    };
+
+    narrate(
+        console,
+        "Friday night. Someone on call fixes an outage by hand, and each edit becomes an alert.",
+    );
+    let alerts = play(FRIDAY, &index, &ledger).await?;
+    alerts.iter().for_each(|alert| console.finding(alert, format));
+
+    let blind =
+        alerts.iter().filter(|it| it.status == Status::Open && it.plan == Verdict::Blind).count();
+    let changes = counted(alerts.len(), "change");
+    narrate(
+        console,
+        &format!(
+            "Monday. Of those {changes}, terraform plan misses {blind}. Someone runs that undo."
+        ),
+    );
+    play(MONDAY, &index, &ledger).await?.iter().for_each(|alert| console.finding(alert, format));
+
+    console.summary(
+        "Try your own: aws cloudtrail lookup-events | driftwire replay --state s3://BUCKET/PREFIX",
+        format,
+    );
+    Ok(())
+}
+
+fn declare((name, code, state): (&str, &str, &str)) -> Result<Arc<Declared>> {
+    let location = format!("prod/{name}.tfstate");
+    let files = &[("main.tf", code)][..];
+    let (facts, _) = source::read(&files, Path::new(""), catalog::is_catalogued)
+        .map_err(|it| Error::at(name, it))?;
+    let state = State::parse(state.as_bytes()).map_err(|cause| Error::at(&location, cause))?;
+    Ok(catalog::declare(&state, Origin { location, written: None, facts: Some(facts.into()) })
+        .into())
+}
+
+/// The alerts that these events raise.
+async fn play(events: &str, index: &Index, ledger: &MemoryLedger) -> Result<Vec<Finding>> {
+    let config = Config::default();
+    let mut writes = Vec::new();
+    event::read(events.as_bytes(), &mut |_, entry| {
+        if let Entry::Record(record) = entry {
+            writes.extend(Write::of(&record, &config));
+        }
+    });
+    let (sender, alerts) = mpsc::channel();
+    let sinks: [Box<dyn Sink>; 1] = [Box::new(Screen(sender))];
+    for write in writes {
+        let responder = Responder::new(
+            Context { index, config: &config, now: Some(write.call.time) },
+            ledger,
+            &sinks,
+        );
+        let mut batch = Batch::default();
+        batch.add(write, index);
+        for (object, observations) in batch.0 {
+            responder.observe(&object, observations).await?;
+        }
+    }
+    Ok(alerts.try_iter().collect())
+}
+
+struct Screen(mpsc::Sender<Finding>);
+
+#[async_trait]
+impl Sink for Screen {
+    fn name(&self) -> &'static str {
+        "screen"
+    }
+
+    async fn send(&self, finding: &Finding) -> Result<(), SinkError> {
+        Ok(self.0.send(finding.clone()).map_err(|cause| Error::at(self.name(), cause))?)
+    }
+}

@@ -1,0 +1,67 @@
+//! The `driftwire` command.
+
+mod console;
+mod demo;
+mod facts;
+mod open;
+mod replay;
+mod tally;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::console::Console;
+use crate::responder::ports::Error;
+
+/// Tells what was changed in AWS by hand, and whether `terraform plan` will ever notice.
+#[derive(Parser)]
+#[command(version, after_help = "Exit status: 0 nothing is open, 2 something is open, 1 error.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// See it work, with no account and no files
+    Demo(demo::Arguments),
+    /// Judge recorded CloudTrail events against Terraform state
+    Replay(replay::Arguments),
+    /// Write down what Terraform code says and its state cannot, for the plan verdict
+    Facts(facts::Arguments),
+}
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(error) => {
+            let _ = error.print();
+            // Clap's own status for wrong usage is 2, which here means drift.
+            return ExitCode::from(u8::from(error.use_stderr()));
+        }
+    };
+    let mut console = Console::default();
+    let run = async {
+        match command {
+            Command::Demo(arguments) => demo::run(arguments, &mut console).await.map(|()| false),
+            Command::Replay(arguments) => replay::run(arguments, &mut console).await,
+            Command::Facts(arguments) => facts::run(arguments, &mut console).await.map(|()| false),
+        }
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let outcome =
+        runtime.map_err(|cause| Error::at("cannot start", cause)).and_then(|it| it.block_on(run));
+    let something_open = outcome.unwrap_or_else(|error| {
+        console.error(error);
+        false
+    });
+    ExitCode::from(if console.failed() {
+        1
+    } else if something_open {
+        2
+    } else {
+        0
+    })
+}

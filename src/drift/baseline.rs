@@ -1,0 +1,124 @@
+//! What a fact is compared with, given that a state is what was last seen and not what is wanted.
+//!
+//! When a fact drifts, the claim on it is kept as its baseline. A refresh may then copy the drift
+//! into the state; the baseline outlasts that, and is let go only on evidence of intent.
+
+use super::fact::{Aspect, Fact, Reading, Seen};
+use super::holding::{Home, Owner};
+use super::index::Index;
+use super::verdict::{Basis, Reason, Verdict};
+use super::view::{Claim, Standing};
+
+/// Why a baseline is let go.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Release {
+    /// The state says the same.
+    Redundant,
+    /// Terraform made a change, and the state confirms it.
+    Applied,
+    /// The code now asks for what is there.
+    Adopted,
+    /// Terraform has made the object or member anew, so what was seen of the old one is spent.
+    Remade,
+    /// The state has a value that no call by hand explains.
+    MovedOn,
+}
+
+/// Whether to let go of `kept`, now that the states give `standing`.
+pub fn review(
+    fact: &Fact,
+    kept: &Claim,
+    standing: Option<&Standing>,
+    readings: &[Reading],
+    index: &Index,
+) -> Option<Release> {
+    // While its state is out of sight, nothing can be concluded.
+    let in_sight = index.state_of(&kept.owner).is_some();
+    let Some(Standing { claim, code }) = standing else {
+        return is_out_of_the_code(&kept.owner, index).then_some(Release::Adopted).or(is_occupied(
+            &kept.owner,
+            index,
+        )
+        .then_some(Release::Remade));
+    };
+    let latest = readings.last()?;
+    let owner_left = kept.home.is_separate() && !claim.home.is_separate();
+    let new_id = kept.expected.id().zip(claim.expected.id()).is_some_and(|(old, new)| old != new);
+    let agreed = claim.expected.agrees(&latest.seen);
+
+    if claim.expected == kept.expected && !owner_left {
+        Some(Release::Redundant)
+    } else if owner_left && !in_sight {
+        None
+    } else if owner_left && latest.by_terraform() && latest.seen == Seen::Absent {
+        // Terraform destroyed the resource, whatever the parent's stale copy says.
+        Some(Release::Remade)
+    } else if latest.by_terraform() && agreed {
+        Some(Release::Applied)
+    } else if new_id {
+        Some(if agreed { Release::Adopted } else { Release::Remade })
+    } else if claim.home.is_separate() && !kept.home.is_separate()
+        || owner_left && (is_out_of_the_code(&kept.owner, index) || is_occupied(&kept.owner, index))
+        || !owner_left && code.as_ref().is_some_and(|told| told.value.agrees(&claim.expected))
+    {
+        Some(Release::Adopted)
+    } else if owner_left || copied(claim, readings).is_some() {
+        None
+    } else {
+        Some(if matches!(fact.aspect, Aspect::Unidentified(_)) {
+            Release::Remade
+        } else {
+            Release::MovedOn
+        })
+    }
+}
+
+/// A kept baseline takes the verdicts that the code gives now. Verdicts inferred from a state that
+/// has taken on the drift are worth less than those from before.
+pub fn refreshed(kept: &Claim, standing: Option<&Standing>) -> Claim {
+    match standing.map(|standing| &standing.claim) {
+        Some(now) if now.owner.is(&kept.owner) && now.changed.basis == Basis::Source => {
+            Claim { expected: kept.expected.clone(), ..now.clone() }
+        }
+        Some(now) if now.changed.reason == Reason::Exclusive => {
+            Claim { changed: now.changed, ..kept.clone() }
+        }
+        _ => kept.clone(),
+    }
+}
+
+/// The baseline of a fact that has none yet. It is the state's claim, unless the state had taken
+/// on the drift before driftwire first looked and the code says for certain what is wanted.
+pub fn first(standing: &Standing, unjudged: &[Reading], index: &Index) -> Claim {
+    let Standing { claim, code } = standing;
+    let written = index.state_of(&claim.owner).and_then(|state| state.written);
+    let was_copied = copied(claim, unjudged).is_some_and(|it| Some(it.call().time) <= written);
+    let enforced = claim.changed.verdict() == Verdict::Reverts && claim.home != Home::Separate;
+    match code {
+        Some(told)
+            if was_copied && enforced && !told.assumed && !told.value.agrees(&claim.expected) =>
+        {
+            Claim { expected: told.value.clone(), ..claim.clone() }
+        }
+        _ => claim.clone(),
+    }
+}
+
+/// The earliest call by hand that the state's value may have been copied from.
+fn copied<'r, 'a>(claim: &Claim, readings: &'r [Reading<'a>]) -> Option<&'r Reading<'a>> {
+    let agrees =
+        |reading: &Reading| reading.seen != Seen::Gone && claim.expected.agrees(&reading.seen);
+    let applied = readings.iter().rposition(|reading| reading.by_terraform() && agrees(reading));
+    let since = &readings[applied.map_or(0, |position| position + 1)..];
+    since.iter().find(|it| !it.by_terraform() && (agrees(it) || it.seen == Seen::Hidden))
+}
+
+fn is_out_of_the_code(owner: &Owner, index: &Index) -> bool {
+    let facts = index.state_of(owner).and_then(|state| state.facts.as_ref());
+    facts.zip(owner.address.parse().ok()).is_some_and(|(facts, address)| facts.lacks(&address))
+}
+
+/// Whether the owner's address, which no longer holds the fact, holds something else.
+fn is_occupied(owner: &Owner, index: &Index) -> bool {
+    index.state_of(owner).is_some_and(|state| state.holdings.iter().any(|it| it.owner.is(owner)))
+}

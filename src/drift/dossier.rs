@@ -1,0 +1,167 @@
+//! All that the ledger holds about one cloud object. This is the ledger's stored format.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::fact::{Aspect, Fact, Seen};
+use super::finding::{Finding, Kind, Severity, Status};
+use super::log::Log;
+use super::object::Object;
+use super::view::Claim;
+use crate::text::json_fault;
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Dossier {
+    format: u32,
+    pub object: Object,
+    pub log: Log,
+    /// By finding id.
+    pub(super) entries: BTreeMap<String, Entry>,
+    /// What was declared at the last judging, and the highest serial seen of each state.
+    pub(super) stamp: Option<String>,
+    pub(super) serials: BTreeMap<String, u64>,
+    /// The latest call at the last judging, and the latest before the declarations last changed.
+    pub(super) judged_through: Option<Timestamp>,
+    pub(super) history_from: Option<Timestamp>,
+    /// When to judge again, even if nothing changes.
+    pub due: Option<Timestamp>,
+    /// When the dossier may be forgotten: nothing manages its object, and it has no findings.
+    pub expires: Option<Timestamp>,
+    pub outbox: Outbox,
+}
+
+/// What is remembered of one fact.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub fact: Fact,
+    /// What was expected when the fact drifted, kept while the state may have taken on the drift.
+    pub baseline: Option<Claim>,
+    /// For an unidentified member, the rules that it may have been.
+    pub suspects: Vec<Aspect>,
+    /// The latest call that the state has agreed with, and what it said.
+    pub agreed: Option<(String, Seen)>,
+    /// Readings up to this time are spent.
+    pub spent_through: Option<Timestamp>,
+    pub finding: Option<Finding>,
+    pub lapse: Option<Lapse>,
+    /// The severity and value that people were last told of, while they believe it open.
+    pub announced: Option<(Severity, Option<String>)>,
+}
+
+/// Why a finding no longer follows from the log.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Lapse {
+    /// The states changed. The finding stays in the ledger, resolved.
+    Retired,
+    /// A late event put it in another light. It goes once those who were told have heard so.
+    Withdrawn,
+}
+
+/// Alerts that some sink has yet to accept, oldest first.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outbox {
+    pub deliveries: Vec<Delivery>,
+    /// Until then, whoever set this is sending and others keep off.
+    pub lease: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Delivery {
+    pub sink: String,
+    pub finding: Finding,
+}
+
+impl Entry {
+    pub fn new(fact: Fact) -> Self {
+        Self {
+            fact,
+            baseline: None,
+            suspects: Vec::new(),
+            agreed: None,
+            spent_through: None,
+            finding: None,
+            lapse: None,
+            announced: None,
+        }
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.baseline.is_some()
+            || self.finding.as_ref().is_some_and(|it| it.status != Status::Resolved)
+    }
+}
+
+impl Dossier {
+    pub fn new(object: Object) -> Self {
+        Self {
+            format: FORMAT,
+            object,
+            log: Log::default(),
+            entries: BTreeMap::new(),
+            stamp: None,
+            serials: BTreeMap::new(),
+            judged_through: None,
+            history_from: None,
+            due: None,
+            expires: None,
+            outbox: Outbox::default(),
+        }
+    }
+
+    pub fn parse(json: &[u8]) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u32,
+        }
+        let fault = |error| json_fault(&error);
+        match serde_json::from_slice::<Header>(json).map_err(fault)?.format {
+            FORMAT => serde_json::from_slice(json).map_err(fault),
+            other => Err(format!("it has format {other}, which needs a newer driftwire")),
+        }
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        let entries = self.entries.values().filter(|entry| entry.lapse != Some(Lapse::Withdrawn));
+        entries.filter_map(|entry| entry.finding.as_ref())
+    }
+
+    pub(super) fn baselines(&self) -> impl Iterator<Item = (&Fact, &Claim)> {
+        self.entries.values().filter_map(|entry| Some((&entry.fact, entry.baseline.as_ref()?)))
+    }
+
+    /// When the dossier next needs attention if no state changes before. A dossier that no change
+    /// of state could affect needs none.
+    pub fn attention(&self) -> Option<Timestamp> {
+        let sending = self.outbox.deliveries.first().map(|_| self.outbox.lease.unwrap_or_default());
+        let watching = self.entries.values().any(Entry::is_live).then_some(Timestamp::MAX);
+        [self.due, sending, watching].into_iter().flatten().min()
+    }
+
+    /// The findings that have opened, worsened or resolved since this was last called.
+    pub fn take_news(&mut self) -> Vec<Finding> {
+        let mut news = Vec::new();
+        for entry in self.entries.values_mut() {
+            let Some(finding) = &entry.finding else { continue };
+            let worth_telling =
+                finding.kind != Kind::Unmanaged || finding.severity >= Severity::High;
+            let known = |(severity, actual): &(Severity, Option<String>)| {
+                *severity >= finding.severity && *actual == finding.actual
+            };
+            entry.announced = match finding.status {
+                Status::Open if worth_telling && !entry.announced.as_ref().is_some_and(known) => {
+                    Some((finding.severity, finding.actual.clone()))
+                }
+                Status::Resolved if entry.announced.is_some() => None,
+                _ => continue,
+            };
+            news.push(finding.clone());
+        }
+        news.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        news
+    }
+}

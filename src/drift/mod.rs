@@ -1,0 +1,24 @@
+//! Deciding what is drift.
+//!
+//! Events become [`change`]s and states become [`holding`]s. The [`index`] routes each change to
+//! the [`dossier`] of one cloud object, whose [`log`] is replayed into a [`timeline`] of readings
+//! for each [`fact`]. The [`judge`] compares the latest reading with what the [`view`] of that
+//! object declares, and a difference is a [`finding`].
+
+pub mod change;
+pub mod dossier;
+pub mod fact;
+pub mod finding;
+pub mod holding;
+pub mod index;
+pub mod judge;
+pub mod log;
+pub mod object;
+pub mod verdict;
+
+mod baseline;
+mod report;
+mod severity;
+pub mod timeline;
+pub mod view;
+mod weigh;

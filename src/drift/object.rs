@@ -1,0 +1,46 @@
+//! The identity of a cloud object.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// How a call or a state refers to an object, within one account and region.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Name {
+    pub kind: String,
+    pub id: String,
+}
+
+impl Name {
+    /// Anything with an EC2 id, whose prefix tells its type.
+    pub fn ec2(id: impl Into<String>) -> Self {
+        Self { kind: "ec2".into(), id: id.into() }
+    }
+
+    /// A security group by name, which EC2 accepts only in the default VPC.
+    pub fn group_named(name: impl Into<String>) -> Self {
+        Self { kind: "ec2:group-name".into(), id: name.into() }
+    }
+}
+
+/// The account or region is empty where nothing tells it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Object {
+    pub account: String,
+    pub region: String,
+    #[serde(flatten)]
+    pub name: Name,
+}
+
+impl Object {
+    pub fn sibling(&self, name: Name) -> Self {
+        Self { account: self.account.clone(), region: self.region.clone(), name }
+    }
+}
+
+/// The object's key in a ledger.
+impl fmt::Display for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}/{}/{}", self.account, self.region, self.name.kind, self.name.id)
+    }
+}

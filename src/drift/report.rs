@@ -1,0 +1,189 @@
+//! Words a drift as a finding.
+
+use super::fact::{Aspect, Fact, Seen};
+use super::finding::{Finding, Kind, SCHEMA, Severity, Status};
+use super::index::Index;
+use super::object::Object;
+use super::severity::rate;
+use super::timeline::ANOTHER_ID;
+use super::verdict::{Basis, Plan, Reason, Verdict};
+use super::view::View;
+use super::weigh::Drift;
+use crate::catalog::{self, Difference};
+use crate::shape::{INGRESS, Item, TAGS, Value};
+
+pub struct Reporter<'a> {
+    pub object: &'a Object,
+    pub view: &'a View<'a>,
+    pub index: &'a Index,
+}
+
+impl Reporter<'_> {
+    /// `taken_on` says that the state holds the drifted value.
+    pub fn finding(&self, fact: &Fact, drift: &Drift, taken_on: bool) -> Finding {
+        let Drift { claim, run, cause, .. } = drift;
+        let (claim, seen) = (claim.as_ref(), &cause.seen);
+        let expected = claim.map_or(&Seen::Absent, |claim| &claim.expected);
+        let unmanaged = Plan { reason: Reason::Unmanaged, basis: Basis::State };
+        let plan = claim.map_or(unmanaged, |claim| claim.plan(fact, seen));
+        let severity = rate(fact, expected, seen, claim.is_some_and(|claim| claim.guards_access));
+        let status = match plan.verdict() {
+            Verdict::Ignored if severity < Severity::High => Status::Ignored,
+            Verdict::Reverts if severity < Severity::High && taken_on => Status::Absorbed,
+            _ => Status::Open,
+        };
+        let argument = claim.and_then(|claim| claim.argument.as_deref());
+        let set = match &fact.aspect {
+            Aspect::Member(set, _) => set,
+            _ => argument.unwrap_or(INGRESS),
+        };
+        let difference = Difference { object: self.object, fact, set, claim, cause, plan };
+        let is_part = fact.subject != self.object.name && !self.view.is_whole(&fact.subject);
+        let anew = expected.id().zip(seen.id()).is_some_and(|(old, new)| old != new);
+        let words = |seen: &Seen| {
+            let words = words(fact, set, seen)?;
+            Some(if anew { with_id(words, seen.id()) } else { words })
+        };
+        let mut event_ids: Vec<_> = run.iter().map(|reading| reading.call().id.clone()).collect();
+        event_ids.dedup();
+        let times = || run.iter().map(|reading| reading.call().time);
+
+        Finding {
+            schema: SCHEMA,
+            id: fact.id(self.object),
+            kind: kind(fact, drift),
+            status,
+            severity,
+            address: claim.map(|claim| claim.owner.address.clone()),
+            state: claim.map(|claim| claim.owner.state.clone()),
+            attribute: match &fact.aspect {
+                Aspect::Member(set, Item::Key(key)) if set == TAGS => Some(format!("{TAGS}.{key}")),
+                Aspect::Member(..) | Aspect::Unidentified(_) => {
+                    Some(argument.unwrap_or(set).into())
+                }
+                _ => argument.map(Into::into),
+            },
+            item: match (item(fact, set, expected, seen), is_part) {
+                (Some(item), true) => Some(format!("{item} on {}", fact.subject.id)),
+                (None, true) => Some(fact.subject.id.clone()),
+                (item, false) => item,
+            },
+            expected: words(expected).filter(|_| !matches!(fact.aspect, Aspect::Call(_))),
+            actual: words(seen),
+            plan: plan.verdict(),
+            plan_basis: plan.basis,
+            plan_reason: plan.explanation().into(),
+            actor: cause.call().actor.clone(),
+            event: cause.call().event.clone(),
+            account: self.object.account.clone(),
+            region: self.object.region.clone(),
+            resource_id: if is_part { &self.object.name } else { &fact.subject }.id.clone(),
+            first_seen: times().min().unwrap_or_default(),
+            last_seen: times().max().unwrap_or_default(),
+            event_ids,
+            notes: self.notes(drift, taken_on, anew),
+            undo: catalog::undo(&difference),
+            adopt: catalog::adopt(&difference),
+            resolution: None,
+        }
+    }
+
+    /// Makes the finding on one removed member speak for all of these.
+    pub fn widen(&self, finding: &mut Finding, facts: &[Fact]) {
+        let members = facts.iter().filter_map(|fact| match &fact.aspect {
+            Aspect::Member(set, item) => Some(item.describe(set)),
+            _ => None,
+        });
+        finding.expected = Some(members.collect::<Vec<_>>().join(", "));
+        finding.item = finding.expected.clone();
+        finding.undo = Some(catalog::APPLY.into());
+        finding.adopt =
+            finding.address.as_ref().map(|address| format!("remove {address} from the code"));
+    }
+
+    fn notes(&self, drift: &Drift, taken_on: bool, anew: bool) -> Vec<String> {
+        let state = drift.claim.as_ref().and_then(|claim| self.index.state_of(&claim.owner));
+        let latest = drift.run.last().map(|reading| reading.call().time);
+        let written_since = state.is_some_and(|state| state.written > latest);
+        let unconfirmed = drift.cause.by_terraform();
+        let notes = [
+            (
+                unconfirmed,
+                "No watched state confirms it: a failed apply, another stack, or a forged user agent.",
+            ),
+            (
+                unconfirmed && self.index.incomplete,
+                "A state that could not be read may confirm it.",
+            ),
+            (
+                anew,
+                "It has a new id, so Terraform has lost it; an apply fails while this copy is there.",
+            ),
+            (
+                drift.tied,
+                "Another call in the same second says otherwise, so the order is uncertain.",
+            ),
+            (
+                taken_on,
+                "The state has taken on this value, which does not show that the code wants it.",
+            ),
+            (
+                written_since && !taken_on,
+                "The state was written after this event, so it may be superseded.",
+            ),
+        ];
+        notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.into()).collect()
+    }
+}
+
+fn kind(fact: &Fact, drift: &Drift) -> Kind {
+    let Some(claim) = &drift.claim else { return Kind::Unmanaged };
+    match (&fact.aspect, &claim.expected, &drift.cause.seen) {
+        _ if drift.cause.by_terraform() => Kind::Unconfirmed,
+        (_, _, Seen::Hidden) => Kind::Touched,
+        (Aspect::Existence, ..) => Kind::Deleted,
+        (Aspect::Member(..), Seen::Absent, Seen::Present { .. }) => Kind::Added,
+        (Aspect::Member(..), _, Seen::Absent) => Kind::Removed,
+        _ => Kind::Changed,
+    }
+}
+
+fn item(fact: &Fact, set: &str, expected: &Seen, seen: &Seen) -> Option<String> {
+    match (&fact.aspect, seen) {
+        (Aspect::Member(_, item), _) => {
+            Some(with_id(item.describe(set), expected.id().or(seen.id())))
+        }
+        (Aspect::Unidentified(id), Seen::Became(new)) => {
+            Some(with_id(new.item.describe(set), Some(id)))
+        }
+        (Aspect::Unidentified(id), _) => Some(id.clone()),
+        _ => None,
+    }
+}
+
+/// How a fact stands, in words; nothing where it is absent or not known.
+fn words(fact: &Fact, set: &str, seen: &Seen) -> Option<String> {
+    let member = |item: &Item, value: &Value| match item {
+        Item::Key(_) if set == TAGS => value.to_string(),
+        _ if value.is_empty() => item.describe(set),
+        _ => format!("{} \"{value}\"", item.describe(set)),
+    };
+    match (&fact.aspect, seen) {
+        (_, Seen::Absent | Seen::Hidden | Seen::Gone) => None,
+        (_, Seen::Became(new)) => Some(member(&new.item, &new.value)),
+        (Aspect::Existence, _) => Some(fact.subject.id.clone()),
+        (Aspect::Member(_, item), Seen::Present { value, .. } | Seen::Described(value)) => {
+            Some(member(item, value))
+        }
+        (_, Seen::Described(value)) => Some(format!("described as \"{value}\"")),
+        (_, Seen::Present { value, .. }) => (!value.is_empty()).then(|| value.to_string()),
+    }
+}
+
+fn with_id(words: String, id: Option<&str>) -> String {
+    match id {
+        Some(ANOTHER_ID) => format!("{words} under {ANOTHER_ID}"),
+        Some(id) => format!("{words} ({id})"),
+        None => words,
+    }
+}

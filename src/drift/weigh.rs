@@ -1,0 +1,290 @@
+//! Weighs the readings of one fact: which one counts, and whether it is drift.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::baseline;
+use super::dossier::Entry;
+use super::fact::{Aspect, Fact, Reading, Seen};
+use super::holding::Home;
+use super::judge::{Context, Effect};
+use super::severity::rate;
+use super::view::{Claim, Standing, View};
+
+/// How long a conclusion that an unreadable state might change stays under watch.
+const PROVISIONAL: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+/// An unbroken run of drifted readings.
+pub struct Drift<'a> {
+    /// Nothing claims an unmanaged fact.
+    pub claim: Option<Claim>,
+    pub run: Vec<Reading<'a>>,
+    /// The reading that made the fact what it is at the end of the run.
+    pub cause: Reading<'a>,
+    /// The last reading shares its second with one that says otherwise.
+    pub tied: bool,
+}
+
+pub struct Weighed<'a> {
+    /// The drift that stands now.
+    pub drift: Option<Drift<'a>>,
+    /// Otherwise the last drift by hand that a later call ended.
+    pub ended: Option<Drift<'a>>,
+    /// The reading that counts, unless all are spent or waiting.
+    pub decisive: Option<Reading<'a>>,
+    /// The state holds the drifted value.
+    pub taken_on: bool,
+    /// What became of the latest call, if it is not drift.
+    pub effect: Effect,
+    pub due: Option<Timestamp>,
+}
+
+pub struct Scales<'c> {
+    pub context: &'c Context<'c>,
+    pub view: &'c View<'c>,
+    /// Some state is older than one that this dossier has been judged against.
+    pub stale: bool,
+    /// Calls up to this time were judged against other declarations.
+    pub history_from: Option<Timestamp>,
+}
+
+impl Scales<'_> {
+    pub fn standing(&self, entry: &Entry, readings: &[Reading]) -> Option<Standing> {
+        let bound = entry.baseline.as_ref().and_then(|claim| claim.expected.id());
+        self.view.standing(&entry.fact, readings, bound)
+    }
+
+    pub fn weigh<'a>(&self, entry: &mut Entry, all: &[Reading<'a>]) -> Weighed<'a> {
+        let standing = self.standing(entry, all);
+        let stays_quiet =
+            standing.as_ref().is_some_and(|standing| self.spend(entry, all, standing));
+        let unspent =
+            all.iter().filter(|it| !stays_quiet && Some(it.call().time) > entry.spent_through);
+        let readings: Vec<_> = unspent.cloned().collect();
+        let unjudged =
+            &readings[readings.partition_point(|it| Some(it.call().time) <= self.history_from)..];
+
+        let claim = match (&entry.baseline, &standing) {
+            (Some(kept), _) => baseline::refreshed(kept, standing.as_ref()),
+            (None, Some(standing)) => baseline::first(standing, unjudged, self.context.index),
+            (None, None) => return self.unmanaged(&entry.fact, readings),
+        };
+        let mut weighed = self.compare(&entry.fact, &claim, readings);
+
+        let state_differs = standing.as_ref().is_none_or(|it| it.claim.expected != claim.expected);
+        let waiting = weighed.effect == Effect::Waiting;
+        let keep = weighed.drift.is_some() || waiting || state_differs && !weighed.is_gone();
+        if let (Some(standing), Some(reading)) = (&standing, &weighed.decisive) {
+            let in_sight = self.context.index.state_of(&claim.owner).is_some();
+            weighed.taken_on = in_sight && standing.claim.expected.agrees(&reading.seen);
+            // A state that could not be read may declare what was removed.
+            if self.context.index.incomplete
+                && reading.seen == Seen::Absent
+                && !reading.by_terraform()
+            {
+                weighed.watch_until(self.pending(reading, PROVISIONAL));
+            } else if in_sight
+                && !self.stale
+                && self.view.shows(&entry.fact, &reading.seen, standing)
+            {
+                entry.agreed = Some((reading.call().id.clone(), reading.seen.clone()));
+            }
+        }
+        entry.baseline = keep.then_some(claim);
+        weighed
+    }
+
+    /// Spends a reading that the state once agreed with and no longer does: Terraform has seen the
+    /// cloud since. Returns whether such a reading is merely to be passed over, as it is when the
+    /// state at hand is an old one.
+    fn spend(&self, entry: &mut Entry, readings: &[Reading], standing: &Standing) -> bool {
+        let Some((call, seen)) = &entry.agreed else { return false };
+        let agreed = readings.iter().find(|it| it.call().id == *call && it.seen == *seen);
+        let Some(agreed) = agreed.filter(|_| !self.view.shows(&entry.fact, seen, standing)) else {
+            return false;
+        };
+        let time = agreed.call().time;
+        if self.stale {
+            return entry.baseline.is_none() && readings.iter().all(|it| it.call().time <= time);
+        }
+        // An apply that was under way when a person stepped in writes its state afterwards.
+        let overtaken = |earlier: &Reading| {
+            let age = time.duration_since(earlier.call().time);
+            earlier.by_terraform()
+                && (SignedDuration::ZERO..=self.context.config.settle_cap()).contains(&age)
+                && standing.claim.expected.agrees(&earlier.seen)
+        };
+        if agreed.by_terraform() || entry.baseline.is_some() || !readings.iter().any(overtaken) {
+            entry.spent_through = entry.spent_through.max(Some(time));
+            entry.baseline = None;
+        }
+        entry.agreed = None;
+        false
+    }
+
+    fn compare<'a>(
+        &self,
+        fact: &Fact,
+        claim: &Claim,
+        mut readings: Vec<Reading<'a>>,
+    ) -> Weighed<'a> {
+        let drifted = |reading: &Reading| {
+            let confirmed =
+                reading.by_terraform() && self.confirmed_by_a_write(fact, claim, reading);
+            !confirmed && !claim.expected.agrees(&reading.seen)
+        };
+        let mut due = None;
+        loop {
+            let tied = put_decisive_last(&mut readings, |reading| {
+                let severity = rate(fact, &claim.expected, &reading.seen, claim.guards_access);
+                let rank = match (reading.by_terraform(), drifted(reading)) {
+                    _ if reading.seen == Seen::Gone => 4,
+                    (false, true) => 3,
+                    (true, false) => 2,
+                    (true, true) => 1,
+                    (false, false) => 0,
+                };
+                (rank, severity)
+            });
+            let mut weighed = Weighed::of(&readings, Some(claim), tied, drifted);
+            let unconfirmed =
+                weighed.drift.as_ref().map(|it| &it.cause).filter(|it| it.by_terraform());
+            match unconfirmed.and_then(|cause| self.pending(cause, self.patience(claim, cause))) {
+                // While Terraform's call waits for its state, the finding stays as it was before.
+                Some(deadline) => {
+                    due = Some(deadline);
+                    readings.pop();
+                }
+                None => {
+                    if due.is_some() {
+                        (weighed.due, weighed.effect) = (due, Effect::Waiting);
+                    }
+                    return weighed;
+                }
+            }
+        }
+    }
+
+    /// Only what a person creates, or opens up, is worth recording outside the watched states.
+    fn unmanaged<'a>(&self, fact: &Fact, mut readings: Vec<Reading<'a>>) -> Weighed<'a> {
+        let notable = |reading: &Reading| {
+            let opens = match (&fact.aspect, &reading.seen) {
+                (Aspect::Existence, Seen::Present { .. }) => true,
+                (Aspect::Member(_, item), Seen::Present { .. }) => item.rule().is_some(),
+                (_, seen) => matches!(seen, Seen::Became(_)),
+            };
+            opens && !reading.by_terraform() && !reading.call().actor.is_aws()
+        };
+        let tied = put_decisive_last(&mut readings, |reading| {
+            let severity = rate(fact, &Seen::Absent, &reading.seen, false);
+            (reading.seen == Seen::Gone, notable(reading), severity)
+        });
+        let mut weighed = Weighed::of(&readings, None, tied, notable);
+        let Some(latest) = readings.last() else { return weighed };
+        let (config, incomplete) = (self.context.config, self.context.index.incomplete);
+        let since = weighed.drift.as_ref().map_or(latest, |drift| &drift.cause);
+        let settling = self.pending(since, config.settle());
+
+        weighed.effect = match settling {
+            Some(_) => Effect::Waiting,
+            None if incomplete => Effect::Undecided,
+            None => Effect::Unwatched,
+        };
+        if weighed.effect != Effect::Unwatched {
+            (weighed.drift, weighed.ended) = (None, None);
+        }
+        // A slow apply may yet write the state that holds the object.
+        let watch = if incomplete { PROVISIONAL } else { config.settle_cap() };
+        weighed.watch_until(settling.or(self.pending(latest, watch)));
+        weighed
+    }
+
+    /// A call with no value to compare is confirmed by any later write of its state. The resource
+    /// behind an uncatalogued call is not known, so there any state will do.
+    fn confirmed_by_a_write(&self, fact: &Fact, claim: &Claim, reading: &Reading) -> bool {
+        let states = self.context.index.states().iter();
+        let mut states = states.filter(|state| {
+            state.lineage == claim.owner.lineage || !matches!(fact.aspect, Aspect::Value(_))
+        });
+        matches!(reading.seen, Seen::Hidden | Seen::Described(_))
+            && (self.context.now.is_none()
+                || states.any(|it| it.written >= Some(reading.call().time)))
+    }
+
+    /// How long Terraform's call may wait: longer while an apply that may have made it runs.
+    fn patience(&self, claim: &Claim, reading: &Reading) -> SignedDuration {
+        let from_anywhere = claim.expected == Seen::Absent && claim.home != Home::Inline;
+        let may_be_the_caller = |(state, since): (&String, &Timestamp)| {
+            self.view.owners().any(|owner| owner.state == *state)
+                || from_anywhere && *since <= reading.call().time
+        };
+        let Context { index, config, .. } = self.context;
+        if index.applying.iter().any(may_be_the_caller) {
+            config.settle_cap()
+        } else {
+            config.settle()
+        }
+    }
+
+    /// When `wait` after a reading ends, if that is still to come.
+    fn pending(&self, reading: &Reading, wait: SignedDuration) -> Option<Timestamp> {
+        let deadline = reading.call().time.saturating_add(wait).ok()?;
+        (self.context.now? < deadline).then_some(deadline)
+    }
+}
+
+/// Calls within one second have no order. Moves the one that `rank` puts highest among the latest
+/// to the end, and returns whether a call by hand that says otherwise was passed over.
+fn put_decisive_last<K: Ord>(readings: &mut [Reading], rank: impl Fn(&Reading) -> K) -> bool {
+    let Some(time) = readings.last().map(|reading| reading.call().time) else { return false };
+    let first = readings.partition_point(|reading| reading.call().time < time);
+    let latest = &mut readings[first..];
+    latest.sort_by_key(rank);
+    latest.split_last().is_some_and(|(last, others)| {
+        others.iter().any(|other| other.call().id != last.call().id && other.seen != last.seen)
+    })
+}
+
+impl<'a> Weighed<'a> {
+    fn of(
+        readings: &[Reading<'a>],
+        claim: Option<&Claim>,
+        tied: bool,
+        drifted: impl Fn(&Reading) -> bool,
+    ) -> Self {
+        let run_ending = |end: usize, tied| {
+            let start = readings[..end].iter().rposition(|it| !drifted(it)).map_or(0, |at| at + 1);
+            let run = readings[start..=end].to_vec();
+            // Whoever sends the same value again, as whole forms do, did not cause it.
+            let same = run.iter().rev().take_while(|it| it.seen == readings[end].seen);
+            let cause = match readings[end].seen {
+                Seen::Hidden => &readings[end],
+                _ => same.last().unwrap_or(&readings[end]),
+            };
+            Drift { claim: claim.cloned(), cause: cause.clone(), run, tied }
+        };
+        let decisive = readings.last();
+        let drift = decisive.filter(|it| drifted(it)).map(|_| run_ending(readings.len() - 1, tied));
+        let by_hand = readings.iter().rposition(|it| !it.by_terraform() && drifted(it));
+        let effect = match decisive {
+            None => Effect::Superseded,
+            Some(reading) if reading.by_terraform() => Effect::Confirmed,
+            Some(_) => Effect::Unchanged,
+        };
+        Self {
+            ended: by_hand.filter(|_| drift.is_none()).map(|end| run_ending(end, false)),
+            drift,
+            decisive: decisive.cloned(),
+            taken_on: false,
+            effect,
+            due: None,
+        }
+    }
+
+    fn is_gone(&self) -> bool {
+        self.decisive.as_ref().is_some_and(|reading| reading.seen == Seen::Gone)
+    }
+
+    fn watch_until(&mut self, deadline: Option<Timestamp>) {
+        self.due = self.due.into_iter().chain(deadline).min();
+    }
+}

@@ -1,0 +1,167 @@
+//! Who made a call, and by which way in.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::record::{Record, str_of};
+use crate::config::Config;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Actor {
+    /// The user's name, or the role session's, which for SSO is the person's login.
+    pub person: String,
+    pub arn: Option<String>,
+    /// The assumed role; `SSO NAME` for a permission set.
+    pub role: Option<String>,
+    pub via: Via,
+    /// The service or tool that made the call: `cloudformation`, `Pulumi`.
+    pub tool: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Via {
+    Console,
+    Cli,
+    Sdk,
+    Terraform,
+    Service,
+}
+
+impl Actor {
+    pub(crate) fn of(record: &Record<'_>, config: &Config) -> Self {
+        let identity = record.identity();
+        let text = |path| identity.pointer(path)?.as_str().filter(|text| !text.is_empty());
+        let (arn, issuer) = (text("/arn"), text("/sessionContext/sessionIssuer/arn"));
+        let session = arn.and_then(|arn| arn.split_once(":assumed-role/")?.1.split_once('/'));
+        let invoker = text("/invokedBy");
+        let person = text("/sessionContext/sourceIdentity")
+            .or(session.map(|(_, name)| name))
+            .or(text("/userName"))
+            .or(text("/onBehalfOf/userId"))
+            .or(arn.and_then(|arn| arn.rsplit(['/', ':']).next()))
+            .or(invoker)
+            .or(text("/accountId"))
+            .unwrap_or("unknown");
+
+        let agent = str_of(&record.fields.user_agent).unwrap_or_default();
+        let (mut via, mut tool) = way_in(agent, invoker, record.has_console_session());
+        if !config.terraform_principals.is_empty() {
+            if arn.into_iter().chain(issuer).any(|arn| config.is_terraform_principal(arn)) {
+                (via, tool) = (Via::Terraform, None);
+            } else if via == Via::Terraform {
+                (via, tool) = (Via::Sdk, Some("Terraform, as a principal that is not listed"));
+            }
+        }
+        Self {
+            person: person.into(),
+            arn: arn.map(Into::into),
+            role: session.map(|(role, _)| role_name(role)),
+            via,
+            tool: tool.map(Into::into),
+        }
+    }
+
+    pub(crate) fn is_terraform(&self) -> bool {
+        self.via == Via::Terraform
+    }
+
+    /// An AWS service going about its own work, as against one that acts for a person.
+    pub(crate) fn is_aws(&self) -> bool {
+        let own_role = self.role.as_ref().is_some_and(|role| role.starts_with("AWSServiceRole"));
+        // Records of 2016 and 2017 show services as the root user.
+        own_role || self.via == Via::Service && (self.arn.is_none() || self.person == "root")
+    }
+}
+
+fn way_in<'a>(agent: &'a str, invoker: Option<&'a str>, console: bool) -> (Via, Option<&'a str>) {
+    let agent = agent.trim_start_matches('[');
+    let is_console = |host: &str| host.starts_with("signin.") || host.starts_with("console.");
+    let service = |host: &'a str| host.strip_suffix(".amazonaws.com").filter(|_| !is_console(host));
+    let lower = agent.to_ascii_lowercase();
+    // Crossplane and Pulumi embed Terraform's provider, and may send its agent beside their own.
+    if lower.contains("crossplane") || lower.contains("upbound") {
+        (Via::Sdk, Some("Crossplane"))
+    } else if lower.contains("pulumi") {
+        (Via::Sdk, Some("Pulumi"))
+    } else if let Some(name) = invoker.and_then(service).or_else(|| service(agent)) {
+        (Via::Service, Some(name))
+    } else if ["terraform/", "terraform-provider-aws", "opentofu/"]
+        .iter()
+        .any(|t| lower.contains(t))
+    {
+        (Via::Terraform, None)
+    } else if lower.starts_with("aws-cli/") {
+        (Via::Cli, None)
+    } else if is_console(agent)
+        || invoker.is_some_and(is_console)
+        || agent.starts_with("Mozilla/")
+        || agent.starts_with("S3Console")
+        // CloudShell has a console session too, whatever runs in it.
+        || console && !agent.contains("CloudShell")
+    {
+        (Via::Console, None)
+    } else {
+        (Via::Sdk, None)
+    }
+}
+
+fn role_name(role: &str) -> String {
+    match role.strip_prefix("AWSReservedSSO_").and_then(|rest| rest.rsplit_once('_')) {
+        Some((permission_set, _)) => format!("SSO {permission_set}"),
+        None => role.into(),
+    }
+}
+
+impl fmt::Display for Actor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.person)?;
+        if let Some(role) = &self.role {
+            write!(f, " ({role})")?;
+        }
+        match (self.via, &self.tool) {
+            (_, Some(tool)) => write!(f, " through {tool}"),
+            (Via::Console, _) => f.write_str(" in the console"),
+            (Via::Cli, _) => f.write_str(" with the AWS CLI"),
+            (Via::Terraform, _) => f.write_str(" as Terraform"),
+            (Via::Sdk | Via::Service, _) => f.write_str(" through the API"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TERRAFORM: &str = "APN/1.0 HashiCorp/1.0 Terraform/1.15.5 terraform-provider-aws/6.46.0";
+
+    #[test]
+    fn agents_tell_the_way_in() {
+        let crossplane = format!("{TERRAFORM} crossplane-provider-aws/v1");
+        let bracketed = format!("[{TERRAFORM}]");
+        for (agent, invoker, console, expected) in [
+            (TERRAFORM, None, false, Via::Terraform),
+            (&bracketed, None, true, Via::Terraform),
+            (&crossplane, None, false, Via::Sdk),
+            ("APN/1.0 Pulumi/1.0 terraform-provider-aws/6", None, false, Via::Sdk),
+            ("aws-cli/2.31 exec-env/CloudShell", None, true, Via::Cli),
+            ("Boto3/1.40 exec-env/CloudShell", None, true, Via::Sdk),
+            ("AWS Internal", Some("AWS Internal"), true, Via::Console),
+            ("signin.amazonaws.com", Some("signin.amazonaws.com"), false, Via::Console),
+            ("console.ec2.amazonaws.com", None, false, Via::Console),
+            ("Mozilla/5.0", None, false, Via::Console),
+            ("", Some("cloudformation.amazonaws.com"), true, Via::Service),
+            ("", None, false, Via::Sdk),
+        ] {
+            assert_eq!(way_in(agent, invoker, console).0, expected, "{agent}");
+        }
+    }
+
+    #[test]
+    fn a_permission_set_is_named_without_its_suffix() {
+        assert_eq!(role_name("AWSReservedSSO_Net_Admin_0123456789abcdef"), "SSO Net_Admin");
+    }
+}

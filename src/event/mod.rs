@@ -1,0 +1,9 @@
+//! CloudTrail records: finding them in their wrappers, and telling who made the call.
+
+mod actor;
+mod container;
+mod record;
+
+pub use actor::{Actor, Via};
+pub use container::{Entry, read};
+pub use record::Record;

@@ -1,0 +1,152 @@
+//! One CloudTrail record. Its bulky parts stay unparsed until a decoder asks, since most records
+//! are reads that nobody looks into.
+
+use std::borrow::Cow;
+
+use jiff::{Timestamp, civil, tz::TimeZone};
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+
+use crate::text;
+
+/// Deliberately not `Debug`: a raw record may hold secrets and must never reach a log.
+pub struct Record<'a> {
+    pub id: Cow<'a, str>,
+    pub time: Timestamp,
+    /// `ec2`, for `ec2.amazonaws.com`.
+    pub service: &'a str,
+    pub name: &'a str,
+    pub region: &'a str,
+    pub(super) fields: &'a Fields<'a>,
+    account: Option<&'a str>,
+}
+
+/// A string that is borrowed unless it has escapes.
+#[derive(Deserialize)]
+pub(super) struct Str<'a>(#[serde(borrow)] pub Cow<'a, str>);
+
+pub(super) fn str_of<'a>(field: &'a Option<Str<'_>>) -> Option<&'a str> {
+    field.as_ref().map(|text| text.0.as_ref()).filter(|text| !text.is_empty())
+}
+
+/// The fields of a record and of every wrapper around one, so that one pass tells them apart.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub(super) struct Fields<'a> {
+    #[serde(rename = "eventID")]
+    event_id: Option<Str<'a>>,
+    event_time: Option<Str<'a>>,
+    pub event_source: Option<Str<'a>>,
+    pub event_name: Option<Str<'a>>,
+    pub event_type: Option<Str<'a>>,
+    event_category: Option<Str<'a>>,
+    aws_region: Option<Str<'a>>,
+    recipient_account_id: Option<Str<'a>>,
+    error_code: Option<Str<'a>>,
+    pub user_agent: Option<Str<'a>>,
+    read_only: Option<&'a RawValue>,
+    session_credential_from_console: Option<&'a RawValue>,
+    user_identity: Option<&'a RawValue>,
+    request_parameters: Option<&'a RawValue>,
+    response_elements: Option<&'a RawValue>,
+
+    // An EventBridge envelope.
+    pub detail: Option<&'a RawValue>,
+    #[serde(rename = "detail-type")]
+    pub detail_type: Option<Str<'a>>,
+    pub account: Option<Str<'a>>,
+    pub region: Option<Str<'a>>,
+
+    /// A trail file or console download, LookupEvents, or SQS's ReceiveMessage.
+    #[serde(rename = "Records", alias = "Events", alias = "Messages")]
+    pub list: Option<Vec<&'a RawValue>>,
+    /// JSON within a string: LookupEvents, SNS, or SQS.
+    #[serde(rename = "CloudTrailEvent", alias = "Message", alias = "Body", alias = "body")]
+    pub quoted: Option<&'a RawValue>,
+}
+
+impl<'a> Record<'a> {
+    pub(super) fn new(
+        fields: &'a Fields<'a>,
+        envelope: Option<&'a Fields<'a>>,
+        json: &str,
+    ) -> Result<Self, String> {
+        let need = |field, name| str_of(field).ok_or_else(|| format!("the record has no {name}"));
+        let source = need(&fields.event_source, "eventSource")?;
+        Ok(Self {
+            id: str_of(&fields.event_id).map_or_else(|| text::digest([json]).into(), Cow::from),
+            time: parse_time(need(&fields.event_time, "eventTime")?)
+                .ok_or("eventTime is not a time such as 2026-01-31T19:00:40Z")?,
+            service: source.split_once(".amazonaws.").map_or(source, |(service, _)| service),
+            name: need(&fields.event_name, "eventName")?,
+            region: str_of(&fields.aws_region)
+                .or_else(|| str_of(&envelope?.region))
+                .unwrap_or_default(),
+            account: str_of(&fields.recipient_account_id).or_else(|| str_of(&envelope?.account)),
+            fields,
+        })
+    }
+
+    /// The account that the call acted on, or nothing where the record does not say.
+    pub fn account(&self) -> String {
+        match self.account {
+            Some(account) => account.into(),
+            None => self.identity()["accountId"].as_str().unwrap_or_default().into(),
+        }
+    }
+
+    /// Set for denied calls and dry runs too.
+    pub fn error(&self) -> Option<&str> {
+        str_of(&self.fields.error_code)
+    }
+
+    pub fn is_read(&self) -> bool {
+        // Records before version 1.06 mostly lack `readOnly`.
+        const READS: [&str; 7] =
+            ["Describe", "Get", "List", "Lookup", "Search", "Head", "BatchGet"];
+        match self.fields.read_only {
+            Some(flag) => is_true(flag),
+            None => READS.iter().any(|verb| self.name.starts_with(verb)),
+        }
+    }
+
+    /// False for data events, sign-ins and the like, which change no configuration.
+    pub fn is_management_call(&self) -> bool {
+        str_of(&self.fields.event_category).is_none_or(|category| category == "Management")
+            && str_of(&self.fields.event_type).is_none_or(|kind| kind == "AwsApiCall")
+    }
+
+    pub fn request(&self) -> Value {
+        parse(self.fields.request_parameters)
+    }
+
+    pub fn response(&self) -> Value {
+        parse(self.fields.response_elements)
+    }
+
+    pub(super) fn identity(&self) -> Value {
+        parse(self.fields.user_identity)
+    }
+
+    pub(super) fn has_console_session(&self) -> bool {
+        self.fields.session_credential_from_console.is_some_and(is_true)
+    }
+}
+
+/// Exports such as Athena's hold these objects as JSON within a string.
+fn parse(raw: Option<&RawValue>) -> Value {
+    match raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default() {
+        Value::String(quoted) => serde_json::from_str(&quoted).unwrap_or_default(),
+        value => value,
+    }
+}
+
+fn is_true(flag: &RawValue) -> bool {
+    flag.get().trim_matches('"').eq_ignore_ascii_case("true")
+}
+
+/// CloudTrail's times are UTC, so an export that drops the zone is read as UTC.
+fn parse_time(text: &str) -> Option<Timestamp> {
+    let zoneless = || TimeZone::UTC.to_timestamp(text.parse::<civil::DateTime>().ok()?).ok();
+    text.parse().ok().or_else(zoneless)
+}

@@ -1,0 +1,79 @@
+//! The Lambda function: its start, its settings, and its loop.
+
+mod handler;
+
+use std::process::ExitCode;
+
+use lambda_runtime::{LambdaEvent, service_fn};
+use serde_json::value::RawValue;
+use tokio::sync::Mutex;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use self::handler::Handler;
+use crate::aws::{Aws, DynamoLedger, QueueSink, S3Store, Secret};
+use crate::config::Config;
+use crate::responder::ports::{Error, Result, Sink, Store};
+use crate::responder::watcher::Watcher;
+use crate::sinks::SlackSink;
+
+/// Serves the Lambda Runtime API until the process is stopped.
+pub fn main() -> ExitCode {
+    start_logging();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    match runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(serve())) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tracing::error!(%error, "driftwire cannot run");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// JSON lines. Libraries log warnings only, since at finer levels they print whole payloads.
+fn start_logging() {
+    let level =
+        setting("DRIFTWIRE_LOG").and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
+    let targets = Targets::new().with_default(LevelFilter::WARN).with_target("driftwire", level);
+    let json = tracing_subscriber::fmt::layer().json().flatten_event(true).with_span_list(false);
+    tracing_subscriber::registry().with(json.with_target(false)).with(targets).init();
+}
+
+async fn serve() -> Result<(), lambda_runtime::Error> {
+    if setting("AWS_LAMBDA_RUNTIME_API").is_none() {
+        return Err("this program runs in AWS Lambda; the command line tool is `driftwire`".into());
+    }
+    let handler = Mutex::new(configure().await?);
+    let invoke = async |event: LambdaEvent<Box<RawValue>>| {
+        let span = tracing::info_span!("invocation", request_id = event.context.request_id);
+        let mut handler = handler.lock().await;
+        let handled = handler.handle(event.payload.get(), event.context.deadline());
+        tracing::Instrument::instrument(handled, span).await.map_err(|error| error.to_string())
+    };
+    lambda_runtime::run(service_fn(invoke)).await
+}
+
+/// Builds the handler from the environment that the Terraform module sets, with no network call.
+async fn configure() -> Result<Handler> {
+    let required = |name| setting(name).ok_or_else(|| Error::at(name, "this variable is not set"));
+    let config = Config::parse(&setting("DRIFTWIRE_CONFIG").unwrap_or_default());
+    let config = config.map_err(|cause| Error::at("DRIFTWIRE_CONFIG", cause))?;
+    let states: Vec<String> = serde_json::from_str(&required("DRIFTWIRE_STATES")?)
+        .map_err(|_| Error::at("DRIFTWIRE_STATES", "this is not a JSON list of s3:// prefixes"))?;
+
+    let aws = Aws::from_environment().await;
+    let store = |url: &String| Ok(Box::new(S3Store::new(&aws, url)?) as Box<dyn Store>);
+    let watcher = Watcher::new(states.iter().map(store).collect::<Result<_>>()?, None);
+    let ledger = DynamoLedger::new(&aws, &required("DRIFTWIRE_LEDGER_TABLE")?);
+    let mut sinks: Vec<Box<dyn Sink>> =
+        vec![Box::new(QueueSink::new(&aws, &required("DRIFTWIRE_ALERT_QUEUE")?))];
+    if let Some(secret) = setting("DRIFTWIRE_SLACK_WEBHOOK_FROM") {
+        sinks.push(Box::new(SlackSink::new(Secret::new(&aws, &secret))));
+    }
+    Ok(Handler::new(config, watcher, Box::new(ledger), sinks))
+}
+
+fn setting(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}

@@ -1,0 +1,27 @@
+//! An event-driven Terraform drift responder.
+//!
+//! The `driftwire` command and the Lambda's `bootstrap` are [`cli::main`] and [`lambda::main`].
+//! The stable interfaces are the command line, the JSON of a [`Finding`] and the Terraform module.
+
+// Pure: no network, files or clock.
+mod catalog;
+mod config;
+mod drift;
+mod event;
+mod render;
+mod shape;
+mod terraform;
+mod text;
+
+// The one use case, and its adapters.
+mod aws;
+mod local;
+mod responder;
+mod sinks;
+
+pub mod cli;
+pub mod lambda;
+
+pub use drift::finding::{Finding, Kind, Severity, Status};
+pub use drift::verdict::{Basis, Verdict};
+pub use event::{Actor, Via};

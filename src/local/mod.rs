@@ -1,0 +1,5 @@
+//! Adapters for one machine: files, a SQLite ledger, and a ledger in memory.
+
+pub mod files;
+pub mod memory;
+pub mod sqlite;

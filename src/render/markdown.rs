@@ -1,0 +1,23 @@
+//! A finding in Markdown. All that a user wrote is set as code, where no markup or mention works.
+
+use super::{Alert, code, remedies};
+use crate::drift::finding::Finding;
+
+pub fn markdown(finding: &Finding) -> String {
+    let Alert { label, subject, place, change, author, outlook } = Alert::of(finding);
+    let [subject, place, change, author] = [subject, place, change, author].map(|text| code(&text));
+    let mut text =
+        format!("### {label} `{subject}`\n\n```diff\n{change}\n{author}\n```\n\n- In `{place}`\n");
+    // A resolution names whoever ended the finding.
+    text += &match finding.resolution {
+        Some(_) => format!("- `{}`\n", code(&outlook)),
+        None => format!("- {outlook}\n"),
+    };
+    for note in &finding.notes {
+        text += &format!("- {note}\n");
+    }
+    for (name, remedy) in remedies(finding) {
+        text += &format!("- To {name}: `{}`\n", code(remedy));
+    }
+    text
+}

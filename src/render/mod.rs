@@ -1,0 +1,145 @@
+//! Findings in words, for a terminal, Markdown and Slack. All three lay out the same [`Alert`].
+
+mod markdown;
+mod slack;
+mod terminal;
+
+use std::fmt::Write;
+
+use serde::Serialize;
+
+pub use self::markdown::markdown;
+pub use self::slack::slack;
+pub use self::terminal::terminal;
+use crate::drift::finding::{Finding, Kind, Status};
+use crate::drift::verdict::{Basis, Verdict};
+
+/// The sentences of an alert, not yet escaped for any medium.
+struct Alert {
+    /// `CRITICAL`, or the status of a finding that is not open.
+    label: String,
+    subject: String,
+    place: String,
+    change: String,
+    author: String,
+    /// What the plan will do, or how the finding ended.
+    outlook: String,
+}
+
+impl Alert {
+    fn of(finding: &Finding) -> Self {
+        let label = if finding.status == Status::Open {
+            name(finding.severity)
+        } else {
+            name(finding.status)
+        };
+        let scope = || format!("{} {}", finding.account, finding.region).trim().into();
+        Self {
+            label: label.to_uppercase(),
+            subject: finding
+                .address
+                .clone()
+                .unwrap_or_else(|| format!("unmanaged {}", finding.resource_id)),
+            place: finding.state.clone().unwrap_or_else(scope),
+            change: change(finding),
+            author: format!(
+                "by {}, {}",
+                finding.actor,
+                finding.last_seen.strftime("%a %-d %b %Y %H:%M:%S UTC")
+            ),
+            outlook: finding
+                .resolution
+                .as_ref()
+                .map_or_else(|| outlook(finding), |it| format!("Resolved: {it}.")),
+        }
+    }
+}
+
+fn change(finding: &Finding) -> String {
+    let attribute = finding.attribute.as_deref();
+    let (id, event) = (&finding.resource_id, &finding.event);
+    // An item only adds to the line where it names the part that was changed.
+    let item = finding.item.as_deref().unwrap_or_default();
+    let is_tag = attribute.is_some_and(|name| name.starts_with("tags."));
+    let part = match item.rsplit_once(" on vol-").filter(|_| is_tag) {
+        Some((_, volume)) => format!(" (on vol-{volume})"),
+        None => String::new(),
+    };
+    let equals = if is_tag { " =" } else { "" };
+    let shown = |value: &str| if value.is_empty() { "\"\"".into() } else { value.to_owned() };
+    match (attribute, finding.expected.as_deref().map(shown), finding.actual.as_deref().map(shown))
+    {
+        (None, Some(_), None) => format!("- {id} was deleted"),
+        (None, None, Some(_)) => format!("+ {id} was created"),
+        (None, ..) => format!(
+            "? {event} changed {} in a way that is not compared",
+            finding.item.as_ref().unwrap_or(id)
+        ),
+        (Some(name), ..) if finding.kind == Kind::Touched => {
+            format!("? {event} changed {name} to a value that is not known")
+        }
+        (Some(name), None, None) => format!("? {event} changed {name}"),
+        (Some(name), Some(old), Some(new)) => format!("~ {name} {old} -> {new}{part}"),
+        (Some(name), None, Some(new)) if finding.kind == Kind::Changed => {
+            format!("~ {name} is now {new}")
+        }
+        (Some(name), None, Some(new)) => format!("+ {name}{equals} {new}{part}"),
+        (Some(name), Some(old), None) => format!("- {name}{equals} {old}{part}"),
+    }
+}
+
+fn outlook(finding: &Finding) -> String {
+    let will = match finding.plan {
+        Verdict::Reverts => "will undo this",
+        Verdict::Blind => "will NOT show this",
+        Verdict::Ignored => "will ignore this",
+        Verdict::Unknown => "may or may not show this",
+    };
+    let inferred = finding.plan_basis == Basis::State && finding.kind != Kind::Unmanaged;
+    let basis = if inferred { " (inferred from the state, without the code)" } else { "" };
+    format!("terraform plan {will}: {}{basis}.", finding.plan_reason)
+}
+
+/// One line of JSON.
+pub fn json(finding: &Finding) -> String {
+    inert(&serde_json::to_string(finding).unwrap_or_default())
+}
+
+/// The name that a kind, status or severity has in JSON.
+pub fn name(variant: impl Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().into()
+}
+
+/// Spells out the characters that would move a cursor, start a line or reorder text.
+pub fn inert(text: &str) -> String {
+    escape(text, |character| {
+        character.is_control()
+            || matches!(character, '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
+    })
+}
+
+/// As [`inert`], and nothing in it can close a span or block of code.
+fn code(text: &str) -> String {
+    escape(&inert(text), |character| character == '`')
+}
+
+/// Uses JSON's escapes. Free text in an undo command is inside JSON, so the command stays exact.
+fn escape(text: &str, unsafe_here: impl Fn(char) -> bool) -> String {
+    text.chars().fold(String::new(), |mut escaped, character| {
+        let _ = if unsafe_here(character) {
+            write!(escaped, "\\u{:04x}", u32::from(character))
+        } else {
+            escaped.write_char(character)
+        };
+        escaped
+    })
+}
+
+fn remedies(finding: &Finding) -> impl Iterator<Item = (&'static str, &String)> {
+    [("undo", &finding.undo), ("adopt", &finding.adopt)]
+        .into_iter()
+        .filter_map(|(name, it)| Some((name, it.as_ref()?)))
+}
+
+#[cfg(test)]
+mod tests;

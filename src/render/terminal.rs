@@ -1,0 +1,29 @@
+//! A finding for a terminal. Whoever prints it strips the colours where they are not wanted.
+
+use anstyle::{AnsiColor, Style};
+
+use super::{Alert, inert, remedies};
+use crate::drift::finding::{Finding, Severity, Status};
+
+pub fn terminal(finding: &Finding) -> String {
+    let Alert { label, subject, place, change, author, outlook } = Alert::of(finding);
+    let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
+    let colour = match (finding.status, finding.severity) {
+        (Status::Open, Severity::Critical | Severity::High) => AnsiColor::Red.on_default().bold(),
+        (Status::Open, Severity::Medium) => AnsiColor::Yellow.on_default().bold(),
+        (Status::Open, Severity::Low) => AnsiColor::Cyan.on_default().bold(),
+        (Status::Resolved, _) => AnsiColor::Green.on_default().bold(),
+        _ => dim,
+    };
+    let [subject, place, change] = [subject, place, change].map(|text| inert(&text));
+    let mut text =
+        format!("{colour}{label}{colour:#}  {bold}{subject}{bold:#}  {dim}({place}){dim:#}\n");
+    text += &format!("  {bold}{change}{bold:#}\n");
+    for line in [&author, &outlook].into_iter().chain(&finding.notes) {
+        text += &format!("  {}\n", inert(line));
+    }
+    for (name, remedy) in remedies(finding) {
+        text += &format!("  {dim}{:<7}{dim:#} {}\n", format!("{name}:"), inert(remedy));
+    }
+    text
+}

@@ -1,0 +1,139 @@
+//! Sorts each record into exactly one outcome, and gathers the changes by object.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::catalog::{self, Decoded};
+use crate::config::Config;
+use crate::drift::change::{Call, Change, Observation};
+use crate::drift::index::Index;
+use crate::drift::judge::Effect;
+use crate::drift::log::Log;
+use crate::drift::object::Object;
+use crate::event::{Actor, Record};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    Judged(Effect),
+    Repeat,
+    Harmless,
+    Nameless,
+    Uncovered,
+    Failed,
+    Read,
+    Foreign,
+    Broken,
+}
+
+impl Outcome {
+    /// The outcome's name, and what it means.
+    pub fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Judged(Effect::Drift) => ("drift", "the cloud differs from what is declared"),
+            Self::Judged(Effect::Waiting) => ("waiting", "a state may yet account for it"),
+            Self::Judged(Effect::Undecided) => {
+                ("undecided", "a state that could not be read may hold the resource")
+            }
+            Self::Judged(Effect::Confirmed) => {
+                ("terraform", "Terraform's own call, which the state bears out")
+            }
+            Self::Judged(Effect::Unchanged) => {
+                ("as declared", "it leaves the resource as declared")
+            }
+            Self::Judged(Effect::Unwatched) => ("unwatched", "no watched state holds the resource"),
+            Self::Judged(Effect::Superseded) => {
+                ("superseded", "a later call or state has overtaken it")
+            }
+            Self::Repeat => ("repeat", "a record with this eventID came before"),
+            Self::Harmless => ("harmless", "it changes nothing that Terraform declares"),
+            Self::Nameless => ("nameless", "the record does not say which resource was changed"),
+            Self::Uncovered => ("not covered", "driftwire does not compare this service"),
+            Self::Failed => ("failed", "the call failed, or was a dry run"),
+            Self::Read => ("read", "the call only reads"),
+            Self::Foreign => ("other", "it is no management API call"),
+            Self::Broken => ("broken", "the record could not be read"),
+        }
+    }
+}
+
+/// A successful write, decoded.
+pub struct Write {
+    pub call: Arc<Call>,
+    account: String,
+    region: String,
+    changes: Vec<Change>,
+}
+
+impl Write {
+    /// The changes in a record, or the outcome of a record that has none.
+    pub fn of(record: &Record<'_>, config: &Config) -> Result<Self, Outcome> {
+        if record.error().is_some() {
+            return Err(Outcome::Failed);
+        } else if record.is_read() {
+            return Err(Outcome::Read);
+        } else if !record.is_management_call() {
+            return Err(Outcome::Foreign);
+        }
+        let changes = match catalog::decode(record) {
+            Decoded::Uncovered => return Err(Outcome::Uncovered),
+            Decoded::Nameless => return Err(Outcome::Nameless),
+            Decoded::Changes(changes) if changes.is_empty() => return Err(Outcome::Harmless),
+            Decoded::Changes(changes) => changes,
+        };
+        let call = Call {
+            id: record.id.to_string(),
+            time: record.time,
+            event: record.name.into(),
+            actor: Actor::of(record, config),
+        };
+        Ok(Self {
+            call: call.into(),
+            account: record.account(),
+            region: record.region.into(),
+            changes,
+        })
+    }
+}
+
+/// Observations, by the object whose dossier they belong in.
+#[derive(Default)]
+pub struct Batch(pub BTreeMap<Object, Log>);
+
+impl Batch {
+    /// Returns the objects that the write concerns.
+    pub fn add(&mut self, write: Write, index: &Index) -> Vec<Object> {
+        let Write { call, account, region, changes } = write;
+        let mut objects = Vec::new();
+        for change in changes {
+            let named = Object {
+                account: account.clone(),
+                region: region.clone(),
+                name: change.subject.clone(),
+            };
+            objects.extend(self.route(&named, Observation { call: call.clone(), change }, index));
+        }
+        objects
+    }
+
+    /// Files an observation where the index says, or under `fallback` if it does not know.
+    pub(super) fn route(
+        &mut self,
+        fallback: &Object,
+        observation: Observation,
+        index: &Index,
+    ) -> Vec<Object> {
+        let Observation { call, change } = observation;
+        let mut routes = index.route(fallback, &change);
+        if routes.is_empty() {
+            routes.push((fallback.clone(), change));
+        }
+        let file = |(object, change): (Object, Change)| {
+            self.0
+                .entry(object.clone())
+                .or_default()
+                .add(Observation { call: call.clone(), change });
+            object
+        };
+        routes.into_iter().map(file).collect()
+    }
+}

@@ -1,0 +1,115 @@
+//! Scalar values, and sealing the ones that a state marks sensitive.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::{Item, Peer};
+use crate::text::digest;
+
+/// Every scalar is text, so that `true` and `"true"` are equal, and so are null and `""`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Value {
+    Text(String),
+    /// A salted digest, which can be compared but not shown.
+    Sealed {
+        sealed: String,
+    },
+}
+
+impl Value {
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            Self::Sealed { .. } => None,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.text() == Some("")
+    }
+}
+
+impl Default for Value {
+    fn default() -> Self {
+        Self::Text(String::new())
+    }
+}
+
+impl<T: Into<String>> From<T> for Value {
+    fn from(text: T) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.text().unwrap_or("(sensitive)"))
+    }
+}
+
+/// A JSON string, number or boolean as text.
+pub fn scalar(json: &Json) -> Option<String> {
+    match json {
+        Json::String(text) => Some(text.clone()),
+        Json::Number(_) | Json::Bool(_) => Some(json.to_string()),
+        Json::Null | Json::Array(_) | Json::Object(_) => None,
+    }
+}
+
+/// The secrets of one resource, as digests. The salt is the state's lineage, which the ledger
+/// does not hold, so reading the ledger is not enough to test guesses.
+#[derive(Debug, Clone, Serialize)]
+pub struct Seal {
+    salt: String,
+    secrets: BTreeSet<String>,
+}
+
+impl Seal {
+    pub fn new(lineage: &str) -> Self {
+        Self { salt: digest(["seal", lineage]), secrets: BTreeSet::new() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.secrets.is_empty()
+    }
+
+    /// Takes note of a secret. Emptiness and "the whole world" are no secrets, and a rule's
+    /// severity depends on the latter.
+    pub fn learn(&mut self, text: &str) {
+        let peer = Peer::parse(text);
+        if !text.is_empty() && !peer.is_world() {
+            self.secrets.extend([self.digest(text), self.digest(&peer.to_string())]);
+        }
+    }
+
+    /// Seals `value` whether or not it is a known secret.
+    pub fn force(&self, value: &mut Value) {
+        if let Some(text) = value.text().filter(|text| !text.is_empty()) {
+            *value = Value::Sealed { sealed: self.digest(text) };
+        }
+    }
+
+    pub fn value(&self, value: &mut Value) {
+        if value.text().is_some_and(|text| self.secrets.contains(&self.digest(text))) {
+            self.force(value);
+        }
+    }
+
+    /// Seals a rule's address range. Ids stay readable: findings are about them.
+    pub fn item(&self, item: &mut Item) {
+        if let Item::Rule(rule) = item
+            && let Peer::Cidr(cidr) = rule.peer
+            && let Some(sealed) = self.secrets.get(&self.digest(&cidr.to_string()))
+        {
+            rule.peer = Peer::Sealed(sealed.clone());
+        }
+    }
+
+    fn digest(&self, text: &str) -> String {
+        digest([&self.salt, text])
+    }
+}

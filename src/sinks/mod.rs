@@ -1,0 +1,5 @@
+//! Sinks outside AWS.
+
+mod slack;
+
+pub use slack::SlackSink;

@@ -1,0 +1,140 @@
+//! Resource addresses, such as `module.web["us"].aws_security_group.app[1]`.
+
+use std::fmt::{self, Write};
+use std::str::FromStr;
+
+use hcl_edit::expr::{Expression, TraversalOperator};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(untagged)]
+pub enum Key {
+    Index(u64),
+    Name(String),
+    /// `[*]`: in source facts, any instance of a block whose instances are not known.
+    #[serde(skip)]
+    Any,
+}
+
+/// The dotted steps of an address, or of a module's path. The root module has none.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Address(Vec<(String, Option<Key>)>);
+
+impl Address {
+    /// `kind` is `module`, or a resource's type.
+    pub fn child(&self, kind: &str, name: &str, key: Option<Key>) -> Self {
+        let mut steps = self.0.clone();
+        steps.extend([(kind.into(), None), (name.into(), key)]);
+        Self(steps)
+    }
+
+    /// The address without any keys, which names a block in the code.
+    pub fn block(&self) -> String {
+        self.0.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(".")
+    }
+
+    /// Whether this pattern names `address`.
+    pub fn matches(&self, address: &Self) -> bool {
+        let step = |((name, key), (other_name, other_key)): (&(_, _), &(_, _))| {
+            name == other_name && (key == other_key || *key == Some(Key::Any))
+        };
+        self.0.len() == address.0.len() && self.0.iter().zip(&address.0).all(step)
+    }
+
+    pub fn wildcards(&self) -> usize {
+        self.0.iter().filter(|(_, key)| *key == Some(Key::Any)).count()
+    }
+
+    pub fn from_expression(expression: &Expression) -> Option<Self> {
+        let traversal = expression.as_traversal()?;
+        let mut steps = vec![(traversal.expr.as_variable()?.as_str().into(), None)];
+        for operator in &traversal.operators {
+            let key = match operator.value() {
+                TraversalOperator::GetAttr(name) => {
+                    steps.push((name.as_str().into(), None));
+                    continue;
+                }
+                TraversalOperator::Index(Expression::String(name)) => {
+                    Key::Name(name.value().clone())
+                }
+                TraversalOperator::Index(Expression::Number(index)) => Key::Index(index.as_u64()?),
+                TraversalOperator::FullSplat(_) => Key::Any,
+                _ => return None,
+            };
+            steps.last_mut()?.1 = Some(key);
+        }
+        Some(Self(steps))
+    }
+}
+
+impl FromStr for Address {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let expression = super::source::parse_expression(text);
+        expression.as_ref().and_then(Self::from_expression).ok_or("not a Terraform address")
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, (name, key)) in self.0.iter().enumerate() {
+            write!(f, "{}{name}", if position == 0 { "" } else { "." })?;
+            match key {
+                Some(Key::Index(index)) => write!(f, "[{index}]")?,
+                Some(Key::Name(name)) => write!(f, "[{}]", quote(name))?,
+                Some(Key::Any) => f.write_str("[*]")?,
+                None => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Serialize for Address {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Address {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+/// `text` as an HCL string, the way Terraform prints one.
+pub fn quote(text: &str) -> String {
+    let mut quoted = String::from('"');
+    for character in text.replace("${", "$${").replace("%{", "%%{").chars() {
+        let _ = match character {
+            '"' | '\\' | '\n' | '\r' | '\t' => write!(quoted, "{}", character.escape_default()),
+            _ if character.is_control() => write!(quoted, "\\u{:04x}", u32::from(character)),
+            _ => quoted.write_char(character),
+        };
+    }
+    quoted + "\""
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_survive_a_round_trip() {
+        for key in ["plain", "a.b[0]", "say \"hi\"\\", "${x}%{y}", "é\n\u{1b}", "(((["] {
+            let module = Address::default().child("module", "a-b", Some(Key::Name(key.into())));
+            let address = module.child("aws_vpc", "main", Some(Key::Index(1)));
+            assert_eq!(address.to_string().parse(), Ok(address.clone()), "{address}");
+            assert_eq!(address.block(), "module.a-b.aws_vpc.main");
+        }
+    }
+
+    #[test]
+    fn a_star_matches_any_key() {
+        let address = |text: &str| text.parse::<Address>().unwrap();
+        let pattern = address("module.a[*].aws_vpc.b[0]");
+        assert!(pattern.matches(&address("module.a[\"x\"].aws_vpc.b[0]")));
+        assert!(!pattern.matches(&address("module.a[\"x\"].aws_vpc.b[1]")));
+    }
+}

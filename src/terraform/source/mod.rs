@@ -1,0 +1,200 @@
+//! Reads a root module and the modules it calls, and boils them down to [`Facts`].
+
+mod arguments;
+mod eval;
+mod functions;
+mod json;
+mod module;
+mod syntax;
+mod value;
+mod variables;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use self::eval::{Env, Scope};
+use self::module::Module;
+pub use self::syntax::parse_expression;
+use self::syntax::{Block, Body};
+use super::address::Address;
+use super::facts::Facts;
+use crate::text;
+
+/// Past this many module instances, the rest are left opaque. It also ends a cycle of modules.
+const MAX_MODULE_INSTANCES: usize = 10_000;
+const MAX_MODULE_DEPTH: usize = 24;
+
+/// Where the code is kept.
+pub trait Files {
+    /// The names in a folder.
+    fn list(&self, folder: &Path) -> io::Result<Vec<String>>;
+    fn read(&self, file: &Path) -> io::Result<Vec<u8>>;
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}{}: {cause}", path.display(), line.map(|line| format!(":{line}")).unwrap_or_default())]
+pub struct SourceError {
+    path: PathBuf,
+    line: Option<usize>,
+    cause: String,
+}
+
+impl SourceError {
+    fn new(path: &Path, cause: impl ToString) -> Self {
+        Self { path: path.into(), line: None, cause: cause.to_string() }
+    }
+}
+
+/// Whether to keep the value of an argument, given the resource's type and the argument's path.
+pub type Keep = fn(&str, &str) -> bool;
+
+/// The facts of the root module in `root`, and a warning for each module that is not there to read.
+pub fn read(
+    files: &dyn Files,
+    root: &Path,
+    keep: Keep,
+) -> Result<(Facts, Vec<String>), SourceError> {
+    let mut walk = Walk {
+        files,
+        keep,
+        installed: installed_modules(files, root)?,
+        modules: BTreeMap::new(),
+        instances: 0,
+        facts: Facts::default(),
+        warnings: Vec::new(),
+    };
+    let module = walk.load(root)?;
+    let variables = variables::of_root(files, root, &module)?;
+    walk.module(&Scope::new(&module, variables), &Address::default(), &[])?;
+    Ok((walk.facts, walk.warnings))
+}
+
+struct Walk<'a> {
+    files: &'a dyn Files,
+    keep: Keep,
+    /// Where `terraform init` put each module, by its dotted names.
+    installed: BTreeMap<String, PathBuf>,
+    modules: BTreeMap<PathBuf, Rc<Module>>,
+    instances: usize,
+    facts: Facts,
+    warnings: Vec<String>,
+}
+
+impl Walk<'_> {
+    fn load(&mut self, folder: &Path) -> Result<Rc<Module>, SourceError> {
+        if let Some(module) = self.modules.get(folder) {
+            return Ok(module.clone());
+        }
+        let module = Rc::new(Module::read(self.files, folder)?);
+        self.modules.insert(folder.into(), module.clone());
+        Ok(module)
+    }
+
+    fn module(&mut self, scope: &Scope, at: &Address, names: &[&str]) -> Result<(), SourceError> {
+        let env = Env::new(scope);
+        let within = |name: &str| format!("{}.{name}", at.block()).trim_start_matches('.').into();
+        for block in &scope.module.blocks {
+            match (block.kind.as_str(), &block.labels[..]) {
+                ("resource", [kind, name]) if kind.starts_with("aws_") => {
+                    for (key, env) in env.instances(&block.body) {
+                        let code =
+                            arguments::code(&env, &block.body, |path| (self.keep)(kind, path));
+                        self.facts.add(at.child(kind, name, key), code);
+                    }
+                }
+                ("provider", [name]) if name == "aws" => {
+                    let alias = block.body.string("alias").map(|alias| format!(".{alias}"));
+                    let key = within(&format!("aws{}", alias.unwrap_or_default()));
+                    self.facts.providers.insert(key, arguments::provider(&env, &block.body));
+                }
+                ("module", [name]) => {
+                    if let Some(cause) = self.call(&env, block, at, &[names, &[name]].concat())? {
+                        let address: String = within(&format!("module.{name}"));
+                        if self.facts.opaque.insert(address.clone()) {
+                            self.warnings.push(format!("{address} {cause}"));
+                        }
+                    }
+                }
+                ("moved", []) => {
+                    let from = block.body.attributes.get("from").and_then(Address::from_expression);
+                    self.facts.opaque.extend(from.map(|from| within(&from.block())));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Walks each instance of a module call, or says why it cannot.
+    fn call(
+        &mut self,
+        env: &Env,
+        block: &Block,
+        at: &Address,
+        names: &[&str],
+    ) -> Result<Option<&'static str>, SourceError> {
+        let Some(folder) = self.folder(&env.scope.module.folder, &block.body, names) else {
+            return Ok(Some("is not installed; run `terraform init` so that its code can be read"));
+        };
+        let module = self.load(&folder)?;
+        for (key, env) in env.instances(&block.body) {
+            self.instances += 1;
+            if self.instances > MAX_MODULE_INSTANCES || names.len() > MAX_MODULE_DEPTH {
+                return Ok(Some(
+                    "is left out: there are too many modules, or they call each other",
+                ));
+            }
+            let scope = Scope::new(&module, variables::of_call(&env, &block.body, &module));
+            self.module(&scope, &at.child("module", &block.labels[0], key), names)?;
+        }
+        Ok(None)
+    }
+
+    fn folder(&self, caller: &Path, call: &Body, names: &[&str]) -> Option<PathBuf> {
+        match call.string("source").map(|source| source.replace('\\', "/")) {
+            Some(source) if source.starts_with("./") || source.starts_with("../") => {
+                Some(caller.join(source).components().collect())
+            }
+            _ => self.installed.get(&names.join(".")).cloned(),
+        }
+    }
+}
+
+fn installed_modules(
+    files: &dyn Files,
+    root: &Path,
+) -> Result<BTreeMap<String, PathBuf>, SourceError> {
+    let path = root.join(".terraform/modules/modules.json");
+    let manifest: serde_json::Value = match files.read(&path) {
+        Ok(bytes) => serde_json::from_slice(&text::to_utf8(bytes))
+            .map_err(|error| SourceError::new(&path, text::json_fault(&error)))?,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(BTreeMap::new()),
+        Err(error) => return Err(SourceError::new(&path, error)),
+    };
+    let modules = manifest["Modules"].as_array().into_iter().flatten();
+    let entry = |module: &serde_json::Value| {
+        Some((module["Key"].as_str()?.into(), root.join(module["Dir"].as_str()?)))
+    };
+    Ok(modules.filter_map(entry).collect())
+}
+
+/// Code held in memory: each file's path and text.
+impl Files for &[(&str, &str)] {
+    fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
+        let paths = self.iter().filter_map(|(path, _)| Path::new(path).strip_prefix(folder).ok());
+        let mut names: Vec<String> =
+            paths.filter_map(|path| Some(path.iter().next()?.to_str()?.into())).collect();
+        names.dedup();
+        Ok(names)
+    }
+
+    fn read(&self, file: &Path) -> io::Result<Vec<u8>> {
+        let found = self.iter().find(|(path, _)| Path::new(path) == file);
+        found.map(|(_, text)| text.as_bytes().into()).ok_or(io::ErrorKind::NotFound.into())
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,102 @@
+//! One tree for both of Terraform's syntaxes, and the parser for the native one.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use hcl_edit::expr::Expression;
+use hcl_edit::structure::{self, Structure};
+
+use super::{Files, SourceError, json};
+use crate::text;
+
+/// The parser recurses, so deeper input could overflow the stack.
+const MAX_NESTING: usize = 100;
+
+#[derive(Clone, Default)]
+pub struct Body {
+    pub attributes: BTreeMap<String, Expression>,
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Clone)]
+pub struct Block {
+    pub kind: String,
+    pub labels: Vec<String>,
+    pub body: Body,
+}
+
+impl Body {
+    /// `read_json` interprets the file if its name says that it is JSON.
+    pub fn read(
+        files: &dyn Files,
+        path: &Path,
+        read_json: json::Reader,
+    ) -> Result<Self, SourceError> {
+        let at = |line, cause| SourceError { path: path.into(), line: Some(line), cause };
+        let bytes = text::to_utf8(files.read(path).map_err(|error| SourceError::new(path, error))?);
+        if path.extension().is_some_and(|extension| extension == "json") {
+            let json = serde_json::from_slice(&bytes);
+            return Ok(read_json(
+                &json.map_err(|error| at(error.line(), text::json_fault(&error)))?,
+            ));
+        }
+        let source = String::from_utf8_lossy(&bytes);
+        if is_too_deep(&source) {
+            return Err(SourceError::new(path, format!("brackets nest over {MAX_NESTING} deep")));
+        }
+        // The error's own display quotes the line, which may hold a secret.
+        let body = hcl_edit::parser::parse_body(&source);
+        Ok(body.map_err(|error| at(error.location().line(), error.message().into()))?.into())
+    }
+
+    /// An attribute that is a plain string.
+    pub fn string(&self, name: &str) -> Option<&str> {
+        self.attributes.get(name)?.as_str()
+    }
+
+    pub fn block(&self, kind: &str) -> Option<&Self> {
+        self.blocks.iter().find(|block| block.kind == kind).map(|block| &block.body)
+    }
+}
+
+impl Block {
+    /// The argument that the block sets. A `dynamic` block names it in its label.
+    pub fn argument(&self) -> &str {
+        self.labels.first().filter(|_| self.kind == "dynamic").unwrap_or(&self.kind)
+    }
+}
+
+impl From<structure::Body> for Body {
+    fn from(parsed: structure::Body) -> Self {
+        let mut body = Self::default();
+        for structure in parsed {
+            match structure {
+                Structure::Attribute(attribute) => {
+                    body.attributes.insert(attribute.key.as_str().into(), attribute.value);
+                }
+                Structure::Block(block) => body.blocks.push(Block {
+                    kind: block.ident.as_str().into(),
+                    labels: block.labels.iter().map(|label| label.as_str().into()).collect(),
+                    body: block.body.into(),
+                }),
+            }
+        }
+        body
+    }
+}
+
+pub fn parse_expression(text: &str) -> Option<Expression> {
+    (!is_too_deep(text)).then(|| hcl_edit::parser::parse_expr(text).ok())?
+}
+
+pub fn is_too_deep(text: &str) -> bool {
+    let mut depth = 0_usize;
+    text.bytes().any(|byte| {
+        match byte {
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > MAX_NESTING
+    })
+}

@@ -1,0 +1,221 @@
+use serde_json::json;
+
+use super::*;
+use crate::terraform::facts::Code;
+
+fn try_read(files: &[(&str, &str)]) -> Result<(Facts, Vec<String>), SourceError> {
+    read(&files, Path::new(""), |_, path| path != "user_data")
+}
+
+fn code_at(files: &[(&str, &str)], address: &str) -> Code {
+    try_read(files).unwrap().0.code(&address.parse().unwrap()).unwrap().clone()
+}
+
+fn code(preamble: &str, body: &str) -> Code {
+    let source = format!("{preamble}\nresource \"aws_x\" \"y\" {{\n{body}\n}}\n");
+    code_at(&[("main.tf", &source)], "aws_x.y")
+}
+
+fn presence(code: &Code, path: &str) -> &'static str {
+    code.arguments.get(path).map_or("omitted", |it| if it.maybe { "maybe" } else { "set" })
+}
+
+const VARIABLES: &str = r#"
+variable "required" {}
+variable "strict" { nullable = false }
+variable "none" { default = null }
+variable "on" { default = true }
+variable "empty" { default = [] }
+variable "options" {
+  type    = object({ a = optional(string), b = optional(list(number), [1]) })
+  default = {}
+}
+locals {
+  ports = concat([22], var.required)
+  loop  = local.loop
+}"#;
+
+#[test]
+fn an_argument_is_set_only_where_it_cannot_be_null() {
+    for (expression, expected) in [
+        ("false", "set"),
+        ("[]", "set"),
+        ("null", "omitted"),
+        ("var.required", "maybe"),
+        ("var.strict", "set"),
+        ("var.none", "omitted"),
+        ("\"${var.none}\"", "omitted"),
+        ("\"a${var.required}\"", "set"),
+        ("var.on ? 1 : null", "set"),
+        ("!var.on ? 1 : null", "omitted"),
+        ("var.required ? 1 : null", "maybe"),
+        ("var.required ? 1 : 2", "set"),
+        ("var.required && !var.on ? 1 : null", "omitted"),
+        ("1 + 2 * 3 == 7 && 2 > 1 ? null : 1", "omitted"),
+        ("var.options.a", "omitted"),
+        ("try(var.options.missing, null)", "omitted"),
+        ("try(aws_a.b[0].id, null)", "maybe"),
+        ("lookup({ a = 1 }, \"b\", null)", "omitted"),
+        ("lookup(var.required, \"b\", null)", "maybe"),
+        ("coalesce(var.required, 1)", "set"),
+        ("aws_a.b.id", "set"),
+        ("module.a.id", "maybe"),
+        ("local.loop", "maybe"),
+    ] {
+        assert_eq!(
+            presence(&code(VARIABLES, &format!("a = {expression}")), "a"),
+            expected,
+            "{expression}"
+        );
+    }
+}
+
+#[test]
+fn a_dynamic_block_is_set_only_where_it_cannot_be_empty() {
+    for (for_each, expected) in [
+        ("[80, 443]", "set"),
+        ("{}", "omitted"),
+        ("var.empty", "omitted"),
+        ("var.required", "maybe"),
+        ("local.ports", "set"),
+        ("toset(var.options.b)", "set"),
+        ("var.required ? [1] : []", "maybe"),
+        ("var.required ? [1] : [2, 3]", "set"),
+        ("var.none[*]", "omitted"),
+        ("[for p in [1, 2] : p if p > 2]", "omitted"),
+        ("[for p in [1, 2] : p if var.required]", "maybe"),
+        ("{ for p in local.ports : p => p }", "set"),
+        ("flatten([[], [var.required]])", "maybe"),
+        ("length(var.empty) > 0 ? [1] : []", "omitted"),
+        ("try([aws_a.b[0].id], [])", "maybe"),
+    ] {
+        let block =
+            format!("dynamic \"b\" {{\nfor_each = {for_each}\ncontent {{ port = b.value }}\n}}");
+        assert_eq!(presence(&code(VARIABLES, &block), "b"), expected, "{for_each}");
+    }
+}
+
+#[test]
+fn ignore_changes_is_read_in_every_form() {
+    for (written, expected) in [
+        ("all", json!([[]])),
+        ("[\"*\"]", json!([[]])),
+        ("[]", json!([])),
+        ("[tags, \"ami\"]", json!([["tags"], ["ami"]])),
+        (
+            "[tags[\"a.b\"], tags.c, \"tags.d\"]",
+            json!([["tags", "a.b"], ["tags", "c"], ["tags", "d"]]),
+        ),
+        ("[disk[0].tags, disk.0.size]", json!([["disk", "tags"], ["disk", "size"]])),
+    ] {
+        let code = code("", &format!("lifecycle {{ ignore_changes = {written} }}"));
+        assert_eq!(json!(code.ignore_changes), expected, "{written}");
+    }
+}
+
+#[test]
+fn json_says_the_same_as_native_syntax() {
+    let native = code(
+        "locals { ports = [22] }",
+        r#"a = null
+        disk { size = 8 }
+        dynamic "rule" {
+          for_each = local.ports
+          iterator = port
+          content { to = "p${port.value}" }
+        }
+        lifecycle { ignore_changes = [tags["x"]] }"#,
+    );
+    let json = json!({"locals": {"ports": [22]}, "resource": [{"aws_x": {"y": {
+        "//": "a comment", "a": null, "disk": [{"size": 8}],
+        "dynamic": {"rule": {"for_each": "${local.ports}", "iterator": "port",
+                             "content": {"to": "p${port.value}"}}},
+        "lifecycle": {"ignore_changes": ["tags[\"x\"]"]},
+    }}}]});
+    assert_eq!(code_at(&[("main.tf.json", &json.to_string())], "aws_x.y"), native);
+    assert_eq!(native.arguments["rule.to"].value, Some(json!("p22")));
+}
+
+#[test]
+fn each_instance_of_a_module_has_its_own_inputs() {
+    let files = [
+        (
+            "main.tf",
+            "module \"m\" {\nsource = \"./m\"\nfor_each = { a = 1, b = null }\nv = each.value\n}",
+        ),
+        ("m/main.tf", "variable \"v\" {}\nresource \"aws_x\" \"y\" {\ncount = 2\na = var.v\n}"),
+    ];
+    assert_eq!(presence(&code_at(&files, "module.m[\"a\"].aws_x.y[1]"), "a"), "set");
+    assert_eq!(presence(&code_at(&files, "module.m[\"b\"].aws_x.y[0]"), "a"), "omitted");
+    let facts = try_read(&files).unwrap().0;
+    assert!(facts.lacks(&"module.m[\"a\"].aws_x.y[2]".parse().unwrap()));
+    assert_eq!(Facts::parse(json!(facts).to_string().as_bytes()).unwrap(), facts);
+}
+
+#[test]
+fn a_remote_module_is_read_once_installed_and_is_opaque_before() {
+    let files = [
+        ("main.tf", "module \"m\" { source = \"acme/web/aws\" }"),
+        (
+            ".terraform/modules/modules.json",
+            r#"{"Modules": [{"Key": "m", "Dir": ".terraform/modules/m"}]}"#,
+        ),
+        (".terraform/modules/m/main.tf", "resource \"aws_x\" \"y\" { a = 1 }"),
+    ];
+    assert_eq!(presence(&code_at(&files, "module.m.aws_x.y"), "a"), "set");
+    let (facts, warnings) = try_read(&files[..1]).unwrap();
+    assert!(!facts.lacks(&"module.m.aws_x.y".parse().unwrap()));
+    assert!(warnings[0].starts_with("module.m is not installed"));
+}
+
+#[test]
+fn a_module_that_calls_itself_ends() {
+    let (_, warnings) = try_read(&[("main.tf", "module \"m\" { source = \"./\" }")]).unwrap();
+    assert!(warnings[0].contains("call each other"));
+}
+
+#[test]
+fn variables_files_count_by_whether_terraform_must_load_them() {
+    let main =
+        ("main.tf", "variable \"v\" { default = null }\nresource \"aws_x\" \"y\" { a = var.v }");
+    for (file, expected) in
+        [("terraform.tfvars", "set"), ("x.auto.tfvars", "set"), ("env/prod.tfvars", "maybe")]
+    {
+        assert_eq!(
+            presence(&code_at(&[main, (file, "v = 1")], "aws_x.y"), "a"),
+            expected,
+            "{file}"
+        );
+    }
+}
+
+#[test]
+fn overrides_and_tofu_files_win() {
+    let resource = |body| format!("resource \"aws_x\" \"y\" {{\n{body}\n}}");
+    let (old, new) = (resource("a = 1\nb = 1"), resource("a = null"));
+    let overridden = code_at(&[("a_override.tf", &new), ("main.tf", &old)], "aws_x.y");
+    assert_eq!((presence(&overridden, "a"), presence(&overridden, "b")), ("omitted", "set"));
+    assert_eq!(
+        presence(&code_at(&[("main.tf", &old), ("main.tofu", &new)], "aws_x.y"), "b"),
+        "omitted"
+    );
+}
+
+#[test]
+fn secrets_and_uncatalogued_values_are_not_kept() {
+    let variable = "variable \"s\" {\nsensitive = true\ndefault = \"hunter2\"\n}";
+    let code = code(
+        variable,
+        "user_data = \"hunter2\"\ntags = { a = var.s, b = sensitive(\"hunter2\"), c = 1 }",
+    );
+    assert!(!json!(code).to_string().contains("hunter2"));
+    assert_eq!(json!(code.arguments["tags"]), json!({"value": {"c": "1"}, "partial": true}));
+}
+
+#[test]
+fn an_error_names_the_file_and_line_but_quotes_nothing() {
+    let error = try_read(&[("main.tf", "a = 1\nb = \"hunter2\" oops\n")]).unwrap_err().to_string();
+    assert!(error.starts_with("main.tf:2: ") && !error.contains("hunter2"), "{error}");
+    let deep = format!("a = {}", "[".repeat(100_000));
+    assert!(try_read(&[("main.tf", &deep)]).unwrap_err().to_string().contains("nest"));
+}
