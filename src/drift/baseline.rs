@@ -34,14 +34,15 @@ pub fn review(
 ) -> Option<Release> {
     // While its state is out of sight, nothing can be concluded.
     let in_sight = index.state_of(&kept.owner).is_some();
-    let Some(Standing { claim, code }) = standing else {
-        return is_out_of_the_code(&kept.owner, index).then_some(Release::Adopted).or(is_occupied(
-            &kept.owner,
-            index,
-        )
-        .then_some(Release::Remade));
-    };
     let latest = readings.last()?;
+    let Some(Standing { claim, code }) = standing else {
+        let releases = [
+            (in_sight && latest.by_terraform(), Release::Applied),
+            (is_out_of_the_code(&kept.owner, index), Release::Adopted),
+            (is_occupied(&kept.owner, index), Release::Remade),
+        ];
+        return releases.into_iter().find_map(|(holds, release)| holds.then_some(release));
+    };
     let owner_left = kept.home.is_separate() && !claim.home.is_separate();
     let new_id = kept.expected.id().zip(claim.expected.id()).is_some_and(|(old, new)| old != new);
     let agreed = claim.expected.agrees(&latest.seen);

@@ -94,6 +94,15 @@ impl Op {
         }
     }
 
+    /// The id by which the call names a member that was there before.
+    pub fn member_id(&self) -> Option<&str> {
+        match self {
+            Self::Edit { id, .. } => Some(id),
+            Self::Describe { which, .. } | Self::Remove { which, .. } => which.id.as_deref(),
+            _ => None,
+        }
+    }
+
     /// The item and the value that the call carries, for rewriting.
     pub fn content_mut(&mut self) -> (Option<&mut Item>, Option<&mut Value>) {
         match self {

@@ -53,6 +53,7 @@ pub fn judge(dossier: &mut Dossier, context: &Context) -> Effects {
         observation
     });
     let log: Log = concealed.collect();
+    timeline::remember_ids(&log, dossier, &view);
     let stale = note_serials(dossier, &view, context.index);
 
     let scales = Scales { context, view: &view, stale, history_from: None };
@@ -117,10 +118,11 @@ struct Pass<'c> {
 
 impl Pass<'_> {
     fn weigh<'a>(&mut self, id: &str, entry: &mut Entry, readings: &[Reading<'a>]) -> Weighed<'a> {
-        if entry.baseline.is_none() && matches!(entry.fact.aspect, Aspect::Unidentified(_)) {
-            entry.suspects = timeline::anonymous(self.scales.view, &entry.fact.subject);
-        }
         let weighed = self.scales.weigh(entry, readings);
+        if entry.baseline.is_some() && matches!(entry.fact.aspect, Aspect::Unidentified(_)) {
+            let view = self.scales.view;
+            entry.suspects.get_or_insert_with(|| timeline::anonymous(view, &entry.fact.subject));
+        }
         if readings.is_empty() {
             entry.baseline = None;
         }
@@ -135,7 +137,8 @@ impl Pass<'_> {
             if is_drift(&call.id) {
                 *effect = Effect::Drift;
                 findings.push(id.into());
-            } else if Some(call.time) == latest && weighed.drift.is_none() || weighed.due.is_some()
+            } else if Some(call.time) == latest && weighed.drift.is_none()
+                || weighed.effect == Effect::Waiting
             {
                 *effect = weighed.effect.max(*effect);
             }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::change::{Change, Observation, Op};
-use crate::shape::Value;
+use crate::shape::{Member, Value};
 
 /// How many observations of one kind of change to one fact are kept. The latest decides; the
 /// others tell who began it and when.
@@ -65,12 +65,10 @@ fn slot(observation: &Observation) -> Change {
         Op::Set { value, .. } | Op::Describe { value, .. } => *value = Value::default(),
         Op::Replace { members, .. } => members.clear(),
         Op::Add { member, .. } => (member.value, member.id) = Default::default(),
-        Op::Edit { id, member } => *member = crate::shape::Member::keyed(id.as_str(), ""),
+        Op::Edit { id, member } => *member = Member::keyed(id.as_str(), ""),
         Op::Remove { which, .. } if which.item.is_some() => which.id = None,
-        Op::Touch { attribute } => {
-            drop(attribute.get_or_insert_with(|| observation.call.event.clone()))
-        }
-        Op::Create | Op::Remove { .. } | Op::Delete => {}
+        Op::Touch { attribute: unnamed @ None } => *unnamed = Some(observation.call.event.clone()),
+        Op::Create | Op::Remove { .. } | Op::Touch { .. } | Op::Delete => {}
     }
     slot
 }

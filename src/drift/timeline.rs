@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::change::{Observation, Op, Selector};
 use super::dossier::Dossier;
 use super::fact::{Aspect, Fact, Reading, Seen};
-use super::holding::Home;
+use super::holding::{Held, Home, Set};
 use super::log::Log;
 use super::object::Name;
 use super::view::View;
@@ -44,6 +44,33 @@ pub fn build<'a>(log: &'a Log, dossier: &Dossier, view: &View) -> Timeline<'a> {
     timeline
 }
 
+/// The declared members that the log names by id. A state forgets an id when it drops the member,
+/// and the calls must go on meaning the same.
+pub fn remember_ids(log: &Log, dossier: &mut Dossier, view: &View) {
+    let observations = log.in_order();
+    let named: BTreeSet<_> =
+        observations.iter().filter_map(|it| it.change.op.member_id()).collect();
+    dossier.member_ids.retain(|id, _| named.contains(id.as_str()));
+    for (_, set, held) in view.declared(&dossier.object.name) {
+        if let Some(id) =
+            trusted_id(dossier, set, held).cloned().filter(|id| named.contains(id.as_str()))
+        {
+            dossier
+                .member_ids
+                .entry(id)
+                .or_insert_with(|| Aspect::Member(set.name.into(), held.member.item.clone()));
+        }
+    }
+}
+
+/// A resource that finds its rule by content takes the id of whichever rule has that content, so
+/// an id that it gains later says nothing of what that rule was before.
+fn trusted_id<'h>(dossier: &Dossier, set: &Set, held: &'h Held) -> Option<&'h String> {
+    let was_unidentified =
+        |id: &String| dossier.suspects(&Aspect::Unidentified(id.clone())).is_some();
+    held.member.id.as_ref().filter(|id| set.home != Home::Separate || !was_unidentified(id))
+}
+
 /// The rules that are declared without their ids. An id that no state holds may be any of them.
 pub fn anonymous(view: &View, subject: &Name) -> Vec<Aspect> {
     let declared = view.declared(subject).into_iter();
@@ -63,18 +90,18 @@ struct Replay<'a, 'v> {
     declared: BTreeMap<Aspect, Seen>,
     /// The fact that each member's id counts under.
     ids: BTreeMap<String, Aspect>,
-    /// Unidentified members since whose change a declared rule was added back.
-    made_good: BTreeSet<Aspect>,
+    /// Unidentified members, each with the declared rule that was put back in its place.
+    made_good: BTreeMap<Aspect, Aspect>,
     /// The calls that deleted the subject or its members, by id.
     ends: BTreeMap<String, &'a Observation>,
 }
 
 impl<'a, 'v> Replay<'a, 'v> {
     fn new(subject: &'v Name, dossier: &'v Dossier, view: &'v View<'v>) -> Self {
-        let (mut declared, mut ids) = (BTreeMap::new(), BTreeMap::new());
+        let (mut declared, mut ids) = (BTreeMap::new(), dossier.member_ids.clone());
         for (_, set, held) in view.declared(subject) {
             let aspect = Aspect::Member(set.name.into(), held.member.item.clone());
-            ids.extend(held.member.id.clone().map(|id| (id, aspect.clone())));
+            ids.extend(trusted_id(dossier, set, held).map(|id| (id.clone(), aspect.clone())));
             if matches!(set.home, Home::Bound { .. }) {
                 declared.insert(aspect, Seen::member(&held.member));
             } else {
@@ -144,26 +171,41 @@ impl<'a, 'v> Replay<'a, 'v> {
         let anew = was_bound && !at.call.actor.is_terraform() && self.now(&aspect) == Seen::Absent;
         let id = member.id.clone().or(anew.then(|| ANOTHER_ID.into()));
         if let Some(id) = &member.id {
-            self.ids.entry(id.clone()).or_insert_with(|| aspect.clone());
+            self.ids.insert(id.clone(), aspect.clone());
         }
-        self.read(at, aspect.clone(), Seen::Present { value: member.value.clone(), id });
+        // A state that has seen the rule go no longer declares it, though the code still does.
+        if !self.mend(at, &aspect) || self.declared.contains_key(&aspect) {
+            self.read(at, aspect, Seen::Present { value: member.value.clone(), id });
+        }
+    }
 
-        // Adding back a declared rule mends what a call by an unknown id may have broken.
-        let unidentified = self.readings.keys().map(|fact| fact.aspect.clone());
-        let unidentified: Vec<_> =
-            unidentified.filter(|it| matches!(it, Aspect::Unidentified(_))).collect();
-        for other in unidentified {
-            if self.suspects(&other).contains(&aspect) {
-                if matches!(self.now(&other), Seen::Hidden | Seen::Described(_)) {
-                    self.read(at, other.clone(), Seen::Absent);
-                }
-                self.made_good.insert(other);
-            }
+    /// A group cannot hold a rule twice. So if a declared rule that nobody was seen to remove can
+    /// be added, it is the one that a call by an unknown id took away. Returns whether it is.
+    fn mend(&mut self, at: &'a Observation, added: &Aspect) -> bool {
+        let was_removed = self.was_removed(added);
+        let unidentified = self.readings.keys().map(|fact| &fact.aspect).filter(|it| {
+            matches!(it, Aspect::Unidentified(_))
+                && !self.made_good.contains_key(it)
+                && self.suspects(it).contains(added)
+        });
+        let outstanding = |aspect: &Aspect| match self.now(aspect) {
+            Seen::Hidden if !was_removed => Some((0, aspect.clone())),
+            Seen::Became(_) if !was_removed => Some((1, aspect.clone())),
+            // Terraform puts a description back by removing the rule and adding it again.
+            Seen::Described(_) => Some((2, aspect.clone())),
+            _ => None,
+        };
+        let Some((_, aspect)) = unidentified.filter_map(outstanding).min() else { return false };
+        if !matches!(self.now(&aspect), Seen::Became(_)) {
+            self.read(at, aspect.clone(), Seen::Absent);
         }
+        self.made_good.insert(aspect, added.clone());
+        true
     }
 
     fn edit(&mut self, at: &'a Observation, id: &str, member: &Member) {
         let member = member.clone().with_id(Some(id.into()));
+        self.rejoin(at, id);
         let place = self.ids.get(id).cloned().unwrap_or_else(|| Aspect::Unidentified(id.into()));
         let new = match &place {
             Aspect::Member(_, item) if *item == member.item => place,
@@ -172,7 +214,7 @@ impl<'a, 'v> Replay<'a, 'v> {
             }
             // Nothing follows this member by its id, so to Terraform one went and another came.
             Aspect::Member(set, _) => {
-                self.read(at, place.clone(), Seen::Absent);
+                self.take_away(at, place.clone());
                 Aspect::Member(set.clone(), member.item.clone())
             }
             _ => {
@@ -183,10 +225,15 @@ impl<'a, 'v> Replay<'a, 'v> {
                     self.ids.insert(id.into(), place.clone());
                     return self.read(at, place, Seen::Became(member));
                 };
-                if self.readings.contains_key(&self.fact(place.clone())) {
-                    self.read(at, place, Seen::Absent);
+                if self.was_removed(&declared) {
+                    // It stands in for that one, and whichever it was before is now missing.
+                    self.read(at, place.clone(), Seen::Hidden);
+                } else if self.readings.contains_key(&self.fact(place.clone())) {
+                    self.read(at, place.clone(), Seen::Absent);
                 }
                 if !self.declared.contains_key(&declared) {
+                    self.ids.insert(id.into(), declared.clone());
+                    self.made_good.insert(place, declared);
                     return;
                 }
                 declared
@@ -203,9 +250,7 @@ impl<'a, 'v> Replay<'a, 'v> {
             Seen::Present { id, .. } => Seen::Present { value, id },
             Seen::Became(member) => Seen::Became(Member { value, ..member }),
             // The member was removed within this second, so the order cannot be told.
-            Seen::Absent if self.readings.contains_key(&self.fact(aspect.clone())) => {
-                Seen::value(value)
-            }
+            Seen::Absent if self.was_removed(&aspect) => Seen::value(value),
             _ => Seen::Described(value),
         };
         self.read(at, aspect, seen);
@@ -218,6 +263,7 @@ impl<'a, 'v> Replay<'a, 'v> {
         which: &Selector,
         only_if: Option<&Value>,
     ) {
+        which.id.iter().for_each(|id| self.rejoin(at, id));
         let Some(aspect) = self.select(set, which) else { return };
         let before = self.now(&aspect);
         if matches!((&before, only_if), (Seen::Present { value, .. }, Some(wanted)) if value != wanted)
@@ -233,14 +279,42 @@ impl<'a, 'v> Replay<'a, 'v> {
                 let edited = matches!(before, Seen::Became(_));
                 let in_set = |it: &Aspect| matches!(it, Aspect::Member(name, _) if name == set);
                 let mended =
-                    self.made_good.contains(&aspect) || edited && at.call.actor.is_terraform();
+                    self.made_good.contains_key(&aspect) || edited && at.call.actor.is_terraform();
                 let lost = listed || !mended && self.suspects(&aspect).iter().any(in_set);
                 self.read(at, aspect, if lost { Seen::Hidden } else { Seen::Absent });
             }
             _ if listed && before == Seen::Absent => {
                 self.read(at, Aspect::Unidentified(id.unwrap_or_default().into()), Seen::Hidden);
             }
-            _ => self.read(at, aspect, Seen::Absent),
+            _ => self.take_away(at, aspect),
+        }
+    }
+
+    /// Taking away a rule that was put back, and that the state has dropped, undoes the mending.
+    fn take_away(&mut self, at: &'a Observation, aspect: Aspect) {
+        let mended =
+            self.made_good.iter().find(|(_, rule)| **rule == aspect).map(|(it, _)| it.clone());
+        match mended.filter(|_| !self.declared.contains_key(&aspect)) {
+            Some(unidentified) => {
+                self.made_good.remove(&unidentified);
+                if self.now(&unidentified) == Seen::Absent {
+                    self.read(at, unidentified, Seen::Hidden);
+                }
+            }
+            None => self.read(at, aspect, Seen::Absent),
+        }
+    }
+
+    /// A member that a resource holds by id counts under that resource's fact from its first change
+    /// on, whatever it was when it was added.
+    fn rejoin(&mut self, at: &'a Observation, id: &str) {
+        let bound = self
+            .declared
+            .iter()
+            .find(|(_, seen)| matches!(seen, Seen::Present { .. }) && seen.id() == Some(id));
+        let Some(bound) = bound.map(|(aspect, _)| aspect.clone()) else { return };
+        if let Some(first) = self.ids.insert(id.into(), bound.clone()).filter(|it| *it != bound) {
+            self.take_away(at, first);
         }
     }
 
@@ -263,11 +337,11 @@ impl<'a, 'v> Replay<'a, 'v> {
 
     /// The declared rules that an unidentified member may have been.
     fn suspects(&self, aspect: &Aspect) -> Vec<Aspect> {
-        let entry = self.dossier.entries.get(&self.fact(aspect.clone()).id(&self.dossier.object));
-        match entry.filter(|entry| entry.baseline.is_some()) {
-            Some(entry) => entry.suspects.clone(),
-            None => anonymous(self.view, self.subject),
-        }
+        self.dossier.suspects(aspect).cloned().unwrap_or_else(|| anonymous(self.view, self.subject))
+    }
+
+    fn was_removed(&self, aspect: &Aspect) -> bool {
+        self.readings.contains_key(&self.fact(aspect.clone())) && self.now(aspect) == Seen::Absent
     }
 
     fn now(&self, aspect: &Aspect) -> Seen {

@@ -113,7 +113,12 @@ impl Scales<'_> {
                 && (SignedDuration::ZERO..=self.context.config.settle_cap()).contains(&age)
                 && standing.claim.expected.agrees(&earlier.seen)
         };
-        if agreed.by_terraform() || entry.baseline.is_some() || !readings.iter().any(overtaken) {
+        let spent = match entry.baseline {
+            // Later drift explains why the state moved, and rests on the same baseline.
+            Some(_) => readings.iter().all(|it| it.call().time <= time),
+            None => agreed.by_terraform() || !readings.iter().any(overtaken),
+        };
+        if spent {
             entry.spent_through = entry.spent_through.max(Some(time));
             entry.baseline = None;
         }
@@ -143,7 +148,7 @@ impl Scales<'_> {
                     (true, true) => 1,
                     (false, false) => 0,
                 };
-                (rank, severity)
+                (rank, severity, reading.seen != Seen::Absent)
             });
             let mut weighed = Weighed::of(&readings, Some(claim), tied, drifted);
             let unconfirmed =
@@ -157,6 +162,12 @@ impl Scales<'_> {
                 None => {
                     if due.is_some() {
                         (weighed.due, weighed.effect) = (due, Effect::Waiting);
+                    } else if weighed.effect == Effect::Unchanged {
+                        // A person overtook an apply, whose state may be still to come.
+                        let overtaken =
+                            readings.iter().rfind(|it| it.by_terraform()).filter(|it| drifted(it));
+                        weighed.due = overtaken
+                            .and_then(|it| self.pending(it, self.context.config.settle_cap()));
                     }
                     return weighed;
                 }

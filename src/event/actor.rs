@@ -50,7 +50,15 @@ impl Actor {
         let agent = str_of(&record.fields.user_agent).unwrap_or_default();
         let (mut via, mut tool) = way_in(agent, invoker, record.has_console_session());
         if !config.terraform_principals.is_empty() {
-            if arn.into_iter().chain(issuer).any(|arn| config.is_terraform_principal(arn)) {
+            // A session's ARN gives its role's without the path, which is how people often write it.
+            let role = arn.and_then(|arn| arn.rsplit_once('/')).filter(|_| session.is_some());
+            let role = role
+                .map(|(role, _)| role.replacen(":sts:", ":iam:", 1).replacen(":assumed-", ":", 1));
+            if [arn, issuer, role.as_deref()]
+                .into_iter()
+                .flatten()
+                .any(|arn| config.is_terraform_principal(arn))
+            {
                 (via, tool) = (Via::Terraform, None);
             } else if via == Via::Terraform {
                 (via, tool) = (Via::Sdk, Some("Terraform, as a principal that is not listed"));

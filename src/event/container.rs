@@ -127,14 +127,15 @@ impl<'a> Reader<'a> {
             list.iter().for_each(|element| self.unwrap(element.get(), outer, depth + 1));
         } else if let Some(quoted) = fields.quoted {
             self.unwrap(quoted.get(), Some(at), depth + 1);
-        } else if is_foreign(&fields) {
-            self.emit(at, Entry::Foreign);
         } else {
-            let detail = fields.detail.ok_or("this is not a CloudTrail record")?.get();
-            if !detail.starts_with('{') {
-                return Err("the event's detail is not a CloudTrail record".into());
-            }
-            self.emit(at, Entry::Record(Record::new(&parse(detail)?, Some(&fields), detail)?));
+            let detail = fields.detail.map(RawValue::get).filter(|it| it.starts_with('{'));
+            let inner: Fields = detail.map(parse).transpose()?.unwrap_or_default();
+            let entry = match detail {
+                _ if inner.event_name.is_none() && is_foreign(&fields) => Entry::Foreign,
+                Some(detail) => Entry::Record(Record::new(&inner, Some(&fields), detail)?),
+                None => return Err("this is not a CloudTrail record".into()),
+            };
+            self.emit(at, entry);
         }
         Ok(())
     }

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use jiff::{Timestamp, civil, tz::TimeZone};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Value, value::RawValue};
 
 use crate::text;
@@ -21,9 +21,21 @@ pub struct Record<'a> {
     account: Option<&'a str>,
 }
 
-/// A string that is borrowed unless it has escapes.
-#[derive(Deserialize)]
-pub(super) struct Str<'a>(#[serde(borrow)] pub Cow<'a, str>);
+/// A string, borrowed unless it has escapes. Exports turn account ids into numbers, so a number
+/// is taken as written. Anything else is empty.
+pub(super) struct Str<'a>(Cow<'a, str>);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Str<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let json = <&RawValue>::deserialize(deserializer)?.get();
+        Ok(Self(match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+            Some(text) if !text.contains('\\') => text.into(),
+            Some(_) => serde_json::from_str::<String>(json).map_err(D::Error::custom)?.into(),
+            None if json.bytes().all(|byte| byte.is_ascii_digit()) => json.into(),
+            None => "".into(),
+        }))
+    }
+}
 
 pub(super) fn str_of<'a>(field: &'a Option<Str<'_>>) -> Option<&'a str> {
     field.as_ref().map(|text| text.0.as_ref()).filter(|text| !text.is_empty())
@@ -90,7 +102,8 @@ impl<'a> Record<'a> {
     /// The account that the call acted on, or nothing where the record does not say.
     pub fn account(&self) -> String {
         match self.account {
-            Some(account) => account.into(),
+            // As a number, it has lost its leading zeros.
+            Some(account) => format!("{account:0>12}"),
             None => self.identity()["accountId"].as_str().unwrap_or_default().into(),
         }
     }

@@ -59,7 +59,14 @@ def attribute(**values):
 
 
 def metadata(**values):
-    return lambda ec2, it: ec2.modify_instance_metadata_options(InstanceId=it["id"], **values)
+    """Sends the whole form, as the console does. The emulator clears what is left out."""
+
+    def edit(ec2, instance):
+        (options,) = instance["metadata_options"]
+        form = {key.title().replace("_", ""): value for key, value in options.items()}
+        ec2.modify_instance_metadata_options(InstanceId=instance["id"], **form | values)
+
+    return edit
 
 
 def interface(**values):

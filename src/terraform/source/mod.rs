@@ -183,6 +183,7 @@ fn installed_modules(
 /// Code held in memory: each file's path and text.
 impl Files for &[(&str, &str)] {
     fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
+        let folder = folder.strip_prefix(".").unwrap_or(folder);
         let paths = self.iter().filter_map(|(path, _)| Path::new(path).strip_prefix(folder).ok());
         let mut names: Vec<String> =
             paths.filter_map(|path| Some(path.iter().next()?.to_str()?.into())).collect();
@@ -191,6 +192,7 @@ impl Files for &[(&str, &str)] {
     }
 
     fn read(&self, file: &Path) -> io::Result<Vec<u8>> {
+        let file = file.strip_prefix(".").unwrap_or(file);
         let found = self.iter().find(|(path, _)| Path::new(path) == file);
         found.map(|(_, text)| text.as_bytes().into()).ok_or(io::ErrorKind::NotFound.into())
     }

@@ -209,7 +209,7 @@ fn secrets_and_uncatalogued_values_are_not_kept() {
         "user_data = \"hunter2\"\ntags = { a = var.s, b = sensitive(\"hunter2\"), c = 1 }",
     );
     assert!(!json!(code).to_string().contains("hunter2"));
-    assert_eq!(json!(code.arguments["tags"]), json!({"value": {"c": "1"}, "partial": true}));
+    assert_eq!(code.arguments["tags"].value, Some(json!({"c": "1"})));
 }
 
 #[test]

@@ -62,7 +62,8 @@ resource "aws_instance" "root_tags" {
   instance_type = "t3.small"
 
   root_block_device {
-    tags = { Role = "app" }
+    volume_size = 8
+    tags        = { Role = "app" }
   }
 }
 

@@ -1,0 +1,40 @@
+CARGO_TARGET_DIR ?= target
+# Test tools are installed here, once, and shared by all checkouts.
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/driftwire
+
+export CARGO_TARGET_DIR
+export DRIFTWIRE_TOOLS := $(abspath $(TOOLS))
+
+CLI := $(abspath $(CARGO_TARGET_DIR))/debug/driftwire
+PACKAGE := dist/driftwire-lambda.zip
+
+.PHONY: demo test e2e package lint schema cli python-tools terraform-tools
+
+demo:
+	@cargo run --locked -- demo
+
+test: python-tools
+	scripts/with-moto cargo test --locked
+
+e2e: package cli python-tools terraform-tools
+	DRIFTWIRE=$(CLI) scripts/with-moto pytest tests/e2e $(PYTEST_FLAGS)
+
+package:
+	cargo build --locked --release --bin bootstrap
+	python3 scripts/package.py $(CARGO_TARGET_DIR)/release/bootstrap $(PACKAGE)
+
+lint: python-tools terraform-tools
+	cargo fmt --check
+	cargo check --locked --all-targets
+	cargo clippy --locked --all-targets -- -D warnings
+	scripts/with-tools scripts/lint
+
+schema: terraform-tools
+	scripts/with-tools python3 scripts/schema.py > src/catalog/schema.tsv.new
+	mv src/catalog/schema.tsv.new src/catalog/schema.tsv
+
+cli:
+	cargo build --locked --bin driftwire
+
+python-tools terraform-tools:
+	@scripts/install $@

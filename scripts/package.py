@@ -1,0 +1,47 @@
+"""Zips the Lambda's bootstrap, unless provided.al2023 could not run it."""
+
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+AL2023_GLIBC = (2, 34)
+X86_64 = b"\x3e\x00"
+
+
+def glibc_needed(binary: Path) -> tuple[int, ...]:
+    headers = subprocess.check_output(["objdump", "--private-headers", binary], text=True)
+    versions = re.findall(r"\bGLIBC_(\d+(?:\.\d+)+)", headers)
+    # This one marks packed relocations, which glibc has read since 2.36.
+    versions += ["2.36"] * ("GLIBC_ABI_DT_RELR" in headers)
+    return max((tuple(map(int, version.split("."))) for version in versions), default=(0,))
+
+
+def dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))
+
+
+def main(binary: Path, package: Path) -> None:
+    package.unlink(missing_ok=True)
+    content = binary.read_bytes()
+    if content[:4] != b"\x7fELF" or content[18:20] != X86_64:
+        sys.exit(f"{binary} is not an x86_64 Linux program; build it on such a machine")
+    needed = glibc_needed(binary)
+    if needed > AL2023_GLIBC:
+        sys.exit(
+            f"{binary} needs glibc {dotted(needed)}, and provided.al2023 has "
+            f"{dotted(AL2023_GLIBC)}; build it on Amazon Linux 2023 or Debian 12"
+        )
+
+    # The entry has no date, so the same binary gives the same zip and Terraform sees no change.
+    entry = zipfile.ZipInfo("bootstrap")
+    entry.external_attr = 0o100755 << 16
+    package.parent.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(package, "w") as archive:
+        archive.writestr(entry, content, zipfile.ZIP_DEFLATED, 9)
+    print(f"{package}: {package.stat().st_size / 1e6:.1f} MB, needs glibc {dotted(needed)}")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

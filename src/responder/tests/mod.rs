@@ -1,0 +1,13 @@
+//! The engine from record to alert, as the Lambda runs it: one event at a time into a ledger.
+
+mod calls;
+mod instances;
+mod life;
+mod outbox;
+mod properties;
+mod rules;
+mod secrets;
+mod states;
+mod tags;
+mod terraform;
+mod world;

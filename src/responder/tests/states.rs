@@ -1,0 +1,72 @@
+//! Resources in a state, and their code.
+
+use serde_json::{Value, json};
+
+use super::calls::with;
+
+pub fn resource(kind: &str, name: &str, attributes: Value) -> Value {
+    json!({"mode": "managed", "type": kind, "name": name, "instances": [{"attributes": attributes}]})
+}
+
+pub fn object(kind: &str, name: &str, id: &str, attributes: Value) -> Value {
+    let arn = format!("arn:aws:ec2:us-east-1:123456789012:{name}/{id}");
+    resource(kind, name, with(json!({"id": id, "arn": arn, "tags_all": {}}), attributes))
+}
+
+pub fn block(port: u16, cidr: &str) -> Value {
+    json!({"protocol": "tcp", "from_port": port, "to_port": port, "cidr_blocks": [cidr]})
+}
+
+pub fn group(ingress: &[Value]) -> Value {
+    object("aws_security_group", "group", "sg-1", json!({"name": "web", "ingress": ingress}))
+}
+
+pub fn rule(name: &str, id: &str, port: u16, cidr: &str) -> Value {
+    let rule = json!({"security_group_id": "sg-1", "ip_protocol": "tcp", "from_port": port, "to_port": port, "cidr_ipv4": cidr});
+    object("aws_vpc_security_group_ingress_rule", name, id, rule)
+}
+
+pub fn legacy(name: &str, block: Value) -> Value {
+    resource(
+        "aws_security_group_rule",
+        name,
+        with(json!({"security_group_id": "sg-1", "type": "ingress"}), block),
+    )
+}
+
+pub fn instance(attributes: Value) -> Value {
+    let usual = json!({
+        "instance_type": "small", "disable_api_termination": false, "source_dest_check": true,
+        "primary_network_interface_id": "eni-1", "vpc_security_group_ids": ["sg-1"],
+        "root_block_device": [{"volume_id": "vol-1", "tags": {}}],
+        "tags": {"Role": "app"}, "tags_all": {"Role": "app"},
+    });
+    object("aws_instance", "host", "i-1", with(usual, attributes))
+}
+
+pub fn sized(size: &str) -> [Value; 1] {
+    [instance(json!({"instance_type": size}))]
+}
+
+pub fn instance_code(body: &str) -> String {
+    format!("resource \"aws_instance\" \"host\" {{\ntags = {{ Role = \"app\" }}\n{body}\n}}\n")
+}
+
+pub fn group_code(inline: &[(u16, &str)]) -> String {
+    let block = |(port, cidr): &(u16, &str)| {
+        format!(
+            "ingress {{\nprotocol = \"tcp\"\nfrom_port = {port}\nto_port = {port}\ncidr_blocks = [\"{cidr}\"]\n}}\n"
+        )
+    };
+    format!(
+        "resource \"aws_security_group\" \"group\" {{\n{}}}\n",
+        inline.iter().map(block).collect::<String>()
+    )
+}
+
+pub fn rule_code(name: &str, port: u16, cidr: &str) -> String {
+    let body = format!(
+        "ip_protocol = \"tcp\"\nfrom_port = {port}\nto_port = {port}\ncidr_ipv4 = \"{cidr}\""
+    );
+    format!("resource \"aws_vpc_security_group_ingress_rule\" \"{name}\" {{\n{body}\n}}\n")
+}
