@@ -26,7 +26,6 @@ pub enum Release {
 
 /// Whether to let go of `kept`, now that the states give `standing`.
 pub fn review(
-    fact: &Fact,
     kept: &Claim,
     standing: Option<&Standing>,
     readings: &[Reading],
@@ -66,11 +65,7 @@ pub fn review(
     } else if owner_left || copied(claim, readings).is_some() {
         None
     } else {
-        Some(if matches!(fact.aspect, Aspect::Unidentified(_)) {
-            Release::Remade
-        } else {
-            Release::MovedOn
-        })
+        Some(Release::MovedOn)
     }
 }
 
@@ -90,12 +85,16 @@ pub fn refreshed(kept: &Claim, standing: Option<&Standing>) -> Claim {
 
 /// The baseline of a fact that has none yet. It is the state's claim, unless the state had taken
 /// on the drift before driftwire first looked and the code says for certain what is wanted.
-pub fn first(standing: &Standing, unjudged: &[Reading], index: &Index) -> Claim {
+pub fn first(fact: &Fact, standing: &Standing, unjudged: &[Reading], index: &Index) -> Claim {
     let Standing { claim, code } = standing;
     let written = index.state_of(&claim.owner).and_then(|state| state.written);
     let was_copied = copied(claim, unjudged).is_some_and(|it| Some(it.call().time) <= written);
     let enforced = claim.changed.verdict() == Verdict::Reverts && claim.home != Home::Separate;
     match code {
+        // A state that has the edited rule may have copied it, and says nothing of what it was.
+        _ if matches!(fact.aspect, Aspect::Unidentified(_)) => {
+            Claim { expected: Seen::Absent, ..claim.clone() }
+        }
         Some(told)
             if was_copied && enforced && !told.assumed && !told.value.agrees(&claim.expected) =>
         {

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::fact::{Aspect, Fact, Seen};
+use super::fact::{Fact, Seen};
 use super::finding::{Finding, Kind, Severity, Status};
+use super::ids::Meaning;
 use super::log::Log;
 use super::object::Object;
 use super::view::Claim;
@@ -21,8 +22,8 @@ pub struct Dossier {
     pub log: Log,
     /// By finding id.
     pub(super) entries: BTreeMap<String, Entry>,
-    /// The members that states have held under the ids in the log.
-    pub(super) member_ids: BTreeMap<String, Aspect>,
+    /// What the rule ids in the log stand for.
+    pub(super) ids: BTreeMap<String, Meaning>,
     /// What was declared at the last judging, and the highest serial seen of each state.
     pub(super) stamp: Option<String>,
     pub(super) serials: BTreeMap<String, u64>,
@@ -42,8 +43,6 @@ pub(super) struct Entry {
     pub fact: Fact,
     /// What was expected when the fact drifted, kept while the state may have taken on the drift.
     pub baseline: Option<Claim>,
-    /// For an unidentified member, the rules that it may have been when it was first judged.
-    pub suspects: Option<Vec<Aspect>>,
     /// The latest call that the state has agreed with, and what it said.
     pub agreed: Option<(String, Seen)>,
     /// Readings up to this time are spent.
@@ -83,7 +82,6 @@ impl Entry {
         Self {
             fact,
             baseline: None,
-            suspects: None,
             agreed: None,
             spent_through: None,
             finding: None,
@@ -105,7 +103,7 @@ impl Dossier {
             object,
             log: Log::default(),
             entries: BTreeMap::new(),
-            member_ids: BTreeMap::new(),
+            ids: BTreeMap::new(),
             stamp: None,
             serials: BTreeMap::new(),
             judged_through: None,
@@ -131,11 +129,6 @@ impl Dossier {
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
         let entries = self.entries.values().filter(|entry| entry.lapse != Some(Lapse::Withdrawn));
         entries.filter_map(|entry| entry.finding.as_ref())
-    }
-
-    pub(super) fn suspects(&self, unidentified: &Aspect) -> Option<&Vec<Aspect>> {
-        let fact = Fact { subject: self.object.name.clone(), aspect: unidentified.clone() };
-        self.entries.get(&fact.id(&self.object))?.suspects.as_ref()
     }
 
     pub(super) fn baselines(&self) -> impl Iterator<Item = (&Fact, &Claim)> {

@@ -26,6 +26,16 @@ pub enum Aspect {
     Call(String),
 }
 
+impl Aspect {
+    pub fn member(set: &str, item: &Item) -> Self {
+        Self::Member(set.into(), item.clone())
+    }
+
+    pub fn set(&self) -> Option<&str> {
+        if let Self::Member(set, _) = self { Some(set) } else { None }
+    }
+}
+
 impl Fact {
     /// The id of the fact's finding. Users keep these, so the recipe never changes.
     pub fn id(&self, object: &Object) -> String {
@@ -104,6 +114,8 @@ impl Seen {
 pub struct Reading<'a> {
     pub observation: &'a Observation,
     pub seen: Seen,
+    /// It repeats what a reading of another fact says, and that fact's finding tells of it.
+    pub echo: bool,
 }
 
 impl<'a> Reading<'a> {

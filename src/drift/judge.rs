@@ -10,6 +10,7 @@ use super::dossier::{Dossier, Entry, Lapse};
 use super::fact::{Aspect, Fact, Reading, Seen};
 use super::finding::{Finding, Kind, Status};
 use super::holding::Home;
+use super::ids;
 use super::index::Index;
 use super::log::Log;
 use super::report::Reporter;
@@ -53,9 +54,10 @@ pub fn judge(dossier: &mut Dossier, context: &Context) -> Effects {
         observation
     });
     let log: Log = concealed.collect();
-    timeline::remember_ids(&log, dossier, &view);
+    ids::remember(&log, dossier, &view);
     let stale = note_serials(dossier, &view, context.index);
 
+    view.kept = kept(dossier);
     let scales = Scales { context, view: &view, stale, history_from: None };
     let releases = release_baselines(dossier, &timeline::build(&log, dossier, &view), &scales);
     let stamp = view.stamp();
@@ -65,7 +67,7 @@ pub fn judge(dossier: &mut Dossier, context: &Context) -> Effects {
         dossier.history_from = dossier.judged_through;
     }
 
-    view.strays = strays(dossier);
+    view.kept = kept(dossier);
     let timeline = timeline::build(&log, dossier, &view);
     let object = dossier.object.clone();
     let mut pass = Pass {
@@ -93,14 +95,14 @@ pub fn judge(dossier: &mut Dossier, context: &Context) -> Effects {
     for observation in log.in_order() {
         effects.entry(observation.call.id.clone()).or_insert((Effect::Unchanged, Vec::new()));
     }
-    let kept = prune(dossier, &log, &timeline);
+    let pruned = prune(dossier, &log, &timeline);
     dossier.due = due;
     dossier.judged_through = log.latest();
     let forgettable = view.owners().next().is_none() && dossier.findings().next().is_none();
     let last_use =
         dossier.judged_through.or(dossier.expires).or(context.now).filter(|_| forgettable);
     dossier.expires = last_use.and_then(|time| time.saturating_add(UNWATCHED_FOR).ok());
-    dossier.log = kept;
+    dossier.log = pruned;
     effects
 }
 
@@ -118,11 +120,9 @@ struct Pass<'c> {
 
 impl Pass<'_> {
     fn weigh<'a>(&mut self, id: &str, entry: &mut Entry, readings: &[Reading<'a>]) -> Weighed<'a> {
-        let weighed = self.scales.weigh(entry, readings);
-        if entry.baseline.is_some() && matches!(entry.fact.aspect, Aspect::Unidentified(_)) {
-            let view = self.scales.view;
-            entry.suspects.get_or_insert_with(|| timeline::anonymous(view, &entry.fact.subject));
-        }
+        let mut weighed = self.scales.weigh(entry, readings);
+        weighed.drift.take_if(|drift| drift.cause.echo);
+        weighed.ended.take_if(|drift| drift.cause.echo);
         if readings.is_empty() {
             entry.baseline = None;
         }
@@ -262,9 +262,8 @@ fn note_serials(dossier: &mut Dossier, view: &View, index: &Index) -> bool {
     index.states().iter().any(|state| dossier.serials.get(&state.lineage) > Some(&state.serial))
 }
 
-fn strays(dossier: &Dossier) -> Vec<Fact> {
-    let undeclared = dossier.baselines().filter(|(_, claim)| claim.expected == Seen::Absent);
-    undeclared.map(|(fact, _)| fact.clone()).collect()
+fn kept(dossier: &Dossier) -> BTreeMap<Fact, Seen> {
+    dossier.baselines().map(|(fact, claim)| (fact.clone(), claim.expected.clone())).collect()
 }
 
 fn release_baselines(
@@ -278,10 +277,10 @@ fn release_baselines(
             continue;
         };
         let standing = scales.standing(entry, readings);
-        let release =
-            baseline::review(&entry.fact, kept, standing.as_ref(), readings, scales.context.index);
+        let release = baseline::review(kept, standing.as_ref(), readings, scales.context.index);
         let Some(release) = release.filter(|_| !scales.stale) else { continue };
-        if release == Release::Remade {
+        let unidentified = matches!(entry.fact.aspect, Aspect::Unidentified(_));
+        if release == Release::Remade || unidentified && release != Release::Redundant {
             entry.spent_through = readings.last().map(|reading| reading.call().time);
         }
         entry.baseline = None;

@@ -17,6 +17,7 @@ pub mod object;
 pub mod verdict;
 
 mod baseline;
+mod ids;
 mod report;
 mod severity;
 pub mod timeline;

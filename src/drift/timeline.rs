@@ -8,11 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::change::{Observation, Op, Selector};
 use super::dossier::Dossier;
 use super::fact::{Aspect, Fact, Reading, Seen};
-use super::holding::{Held, Home, Set};
+use super::holding::Home;
+use super::ids::Meaning;
 use super::log::Log;
 use super::object::Name;
 use super::view::View;
-use crate::shape::{Item, Member, Value};
+use crate::shape::{INGRESS, Item, Member, Value};
 
 /// Stands for the id of a member that was made anew by a call whose response gives none.
 pub const ANOTHER_ID: &str = "another id";
@@ -38,46 +39,10 @@ pub fn build<'a>(log: &'a Log, dossier: &Dossier, view: &View) -> Timeline<'a> {
             ends.get(&dossier.object.name.id).filter(|_| fact.subject != dossier.object.name);
         if let Some(&observation) = own.or(parent) {
             readings.retain(|reading| reading.call().time <= observation.call.time);
-            readings.push(Reading { observation, seen: Seen::Gone });
+            readings.push(Reading { observation, seen: Seen::Gone, echo: false });
         }
     }
     timeline
-}
-
-/// The declared members that the log names by id. A state forgets an id when it drops the member,
-/// and the calls must go on meaning the same.
-pub fn remember_ids(log: &Log, dossier: &mut Dossier, view: &View) {
-    let observations = log.in_order();
-    let named: BTreeSet<_> =
-        observations.iter().filter_map(|it| it.change.op.member_id()).collect();
-    dossier.member_ids.retain(|id, _| named.contains(id.as_str()));
-    for (_, set, held) in view.declared(&dossier.object.name) {
-        if let Some(id) =
-            trusted_id(dossier, set, held).cloned().filter(|id| named.contains(id.as_str()))
-        {
-            dossier
-                .member_ids
-                .entry(id)
-                .or_insert_with(|| Aspect::Member(set.name.into(), held.member.item.clone()));
-        }
-    }
-}
-
-/// A resource that finds its rule by content takes the id of whichever rule has that content, so
-/// an id that it gains later says nothing of what that rule was before.
-fn trusted_id<'h>(dossier: &Dossier, set: &Set, held: &'h Held) -> Option<&'h String> {
-    let was_unidentified =
-        |id: &String| dossier.suspects(&Aspect::Unidentified(id.clone())).is_some();
-    held.member.id.as_ref().filter(|id| set.home != Home::Separate || !was_unidentified(id))
-}
-
-/// The rules that are declared without their ids. An id that no state holds may be any of them.
-pub fn anonymous(view: &View, subject: &Name) -> Vec<Aspect> {
-    let declared = view.declared(subject).into_iter();
-    declared
-        .filter(|(.., held)| held.member.id.is_none() && held.member.item.rule().is_some())
-        .map(|(_, set, held)| Aspect::Member(set.name.into(), held.member.item.clone()))
-        .collect()
 }
 
 /// The replay of one subject's observations.
@@ -98,11 +63,17 @@ struct Replay<'a, 'v> {
 
 impl<'a, 'v> Replay<'a, 'v> {
     fn new(subject: &'v Name, dossier: &'v Dossier, view: &'v View<'v>) -> Self {
-        let (mut declared, mut ids) = (BTreeMap::new(), dossier.member_ids.clone());
+        let (mut declared, mut ids) = (BTreeMap::new(), BTreeMap::new());
+        for (id, meaning) in &dossier.ids {
+            if let Meaning::Held(aspect) = meaning {
+                ids.insert(id.clone(), aspect.clone());
+            }
+        }
         for (_, set, held) in view.declared(subject) {
-            let aspect = Aspect::Member(set.name.into(), held.member.item.clone());
-            ids.extend(trusted_id(dossier, set, held).map(|id| (id.clone(), aspect.clone())));
+            let aspect = Aspect::member(set.name, &held.member.item);
+            // Other resources find their rule by content, and take on whatever id it has now.
             if matches!(set.home, Home::Bound { .. }) {
+                ids.extend(held.member.id.clone().map(|id| (id, aspect.clone())));
                 declared.insert(aspect, Seen::member(&held.member));
             } else {
                 declared.entry(aspect).or_insert_with(|| Seen::value(held.member.value.clone()));
@@ -161,12 +132,12 @@ impl<'a, 'v> Replay<'a, 'v> {
             self.read(at, aspect, Seen::Absent);
         }
         for member in members {
-            self.read(at, Aspect::Member(set.into(), member.item.clone()), Seen::member(member));
+            self.read(at, Aspect::member(set, &member.item), Seen::member(member));
         }
     }
 
     fn add(&mut self, at: &'a Observation, set: &str, member: &Member) {
-        let aspect = Aspect::Member(set.into(), member.item.clone());
+        let aspect = Aspect::member(set, &member.item);
         let was_bound = self.declared.get(&aspect).and_then(Seen::id).is_some();
         let anew = was_bound && !at.call.actor.is_terraform() && self.now(&aspect) == Seen::Absent;
         let id = member.id.clone().or(anew.then(|| ANOTHER_ID.into()));
@@ -215,18 +186,19 @@ impl<'a, 'v> Replay<'a, 'v> {
             // Nothing follows this member by its id, so to Terraform one went and another came.
             Aspect::Member(set, _) => {
                 self.take_away(at, place.clone());
-                Aspect::Member(set.clone(), member.item.clone())
+                Aspect::member(set, &member.item)
             }
             _ => {
                 // A group cannot hold a rule twice, so an edit that results in a declared rule is one of it.
                 let same =
                     |it: &Aspect| matches!(it, Aspect::Member(_, item) if *item == member.item);
-                let Some(declared) = self.suspects(&place).into_iter().find(same) else {
+                let Some(declared) = self.suspects(&place).iter().find(|it| same(it)).cloned()
+                else {
                     self.ids.insert(id.into(), place.clone());
                     return self.read(at, place, Seen::Became(member));
                 };
-                if self.was_removed(&declared) {
-                    // It stands in for that one, and whichever it was before is now missing.
+                if self.was_removed(&declared) || self.in_doubt(at, &place) {
+                    // It may only stand in for that one, and whichever it was before is missing.
                     self.read(at, place.clone(), Seen::Hidden);
                 } else if self.readings.contains_key(&self.fact(place.clone())) {
                     self.read(at, place.clone(), Seen::Absent);
@@ -277,7 +249,7 @@ impl<'a, 'v> Replay<'a, 'v> {
         match &aspect {
             Aspect::Unidentified(_) => {
                 let edited = matches!(before, Seen::Became(_));
-                let in_set = |it: &Aspect| matches!(it, Aspect::Member(name, _) if name == set);
+                let in_set = |it: &Aspect| it.set() == Some(set);
                 let mended =
                     self.made_good.contains_key(&aspect) || edited && at.call.actor.is_terraform();
                 let lost = listed || !mended && self.suspects(&aspect).iter().any(in_set);
@@ -330,14 +302,28 @@ impl<'a, 'v> Replay<'a, 'v> {
         let by_id = which.id.as_ref().and_then(|id| self.ids.get(id)).cloned();
         let by_item = || {
             let item = which.item.as_ref()?;
-            edited_into(item).or(Some(Aspect::Member(set.into(), item.clone())))
+            edited_into(item).or(Some(Aspect::member(set, &item)))
         };
         by_id.or_else(by_item).or_else(|| which.id.clone().map(Aspect::Unidentified))
     }
 
     /// The declared rules that an unidentified member may have been.
-    fn suspects(&self, aspect: &Aspect) -> Vec<Aspect> {
-        self.dossier.suspects(aspect).cloned().unwrap_or_else(|| anonymous(self.view, self.subject))
+    fn suspects(&self, aspect: &Aspect) -> &'v [Aspect] {
+        let Aspect::Unidentified(id) = aspect else { return &[] };
+        if let Some(Meaning::OneOf(suspects)) = self.dossier.ids.get(id) { suspects } else { &[] }
+    }
+
+    /// Whether an earlier call by another unknown id may have taken a declared rule away.
+    fn in_doubt(&self, at: &Observation, besides: &Aspect) -> bool {
+        self.readings.iter().any(|(Fact { aspect, .. }, readings)| {
+            let unsettled = |it: &Reading| {
+                matches!(it.seen, Seen::Hidden | Seen::Became(_)) && it.call().id != at.call.id
+            };
+            matches!(aspect, Aspect::Unidentified(_))
+                && aspect != besides
+                && !self.made_good.contains_key(aspect)
+                && readings.last().is_some_and(unsettled)
+        })
     }
 
     fn was_removed(&self, aspect: &Aspect) -> bool {
@@ -354,7 +340,28 @@ impl<'a, 'v> Replay<'a, 'v> {
     }
 
     fn read(&mut self, observation: &'a Observation, aspect: Aspect, seen: Seen) {
-        self.readings.entry(self.fact(aspect)).or_default().push(Reading { observation, seen });
+        // The state knows an edited rule only by its content, so that fact is followed too.
+        if matches!(aspect, Aspect::Unidentified(_)) {
+            let sets = self.suspects(&aspect).iter().filter_map(Aspect::set);
+            let set = sets.max_by_key(|set| *set == INGRESS).unwrap_or(INGRESS);
+            if let Seen::Became(old) = self.now(&aspect) {
+                let moved_on = !matches!(&seen, Seen::Became(new) if new.item == old.item);
+                moved_on
+                    .then(|| self.read(observation, Aspect::member(set, &old.item), Seen::Absent));
+            }
+            if let Seen::Became(new) = &seen {
+                let echo = Reading { observation, seen: Seen::member(new), echo: true };
+                self.readings
+                    .entry(self.fact(Aspect::member(set, &new.item)))
+                    .or_default()
+                    .push(echo);
+            }
+        }
+        self.readings.entry(self.fact(aspect)).or_default().push(Reading {
+            observation,
+            seen,
+            echo: false,
+        });
     }
 
     fn fact(&self, aspect: Aspect) -> Fact {

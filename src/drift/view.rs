@@ -2,6 +2,7 @@
 //! expects. This is where a set's homes are told from its mirrors.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +11,7 @@ use super::fact::{Aspect, Fact, Reading, Seen};
 use super::holding::{Held, Holding, Home, Owner, Role, Set, Told};
 use super::object::Name;
 use super::verdict::{Plan, Reason, Verdict};
-use crate::shape::{INGRESS, Item, Seal, Value};
+use crate::shape::{INGRESS, Item, Member, Seal, Value};
 use crate::text::digest;
 
 /// What a resource expects of a fact.
@@ -74,8 +75,8 @@ pub struct View<'a> {
     holdings: Vec<Cow<'a, Holding>>,
     seals: Vec<&'a Seal>,
     incomplete: bool,
-    /// Members known to have been added by hand, which are no evidence of inline code.
-    pub strays: Vec<Fact>,
+    /// What was expected of each fact before it drifted. The states may have taken on that drift.
+    pub kept: BTreeMap<Fact, Seen>,
 }
 
 impl<'a> View<'a> {
@@ -87,7 +88,7 @@ impl<'a> View<'a> {
             holdings.iter_mut().for_each(|holding| holding.to_mut().conceal(seal));
         }
         holdings.sort_by_key(|holding| holding.role);
-        Self { holdings, seals, incomplete, strays: Vec::new() }
+        Self { holdings, seals, incomplete, kept: BTreeMap::new() }
     }
 
     pub fn owners(&self) -> impl Iterator<Item = &Owner> {
@@ -200,6 +201,10 @@ impl<'a> View<'a> {
             let is_bound = matches!(set.home, Home::Bound { .. });
             let expected = match &held.member {
                 _ if set.name != name => continue,
+                // It was edited into this, and is still the rule of another fact.
+                member if member.item == *item && is_bound && self.is_kept_elsewhere(member) => {
+                    continue;
+                }
                 member if member.item == *item && is_bound => Seen::member(member),
                 member if member.item == *item => Seen::value(member.value.clone()),
                 member if is_bound && bound.is_some() && member.id.as_deref() == bound => {
@@ -218,6 +223,12 @@ impl<'a> View<'a> {
         if found.is_empty() { self.vacancies(subject, name, item) } else { found }
     }
 
+    fn is_kept_elsewhere(&self, member: &Member) -> bool {
+        let mut kept =
+            self.kept.iter().filter(|(_, expected)| expected.id() == member.id.as_deref());
+        kept.any(|(fact, _)| fact.item() != Some(&member.item))
+    }
+
     /// The claims that a member which nothing declares is absent.
     fn vacancies(&self, subject: &Name, name: &str, item: &Item) -> Vec<Standing> {
         let homes = || self.sets(subject).filter(|(_, set)| set.name == name);
@@ -228,9 +239,10 @@ impl<'a> View<'a> {
             none if none.is_empty() => exclusive.into_iter().collect(),
             parents => parents,
         };
+        // A stray that a refresh copied in is no evidence of inline code.
         let is_stray = |held: &Held| {
-            let aspect = Aspect::Member(name.into(), held.member.item.clone());
-            self.strays.contains(&Fact { subject: subject.clone(), aspect })
+            let aspect = Aspect::member(name, &held.member.item);
+            self.kept.get(&Fact { subject: subject.clone(), aspect }) == Some(&Seen::Absent)
         };
         let vacancy = |(holding, set): (&Holding, &Set)| {
             let own = match (&set.home, set.plan.reason) {

@@ -65,7 +65,9 @@ impl Scales<'_> {
 
         let claim = match (&entry.baseline, &standing) {
             (Some(kept), _) => baseline::refreshed(kept, standing.as_ref()),
-            (None, Some(standing)) => baseline::first(standing, unjudged, self.context.index),
+            (None, Some(standing)) => {
+                baseline::first(&entry.fact, standing, unjudged, self.context.index)
+            }
             (None, None) => return self.unmanaged(&entry.fact, readings),
         };
         let mut weighed = self.compare(&entry.fact, &claim, readings);

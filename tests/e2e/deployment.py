@@ -10,6 +10,19 @@ from stack import ROOT, Stack, client
 PACKAGE = ROOT / "dist/driftwire-lambda.zip"
 
 
+def detach(queue_url):
+    """Makes a queue anew, as it was but for its event source mapping.
+
+    The emulator would serve the mapping through Docker, even once it is deleted. Function.poll
+    stands in for it.
+    """
+    sqs = client("sqs")
+    names = ["Policy", "RedrivePolicy", "VisibilityTimeout"]
+    attributes = sqs.get_queue_attributes(QueueUrl=queue_url, AttributeNames=names)["Attributes"]
+    sqs.delete_queue(QueueUrl=queue_url)
+    sqs.create_queue(QueueName=queue_url.rsplit("/", 1)[1], Attributes=attributes)
+
+
 class Deployment:
     def __init__(self, folder, **variables):
         self.folder = folder
@@ -21,13 +34,11 @@ class Deployment:
         self.name = self.outputs["function_name"]
         self.table = self.outputs["ledger"].removeprefix("dynamodb://")
 
-        functions = client("lambda")
-        self.configuration = functions.get_function_configuration(FunctionName=self.name)
+        self.configuration = client("lambda").get_function_configuration(FunctionName=self.name)
         digest = base64.b64encode(hashlib.sha256(PACKAGE.read_bytes()).digest()).decode()
         assert self.configuration["CodeSha256"] == digest
-        # The emulator would look for Docker to serve this mapping. Function.poll stands in for it.
         self.mapping = self.stack.resources()["aws_lambda_event_source_mapping.events"]
-        functions.delete_event_source_mapping(UUID=self.mapping["uuid"])
+        detach(self.outputs["event_queue_url"])
         self.function, self.logs = None, []
         self.cold_start()
 

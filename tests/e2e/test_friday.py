@@ -36,7 +36,6 @@ def world(trail, tmp_path_factory):
             )
             # The other stack is OpenTofu's, in a workspace, under a key with no extension.
             app = Stack("demo/app", folder / "app", trail=trail, state=(BUCKET, "app"), tool="tofu")
-            app.run("workspace", "new", "prod")
             ec2 = client("ec2", trail.url)
             yield SimpleNamespace(deployment=it, slack=slack, network=network, app=app, ec2=ec2)
 
@@ -69,6 +68,7 @@ def test_no_states_at_all_is_an_error(world):
 
 
 def test_terraforms_own_apply_is_silent(world, trail):
+    world.app.run("workspace", "new", "prod")
     world.network.apply()
     world.app.apply()
     for stack, key in (world.network, "prod/network.tfstate"), (world.app, "env:/prod/app"):
