@@ -211,7 +211,16 @@ impl Pass<'_> {
             return;
         }
 
-        let retires = self.moved && entry.lapse.is_none() || entry.lapse == Some(Lapse::Retired);
+        // A write that changed nothing declared can still confirm a call that had no value.
+        let own_call = |finding: &Finding| {
+            weighed.decisive.iter().any(|it| finding.event_ids.contains(&it.call().id))
+        };
+        let confirmed = weighed.effect == Effect::Confirmed
+            && entry.finding.as_ref().is_some_and(|it| {
+                it.kind == Kind::Unconfirmed && it.actual.is_none() && own_call(it)
+            });
+        let retires = (self.moved || confirmed) && entry.lapse.is_none()
+            || entry.lapse == Some(Lapse::Retired);
         let is_news = |reading: &Reading| Some(reading.call().time) > self.scales.history_from;
         let ended = weighed
             .ended

@@ -81,7 +81,10 @@ impl<'a, 'v> Replay<'a, 'v> {
         }
         // What was expected before the state took on a change comes before what it holds now.
         for (fact, claim) in dossier.baselines().filter(|(fact, _)| fact.subject == *subject) {
-            ids.extend(claim.expected.id().map(|id| (id.into(), fact.aspect.clone())));
+            if let Some(id) = claim.expected.id() {
+                declared.retain(|_, seen| seen.id() != Some(id));
+                ids.insert(id.into(), fact.aspect.clone());
+            }
             declared.insert(fact.aspect.clone(), claim.expected.clone());
         }
         let (readings, made_good, ends) = Default::default();

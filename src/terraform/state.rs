@@ -75,7 +75,8 @@ impl<'a> State<'a> {
             return refuse("this is not a Terraform state");
         }
         let raw: RawState<'a> = serde_json::from_slice(json).map_err(|error| {
-            StateError(format!("line {}: {}", error.line(), json_fault(&error)))
+            let doubt = if error.is_data() { ", so this is not a Terraform state" } else { "" };
+            StateError(format!("line {}: {}{doubt}", error.line(), json_fault(&error)))
         })?;
         let lineage = match (raw.version, raw.lineage) {
             _ if raw.encryption_version.is_some() => {

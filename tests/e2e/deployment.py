@@ -39,6 +39,10 @@ class Deployment:
         assert self.configuration["CodeSha256"] == digest
         self.mapping = self.stack.resources()["aws_lambda_event_source_mapping.events"]
         detach(self.outputs["event_queue_url"])
+        # The emulator takes a schedule to match every event. Function.tick stands in for it.
+        events, tick = client("events"), f"{self.name}-tick"
+        (self.tick_target,) = events.list_targets_by_rule(Rule=tick)["Targets"]
+        events.remove_targets(Rule=tick, Ids=[self.tick_target["Id"]])
         self.function, self.logs = None, []
         self.cold_start()
 

@@ -56,8 +56,7 @@ def test_the_module_wires_the_function_up(world):
     assert deployment.mapping["event_source_arn"].endswith(":driftwire-events")
     assert deployment.mapping["function_response_types"] == ["ReportBatchItemFailures"]
     resources = deployment.stack.resources()
-    (target,) = client("events").list_targets_by_rule(Rule="driftwire-tick")["Targets"]
-    assert target["Arn"] == deployment.configuration["FunctionArn"]
+    assert deployment.tick_target["Arn"] == deployment.configuration["FunctionArn"]
     statements = json.loads(resources["aws_iam_role_policy.this"]["policy"])["Statement"]
     assert [it for it in statements if "*" in str(it["Action"]) or it["Resource"] == "*"] == []
 
@@ -97,7 +96,7 @@ def test_the_rule_takes_any_successful_write_and_nothing_else(world):
 
 
 def test_fridays_edits_become_alerts(world, trail):
-    world.resources = resources = world.network.resources() | world.app.resources()
+    resources = world.network.resources() | world.app.resources()
     next_second()
     edits.opened(world.ec2, resources["aws_security_group.app"])
     edits.opened(world.ec2, resources["aws_security_group.bastion"])
@@ -195,13 +194,13 @@ def test_an_apply_resolves_the_rest(world, trail):
     world.deployment.function.tick()
     assert [alert["status"] for alert in world.deployment.alerts()] == ["resolved"] * 3
     assert len(world.slack.take()) == 3
-    assert [row for row in world.deployment.rows() if "attention" in row] == []
+    assert [it["status"] for it in world.deployment.findings().values()] == ["resolved"] * 4
 
 
 def test_a_bad_message_is_dead_lettered_and_its_batch_goes_on(world, trail):
     outputs = world.deployment.outputs
     client("sqs").send_message(QueueUrl=outputs["event_queue_url"], MessageBody='{"detail": oops')
-    edits.tag("Owner", "<!channel>")(world.ec2, world.resources["aws_instance.app"])
+    edits.tag("Owner", "<!channel>")(world.ec2, world.app.resources()["aws_instance.app"])
     world.deployment.publish(trail.take())
     assert world.deployment.poll() == 5
     assert drain(outputs["dead_letter_queue_url"]) == ['{"detail": oops']

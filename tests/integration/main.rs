@@ -1,1 +1,11 @@
+//! The `driftwire` command, run as a user would run it. One binary, because linking is slow.
 
+// Every function here is test code, which clippy can tell only of those marked `#[test]`.
+#![allow(clippy::unwrap_used, clippy::expect_used)]
+
+mod bad_input;
+mod commands;
+mod inputs;
+mod ledger;
+mod run;
+mod s3;

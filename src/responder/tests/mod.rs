@@ -5,6 +5,7 @@ mod instances;
 mod life;
 mod outbox;
 mod properties;
+mod remedies;
 mod rules;
 mod secrets;
 mod states;

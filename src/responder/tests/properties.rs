@@ -10,7 +10,7 @@ use super::calls::*;
 use super::states::*;
 use super::world::World;
 
-const PORTS: [u16; 4] = [22, 23, 80, 8080];
+const PORTS: [u16; 4] = [22, 23, 21, 8080];
 const DECLARED: [(&str, u16); 2] = [("sgr-a", 22), ("sgr-b", 23)];
 const VALUES: [&str; 3] = ["app", "x", "y"];
 const SIZES: [&str; 3] = ["small", "medium", "large"];
@@ -161,6 +161,34 @@ proptest! {
             shuffled.insert(arrival.index(shuffled.len() + 1), record.clone());
         }
         prop_assert_eq!(world().send(&shuffled).findings(), clean.findings());
+    }
+
+    /// Each apply makes one change. Its event comes before or after its state, or some applies later.
+    #[test]
+    fn terraform_alone_never_raises_an_alert(
+        home in homes(),
+        steps in prop::collection::vec((actions(), 0..4_i64), 1..14),
+    ) {
+        let applied = |cloud: &Cloud| {
+            let mut held = cloud.rules.iter().map(|(id, port)| (id.as_str(), *port)).collect();
+            cloud.state(home, &mut held)
+        };
+        let mut cloud = Cloud::declared();
+        let (mut world, mut under_way) = (World::new(&applied(&cloud), "").at(0), Vec::new());
+        for (second, (action, delay)) in (1..).zip(steps) {
+            // Only the resources that hold a rule by its id ever name it so.
+            let by_id = (3..=5).contains(&action.0);
+            let record = (home == Home::Bound || !by_id).then(|| cloud.act(second, action)).flatten();
+            under_way.extend(record.map(|record| (second + delay, terraform(record))));
+            world.wait_until(second);
+            for (_, record) in under_way.extract_if(.., |(due, _)| *due <= second) {
+                world.send(&[record]);
+            }
+            world.write("main", &applied(&cloud), "");
+        }
+        under_way.into_iter().for_each(|(_, record)| world.send_batch(&[record]));
+        world.wait_until(99_999);
+        prop_assert_eq!(world.alerts(), []);
     }
 
     /// Refreshes copy the drift into the state at random moments, and must hide none of it.

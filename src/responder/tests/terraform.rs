@@ -82,7 +82,7 @@ fn a_call_without_a_value_is_confirmed_by_any_later_write() {
     world.wait_until(1000);
     world.expect(&["host: unconfirmed user_data _ > _; open low unknown"]);
     world.write("main", &sized("small"), "");
-    world.expect(&[]);
+    assert_eq!(world.only().resolution.unwrap(), "a state has confirmed it");
 }
 
 #[test]

@@ -1,0 +1,91 @@
+//! What is wrong is named, with its file, and the rest is still judged.
+
+use serde_json::json;
+
+use crate::run::{FRIDAY, Folder, NETWORK, gzip, lines};
+
+#[test]
+fn a_broken_record_is_named_by_its_line() {
+    let folder = Folder::new();
+    let timeless = FRIDAY.lines().next().unwrap().replace("2026-12-18T19:00:40Z", "Friday");
+    folder.write(
+        "bad.jsonl",
+        [b"{\"secret\": hunter2\n", timeless.as_bytes(), b"\n\"\xff\"\n", FRIDAY.as_bytes()]
+            .concat(),
+    );
+    let run = folder.replay("bad.jsonl missing.json");
+    run.says(1, "bad.jsonl:1: invalid JSON").says(1, "bad.jsonl:2: eventTime is not a time");
+    run.says(1, "bad.jsonl:3: ")
+        .says(1, "missing.json: No such file")
+        .says(1, "9 records (4 drift, 2 harmless, 3 broken)");
+    assert_eq!(run.stdout, folder.replay("friday.jsonl").stdout);
+    assert!(!run.stderr.contains("hunter2"));
+}
+
+#[test]
+fn a_download_that_was_cut_short_gives_up_what_it_has() {
+    let folder = Folder::new();
+    let whole = gzip(&json!({"Records": lines(FRIDAY)}).to_string());
+    folder.write("cut.json.gz", &whole[..whole.len() - 100]);
+    assert_eq!(
+        folder.replay("cut.json.gz").says(1, "cut.json.gz: cannot unzip").field("id").len(),
+        4
+    );
+}
+
+#[test]
+fn what_an_unreadable_state_managed_is_not_called_unmanaged() {
+    let folder = Folder::new();
+    folder.write("states/network.tfstate", &NETWORK[..NETWORK.len() / 2]);
+    let run = folder.replay("friday.jsonl");
+    run.says(1, "states/network.tfstate: line").says(1, "2 undecided");
+    assert_eq!(run.field("address"), ["aws_instance.app"; 2]);
+
+    // It would be, had the state simply not been given.
+    let without = folder.run("replay --state states/app.tfstate --format json friday.jsonl");
+    assert_eq!(without.field("kind")[..2], ["unmanaged"; 2]);
+}
+
+#[test]
+fn no_states_at_all_is_an_error() {
+    let folder = Folder::new();
+    folder.write("empty.tfstate", "");
+    for (state, cause) in [
+        ("network", "network: no Terraform state found"),
+        ("empty.tfstate", "empty.tfstate: no Terraform state found"),
+        ("nowhere", "nowhere: No such file"),
+        ("friday.jsonl", "friday.jsonl: line 1: a field has the wrong type, so this is not a Terraform state"),
+    ] {
+        let run = folder.run(&format!("replay --state {state} friday.jsonl"));
+        assert_eq!(run.says(1, cause).says(1, "nothing was judged").stdout, "");
+    }
+}
+
+#[test]
+fn broken_code_or_facts_cost_only_the_certainty() {
+    let folder = Folder::new();
+    folder.write("network/more.tf", "\nresource {{");
+    assert_eq!(
+        folder
+            .replay("--source network friday.jsonl")
+            .says(1, "network/more.tf:2: ")
+            .field("plan_basis"),
+        ["state"; 4]
+    );
+    folder.write("states/app.tfstate.driftwire.json", r#"{"driftwire_facts": 2}"#);
+    assert_eq!(
+        folder.replay("friday.jsonl").says(1, "facts of version 2").field("plan_basis"),
+        ["state"; 4]
+    );
+}
+
+#[test]
+fn wrong_usage_is_status_1_and_help_is_0() {
+    let folder = Folder::new();
+    folder.run("replay friday.jsonl").says(1, "--state");
+    folder.write("driftwire.toml", "\nsetle_minutes = 1");
+    folder
+        .replay("--config driftwire.toml friday.jsonl")
+        .says(1, "driftwire.toml: line 2: unknown field");
+    assert_eq!(folder.run("--help").status, 0);
+}

@@ -1,0 +1,63 @@
+//! The SQLite ledger, from run to run.
+
+use std::fs;
+
+use crate::run::{Folder, MONDAY, NETWORK};
+
+#[test]
+fn findings_outlast_a_run_and_a_later_undo_resolves_them() {
+    let folder = Folder::new();
+    let first = folder.replay("--ledger l.db friday.jsonl");
+    assert_eq!(folder.replay("--ledger l.db").stdout, first.stdout);
+    assert_eq!(folder.replay("--ledger l.db friday.jsonl").stdout, first.stdout);
+    folder.write("monday.jsonl", MONDAY);
+    let later = folder.replay("--ledger l.db monday.jsonl");
+    assert_eq!(later.field("status"), ["open", "open", "open", "resolved"]);
+    assert_eq!(later.field("id")[3], first.field("id")[0]);
+}
+
+#[test]
+fn what_the_ledger_holds_is_judged_again_when_a_state_arrives() {
+    let folder = Folder::new();
+    fs::remove_file(folder.path("states/network.tfstate")).unwrap();
+    assert_eq!(folder.replay("--ledger l.db friday.jsonl").field("kind")[..2], ["unmanaged"; 2]);
+    folder.write("states/network.tfstate", NETWORK);
+    assert_eq!(
+        folder.replay("--ledger l.db").field("kind"),
+        ["added", "added", "changed", "changed"]
+    );
+}
+
+#[test]
+fn a_file_that_is_something_else_is_left_as_it_is() {
+    let folder = Folder::new();
+    let database = |name, sql| {
+        rusqlite::Connection::open(folder.path(name)).unwrap().execute_batch(sql).unwrap()
+    };
+    database("other.db", "CREATE TABLE mine (a)");
+    folder.replay("--ledger newer.db");
+    database("newer.db", "PRAGMA user_version = 2");
+    for (name, cause) in [
+        ("other.db", "not a driftwire ledger"),
+        ("newer.db", "needs a newer driftwire"),
+        ("friday.jsonl", "not a database"),
+    ] {
+        let before = fs::read(folder.path(name)).unwrap();
+        folder.replay(&format!("--ledger {name} friday.jsonl")).says(1, name).says(1, cause);
+        assert_eq!(fs::read(folder.path(name)).unwrap(), before);
+    }
+}
+
+/// The files in `formats/` were written by the release that introduced each format. Never rewrite them.
+#[test]
+fn the_first_formats_still_open() {
+    let folder = Folder::new();
+    let ledger = rusqlite::Connection::open(folder.path("l.db")).unwrap();
+    ledger.execute_batch(include_str!("formats/ledger-1.sql")).unwrap();
+    folder.write("states/network.tfstate.driftwire.json", include_str!("formats/facts-1.json"));
+    folder.write("monday.jsonl", MONDAY);
+    let run = folder.replay("--ledger l.db monday.jsonl");
+    assert_eq!(run.field("status"), ["open", "open", "open", "resolved"]);
+    assert_eq!(run.field("plan_basis"), ["source", "state", "state", "source"]);
+    assert_eq!(run.stdout, folder.replay("friday.jsonl monday.jsonl").stdout);
+}

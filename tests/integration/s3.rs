@@ -1,0 +1,57 @@
+//! States in S3, against the emulator that `make test` starts.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use crate::run::{APP, Folder, NETWORK};
+
+/// The emulator takes unsigned requests.
+fn put(path: &str, body: &str) {
+    let endpoint = std::env::var("AWS_ENDPOINT_URL").unwrap_or_default();
+    let port =
+        endpoint.strip_prefix("http://127.0.0.1:").expect("these tests need moto: run `make test`");
+    let mut stream = TcpStream::connect(format!("127.0.0.1:{port}")).unwrap();
+    let headers =
+        format!("Host: 127.0.0.1:{port}\r\nContent-Length: {}\r\nConnection: close", body.len());
+    write!(stream, "PUT /{path} HTTP/1.1\r\n{headers}\r\n\r\n{body}").unwrap();
+    let mut response = String::new();
+    stream.read_to_string(&mut response).unwrap();
+    assert!(response.starts_with("HTTP/1.1 200"), "{response}");
+}
+
+#[test]
+fn a_prefix_gives_its_states_whatever_they_are_called() {
+    put("prefixes", "");
+    put("prefixes/prod/network", NETWORK);
+    put("prefixes/prod/network.tflock", r#"{"Operation": "OperationTypePlan"}"#);
+    put("prefixes/prod/network-notes.txt", "not a state");
+    put("prefixes/env:/blue/prod/app.tfstate", APP);
+    let folder = Folder::new();
+    let replay =
+        |state| folder.run(&format!("replay --state s3://{state} --format json friday.jsonl"));
+    let (network, app) = ("s3://prefixes/prod/network", "s3://prefixes/env:/blue/prod/app.tfstate");
+    assert_eq!(replay("prefixes").says(2, "2 states").field("state"), [network, network, app, app]);
+
+    folder.run(&format!("facts network --state {network}")).says(0, "prod/network.driftwire.json");
+    assert_eq!(
+        replay("prefixes/prod/network").says(2, "1 state").field("plan_basis"),
+        ["source"; 2]
+    );
+    replay("prefixes/staging/").says(1, "s3://prefixes/staging/: no Terraform state found");
+}
+
+#[test]
+fn a_missing_bucket_or_table_is_named() {
+    put("errors", "");
+    put("errors/app.tfstate", APP);
+    let folder = Folder::new();
+    let run =
+        folder.run("replay --state s3://errors --state s3://missing --format json friday.jsonl");
+    assert_eq!(
+        run.says(1, "s3://missing: listing failed: NoSuchBucket").field("kind"),
+        ["changed"; 2]
+    );
+    folder
+        .replay("--ledger dynamodb://missing friday.jsonl")
+        .says(1, "dynamodb://missing: scanning failed");
+}
