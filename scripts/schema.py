@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-PROVIDER = "registry.terraform.io/hashicorp/aws"
+PROVIDER = "hashicorp/aws"
 CATALOG = Path(__file__).resolve().parent.parent / "src/catalog"
 
 
@@ -18,7 +18,8 @@ def provider_schema() -> dict[str, Any]:
         Path(folder, "main.tf.json").write_text(json.dumps(configuration))
         subprocess.check_output(["terraform", "init"], cwd=folder)
         output = subprocess.check_output(["terraform", "providers", "schema", "-json"], cwd=folder)
-    schemas: dict[str, Any] = json.loads(output)["provider_schemas"][PROVIDER]["resource_schemas"]
+    (provider,) = json.loads(output)["provider_schemas"].values()
+    schemas: dict[str, Any] = provider["resource_schemas"]
     return schemas
 
 

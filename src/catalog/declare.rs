@@ -129,6 +129,7 @@ impl Declarer<'_> {
             delegates: Vec::new(),
             guards_access: false,
             plan: self.unless_ignored(&[], Reason::HiddenValue),
+            deleted: self.plan(Reason::Recreates),
             settings: Vec::new(),
             sets: Vec::new(),
             seal: None,

@@ -11,10 +11,10 @@ pub use self::ec2::{adopt, is_catalogued, undo};
 use self::request::Node;
 use self::row::Exchange;
 use crate::drift::change::Change;
+use crate::drift::claim::Claim;
 use crate::drift::fact::{Fact, Reading};
 use crate::drift::object::Object;
 use crate::drift::verdict::Plan;
-use crate::drift::view::Claim;
 use crate::event::Record;
 
 /// The undo for what only Terraform can put back.

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::claim::Claim;
 use super::fact::{Fact, Seen};
 use super::finding::{Finding, Kind, Severity, Status};
 use super::ids::Meaning;
 use super::log::Log;
 use super::object::Object;
-use super::view::Claim;
 use crate::text::json_fault;
 
 pub const FORMAT: u32 = 1;

@@ -33,6 +33,8 @@ pub struct Finding {
     pub account: String,
     pub region: String,
     pub resource_id: String,
+    /// The volume or interface that was changed, where that is a part of the resource.
+    pub part_id: Option<String>,
     pub first_seen: Timestamp,
     pub last_seen: Timestamp,
     pub event_ids: Vec<String>,

@@ -48,6 +48,7 @@ pub struct Holding {
     pub guards_access: bool,
     /// The verdict on a write that names no attribute.
     pub plan: Plan,
+    pub deleted: Plan,
     pub settings: Vec<Setting>,
     pub sets: Vec<Set>,
     pub seal: Option<Seal>,
@@ -156,6 +157,12 @@ impl Holding {
 }
 
 impl Set {
+    pub fn plans_mut(&mut self) -> impl Iterator<Item = &mut Plan> {
+        let members =
+            self.members.iter_mut().flat_map(|held| [&mut held.changed, &mut held.removed]);
+        members.chain([&mut self.plan])
+    }
+
     /// The verdict on adding the member with this key.
     pub fn plan_for(&self, key: &str) -> Plan {
         let covers = |(pattern, _): &&(KeyPattern, Plan)| match pattern {

@@ -2,10 +2,11 @@
 //!
 //! Events become [`change`]s and states become [`holding`]s. The [`index`] routes each change to
 //! the [`dossier`] of one cloud object, whose [`log`] is replayed into a [`timeline`] of readings
-//! for each [`fact`]. The [`judge`] compares the latest reading with what the [`view`] of that
+//! for each [`fact`]. The [`judge`] compares the latest reading with what the view of that
 //! object declares, and a difference is a [`finding`].
 
 pub mod change;
+pub mod claim;
 pub mod dossier;
 pub mod fact;
 pub mod finding;
@@ -14,12 +15,9 @@ pub mod index;
 pub mod judge;
 pub mod log;
 pub mod object;
+pub mod timeline;
 pub mod verdict;
 
-mod baseline;
 mod ids;
-mod report;
 mod severity;
-pub mod timeline;
-pub mod view;
-mod weigh;
+mod view;

@@ -47,6 +47,7 @@ pub enum Reason {
     MaybeIgnored,
     NoSource,
     Merged,
+    Requested,
     EitherDirection,
     HiddenValue,
     UnreadableState,
@@ -88,6 +89,7 @@ impl Reason {
                 (Unknown, "the state does not tell whether the code sets this argument")
             }
             Self::Merged => (Unknown, "the provider merges the tags of all the instance's volumes"),
+            Self::Requested => (Unknown, "Terraform manages the request for this instance"),
             Self::EitherDirection => (Unknown, "the call does not tell which rule was edited"),
             Self::HiddenValue => (Unknown, "the new value is not known"),
             Self::UnreadableState => (Unknown, "a state that could not be read may own the set"),

@@ -18,14 +18,17 @@ use crate::responder::watcher::Watcher;
 
 /// No new object is begun this close to the function's timeout.
 const MARGIN: Duration = Duration::from_secs(15);
+/// Another instance may write a dossier, judged against older states, just after a review. So
+/// there is a review this often even if no state changes.
+const ROUND_SECONDS: i64 = 60 * 60;
 
 pub struct Handler {
     config: Config,
     watcher: Watcher,
     ledger: Box<dyn Ledger>,
     sinks: Vec<Box<dyn Sink>>,
-    /// The index against which every watched dossier was last reviewed.
-    reviewed: String,
+    /// The index against which every watched dossier was last reviewed, and in which round.
+    reviewed: (String, i64),
     /// The dossiers that a tick had no time for.
     backlog: BTreeSet<String>,
 }
@@ -52,7 +55,14 @@ impl Handler {
         ledger: Box<dyn Ledger>,
         sinks: Vec<Box<dyn Sink>>,
     ) -> Self {
-        Self { config, watcher, ledger, sinks, reviewed: String::new(), backlog: BTreeSet::new() }
+        Self {
+            config,
+            watcher,
+            ledger,
+            sinks,
+            reviewed: Default::default(),
+            backlog: BTreeSet::new(),
+        }
     }
 
     pub async fn handle(&mut self, payload: &str, deadline: SystemTime) -> Result<Value> {
@@ -153,9 +163,11 @@ impl Handler {
         self.refresh().await?;
         let due: BTreeSet<_> =
             self.ledger.keys(Some(Timestamp::now())).await?.into_iter().collect();
-        if self.reviewed != self.watcher.fingerprint() {
+        let round =
+            (self.watcher.fingerprint().to_owned(), Timestamp::now().as_second() / ROUND_SECONDS);
+        if self.reviewed != round {
             self.backlog.extend(self.ledger.keys(Some(Timestamp::MAX)).await?);
-            self.reviewed = self.watcher.fingerprint().into();
+            self.reviewed = round;
         }
         let mut backlog = std::mem::take(&mut self.backlog);
         backlog.retain(|key| !due.contains(key));

@@ -58,13 +58,8 @@ impl Alert {
 fn change(finding: &Finding) -> String {
     let attribute = finding.attribute.as_deref();
     let (id, event) = (&finding.resource_id, &finding.event);
-    // An item only adds to the line where it names the part that was changed.
-    let item = finding.item.as_deref().unwrap_or_default();
     let is_tag = attribute.is_some_and(|name| name.starts_with("tags."));
-    let part = match item.rsplit_once(" on vol-").filter(|_| is_tag) {
-        Some((_, volume)) => format!(" (on vol-{volume})"),
-        None => String::new(),
-    };
+    let part = finding.part_id.as_ref().map(|part| format!(" (on {part})")).unwrap_or_default();
     let equals = if is_tag { " =" } else { "" };
     let shown = |value: &str| if value.is_empty() { "\"\"".into() } else { value.to_owned() };
     match (attribute, finding.expected.as_deref().map(shown), finding.actual.as_deref().map(shown))
@@ -73,7 +68,7 @@ fn change(finding: &Finding) -> String {
         (None, None, Some(_)) => format!("+ {id} was created"),
         (None, ..) => format!(
             "? {event} changed {} in a way that is not compared",
-            finding.item.as_ref().unwrap_or(id)
+            finding.part_id.as_ref().unwrap_or(id)
         ),
         (Some(name), ..) if finding.kind == Kind::Touched => {
             format!("? {event} changed {name} to a value that is not known")

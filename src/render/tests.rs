@@ -47,7 +47,7 @@ fn each_kind_of_change_has_its_line() {
     for (fields, line) in [
         (json!({"kind": "added", "expected": null, "actual": ""}), "+ tags.Role = \"\""),
         (
-            json!({"kind": "removed", "actual": null, "item": "Role on vol-1"}),
+            json!({"kind": "removed", "actual": null, "part_id": "vol-1"}),
             "- tags.Role = app (on vol-1)",
         ),
         (json!({"kind": "deleted", "attribute": null, "actual": null}), "- i-1 was deleted"),

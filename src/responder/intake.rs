@@ -29,7 +29,7 @@ impl Outcome {
     /// The outcome's name, and what it means.
     pub fn words(self) -> (&'static str, &'static str) {
         match self {
-            Self::Judged(Effect::Drift) => ("drift", "the cloud differs from what is declared"),
+            Self::Judged(Effect::Drift) => ("drift", "a finding rests on it"),
             Self::Judged(Effect::Waiting) => ("waiting", "a state may yet account for it"),
             Self::Judged(Effect::Undecided) => {
                 ("undecided", "a state that could not be read may hold the resource")

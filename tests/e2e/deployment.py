@@ -1,6 +1,7 @@
 """infra/, applied to the emulator, with its function running."""
 
 import base64
+import gzip
 import hashlib
 import json
 
@@ -8,6 +9,10 @@ from function import Function, drain
 from stack import ROOT, Stack, client
 
 PACKAGE = ROOT / "dist/driftwire-lambda.zip"
+
+
+def body(row):
+    return row["body"].get("S") or gzip.decompress(row["body"]["B"])
 
 
 def detach(queue_url):
@@ -79,7 +84,7 @@ class Deployment:
 
     def findings(self):
         """The ledger's findings, by id."""
-        dossiers = [json.loads(row["body"]["S"]) for row in self.rows()]
+        dossiers = [json.loads(body(row)) for row in self.rows()]
         entries = [entry for dossier in dossiers for entry in dossier["entries"].values()]
         return {it["finding"]["id"]: it["finding"] for it in entries if it["finding"]}
 

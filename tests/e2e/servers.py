@@ -44,6 +44,7 @@ class Slack(Server):
         super().__init__(Webhook)
         self.posts = []
         self.down = False
+        self.throttle_once = False
 
     def take(self):
         posts, self.posts = self.posts, []
@@ -55,6 +56,9 @@ class Webhook(Handler):
         post = json.loads(self.body())
         if self.server.down:
             self.reply(503)
+        elif self.server.throttle_once:
+            self.server.throttle_once = False
+            self.reply(429, headers={"Retry-After": 1})
         else:
             self.server.posts.append(post)
             self.reply(200, b"ok")

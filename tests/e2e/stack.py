@@ -87,7 +87,7 @@ def plan_notices(plan, finding):
     change = plan[address]
     if change["actions"] != ["update"] or ("_rule." in address and "." not in attribute):
         return True
-    if " on vol-" in (finding["item"] or ""):
+    if (finding["part_id"] or "").startswith("vol-"):
         names = ["volume_tags", "root_block_device", "ebs_block_device"]
     elif attribute.startswith("tags."):
         names = ["tags", "tags_all", "value"]

@@ -103,6 +103,7 @@ def test_fridays_edits_become_alerts(world, trail):
     edits.tag("Role", "hotfix")(world.ec2, resources["aws_instance.app"])
     edits.resized(world.ec2, resources["aws_instance.app"])
     world.friday = trail.take()
+    world.slack.throttle_once = True
     world.deployment.deliver(world.friday)
 
     world.alerts = alerts = world.deployment.alerts()

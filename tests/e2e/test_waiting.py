@@ -1,12 +1,14 @@
-"""What the tick does with calls that wait for a state. The webhook is in Secrets Manager here."""
+"""Calls that wait for a state, and calls that race. The webhook is in Secrets Manager here."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import edits
 import pytest
-from deployment import Deployment
+from deployment import PACKAGE, Deployment
+from function import Function
 from servers import Slack
 from stack import Stack, client
 
@@ -102,3 +104,24 @@ def test_an_edit_that_comes_before_its_state_is_judged_when_the_state_comes(worl
     world.deployment.function.tick()
     (alert,) = world.deployment.alerts()
     assert (alert["address"], alert["kind"]) == ("aws_security_group.late", "added")
+
+
+def test_two_instances_on_one_object_lose_and_repeat_nothing(world, trail, tmp_path):
+    group = world.stack.resources()["aws_security_group.app"]
+    for number in range(30):
+        edits.tag(f"key{number}", "x")(client("ec2", trail.url), group)
+    events = [{"detail": record} for record in trail.take()]
+
+    def feed(function, events):
+        for event in events:
+            function.invoke(event)
+
+    first = world.deployment.function
+    with Function(world.deployment.name, PACKAGE, tmp_path) as second, ThreadPoolExecutor() as pool:
+        list(pool.map(feed, [first, second], [events[::2], events[1::2]]))
+    first.tick()
+    expected = sorted(f"tags.key{number}" for number in range(30))
+    assert sorted(alert["attribute"] for alert in world.deployment.alerts()) == expected
+    stored = [it["attribute"] for it in world.deployment.findings().values()]
+    assert sorted(it for it in stored if it.startswith("tags.")) == expected
+    assert any("B" in row["body"] for row in world.deployment.rows())

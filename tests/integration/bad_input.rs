@@ -54,7 +54,10 @@ fn no_states_at_all_is_an_error() {
         ("network", "network: no Terraform state found"),
         ("empty.tfstate", "empty.tfstate: no Terraform state found"),
         ("nowhere", "nowhere: No such file"),
-        ("friday.jsonl", "friday.jsonl: line 1: a field has the wrong type, so this is not a Terraform state"),
+        (
+            "friday.jsonl",
+            "friday.jsonl: line 1: a field has the wrong type, so this is not a Terraform state",
+        ),
     ] {
         let run = folder.run(&format!("replay --state {state} friday.jsonl"));
         assert_eq!(run.says(1, cause).says(1, "nothing was judged").stdout, "");

@@ -10,7 +10,7 @@ use super::tags;
 use crate::catalog::declare::Declarer;
 use crate::drift::holding::{Held, Holding, Home, Role, Set, Setting};
 use crate::drift::object::Name;
-use crate::drift::verdict::{Plan, Reason};
+use crate::drift::verdict::{Plan, Reason, Verdict};
 use crate::shape::{Member, SECURITY_GROUPS, scalar};
 
 const SOURCE_CHECK: &str = "source_dest_check";
@@ -80,6 +80,25 @@ pub fn instance(declarer: &Declarer, mut instance: Holding) -> Vec<Holding> {
     }
     parts.push(instance);
     parts
+}
+
+/// A spot request mirrors the instance that fulfils it, but for that instance's tags. What a plan
+/// does about a change depends on whether AWS keeps the request open.
+pub fn spot_request(declarer: &Declarer, request: Holding) -> Vec<Holding> {
+    let Some(id) = declarer.resource.text("spot_instance_id") else { return vec![request] };
+    let mut holdings = instance(declarer, declarer.holding(&id, Role::Whole));
+    for holding in &mut holdings {
+        holding.sets.retain(|set| set.name == SECURITY_GROUPS);
+        let settings = holding.settings.iter_mut().map(|setting| &mut setting.plan);
+        let sets = holding.sets.iter_mut().flat_map(Set::plans_mut);
+        for plan in settings.chain(sets).chain([&mut holding.deleted]) {
+            if plan.verdict() != Verdict::Ignored {
+                *plan = plan.because(Reason::Requested);
+            }
+        }
+    }
+    holdings.push(request);
+    holdings
 }
 
 pub fn interface(declarer: &Declarer, mut interface: Holding) -> Vec<Holding> {

@@ -44,6 +44,7 @@ pub fn holdings(declarer: &Declarer) -> Vec<Holding> {
         "aws_security_group_rule" => groups::legacy_rule(declarer),
         "aws_vpc_security_group_rules_exclusive" => groups::exclusive(declarer),
         "aws_instance" => whole.map(|it| instances::instance(declarer, it)),
+        "aws_spot_instance_request" => whole.map(|it| instances::spot_request(declarer, it)),
         "aws_network_interface" => whole.map(|it| instances::interface(declarer, it)),
         "aws_network_interface_sg_attachment" => instances::attachment(declarer),
         "aws_ec2_tag" => tags::separate(declarer),
@@ -60,7 +61,7 @@ pub fn is_catalogued(kind: &str, path: &str) -> bool {
             &groups::BOUND_RULE
         }
         "aws_security_group_rule" => &groups::LEGACY_RULE,
-        "aws_instance" => return instances::is_catalogued(path),
+        "aws_instance" | "aws_spot_instance_request" => return instances::is_catalogued(path),
         "aws_network_interface" => &instances::INTERFACE,
         "aws_ec2_tag" => &["value"],
         _ => &[],
@@ -109,6 +110,7 @@ mod tests {
             ("aws_vpc_security_group_egress_rule", groups::BOUND_RULE.to_vec()),
             ("aws_security_group_rule", groups::LEGACY_RULE.to_vec()),
             ("aws_network_interface", instances::INTERFACE.to_vec()),
+            ("aws_spot_instance_request", vec!["spot_instance_id"]),
             ("aws_instance", instance),
         ];
         for (kind, paths) in lists.into_iter().chain(ids) {

@@ -81,6 +81,15 @@ fn an_interface_with_a_resource_of_its_own_answers_for_itself() {
 }
 
 #[test]
+fn a_spot_request_answers_for_its_instance() {
+    let attributes = json!({"spot_instance_id": "i-1", "vpc_security_group_ids": ["sg-1"]});
+    let world = World::new(&[object("aws_spot_instance_request", "spot", "sir-1", attributes)], "");
+    world.send(&[modify(1, groups(&["sg-1", "sg-2"])), tag(2, "i-1", "a", "b")]);
+    world.expect(&["spot: added vpc_security_group_ids _ > sg-2; open high unknown"]);
+    world.send(&[terminate(3)]).expect(&["spot: deleted _ i-1 > _; open high unknown"]);
+}
+
+#[test]
 fn a_launch_template_lets_the_code_omit_the_type() {
     let state = [instance(json!({"launch_template": [{"id": "lt-1"}]}))];
     let changed = "host: changed instance_type small > large; open medium";

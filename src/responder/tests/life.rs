@@ -127,6 +127,14 @@ fn an_edited_rule_keeps_its_first_expected_through_refreshes() {
 }
 
 #[test]
+fn a_rule_widened_to_the_world_stays_open_after_a_refresh() {
+    let mut world = World::new(&[group(&[]), rule("ssh", "sgr-1", 22, LAN)], "");
+    let before = world.send(&[edit(1, "sgr-1", 22, WORLD)]).standing();
+    world.write("main", &[group(&[]), rule("ssh", "sgr-1", 22, WORLD)], "");
+    assert_eq!((world.standing(), world.only().status), (before, Open));
+}
+
+#[test]
 fn a_deleted_resource_stays_open_until_it_is_made_anew_or_leaves_the_code() {
     let replacement = object("aws_instance", "host", "i-2", json!({}));
     for (state, code, expected) in [

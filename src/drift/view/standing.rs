@@ -1,146 +1,14 @@
-//! What the states declare about one object: which resource answers for each fact, and what it
-//! expects. This is where a set's homes are told from its mirrors.
+//! Which resource answers for a fact, and what it expects.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
+use super::View;
+use crate::drift::claim::{Claim, Standing};
+use crate::drift::fact::{Aspect, Fact, Reading, Seen};
+use crate::drift::holding::{Held, Holding, Home, Role, Set, Told};
+use crate::drift::object::Name;
+use crate::drift::verdict::{Plan, Reason};
+use crate::shape::{INGRESS, Item, Member, Value};
 
-use serde::{Deserialize, Serialize};
-
-use super::change::Change;
-use super::fact::{Aspect, Fact, Reading, Seen};
-use super::holding::{Held, Holding, Home, Owner, Role, Set, Told};
-use super::object::Name;
-use super::verdict::{Plan, Reason, Verdict};
-use crate::shape::{INGRESS, Item, Member, Seal, Value};
-use crate::text::digest;
-
-/// What a resource expects of a fact.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Claim {
-    pub owner: Owner,
-    /// Terraform's name for the attribute or set.
-    pub argument: Option<String>,
-    pub home: Home,
-    pub expected: Seen,
-    pub guards_access: bool,
-    pub changed: Plan,
-    pub removed: Plan,
-}
-
-impl Claim {
-    /// The verdict on the fact standing as `seen`.
-    pub fn plan(&self, fact: &Fact, seen: &Seen) -> Plan {
-        let plan = match (seen, &self.home) {
-            (Seen::Absent, _) => self.removed,
-            (Seen::Present { id: Some(id), .. }, _)
-                if self.expected.id().is_some_and(|it| it != id) =>
-            {
-                self.removed
-            }
-            (Seen::Became(_) | Seen::Present { .. }, Home::Bound { ignored }) => {
-                let covered = |field: &&str| ignored.iter().any(|it| it == field || it.is_empty());
-                let all_covered = self.edited_fields(fact, seen).iter().all(covered);
-                self.changed.because(if all_covered {
-                    Reason::IgnoreChanges
-                } else {
-                    Reason::Argument
-                })
-            }
-            _ => self.changed,
-        };
-        let hidden = *seen == Seen::Hidden && plan.verdict() == Verdict::Reverts;
-        if hidden { plan.because(Reason::HiddenValue) } else { plan }
-    }
-
-    fn edited_fields(&self, fact: &Fact, seen: &Seen) -> Vec<&'static str> {
-        let content = |seen| match seen {
-            &Seen::Became(ref member) => Some((member.item.rule()?, &member.value)),
-            Seen::Present { value, .. } => Some((fact.item()?.rule()?, value)),
-            _ => None,
-        };
-        let Some((old, new)) = content(&self.expected).zip(content(seen)) else {
-            return vec!["id"];
-        };
-        old.0.differences(new.0).chain((old.1 != new.1).then_some("description")).collect()
-    }
-}
-
-/// A claim, with what the code says of the same fact.
-pub struct Standing {
-    pub claim: Claim,
-    pub code: Option<Told<Seen>>,
-}
-
-pub struct View<'a> {
-    holdings: Vec<Cow<'a, Holding>>,
-    seals: Vec<&'a Seal>,
-    incomplete: bool,
-    /// What was expected of each fact before it drifted. The states may have taken on that drift.
-    pub kept: BTreeMap<Fact, Seen>,
-}
-
-impl<'a> View<'a> {
-    pub fn new(holdings: Vec<&'a Holding>, incomplete: bool) -> Self {
-        let seals: Vec<_> = holdings.iter().filter_map(|holding| holding.seal.as_ref()).collect();
-        let mut holdings: Vec<_> = holdings.into_iter().map(Cow::Borrowed).collect();
-        // A mirror holds other resources' secrets without their marks.
-        for seal in &seals {
-            holdings.iter_mut().for_each(|holding| holding.to_mut().conceal(seal));
-        }
-        holdings.sort_by_key(|holding| holding.role);
-        Self { holdings, seals, incomplete, kept: BTreeMap::new() }
-    }
-
-    pub fn owners(&self) -> impl Iterator<Item = &Owner> {
-        self.holdings.iter().map(|holding| &holding.owner)
-    }
-
-    /// Changes when anything declared about the object does.
-    pub fn stamp(&self) -> String {
-        digest([serde_json::to_vec(&self.holdings).unwrap_or_default()])
-    }
-
-    /// Whether `subject` is a resource in its own right, and not just a part of one.
-    pub fn is_whole(&self, subject: &Name) -> bool {
-        self.principals(subject).any(|holding| holding.role == Role::Whole)
-    }
-
-    /// Seals known secrets in a change, and any new value for what is secret now.
-    pub fn conceal(&self, change: &mut Change) {
-        let Some(first) = self.seals.first() else { return };
-        let name = change.op.attribute().unwrap_or_default().to_owned();
-        let (mut item, mut value) = change.op.content_mut();
-        for seal in &self.seals {
-            item.iter_mut().for_each(|item| seal.item(item));
-            value.iter_mut().for_each(|value| seal.value(value));
-        }
-        let aspect = match item {
-            Some(item) => Aspect::Member(name, item.clone()),
-            None => Aspect::Value(name),
-        };
-        let declared = self.standing(&Fact { subject: change.subject.clone(), aspect }, &[], None);
-        if let Some(value) = value
-            && let Some(Seen::Present { value: Value::Sealed { .. }, .. }) =
-                declared.map(|standing| standing.claim.expected)
-        {
-            first.force(value);
-        }
-    }
-
-    /// Every member that some resource declares, with that resource and its set.
-    pub fn declared(&self, subject: &Name) -> Vec<(&Holding, &Set, &Held)> {
-        let declaring = self.sets(subject).filter(|(_, set)| self.declares(subject, set));
-        declaring
-            .flat_map(|(it, set)| set.members.iter().map(move |held| (it, set, held)))
-            .collect()
-    }
-
-    /// Whether an exclusive resource lists this id.
-    pub fn lists(&self, subject: &Name, id: &str) -> bool {
-        let lists = |set: &Set| matches!(&set.home, Home::Exclusive { ids } if ids.iter().any(|it| it == id));
-        self.sets(subject).any(|(_, set)| lists(set))
-    }
-
+impl View<'_> {
     /// Whether the states, mirrors included, last saw the fact standing as `seen`.
     pub fn shows(&self, fact: &Fact, seen: &Seen, standing: &Standing) -> bool {
         let Aspect::Member(name, item) = &fact.aspect else {
@@ -173,7 +41,7 @@ impl<'a> View<'a> {
             Aspect::Existence => {
                 let holding = self.about(subject).next().filter(|it| it.role != Role::Part)?;
                 let mut standing = whole(holding, None);
-                standing.claim.removed = holding.plan.because(Reason::Recreates);
+                standing.claim.removed = holding.deleted;
                 vec![standing]
             }
             Aspect::Call(_) => self.principals(subject).map(|it| whole(it, None)).collect(),
@@ -310,36 +178,6 @@ impl<'a> View<'a> {
             .filter(|told| told.value != Seen::Absent)
             .and_then(|told| Some(Told { value: Seen::Became(edits().next()?.clone()), ..told }));
         Some(standing)
-    }
-
-    /// Whether a set's members are what someone wants, and not merely what was last seen.
-    fn declares(&self, subject: &Name, set: &Set) -> bool {
-        match set.home {
-            Home::Mirror => false,
-            Home::InlineOrMirror => {
-                let elsewhere = |(it, other): (&Holding, &Set)| {
-                    it.role == Role::Piece && other.name == set.name
-                };
-                !self.sets(subject).any(elsewhere) && !set.members.is_empty()
-            }
-            _ => true,
-        }
-    }
-
-    fn about(&self, subject: &Name) -> impl Iterator<Item = &Holding> {
-        self.holdings.iter().map(Cow::as_ref).filter(move |holding| holding.name == *subject)
-    }
-
-    /// The resources that are the object or, if there are none, that it came with.
-    fn principals(&self, subject: &Name) -> impl Iterator<Item = &Holding> {
-        let role = self.about(subject).next().map(|it| it.role).filter(|role| *role != Role::Piece);
-        self.about(subject).filter(move |holding| Some(holding.role) == role)
-    }
-
-    fn sets(&self, subject: &Name) -> impl Iterator<Item = (&Holding, &Set)> {
-        let pieces = self.about(subject).filter(|holding| holding.role == Role::Piece);
-        let holdings = self.principals(subject).chain(pieces);
-        holdings.flat_map(|holding| holding.sets.iter().map(move |set| (holding, set)))
     }
 }
 

@@ -1,15 +1,15 @@
 //! Words a drift as a finding.
 
-use super::fact::{Aspect, Fact, Seen};
-use super::finding::{Finding, Kind, SCHEMA, Severity, Status};
-use super::index::Index;
-use super::object::Object;
-use super::severity::rate;
-use super::timeline::ANOTHER_ID;
-use super::verdict::{Basis, Plan, Reason, Verdict};
-use super::view::View;
-use super::weigh::Drift;
+use super::run::Drift;
 use crate::catalog::{self, Difference};
+use crate::drift::fact::{Aspect, Fact, Seen};
+use crate::drift::finding::{Finding, Kind, SCHEMA, Severity, Status};
+use crate::drift::index::Index;
+use crate::drift::object::Object;
+use crate::drift::severity::rate;
+use crate::drift::timeline::ANOTHER_ID;
+use crate::drift::verdict::{Basis, Plan, Reason, Verdict};
+use crate::drift::view::View;
 use crate::shape::{INGRESS, Item, TAGS, Value};
 
 pub struct Reporter<'a> {
@@ -63,11 +63,7 @@ impl Reporter<'_> {
                 }
                 _ => argument.map(Into::into),
             },
-            item: match (item(fact, set, expected, seen), is_part) {
-                (Some(item), true) => Some(format!("{item} on {}", fact.subject.id)),
-                (None, true) => Some(fact.subject.id.clone()),
-                (item, false) => item,
-            },
+            item: item(fact, set, expected, seen),
             expected: words(expected).filter(|_| !matches!(fact.aspect, Aspect::Call(_))),
             actual: words(seen),
             plan: plan.verdict(),
@@ -78,6 +74,7 @@ impl Reporter<'_> {
             account: self.object.account.clone(),
             region: self.object.region.clone(),
             resource_id: if is_part { &self.object.name } else { &fact.subject }.id.clone(),
+            part_id: is_part.then(|| fact.subject.id.clone()),
             first_seen: times().min().unwrap_or_default(),
             last_seen: times().max().unwrap_or_default(),
             event_ids,

@@ -1,0 +1,146 @@
+//! Brings a dossier's findings up to date with its log and the states. Pure, and idempotent.
+
+mod baseline;
+mod pass;
+mod prune;
+mod report;
+mod run;
+mod weigh;
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+
+use self::baseline::Release;
+use self::pass::Pass;
+use self::prune::prune;
+use self::report::Reporter;
+use self::weigh::Scales;
+use super::dossier::{Dossier, Entry};
+use super::fact::{Aspect, Fact, Seen};
+use super::ids;
+use super::index::Index;
+use super::log::Log;
+use super::timeline::{self, Timeline};
+use super::view::View;
+use crate::config::Config;
+
+/// As long as SQS can hold an event back.
+const UNWATCHED_FOR: SignedDuration = SignedDuration::from_hours(14 * 24);
+
+pub struct Context<'a> {
+    pub index: &'a Index,
+    pub config: &'a Config,
+    /// Without a present moment, every settle time has passed.
+    pub now: Option<Timestamp>,
+}
+
+/// What became of a call. Of a call with several changes, the greatest effect is told.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    Superseded,
+    Unwatched,
+    Unchanged,
+    Confirmed,
+    Undecided,
+    Waiting,
+    Drift,
+}
+
+/// The effect of each call in a log, and the ids of the findings that rest on it.
+pub type Effects = BTreeMap<String, (Effect, Vec<String>)>;
+
+pub fn judge(dossier: &mut Dossier, context: &Context) -> Effects {
+    let mut view = context.index.view(&dossier.object);
+    let concealed = dossier.log.drain().map(|mut observation| {
+        view.conceal(&mut observation.change);
+        observation
+    });
+    let log: Log = concealed.collect();
+    ids::remember(&log, dossier, &view);
+    let stale = note_serials(dossier, &view, context.index);
+
+    view.kept = kept(dossier);
+    let scales = Scales { context, view: &view, stale, history_from: None };
+    let releases = release_baselines(dossier, &timeline::build(&log, dossier, &view), &scales);
+    let stamp = view.stamp();
+    let moved = dossier.stamp.replace(stamp.clone()).is_some_and(|old| old != stamp)
+        || releases.values().any(|release| *release != Release::Redundant);
+    if moved {
+        dossier.history_from = dossier.judged_through;
+    }
+
+    view.kept = kept(dossier);
+    let timeline = timeline::build(&log, dossier, &view);
+    let object = dossier.object.clone();
+    let mut pass = Pass {
+        scales: Scales { context, view: &view, stale, history_from: dossier.history_from },
+        reporter: Reporter { object: &object, view: &view, index: context.index },
+        merged: BTreeMap::new(),
+        effects: Effects::new(),
+        due: None,
+        moved,
+    };
+    for fact in timeline.keys() {
+        dossier.entries.entry(fact.id(&object)).or_insert_with(|| Entry::new(fact.clone()));
+    }
+    let mut weighed = BTreeMap::new();
+    for (id, entry) in &mut dossier.entries {
+        let readings = timeline.get(&entry.fact).map_or(&[][..], Vec::as_slice);
+        weighed.insert(id.clone(), pass.weigh(id, entry, readings));
+    }
+    pass.merge_whole_resources(dossier, &weighed);
+    for (id, entry) in &mut dossier.entries {
+        pass.conclude(entry, &weighed[id], releases.get(id).copied(), pass.merged.get(id));
+    }
+
+    let Pass { mut effects, due, .. } = pass;
+    for observation in log.in_order() {
+        effects.entry(observation.call.id.clone()).or_insert((Effect::Unchanged, Vec::new()));
+    }
+    let pruned = prune(dossier, &log, &timeline);
+    dossier.due = due;
+    dossier.judged_through = log.latest();
+    let forgettable = view.owners().next().is_none() && dossier.findings().next().is_none();
+    let last_use =
+        dossier.judged_through.or(dossier.expires).or(context.now).filter(|_| forgettable);
+    dossier.expires = last_use.and_then(|time| time.saturating_add(UNWATCHED_FOR).ok());
+    dossier.log = pruned;
+    effects
+}
+
+/// Returns whether some state is older than it has been seen before.
+fn note_serials(dossier: &mut Dossier, view: &View, index: &Index) -> bool {
+    for state in view.owners().filter_map(|owner| index.state_of(owner)) {
+        let highest = dossier.serials.entry(state.lineage.clone()).or_default();
+        *highest = state.serial.max(*highest);
+    }
+    index.states().iter().any(|state| dossier.serials.get(&state.lineage) > Some(&state.serial))
+}
+
+fn kept(dossier: &Dossier) -> BTreeMap<Fact, Seen> {
+    dossier.baselines().map(|(fact, claim)| (fact.clone(), claim.expected.clone())).collect()
+}
+
+fn release_baselines(
+    dossier: &mut Dossier,
+    timeline: &Timeline,
+    scales: &Scales,
+) -> BTreeMap<String, Release> {
+    let mut releases = BTreeMap::new();
+    for (id, entry) in &mut dossier.entries {
+        let (Some(kept), Some(readings)) = (&entry.baseline, timeline.get(&entry.fact)) else {
+            continue;
+        };
+        let standing = scales.standing(entry, readings);
+        let release = baseline::review(kept, standing.as_ref(), readings, scales.context.index);
+        let Some(release) = release.filter(|_| !scales.stale) else { continue };
+        let unidentified = matches!(entry.fact.aspect, Aspect::Unidentified(_));
+        if release == Release::Remade || unidentified && release != Release::Redundant {
+            entry.spent_through = readings.last().map(|reading| reading.call().time);
+        }
+        entry.baseline = None;
+        releases.insert(id.clone(), release);
+    }
+    releases
+}

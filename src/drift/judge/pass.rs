@@ -1,0 +1,180 @@
+//! One pass over a dossier's facts, which opens, updates and resolves their findings.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use super::baseline::Release;
+use super::report::Reporter;
+use super::run::Weighed;
+use super::weigh::Scales;
+use super::{Effect, Effects};
+use crate::drift::dossier::{Dossier, Entry, Lapse};
+use crate::drift::fact::{Fact, Reading, Seen};
+use crate::drift::finding::{Finding, Kind, Status};
+use crate::drift::holding::Home;
+
+/// One judging of a dossier.
+pub struct Pass<'c> {
+    pub scales: Scales<'c>,
+    pub reporter: Reporter<'c>,
+    /// Facts that are told as one finding: the id that they are told under, and all of them.
+    pub merged: BTreeMap<String, (String, Vec<Fact>)>,
+    pub effects: Effects,
+    pub due: Option<Timestamp>,
+    /// The declarations changed since the last judging.
+    pub moved: bool,
+}
+
+impl Pass<'_> {
+    pub fn weigh<'a>(
+        &mut self,
+        id: &str,
+        entry: &mut Entry,
+        readings: &[Reading<'a>],
+    ) -> Weighed<'a> {
+        let mut weighed = self.scales.weigh(entry, readings);
+        weighed.drift.take_if(|drift| drift.cause.echo);
+        weighed.ended.take_if(|drift| drift.cause.echo);
+        if readings.is_empty() {
+            entry.baseline = None;
+        }
+        self.due = self.due.into_iter().chain(weighed.due).min();
+
+        let latest = readings.last().map(|reading| reading.call().time);
+        let is_drift =
+            |call: &str| weighed.drift.iter().flat_map(|it| &it.run).any(|it| it.call().id == call);
+        for call in readings.iter().map(Reading::call) {
+            let (effect, findings) =
+                self.effects.entry(call.id.clone()).or_insert((Effect::Superseded, Vec::new()));
+            if is_drift(&call.id) {
+                *effect = Effect::Drift;
+                findings.push(id.into());
+            } else if Some(call.time) == latest && weighed.drift.is_none()
+                || weighed.effect == Effect::Waiting
+            {
+                *effect = weighed.effect.max(*effect);
+            }
+        }
+        weighed
+    }
+
+    /// Removing all that one resource declares is one finding, under the member that went first.
+    pub fn merge_whole_resources(
+        &mut self,
+        dossier: &Dossier,
+        weighed: &BTreeMap<String, Weighed>,
+    ) {
+        let mut removed: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (id, entry) in &dossier.entries {
+            if let Some(drift) =
+                weighed[id].drift.as_ref().filter(|it| it.cause.seen == Seen::Absent)
+                && let Some(claim) = drift.claim.as_ref().filter(|it| it.home == Home::Separate)
+            {
+                let resource = (&entry.fact.subject, &claim.owner.lineage, &claim.owner.address);
+                removed.entry(resource).or_default().push((
+                    drift.cause.call().time,
+                    &entry.fact,
+                    id,
+                ));
+            }
+        }
+        for ((subject, lineage, address), mut members) in removed {
+            members.sort();
+            let remains =
+                self.scales.view.declared(subject).into_iter().any(|(holding, _, held)| {
+                    (&holding.owner.lineage, &holding.owner.address) == (lineage, address)
+                        && members.iter().all(|(_, fact, _)| fact.item() != Some(&held.member.item))
+                });
+            if members.len() > 1 && !remains {
+                let facts: Vec<_> = members.iter().map(|(_, fact, _)| (*fact).clone()).collect();
+                let told_as = (members[0].2.clone(), facts);
+                self.merged.extend(members.iter().map(|(.., id)| ((*id).clone(), told_as.clone())));
+            }
+        }
+        for id in self.effects.values_mut().flat_map(|(_, findings)| findings) {
+            if let Some((first, _)) = self.merged.get(id) {
+                id.clone_from(first);
+            }
+        }
+    }
+
+    pub fn conclude(
+        &self,
+        entry: &mut Entry,
+        weighed: &Weighed,
+        release: Option<Release>,
+        merged: Option<&(String, Vec<Fact>)>,
+    ) {
+        if let Some(drift) = &weighed.drift {
+            let mut finding = self.reporter.finding(&entry.fact, drift, weighed.taken_on);
+            entry.lapse = None;
+            match merged {
+                Some((first, _)) if *first != finding.id => {
+                    finding.resolve(format!("now part of finding {first}"));
+                    entry.lapse = Some(Lapse::Withdrawn);
+                }
+                Some((_, facts)) => self.reporter.widen(&mut finding, facts),
+                None => {}
+            }
+            entry.finding = Some(finding);
+            return;
+        }
+        // What was called unmanaged stays so while a state is unreadable: that is no news either way.
+        let unmanaged = entry.finding.as_ref().is_some_and(|it| it.kind == Kind::Unmanaged);
+        let undone =
+            weighed.decisive.as_ref().is_none_or(|it| matches!(it.seen, Seen::Absent | Seen::Gone));
+        if unmanaged && !undone && matches!(weighed.effect, Effect::Undecided | Effect::Waiting) {
+            return;
+        }
+
+        // A write that changed nothing declared can still confirm a call that had no value.
+        let own_call = |finding: &Finding| {
+            weighed.decisive.iter().any(|it| finding.event_ids.contains(&it.call().id))
+        };
+        let confirmed = weighed.effect == Effect::Confirmed
+            && entry.finding.as_ref().is_some_and(|it| {
+                it.kind == Kind::Unconfirmed && it.actual.is_none() && own_call(it)
+            });
+        let retires = (self.moved || confirmed) && entry.lapse.is_none()
+            || entry.lapse == Some(Lapse::Retired);
+        let is_news = |reading: &Reading| Some(reading.call().time) > self.scales.history_from;
+        let ended = weighed
+            .ended
+            .as_ref()
+            .filter(|it| entry.finding.is_some() || it.run.iter().any(is_news));
+        match ended {
+            Some(ended) if !retires || entry.finding.is_none() => {
+                entry.finding = Some(self.reporter.finding(&entry.fact, ended, false));
+                entry.lapse = None;
+            }
+            _ if entry.finding.is_none() => {}
+            _ => entry.lapse = Some(if retires { Lapse::Retired } else { Lapse::Withdrawn }),
+        }
+        if let Some(finding) = entry.finding.as_mut().filter(|it| it.status != Status::Resolved) {
+            finding.resolve(resolution(finding, weighed, release, retires));
+        }
+    }
+}
+
+fn resolution(
+    finding: &Finding,
+    weighed: &Weighed,
+    release: Option<Release>,
+    moved: bool,
+) -> String {
+    let later = weighed.decisive.as_ref().filter(|it| !finding.event_ids.contains(&it.call().id));
+    match (later, release) {
+        (Some(it), _) if it.seen == Seen::Gone => {
+            format!("gone with its parent, deleted by {}", it.call().actor)
+        }
+        (Some(it), Some(Release::Applied)) => format!("applied over by {}", it.call().actor),
+        (Some(it), _) => format!("reverted by {}", it.call().actor),
+        _ if !moved => "an event that arrived late explains it".into(),
+        _ if finding.kind == Kind::Unconfirmed => "a state has confirmed it".into(),
+        _ if finding.kind == Kind::Unmanaged => "a watched state now holds it".into(),
+        (_, Some(Release::Adopted)) => "adopted by the code".into(),
+        (_, Some(Release::Remade)) => "Terraform has made it anew".into(),
+        _ => "Terraform has since seen it otherwise".into(),
+    }
+}

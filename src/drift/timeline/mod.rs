@@ -1,0 +1,154 @@
+//! Replays an object's log in time order into readings of its facts.
+//!
+//! Calls name members by content or by id, and one call's meaning can depend on an earlier one,
+//! so the whole log is replayed whenever anything is added to it.
+
+mod members;
+mod unidentified;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::change::{Observation, Op};
+use super::dossier::Dossier;
+use super::fact::{Aspect, Fact, Reading, Seen};
+use super::holding::Home;
+use super::ids::Meaning;
+use super::log::Log;
+use super::object::Name;
+use super::view::View;
+use crate::shape::Value;
+
+/// Stands for the id of a member that was made anew by a call whose response gives none.
+pub const ANOTHER_ID: &str = "another id";
+
+/// Each fact's readings, oldest first.
+pub type Timeline<'a> = BTreeMap<Fact, Vec<Reading<'a>>>;
+
+pub fn build<'a>(log: &'a Log, dossier: &Dossier, view: &View) -> Timeline<'a> {
+    let observations = log.in_order();
+    let subjects: BTreeSet<_> = observations.iter().map(|it| &it.change.subject).collect();
+    let mut timeline = Timeline::new();
+    let mut ends = BTreeMap::new();
+    for subject in subjects {
+        let mut replay = Replay::new(subject, dossier, view);
+        let ours = observations.iter().filter(|it| it.change.subject == *subject);
+        ours.for_each(|observation| replay.apply(observation));
+        timeline.append(&mut replay.readings);
+        ends.append(&mut replay.ends);
+    }
+    for (fact, readings) in &mut timeline {
+        let own = ends.get(&fact.subject.id).filter(|_| fact.aspect != Aspect::Existence);
+        let parent =
+            ends.get(&dossier.object.name.id).filter(|_| fact.subject != dossier.object.name);
+        if let Some(&observation) = own.or(parent) {
+            readings.retain(|reading| reading.call().time <= observation.call.time);
+            readings.push(Reading { observation, seen: Seen::Gone, echo: false });
+        }
+    }
+    timeline
+}
+
+/// The replay of one subject's observations.
+struct Replay<'a, 'v> {
+    subject: &'v Name,
+    dossier: &'v Dossier,
+    view: &'v View<'v>,
+    readings: Timeline<'a>,
+    /// What is expected before the first call.
+    declared: BTreeMap<Aspect, Seen>,
+    /// The fact that each member's id counts under.
+    ids: BTreeMap<String, Aspect>,
+    /// Unidentified members, each with the declared rule that was put back in its place.
+    made_good: BTreeMap<Aspect, Aspect>,
+    /// The calls that deleted the subject or its members, by id.
+    ends: BTreeMap<String, &'a Observation>,
+}
+
+impl<'a, 'v> Replay<'a, 'v> {
+    fn new(subject: &'v Name, dossier: &'v Dossier, view: &'v View<'v>) -> Self {
+        let (mut declared, mut ids) = (BTreeMap::new(), BTreeMap::new());
+        for (id, meaning) in &dossier.ids {
+            if let Meaning::Held(aspect) = meaning {
+                ids.insert(id.clone(), aspect.clone());
+            }
+        }
+        for (_, set, held) in view.declared(subject) {
+            let aspect = Aspect::member(set.name, &held.member.item);
+            // Other resources find their rule by content, and take on whatever id it has now.
+            if matches!(set.home, Home::Bound { .. }) {
+                ids.extend(held.member.id.clone().map(|id| (id, aspect.clone())));
+                declared.insert(aspect, Seen::member(&held.member));
+            } else {
+                declared.entry(aspect).or_insert_with(|| Seen::value(held.member.value.clone()));
+            }
+        }
+        // What was expected before the state took on a change comes before what it holds now.
+        for (fact, claim) in dossier.baselines().filter(|(fact, _)| fact.subject == *subject) {
+            if let Some(id) = claim.expected.id() {
+                declared.retain(|_, seen| seen.id() != Some(id));
+                ids.insert(id.into(), fact.aspect.clone());
+            }
+            declared.insert(fact.aspect.clone(), claim.expected.clone());
+        }
+        let (readings, made_good, ends) = Default::default();
+        Self { subject, dossier, view, readings, declared, ids, made_good, ends }
+    }
+
+    fn apply(&mut self, at: &'a Observation) {
+        match &at.change.op {
+            Op::Create => {
+                self.readings
+                    .values_mut()
+                    .for_each(|it| it.retain(|it| it.call().time == at.call.time));
+                self.readings.retain(|_, readings| !readings.is_empty());
+                self.ends.clear();
+                self.read(at, Aspect::Existence, Seen::value(Value::default()));
+            }
+            Op::Delete => {
+                // Ids are never used twice, so nothing in the same second outlives a deletion.
+                let earlier = self.readings.entry(self.fact(Aspect::Existence)).or_default();
+                earlier.retain(|it| it.seen == Seen::Absent || it.call().time < at.call.time);
+                self.ends.entry(self.subject.id.clone()).or_insert(at);
+                self.read(at, Aspect::Existence, Seen::Absent);
+            }
+            Op::Set { attribute, value } => {
+                self.read(at, Aspect::Value(attribute.clone()), Seen::value(value.clone()));
+            }
+            Op::Touch { attribute } => {
+                let call = || Aspect::Call(at.call.event.clone());
+                self.read(at, attribute.clone().map_or_else(call, Aspect::Value), Seen::Hidden);
+            }
+            Op::Replace { set, members } => self.replace(at, set, members),
+            Op::Add { set, member } => self.add(at, set, member),
+            Op::Edit { id, member } => self.edit(at, id, member),
+            Op::Describe { set, which, value } => self.describe(at, set, which, value),
+            Op::Remove { set, which, only_if } => self.remove(at, set, which, only_if.as_ref()),
+        }
+    }
+
+    fn was_removed(&self, aspect: &Aspect) -> bool {
+        self.readings.contains_key(&self.fact(aspect.clone())) && self.now(aspect) == Seen::Absent
+    }
+
+    fn now(&self, aspect: &Aspect) -> Seen {
+        let read =
+            self.readings.get(&self.fact(aspect.clone())).and_then(|readings| readings.last());
+        read.map(|reading| &reading.seen)
+            .or(self.declared.get(aspect))
+            .cloned()
+            .unwrap_or(Seen::Absent)
+    }
+
+    fn read(&mut self, observation: &'a Observation, aspect: Aspect, seen: Seen) {
+        self.echo(observation, &aspect, &seen);
+        self.push(aspect, Reading { observation, seen, echo: false });
+    }
+
+    fn push(&mut self, aspect: Aspect, reading: Reading<'a>) {
+        self.readings.entry(self.fact(aspect)).or_default().push(reading);
+    }
+
+    fn fact(&self, aspect: Aspect) -> Fact {
+        Fact { subject: self.subject.clone(), aspect }
+    }
+}

@@ -1,0 +1,114 @@
+//! What the states declare about one object. This is where a set's homes are told from its mirrors.
+
+mod standing;
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use super::change::Change;
+use super::fact::{Aspect, Fact, Seen};
+use super::holding::{Held, Holding, Home, Owner, Role, Set};
+use super::object::Name;
+use crate::shape::{Seal, Value};
+use crate::text::digest;
+
+pub struct View<'a> {
+    holdings: Vec<Cow<'a, Holding>>,
+    seals: Vec<&'a Seal>,
+    incomplete: bool,
+    /// What was expected of each fact before it drifted. The states may have taken on that drift.
+    pub kept: BTreeMap<Fact, Seen>,
+}
+
+impl<'a> View<'a> {
+    pub fn new(holdings: Vec<&'a Holding>, incomplete: bool) -> Self {
+        let seals: Vec<_> = holdings.iter().filter_map(|holding| holding.seal.as_ref()).collect();
+        let mut holdings: Vec<_> = holdings.into_iter().map(Cow::Borrowed).collect();
+        // A mirror holds other resources' secrets without their marks.
+        for seal in &seals {
+            holdings.iter_mut().for_each(|holding| holding.to_mut().conceal(seal));
+        }
+        holdings.sort_by_key(|holding| holding.role);
+        Self { holdings, seals, incomplete, kept: BTreeMap::new() }
+    }
+
+    pub fn owners(&self) -> impl Iterator<Item = &Owner> {
+        self.holdings.iter().map(|holding| &holding.owner)
+    }
+
+    /// Changes when anything declared about the object does.
+    pub fn stamp(&self) -> String {
+        digest([serde_json::to_vec(&self.holdings).unwrap_or_default()])
+    }
+
+    /// Whether `subject` is a resource in its own right, and not just a part of one.
+    pub fn is_whole(&self, subject: &Name) -> bool {
+        self.principals(subject).any(|holding| holding.role == Role::Whole)
+    }
+
+    /// Seals known secrets in a change, and any new value for what is secret now.
+    pub fn conceal(&self, change: &mut Change) {
+        let Some(first) = self.seals.first() else { return };
+        let name = change.op.attribute().unwrap_or_default().to_owned();
+        let (mut item, mut value) = change.op.content_mut();
+        for seal in &self.seals {
+            item.iter_mut().for_each(|item| seal.item(item));
+            value.iter_mut().for_each(|value| seal.value(value));
+        }
+        let aspect = match item {
+            Some(item) => Aspect::Member(name, item.clone()),
+            None => Aspect::Value(name),
+        };
+        let declared = self.standing(&Fact { subject: change.subject.clone(), aspect }, &[], None);
+        if let Some(value) = value
+            && let Some(Seen::Present { value: Value::Sealed { .. }, .. }) =
+                declared.map(|standing| standing.claim.expected)
+        {
+            first.force(value);
+        }
+    }
+
+    /// Every member that some resource declares, with that resource and its set.
+    pub fn declared(&self, subject: &Name) -> Vec<(&Holding, &Set, &Held)> {
+        let declaring = self.sets(subject).filter(|(_, set)| self.declares(subject, set));
+        declaring
+            .flat_map(|(it, set)| set.members.iter().map(move |held| (it, set, held)))
+            .collect()
+    }
+
+    /// Whether an exclusive resource lists this id.
+    pub fn lists(&self, subject: &Name, id: &str) -> bool {
+        let lists = |set: &Set| matches!(&set.home, Home::Exclusive { ids } if ids.iter().any(|it| it == id));
+        self.sets(subject).any(|(_, set)| lists(set))
+    }
+
+    /// Whether a set's members are what someone wants, and not merely what was last seen.
+    fn declares(&self, subject: &Name, set: &Set) -> bool {
+        match set.home {
+            Home::Mirror => false,
+            Home::InlineOrMirror => {
+                let elsewhere = |(it, other): (&Holding, &Set)| {
+                    it.role == Role::Piece && other.name == set.name
+                };
+                !self.sets(subject).any(elsewhere) && !set.members.is_empty()
+            }
+            _ => true,
+        }
+    }
+
+    fn about(&self, subject: &Name) -> impl Iterator<Item = &Holding> {
+        self.holdings.iter().map(Cow::as_ref).filter(move |holding| holding.name == *subject)
+    }
+
+    /// The resources that are the object or, if there are none, that it came with.
+    fn principals(&self, subject: &Name) -> impl Iterator<Item = &Holding> {
+        let role = self.about(subject).next().map(|it| it.role).filter(|role| *role != Role::Piece);
+        self.about(subject).filter(move |holding| Some(holding.role) == role)
+    }
+
+    fn sets(&self, subject: &Name) -> impl Iterator<Item = (&Holding, &Set)> {
+        let pieces = self.about(subject).filter(|holding| holding.role == Role::Piece);
+        let holdings = self.principals(subject).chain(pieces);
+        holdings.flat_map(|holding| holding.sets.iter().map(move |set| (holding, set)))
+    }
+}
