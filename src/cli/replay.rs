@@ -19,6 +19,8 @@ use crate::responder::intake::{Batch, Outcome, Write};
 use crate::responder::ports::{Error, Ledger, Result};
 use crate::text::counted;
 
+const STDIN: &str = "standard input";
+
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -115,7 +117,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn path(&mut self, path: &Path) {
         if path == Path::new("-") {
-            return self.input("standard input", stdin());
+            return self.input(STDIN, stdin());
         } else if !path.is_dir() {
             return self.file(path);
         }
@@ -145,6 +147,8 @@ impl Reader<'_> {
         let (bytes, failure) = files::read_events(input);
         if let Some(cause) = failure {
             self.console.error(Error::at(name, cause));
+        } else if bytes.trim_ascii().is_empty() && name != STDIN {
+            self.console.warn(format!("{name}: the file is empty"));
         }
         event::read(&bytes, &mut |line, entry| {
             let place = || format!("{name}:{line}");

@@ -55,7 +55,9 @@ impl fmt::Display for Value {
 pub fn scalar(json: &Json) -> Option<String> {
     match json {
         Json::String(text) => Some(text.clone()),
-        Json::Number(_) | Json::Bool(_) => Some(json.to_string()),
+        // Data tools write 8080 as 8080.0.
+        Json::Number(number) => Some(number.to_string().trim_end_matches(".0").into()),
+        Json::Bool(flag) => Some(flag.to_string()),
         Json::Null | Json::Array(_) | Json::Object(_) => None,
     }
 }

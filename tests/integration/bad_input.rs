@@ -23,6 +23,13 @@ fn a_broken_record_is_named_by_its_line() {
 }
 
 #[test]
+fn an_empty_export_is_pointed_out() {
+    let folder = Folder::new();
+    folder.write("export.json", "\n");
+    folder.replay("export.json").says(0, "warning: export.json: the file is empty");
+}
+
+#[test]
 fn a_download_that_was_cut_short_gives_up_what_it_has() {
     let folder = Folder::new();
     let whole = gzip(&json!({"Records": lines(FRIDAY)}).to_string());

@@ -83,13 +83,15 @@ pub fn describe(exchange: &Exchange) -> Option<Vec<Change>> {
     on_group(exchange, by_content.chain(by_id).map(describe).collect())
 }
 
-/// A call that names its group but no rule that is understood still touched that group.
+/// A call with a rule that is not understood still touched its group.
 fn on_group(exchange: &Exchange, mut ops: Vec<Op>) -> Option<Vec<Change>> {
     let Exchange { request, response, .. } = exchange;
     let paths = ["groupId".into(), format!("{CREATED}.groupId"), format!("{REVOKED}.groupId")];
     let id = request.text("groupId").or_else(|| paths.iter().find_map(|path| response.text(path)));
     let group = id.map(Name::ec2).or_else(|| request.text("groupName").map(Name::group_named))?;
-    if ops.is_empty() {
+    let answered = [CREATED, REVOKED].iter().any(|list| response.field(list).is_some());
+    let obscure = request.all("ipPermissions").into_iter().any(|it| permission(it).is_empty());
+    if ops.is_empty() || obscure && !answered {
         ops.push(Op::Touch { attribute: None });
     }
     Some(ops.into_iter().map(|op| Change::new(&group, op)).collect())
@@ -119,15 +121,13 @@ fn rules(exchange: &Exchange, response_list: &str) -> Vec<Member> {
 }
 
 fn permissions(parent: Node, list: &str) -> Vec<Member> {
-    let mut rules = Vec::new();
-    for permission in parent.all(list) {
-        for (peers, keys) in PEER_LISTS {
-            rules.extend(
-                permission.all(peers).into_iter().filter_map(|peer| rule(permission, peer, keys)),
-            );
-        }
-    }
-    rules
+    parent.all(list).into_iter().flat_map(permission).collect()
+}
+
+fn permission(node: Node) -> Vec<Member> {
+    let rules =
+        |(peers, keys)| node.all(peers).into_iter().filter_map(move |peer| rule(node, peer, keys));
+    PEER_LISTS.into_iter().flat_map(rules).collect()
 }
 
 fn single(node: Node) -> Option<Member> {
@@ -138,7 +138,8 @@ fn rule(traffic: Node, peer: Node, peer_keys: &[&str]) -> Option<Member> {
     let name = peer_keys.iter().find_map(|key| peer.text(key).filter(|it| !it.is_empty()))?;
     let (from, to) = (traffic.number("fromPort"), traffic.number("toPort"));
     let rule = Rule::new(&traffic.text("ipProtocol")?, from, to, Peer::parse(&name));
-    Some(Member::rule(rule, peer.text("description")))
+    let needs_ports = matches!(rule.protocol.as_str(), "tcp" | "udp");
+    (!needs_ports || from.and(to).is_some()).then(|| Member::rule(rule, peer.text("description")))
 }
 
 /// A list under the API's singular name, or under the plural that the older encoding gives it.

@@ -24,7 +24,7 @@ fn from_peer(second: i64, event: &str, peers: Value) -> Value {
 
 #[test]
 fn every_form_of_request_gives_the_same_rule() {
-    let flat = json!({"ipPermissions": {}, "ipProtocol": "tcp", "fromPort": "8080", "toPort": 8080, "cidrIp": WORLD});
+    let flat = json!({"ipPermissions": {}, "ipProtocol": "tcp", "fromPort": "8080", "toPort": 8080.0, "cidrIp": WORLD});
     let mut omitted = authorize(1, 8080, WORLD, "sgr-9");
     omitted["requestParameters"] =
         json!({"omitted": "true", "reason": "requestParameters too large"});
@@ -38,6 +38,15 @@ fn every_form_of_request_gives_the_same_rule() {
     ] {
         inline().send(&[record]).expect(&[&format!("{OPENED} reverts")]);
     }
+}
+
+#[test]
+fn a_rule_that_is_not_understood_is_touched_beside_one_that_is() {
+    let mut request = permission(8080, WORLD);
+    let obscure = with(request["ipPermissions"]["items"][0].clone(), json!({"fromPort": "n/a"}));
+    request["ipPermissions"]["items"].as_array_mut().unwrap().push(obscure);
+    let expected = [&format!("{OPENED} reverts"), "group: touched _ _ > _; open high unknown"];
+    inline().send(&[call(1, AUTHORIZE, request)]).expect(&expected);
 }
 
 #[test]
