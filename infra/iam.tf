@@ -42,6 +42,10 @@ locals {
       actions   = ["secretsmanager:GetSecretValue"]
       resources = var.slack_webhook_secret_arn[*]
     }
+    ReadPassphrase = {
+      actions   = [for arn in var.state_passphrase_arn[*] : split(":", arn)[2] == "ssm" ? "ssm:GetParameter" : "secretsmanager:GetSecretValue"]
+      resources = var.state_passphrase_arn[*]
+    }
     Decrypt = {
       actions   = ["kms:Decrypt"]
       resources = var.decrypt_key_arns
@@ -60,9 +64,9 @@ data "aws_iam_policy_document" "this" {
       for_each = contains(var.state_prefixes, "") ? [] : [var.state_prefixes]
 
       content {
-        test     = "StringEquals"
+        test     = "StringLike"
         variable = "s3:prefix"
-        values   = condition.value
+        values   = formatlist("%s*", condition.value)
       }
     }
   }

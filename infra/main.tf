@@ -11,11 +11,11 @@ locals {
     DRIFTWIRE_ALERT_QUEUE        = aws_sqs_queue.alerts.url
     DRIFTWIRE_SLACK_WEBHOOK_FROM = try(coalesce(var.slack_webhook_parameter, var.slack_webhook_secret_arn), null)
 
-    DRIFTWIRE_CONFIG = <<-TOML
-      terraform_principals = ${jsonencode(var.terraform_principals)}
-      settle_minutes = ${var.settle_minutes}
-      settle_cap_minutes = ${var.settle_cap_minutes}
-    TOML
+    DRIFTWIRE_CONFIG                = var.config == "" ? null : base64gzip(var.config)
+    DRIFTWIRE_STATE_PASSPHRASE_FROM = var.state_passphrase_arn
+    DRIFTWIRE_TERRAFORM_PRINCIPALS  = length(var.terraform_principals) == 0 ? null : jsonencode(var.terraform_principals)
+    DRIFTWIRE_SETTLE_MINUTES        = var.settle_minutes
+    DRIFTWIRE_SETTLE_CAP_MINUTES    = var.settle_cap_minutes
   }
 }
 

@@ -40,6 +40,28 @@ variable "state_prefixes" {
   }
 }
 
+variable "config" {
+  description = "The text of a driftwire.toml, as from file(). The variables below that it also has take its place."
+  type        = string
+  default     = ""
+
+  validation {
+    condition     = length(base64gzip(var.config)) <= 3000
+    error_message = "The configuration must fit the function's environment: 3,000 characters, gzipped and in base64."
+  }
+}
+
+variable "state_passphrase_arn" {
+  description = "The ARN of the SSM parameter or Secrets Manager secret that holds the passphrase of OpenTofu's encrypted states."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.state_passphrase_arn == null || can(regex("^arn:[^:]+:(ssm|secretsmanager):", var.state_passphrase_arn))
+    error_message = "Give the full ARN of a parameter or a secret, not the passphrase."
+  }
+}
+
 variable "slack_webhook_parameter" {
   description = "The name of the SSM parameter that holds a Slack incoming webhook's address."
   type        = string
@@ -68,7 +90,7 @@ variable "slack_webhook_secret_arn" {
 }
 
 variable "decrypt_key_arns" {
-  description = "The customer managed KMS keys that encrypt the states or the webhook's address."
+  description = "The customer managed KMS keys that encrypt the states, their passphrase or the webhook's address."
   type        = list(string)
   default     = []
 
@@ -90,23 +112,23 @@ variable "terraform_principals" {
 }
 
 variable "settle_minutes" {
-  description = "How long a call waits for a state to account for it."
+  description = "How long a call waits for a state to account for it. The default is 15."
   type        = number
-  default     = 15
+  default     = null
 
   validation {
-    condition     = can(regex("^[0-9]{1,4}$", var.settle_minutes))
+    condition     = var.settle_minutes == null || can(regex("^[0-9]{1,4}$", var.settle_minutes))
     error_message = "Give a whole number of minutes, below 10000."
   }
 }
 
 variable "settle_cap_minutes" {
-  description = "The longest that a call waits while an apply holds its lock."
+  description = "The longest that a call waits while an apply holds its lock. The default is 120."
   type        = number
-  default     = 120
+  default     = null
 
   validation {
-    condition     = can(regex("^[0-9]{1,4}$", var.settle_cap_minutes))
+    condition     = var.settle_cap_minutes == null || can(regex("^[0-9]{1,4}$", var.settle_cap_minutes))
     error_message = "Give a whole number of minutes, below 10000."
   }
 }

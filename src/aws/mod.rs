@@ -1,6 +1,7 @@
 //! Adapters for AWS. The SDK's types stop here.
 
 mod dynamodb;
+mod keys;
 mod s3;
 mod secret;
 mod sqs;
@@ -12,8 +13,10 @@ use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, SdkConfig};
 use aws_sdk_s3::error::ProvideErrorMetadata;
 use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
+use tokio::sync::OnceCell;
 
 pub use self::dynamodb::DynamoLedger;
+pub use self::keys::StateKeys;
 pub use self::s3::S3Store;
 pub use self::secret::Secret;
 pub use self::sqs::QueueSink;
@@ -23,7 +26,13 @@ use crate::responder::ports::Error;
 pub struct Aws(SdkConfig);
 
 impl Aws {
-    pub async fn from_environment() -> Self {
+    /// Loaded on first use, so that a run that names nothing in AWS looks for no credentials.
+    pub async fn shared() -> &'static Self {
+        static AWS: OnceCell<Aws> = OnceCell::const_new();
+        AWS.get_or_init(Self::from_environment).await
+    }
+
+    async fn from_environment() -> Self {
         let http = aws_smithy_http_client::Builder::new()
             .tls_provider(Provider::Rustls(CryptoMode::Ring))
             .build_https();

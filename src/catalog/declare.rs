@@ -25,15 +25,17 @@ pub struct Origin {
 
 pub fn declare(state: &State<'_>, origin: Origin) -> Declared {
     let Origin { location, written, facts } = origin;
-    let lineage = digest([&state.lineage]);
+    let known_by = state.lineage.as_ref().unwrap_or(&location);
+    let lineage = digest([known_by]);
     let scopes: Vec<_> = state.resources.iter().map(own_scope).collect();
     let shared = shared_scopes(state, &scopes);
     let custom_vpcs = ec2::custom_vpcs(state);
 
     let mut holdings = Vec::new();
     for (resource, [account, region]) in state.resources.iter().zip(scopes) {
-        let provider = facts.as_ref().and_then(|facts| facts.providers.get(&resource.provider));
-        let [shared_account, shared_region] = shared[resource.provider.as_str()].clone();
+        let provider = facts.as_ref().and_then(|facts| facts.provider(&resource.provider));
+        let [shared_account, shared_region] =
+            shared.get(resource.provider.as_str()).cloned().unwrap_or_default();
         let declarer = Declarer {
             resource,
             code: facts.as_ref().and_then(|facts| facts.code(&resource.address)),
@@ -48,7 +50,7 @@ pub fn declare(state: &State<'_>, origin: Origin) -> Declared {
             },
         };
         let mut declared = ec2::holdings(&declarer);
-        if let Some(seal) = seal(resource, &state.lineage) {
+        if let Some(seal) = seal(resource, known_by) {
             for holding in &mut declared {
                 holding.conceal(&seal);
                 holding.seal = Some(seal.clone());
@@ -77,7 +79,9 @@ fn own_scope(resource: &Resource) -> Scope {
 /// account nor region shares those of its parent, which the same provider made.
 fn shared_scopes<'a>(state: &'a State, scopes: &[Scope]) -> BTreeMap<&'a str, Scope> {
     let mut seen: BTreeMap<&str, [BTreeSet<&String>; 2]> = BTreeMap::new();
-    for (resource, scope) in state.resources.iter().zip(scopes) {
+    for (resource, scope) in
+        state.resources.iter().zip(scopes).filter(|(it, _)| !it.provider.is_empty())
+    {
         let sets = seen.entry(&resource.provider).or_default();
         sets.iter_mut().zip(scope).for_each(|(set, value)| set.extend(value));
     }
@@ -97,7 +101,7 @@ fn seal(resource: &Resource, lineage: &str) -> Option<Seal> {
         }
     }
     let mut secrets =
-        resource.secrets().filter(|(name, _)| ec2::is_catalogued(resource.kind, name)).peekable();
+        resource.secrets().filter(|(name, _)| ec2::is_catalogued(&resource.kind, name)).peekable();
     secrets.peek()?;
     let mut seal = Seal::new(lineage);
     secrets.for_each(|(_, secret)| learn(&mut seal, &secret));
@@ -169,7 +173,7 @@ impl Declarer<'_> {
 
     /// Who owns an argument, `ignore_changes` aside.
     pub fn ownership(&self, path: &str) -> Reason {
-        let computed = schema::is_computed(self.resource.kind, path);
+        let computed = schema::is_computed(&self.resource.kind, path);
         // The catalogued blocks are all computed: omitting one gives up everything in it.
         let block = path.split_once('.').map(|(block, _)| block);
         if self.code.is_none() {

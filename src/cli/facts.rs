@@ -4,50 +4,84 @@ use std::path::PathBuf;
 
 use super::console::Console;
 use super::open;
+use crate::config::Config;
+use crate::render::inert;
 use crate::responder::ports::{Error, Result};
+use crate::terraform::facts::Facts;
 use crate::text::counted;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   driftwire facts envs/prod --state s3://acme-state/prod/network.tfstate
-  driftwire facts envs/prod --output prod.facts.json")]
+  driftwire facts envs/prod --output prod.facts.json
+  driftwire facts    # every state and source in driftwire.toml")]
 pub struct Arguments {
-    /// The folder of a root module, initialised if it calls remote modules
-    dir: PathBuf,
+    /// The folder of a root module, initialised if it calls remote modules. Without it, the
+    /// configuration tells the folder for each state
+    dir: Option<PathBuf>,
     /// Write the facts beside this state, or beside each state that the code fits in this folder
     /// or s3:// prefix
     #[arg(long, value_name = "PATH")]
     state: Vec<String>,
     /// Write the facts to this file. With neither flag they go to standard output
-    #[arg(long, short, value_name = "FILE")]
+    #[arg(long, short, value_name = "FILE", requires = "dir")]
     output: Option<PathBuf>,
+    /// The configuration [default: driftwire.toml, if there is one]
+    #[arg(long, value_name = "FILE", conflicts_with = "dir")]
+    config: Option<PathBuf>,
 }
 
 pub async fn run(arguments: Arguments, console: &mut Console) -> Result<()> {
-    let Arguments { dir, state, output } = arguments;
-    let facts = open::source(&dir, console)?;
-    let json = serde_json::to_string(&facts).map_err(|cause| Error::at(dir.display(), cause))?;
-    let wrote =
-        format!("wrote the facts of {} to", counted(facts.resources.len(), "resource block"));
-
-    if let Some(path) = &output {
-        std::fs::write(path, format!("{json}\n"))
-            .map_err(|cause| Error::at(path.display(), cause))?;
-        console.note(format!("{wrote} {}", path.display()));
-    }
-    if !state.is_empty() {
-        let watcher = open::states(&state, Some(facts), console).await?;
-        let written = watcher.publish_source(json.as_bytes()).await?;
-        if written.is_empty() {
-            return Err(Error::at(
-                dir.display(),
-                "this code fits none of the states, so nothing was written",
+    let Arguments { dir, state, output, config } = arguments;
+    let Some(dir) = dir else {
+        let config = open::config(config.as_deref(), console)?;
+        if !config.has_sources() {
+            return Err(Error::new(
+                "name a root module's folder, or give driftwire.toml a [[source]]",
             ));
         }
-        written.iter().for_each(|location| console.note(format!("{wrote} {location}")));
-    } else if output.is_none() {
-        console.print(crate::render::inert(&json));
+        return publish(&state, None, &config, console).await;
+    };
+    let facts = open::source(&dir, console)?;
+    match &output {
+        Some(path) => {
+            std::fs::write(path, facts.to_json())
+                .map_err(|cause| Error::at(path.display(), cause))?;
+            let blocks = counted(facts.resources.len(), "resource block");
+            console.note(format!("wrote the facts of {blocks} to {}", path.display()));
+        }
+        None if state.is_empty() => console.print(inert(facts.to_json().trim_end())),
+        None => {}
     }
-    Ok(())
+    if state.is_empty() {
+        Ok(())
+    } else {
+        publish(&state, Some(facts), &Config::default(), console).await
+    }
+}
+
+async fn publish(
+    states: &[String],
+    source: Option<Facts>,
+    config: &Config,
+    console: &mut Console,
+) -> Result<()> {
+    let configured = source.is_none();
+    let watcher = open::states(states, source, config, console).await?;
+    for state in watcher
+        .index()
+        .states()
+        .iter()
+        .filter(|it| configured && config.source_for(&it.location).is_none())
+    {
+        console.warn(format!("{}: no [[source]] matches this state", state.location));
+    }
+    let written = watcher.publish_facts().await?;
+    written.iter().for_each(|location| console.note(format!("wrote {location}")));
+    if written.is_empty() {
+        Err(Error::new("the code fits none of the states, so nothing was written"))
+    } else {
+        Ok(())
+    }
 }

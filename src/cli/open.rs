@@ -1,46 +1,76 @@
 //! Opens what the flags name: states, source, configuration and ledger.
 
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use tokio::sync::OnceCell;
+use jiff::Timestamp;
 
 use super::console::Console;
-use crate::aws::{Aws, DynamoLedger, S3Store};
+use crate::aws::{Aws, DynamoLedger, S3Store, StateKeys};
 use crate::config::Config;
 use crate::local::files::{Disk, FileStore};
 use crate::local::memory::MemoryLedger;
 use crate::local::sqlite::SqliteLedger;
-use crate::responder::ports::{Error, Ledger, Result, Store};
-use crate::responder::watcher::Watcher;
+use crate::responder::ports::{Error, Ledger, Result, Sources, Store};
+use crate::responder::watcher::{Reader, Watcher};
 use crate::terraform::facts::Facts;
 use crate::terraform::source;
 use crate::{catalog, text};
 
-/// Only a run that names something in AWS looks for credentials.
-async fn aws() -> &'static Aws {
-    static AWS: OnceCell<Aws> = OnceCell::const_new();
-    AWS.get_or_init(Aws::from_environment).await
-}
+const DEFAULT_CONFIG: &str = "driftwire.toml";
 
-/// Reports each state that cannot be read, and fails if none can.
+/// The states that the flags name, or else the configuration. Reports each that cannot be read, and
+/// fails if none can.
 pub async fn states(
-    locations: &[String],
+    flags: &[String],
     source: Option<Facts>,
+    config: &Config,
     console: &mut Console,
 ) -> Result<Watcher> {
+    let locations = if flags.is_empty() { &config.states } else { flags };
+    if locations.is_empty() {
+        return Err(Error::new(format!(
+            "no states: give --state, or `states` in {DEFAULT_CONFIG}"
+        )));
+    }
     let mut stores: Vec<Box<dyn Store>> = Vec::new();
     for location in locations {
         stores.push(if location.starts_with("s3://") {
-            Box::new(S3Store::new(aws().await, location)?)
+            Box::new(S3Store::new(Aws::shared().await, location)?)
         } else {
             Box::new(FileStore(location.clone()))
         });
     }
-    let mut watcher = Watcher::new(stores, source);
+    let sources = Configured { config: config.clone(), read: Mutex::default() };
+    let mut watcher = Watcher::new(
+        stores,
+        Reader {
+            keys: Box::new(StateKeys(None)),
+            source: source.map(Arc::new),
+            sources: Some(Box::new(sources)),
+        },
+    );
     let refreshed = watcher.refresh().await;
     watcher.errors.iter().for_each(|error| console.error(error));
     watcher.warnings.iter().for_each(|warning| console.warn(warning));
     refreshed.map(|()| watcher)
+}
+
+/// The code that the configuration names for each state. Workspaces share a folder, read once.
+struct Configured {
+    config: Config,
+    read: Mutex<BTreeMap<String, Result<Arc<Facts>>>>,
+}
+
+impl Sources for Configured {
+    fn facts_for(&self, state: &str) -> Option<Result<Arc<Facts>>> {
+        let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        let facts = read.entry(self.config.source_for(state)?);
+        let facts =
+            facts.or_insert_with_key(|dir| source(dir.as_ref(), &Console::default()).map(Arc::new));
+        Some(facts.clone().map_err(|cause| Error::at(format!("the source of {state}"), cause)))
+    }
 }
 
 /// The facts of a folder of code, or those in a facts file.
@@ -58,16 +88,24 @@ pub fn source(path: &Path, console: &Console) -> Result<Facts> {
     Ok(facts)
 }
 
-pub fn config(path: Option<&Path>) -> Result<Config> {
-    let Some(path) = path else { return Ok(Config::default()) };
-    Config::parse(&String::from_utf8_lossy(&read(path)?))
-        .map_err(|cause| Error::at(path.display(), cause))
+/// The file that the flag names, or the one in the working folder if there is one.
+pub fn config(flag: Option<&Path>, console: &Console) -> Result<Config> {
+    let Some(path) = flag.or(Some(Path::new(DEFAULT_CONFIG)).filter(|path| path.exists())) else {
+        return Ok(Config::default());
+    };
+    let mut config = Config::parse(&String::from_utf8_lossy(&read(path)?))
+        .map_err(|cause| Error::at(path.display(), cause))?;
+    config.rebase(path.parent().unwrap_or(path));
+    for warning in config.expire(Timestamp::now()) {
+        console.warn(Error::at(path.display(), warning));
+    }
+    Ok(config)
 }
 
 pub async fn ledger(location: Option<&str>) -> Result<Box<dyn Ledger>> {
     let Some(location) = location else { return Ok(Box::new(MemoryLedger::default())) };
     Ok(match location.strip_prefix("dynamodb://") {
-        Some(table) => Box::new(DynamoLedger::new(aws().await, table)),
+        Some(table) => Box::new(DynamoLedger::new(Aws::shared().await, table)),
         None => Box::new(SqliteLedger::open(location.as_ref())?),
     })
 }

@@ -30,12 +30,12 @@ pub struct Arguments {
     /// Files or folders of CloudTrail events, plain or gzipped; `-` or none for standard input
     events: Vec<PathBuf>,
     /// A state file, a folder of them, or an s3:// prefix. Can be repeated
-    #[arg(long, value_name = "PATH", required = true)]
+    #[arg(long, value_name = "PATH")]
     state: Vec<String>,
     /// The root module's folder, or a file from `driftwire facts`, for a sure plan verdict
     #[arg(long, value_name = "DIR")]
     source: Option<PathBuf>,
-    /// A driftwire.toml
+    /// The configuration [default: driftwire.toml, if there is one]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Keep findings from run to run, in a SQLite file or dynamodb://TABLE
@@ -56,11 +56,11 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
     } else if events.is_empty() && ledger.is_none() {
         return Err(Error::new("no events: name a file or folder, or pipe them in"));
     }
-    let config = open::config(config.as_deref())?;
+    let config = open::config(config.as_deref(), console)?;
     // Without the code the same drift is found, so broken code does not stop the run.
     let source =
         source.and_then(|path| open::source(&path, console).map_err(|it| console.error(it)).ok());
-    let watcher = open::states(&state, source, console).await?;
+    let watcher = open::states(&state, source, &config, console).await?;
     let (index, ledger) = (watcher.index(), open::ledger(ledger.as_deref()).await?);
 
     let mut reader = Reader {

@@ -44,6 +44,8 @@ pub struct Finding {
     pub undo: Option<String>,
     /// The change of code that keeps things as they are.
     pub adopt: Option<String>,
+    /// Why an ignored finding is so.
+    pub ignored_because: Option<String>,
     /// How a resolved finding ended.
     pub resolution: Option<String>,
 }
@@ -86,7 +88,7 @@ impl Finding {
     pub(super) fn resolve(&mut self, resolution: String) {
         self.status = Status::Resolved;
         self.resolution = Some(resolution);
-        (self.notes, self.undo, self.adopt) = Default::default();
+        (self.notes, self.undo, self.adopt, self.ignored_because) = Default::default();
     }
 
     /// Sorts the most urgent first.

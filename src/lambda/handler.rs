@@ -19,7 +19,7 @@ use crate::responder::watcher::Watcher;
 /// No new object is begun this close to the function's timeout.
 const MARGIN: Duration = Duration::from_secs(15);
 /// Another instance may write a dossier, judged against older states, just after a review. So
-/// there is a review this often even if no state changes.
+/// there is a review this often even if no state changes, which also notices expired rules.
 const ROUND_SECONDS: i64 = 60 * 60;
 
 pub struct Handler {
@@ -66,6 +66,9 @@ impl Handler {
     }
 
     pub async fn handle(&mut self, payload: &str, deadline: SystemTime) -> Result<Value> {
+        for warning in self.config.expire(Timestamp::now()) {
+            tracing::warn!(warning, "rule expired");
+        }
         let Payload { messages, detail_type } = serde_json::from_str(payload).unwrap_or_default();
         if detail_type.as_deref() == Some("Scheduled Event") {
             return self.tick(deadline).await;

@@ -1,6 +1,7 @@
-//! The Lambda function: its start, its settings, and its loop.
+//! The Lambda function: its start and its loop.
 
 mod handler;
+mod settings;
 
 use std::process::ExitCode;
 
@@ -11,12 +12,7 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use self::handler::Handler;
-use crate::aws::{Aws, DynamoLedger, QueueSink, S3Store, Secret};
-use crate::config::Config;
-use crate::responder::ports::{Error, Result, Sink, Store};
-use crate::responder::watcher::Watcher;
-use crate::sinks::SlackSink;
+use self::settings::{configure, setting};
 
 /// Serves the Lambda Runtime API until the process is stopped.
 pub fn main() -> ExitCode {
@@ -52,28 +48,4 @@ async fn serve() -> Result<(), lambda_runtime::Error> {
         tracing::Instrument::instrument(handled, span).await.map_err(|error| error.to_string())
     };
     lambda_runtime::run(service_fn(invoke)).await
-}
-
-/// Builds the handler from the environment that the Terraform module sets, with no network call.
-async fn configure() -> Result<Handler> {
-    let required = |name| setting(name).ok_or_else(|| Error::at(name, "this variable is not set"));
-    let config = Config::parse(&setting("DRIFTWIRE_CONFIG").unwrap_or_default());
-    let config = config.map_err(|cause| Error::at("DRIFTWIRE_CONFIG", cause))?;
-    let states: Vec<String> = serde_json::from_str(&required("DRIFTWIRE_STATES")?)
-        .map_err(|_| Error::at("DRIFTWIRE_STATES", "this is not a JSON list of s3:// prefixes"))?;
-
-    let aws = Aws::from_environment().await;
-    let store = |url: &String| Ok(Box::new(S3Store::new(&aws, url)?) as Box<dyn Store>);
-    let watcher = Watcher::new(states.iter().map(store).collect::<Result<_>>()?, None);
-    let ledger = DynamoLedger::new(&aws, &required("DRIFTWIRE_LEDGER_TABLE")?);
-    let mut sinks: Vec<Box<dyn Sink>> =
-        vec![Box::new(QueueSink::new(&aws, &required("DRIFTWIRE_ALERT_QUEUE")?))];
-    if let Some(secret) = setting("DRIFTWIRE_SLACK_WEBHOOK_FROM") {
-        sinks.push(Box::new(SlackSink::new(Secret::new(&aws, &secret))));
-    }
-    Ok(Handler::new(config, watcher, Box::new(ledger), sinks))
-}
-
-fn setting(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
 }

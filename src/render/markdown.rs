@@ -1,6 +1,6 @@
 //! A finding in Markdown. All that a user wrote is set as code, where no markup or mention works.
 
-use super::{Alert, code, remedies};
+use super::{Alert, code, excuse, remedies};
 use crate::drift::finding::Finding;
 
 pub fn markdown(finding: &Finding) -> String {
@@ -13,6 +13,9 @@ pub fn markdown(finding: &Finding) -> String {
         Some(_) => format!("- `{}`\n", code(&outlook)),
         None => format!("- {outlook}\n"),
     };
+    if let Some(excuse) = excuse(finding) {
+        text += &format!("- `{}`\n", code(&excuse));
+    }
     for note in &finding.notes {
         text += &format!("- {note}\n");
     }

@@ -95,6 +95,13 @@ fn outlook(finding: &Finding) -> String {
     format!("terraform plan {will}: {}{basis}.", finding.plan_reason)
 }
 
+/// The configuration's reason for ignoring a finding. The outlook already gives a plan's.
+fn excuse(finding: &Finding) -> Option<String> {
+    let reason =
+        finding.ignored_because.as_ref().filter(|reason| **reason != finding.plan_reason)?;
+    Some(format!("Ignored: {reason}"))
+}
+
 /// One line of JSON.
 pub fn json(finding: &Finding) -> String {
     inert(&serde_json::to_string(finding).unwrap_or_default())

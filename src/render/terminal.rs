@@ -2,7 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Alert, inert, remedies};
+use super::{Alert, excuse, inert, remedies};
 use crate::drift::finding::{Finding, Severity, Status};
 
 pub fn terminal(finding: &Finding) -> String {
@@ -19,7 +19,7 @@ pub fn terminal(finding: &Finding) -> String {
     let mut text =
         format!("{colour}{label}{colour:#}  {bold}{subject}{bold:#}  {dim}({place}){dim:#}\n");
     text += &format!("  {bold}{change}{bold:#}\n");
-    for line in [&author, &outlook].into_iter().chain(&finding.notes) {
+    for line in [&author, &outlook].into_iter().chain(&excuse(finding)).chain(&finding.notes) {
         text += &format!("  {}\n", inert(line));
     }
     for (name, remedy) in remedies(finding) {

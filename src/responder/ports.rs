@@ -1,10 +1,14 @@
-//! What the responder needs from the world: somewhere to read states, a ledger, and sinks.
+//! What the responder needs from the world: somewhere to read states, their keys and code, a ledger, and sinks.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
 
 use crate::drift::dossier::Dossier;
 use crate::drift::finding::Finding;
+use crate::terraform::facts::Facts;
 
 /// A failure of the outside world, worded for a person: where, and why.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -41,6 +45,22 @@ pub struct Listed {
     pub version: String,
     pub size: u64,
     pub written: Option<Timestamp>,
+}
+
+/// What opens an encrypted state.
+#[async_trait]
+pub trait Keys: Send + Sync {
+    async fn passphrase(&self) -> Result<String>;
+    async fn data_key(
+        &self,
+        wrapped: Vec<u8>,
+        context: BTreeMap<String, String>,
+    ) -> Result<Vec<u8>>;
+}
+
+/// The code of each state, where it is at hand.
+pub trait Sources: Send + Sync {
+    fn facts_for(&self, state: &str) -> Option<Result<Arc<Facts>>>;
 }
 
 #[async_trait]

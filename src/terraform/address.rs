@@ -18,7 +18,9 @@ pub enum Key {
 
 /// The dotted steps of an address, or of a module's path. The root module has none.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Address(Vec<(String, Option<Key>)>);
+pub struct Address(Vec<Step>);
+
+type Step = (String, Option<Key>);
 
 impl Address {
     /// `kind` is `module`, or a resource's type.
@@ -33,10 +35,17 @@ impl Address {
         self.0.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(".")
     }
 
+    /// A resource's type.
+    pub fn kind(&self) -> Option<&str> {
+        self.0.iter().nth_back(1).map(|(kind, _)| kind.as_str())
+    }
+
     /// Whether this pattern names `address`.
     pub fn matches(&self, address: &Self) -> bool {
-        let step = |((name, key), (other_name, other_key)): (&(_, _), &(_, _))| {
-            name == other_name && (key == other_key || *key == Some(Key::Any))
+        let step = |((name, key), (other_name, other_key)): (&Step, &Step)| {
+            // Before 0.12, the one instance of `count = 1` had no index.
+            let lone = *key == Some(Key::Index(0)) && other_key.is_none();
+            name == other_name && (key == other_key || *key == Some(Key::Any) || lone)
         };
         self.0.len() == address.0.len() && self.0.iter().zip(&address.0).all(step)
     }

@@ -111,6 +111,17 @@ impl Facts {
         }
     }
 
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default() + "\n"
+    }
+
+    /// A state that does not name the configuration can have used only the one that there is.
+    pub fn provider(&self, key: &str) -> Option<&Provider> {
+        let only =
+            self.providers.values().next().filter(|_| key.is_empty() && self.providers.len() == 1);
+        self.providers.get(key).or(only)
+    }
+
     pub fn add(&mut self, address: Address, code: Code) {
         let variants = self.resources.entry(address.block()).or_default();
         match variants.iter_mut().find(|variant| variant.code == code) {

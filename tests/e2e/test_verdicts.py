@@ -18,6 +18,9 @@ def world(trail, tmp_path_factory):
     applied = trail.take()
     state = shutil.copy(stack.folder / "terraform.tfstate", folder)
 
+    shown = folder / "shown.json"
+    shown.write_text(stack.run("show", "-json"))
+
     resources, ec2 = stack.resources(), client("ec2", trail.url)
     calls = {}
     for address, edit in edits(resources).items():
@@ -34,7 +37,13 @@ def world(trail, tmp_path_factory):
         return [it for it in map(json.loads, output.splitlines()) if it["status"] != "resolved"]
 
     return SimpleNamespace(
-        stack=stack, applied=applied, calls=calls, edited=edited, plan=stack.plan(), replay=replay
+        stack=stack,
+        shown=shown,
+        applied=applied,
+        calls=calls,
+        edited=edited,
+        plan=stack.plan(),
+        replay=replay,
     )
 
 
@@ -69,6 +78,15 @@ def test_without_source_only_ignore_rules_mislead(world):
     }
     inferred = [it for it in world.replay(world.edited) if it["plan"] != "unknown"]
     assert [it for it in inferred if sure[it["id"]] not in (it["plan"], "ignored")] == []
+
+
+def test_the_output_of_terraform_show_gives_the_same_findings(world):
+    def essence(findings):
+        return [{**finding, "state": None, "notes": None} for finding in findings]
+
+    assert essence(world.replay(world.edited, state=world.shown)) == essence(
+        world.replay(world.edited)
+    )
 
 
 def test_a_refresh_resolves_nothing_and_an_apply_only_what_it_reverts(world, trail, tmp_path):

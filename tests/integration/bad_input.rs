@@ -96,6 +96,6 @@ fn wrong_usage_is_status_1_and_help_is_0() {
     folder.write("driftwire.toml", "\nsetle_minutes = 1");
     folder
         .replay("--config driftwire.toml friday.jsonl")
-        .says(1, "driftwire.toml: line 2: unknown field");
+        .says(1, "driftwire.toml: line 2: unknown key");
     assert_eq!(folder.run("--help").status, 0);
 }

@@ -9,3 +9,4 @@ mod inputs;
 mod ledger;
 mod run;
 mod s3;
+mod states;

@@ -13,7 +13,12 @@ pub const MONDAY: &str = include_str!("../../demo/monday.jsonl");
 pub const NETWORK: &str = include_str!("../../demo/network/terraform.tfstate");
 pub const APP: &str = include_str!("../../demo/app/terraform.tfstate");
 
-pub struct Folder(TempDir);
+const PASSPHRASE: &str = "DRIFTWIRE_STATE_PASSPHRASE";
+
+pub struct Folder {
+    root: TempDir,
+    pub passphrase: Option<&'static str>,
+}
 
 pub struct Run {
     pub status: i32,
@@ -23,7 +28,7 @@ pub struct Run {
 
 impl Folder {
     pub fn new() -> Self {
-        let folder = Self(TempDir::new().unwrap());
+        let folder = Self { root: TempDir::new().unwrap(), passphrase: None };
         folder.write("friday.jsonl", FRIDAY);
         folder.write("states/network.tfstate", NETWORK);
         folder.write("states/app.tfstate", APP);
@@ -32,7 +37,7 @@ impl Folder {
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.0.path().join(name)
+        self.root.path().join(name)
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -47,7 +52,9 @@ impl Folder {
     pub fn pipe(&self, arguments: &str, input: &[u8]) -> Run {
         let mut child = Command::new(env!("CARGO_BIN_EXE_driftwire"))
             .args(arguments.split_whitespace())
-            .current_dir(self.0.path())
+            .current_dir(self.root.path())
+            .env_remove(PASSPHRASE)
+            .envs(self.passphrase.map(|it| (PASSPHRASE, it)))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

@@ -31,10 +31,10 @@ const GUARDS_ACCESS: [&str; 4] = [
 pub fn holdings(declarer: &Declarer) -> Vec<Holding> {
     let whole = ec2_id(declarer.resource).map(|id| Holding {
         sets: vec![tags::own(declarer)],
-        guards_access: GUARDS_ACCESS.contains(&declarer.resource.kind),
+        guards_access: GUARDS_ACCESS.contains(&&*declarer.resource.kind),
         ..declarer.holding(&id, Role::Whole)
     });
-    match declarer.resource.kind {
+    match &*declarer.resource.kind {
         "aws_security_group" | "aws_default_security_group" => {
             whole.map(|it| groups::group(declarer, it))
         }

@@ -75,7 +75,12 @@ pub fn judge(dossier: &mut Dossier, context: &Context) -> Effects {
     let object = dossier.object.clone();
     let mut pass = Pass {
         scales: Scales { context, view: &view, stale, history_from: dossier.history_from },
-        reporter: Reporter { object: &object, view: &view, index: context.index },
+        reporter: Reporter {
+            object: &object,
+            view: &view,
+            index: context.index,
+            config: context.config,
+        },
         merged: BTreeMap::new(),
         effects: Effects::new(),
         due: None,

@@ -2,6 +2,7 @@
 
 use super::run::Drift;
 use crate::catalog::{self, Difference};
+use crate::config::Config;
 use crate::drift::fact::{Aspect, Fact, Seen};
 use crate::drift::finding::{Finding, Kind, SCHEMA, Severity, Status};
 use crate::drift::index::Index;
@@ -16,6 +17,7 @@ pub struct Reporter<'a> {
     pub object: &'a Object,
     pub view: &'a View<'a>,
     pub index: &'a Index,
+    pub config: &'a Config,
 }
 
 impl Reporter<'_> {
@@ -27,11 +29,6 @@ impl Reporter<'_> {
         let unmanaged = Plan { reason: Reason::Unmanaged, basis: Basis::State };
         let plan = claim.map_or(unmanaged, |claim| claim.plan(fact, seen));
         let severity = rate(fact, expected, seen, claim.is_some_and(|claim| claim.guards_access));
-        let status = match plan.verdict() {
-            Verdict::Ignored if severity < Severity::High => Status::Ignored,
-            Verdict::Reverts if severity < Severity::High && taken_on => Status::Absorbed,
-            _ => Status::Open,
-        };
         let argument = claim.and_then(|claim| claim.argument.as_deref());
         let set = match &fact.aspect {
             Aspect::Member(set, _) => set,
@@ -48,11 +45,11 @@ impl Reporter<'_> {
         event_ids.dedup();
         let times = || run.iter().map(|reading| reading.call().time);
 
-        Finding {
+        let mut finding = Finding {
             schema: SCHEMA,
             id: fact.id(self.object),
             kind: kind(fact, drift),
-            status,
+            status: Status::Open,
             severity,
             address: claim.map(|claim| claim.owner.address.clone()),
             state: claim.map(|claim| claim.owner.state.clone()),
@@ -81,7 +78,24 @@ impl Reporter<'_> {
             notes: self.notes(drift, taken_on, anew),
             undo: catalog::undo(&difference),
             adopt: catalog::adopt(&difference),
+            ignored_because: None,
             resolution: None,
+        };
+        self.rank(&mut finding, taken_on);
+        finding
+    }
+
+    /// Gives a finding its status, and the severity that the configuration asks for.
+    fn rank(&self, finding: &mut Finding, taken_on: bool) {
+        finding.severity = self.config.severity_of(finding).unwrap_or(finding.severity);
+        let minor = finding.severity < Severity::High;
+        let by_plan =
+            (minor && finding.plan == Verdict::Ignored).then_some(finding.plan_reason.as_str());
+        finding.ignored_because = self.config.reason_to_ignore(finding).or(by_plan).map(Into::into);
+        if finding.ignored_because.is_some() {
+            finding.status = Status::Ignored;
+        } else if minor && taken_on && finding.plan == Verdict::Reverts {
+            finding.status = Status::Absorbed;
         }
     }
 

@@ -1,6 +1,7 @@
 //! The engine from record to alert, as the Lambda runs it: one event at a time into a ledger.
 
 mod calls;
+mod config;
 mod instances;
 mod life;
 mod outbox;

@@ -1,0 +1,47 @@
+//! The flat attributes of old states: `ingress.# = 1`, `ingress.2617.to_port = 22`, `tags.% = 1`.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+pub type Flat = BTreeMap<String, String>;
+
+/// No schema nests anywhere near this deep.
+const MAX_DEPTH: usize = 64;
+
+/// Keys, less the steps already taken, and their values.
+type Entries<'a> = Vec<(&'a str, &'a str)>;
+
+pub fn unflatten(flat: &Flat) -> Map<String, Value> {
+    object(flat.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect(), 0)
+}
+
+fn object(entries: Entries, depth: usize) -> Map<String, Value> {
+    let mut groups: BTreeMap<_, Entries> = BTreeMap::new();
+    for (key, value) in entries {
+        let (step, rest) = key.split_once('.').unwrap_or((key, ""));
+        groups.entry(step).or_default().push((rest, value));
+    }
+    groups.into_iter().map(|(step, entries)| (step.into(), value(entries, depth + 1))).collect()
+}
+
+fn value(mut entries: Entries, depth: usize) -> Value {
+    let count =
+        entries.iter().position(|(key, _)| ["#", "%"].contains(key)).map(|at| entries.remove(at).0);
+    let numbered = |(key, _): &(&str, &str)| {
+        let step = key.split('.').next().unwrap_or_default().trim_start_matches('~');
+        step.parse::<u64>().is_ok()
+    };
+    match (count, &entries[..]) {
+        _ if depth > MAX_DEPTH => Value::Null,
+        (None, [("", scalar)]) => (*scalar).into(),
+        (None, _) => object(entries, depth).into(),
+        (Some("#"), all) if all.iter().all(numbered) => {
+            let mut elements: Vec<_> = object(entries, depth).into_iter().collect();
+            elements.sort_by_key(|(index, _)| index.parse::<u64>().ok());
+            elements.into_iter().map(|(_, element)| element).collect()
+        }
+        // A map, which before 0.7 was counted with `#` too. Its keys may have dots in them.
+        _ => entries.into_iter().collect(),
+    }
+}

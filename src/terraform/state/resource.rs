@@ -1,0 +1,70 @@
+//! One resource instance. Its attributes stay unparsed until the catalogue asks for one by name,
+//! so what it does not ask for, secrets above all, is never copied out.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, value::RawValue};
+
+use crate::shape::scalar;
+use crate::terraform::address::Address;
+
+pub(super) type Unparsed<'a> = BTreeMap<Cow<'a, str>, &'a RawValue>;
+
+pub struct Resource<'a> {
+    pub address: Address,
+    pub kind: Cow<'a, str>,
+    /// The provider's configuration, as source facts name it: `aws`, `module.a.aws.west`.
+    pub provider: String,
+    pub identity: Value,
+    pub(super) attributes: Attributes<'a>,
+    /// Paths of keys and indexes.
+    pub(super) sensitive: Vec<Vec<Value>>,
+}
+
+pub(super) enum Attributes<'a> {
+    Unparsed(Unparsed<'a>),
+    Parsed(Map<String, Value>),
+}
+
+impl Resource<'_> {
+    pub fn has(&self, attribute: &str) -> bool {
+        match &self.attributes {
+            Attributes::Unparsed(all) => all.contains_key(attribute),
+            Attributes::Parsed(all) => all.contains_key(attribute),
+        }
+    }
+
+    /// The value at a dotted path, or null. A step into a block takes its first element.
+    pub fn get(&self, path: &str) -> Value {
+        let mut steps = path.split('.');
+        let top = steps.next().and_then(|name| match &self.attributes {
+            Attributes::Unparsed(all) => serde_json::from_str(all.get(name)?.get()).ok(),
+            Attributes::Parsed(all) => all.get(name).cloned(),
+        });
+        steps.fold(top.unwrap_or_default(), |value: Value, step| value[0][step].clone())
+    }
+
+    /// The scalar at a dotted path, unless it is null or empty.
+    pub fn text(&self, path: &str) -> Option<String> {
+        scalar(&self.get(path)).filter(|text| !text.is_empty())
+    }
+
+    /// The values marked sensitive, each with the name of the attribute that holds it.
+    pub fn secrets(&self) -> impl Iterator<Item = (&str, Value)> {
+        self.sensitive.iter().filter_map(|path| {
+            let (name, rest) = path.split_first()?;
+            let mut value = self.get(name.as_str()?);
+            for key in rest {
+                let inner = match key {
+                    Value::String(key) => value.get(key),
+                    _ => key.as_u64().and_then(|index| value.get(usize::try_from(index).ok()?)),
+                };
+                // A step that cannot be followed, as into a set, leaves all below it sensitive.
+                let Some(inner) = inner else { break };
+                value = inner.clone();
+            }
+            Some((name.as_str()?, value))
+        })
+    }
+}

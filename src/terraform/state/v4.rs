@@ -1,0 +1,64 @@
+//! State version 4: Terraform from 0.12 on, and OpenTofu.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::flat::{Flat, unflatten};
+use super::resource::{Attributes, Resource, Unparsed};
+use super::{is_watched, provider_key};
+use crate::terraform::address::{Address, Key};
+
+#[derive(Deserialize)]
+pub struct Block<'a> {
+    module: Option<Address>,
+    mode: &'a str,
+    #[serde(rename = "type")]
+    kind: &'a str,
+    name: String,
+    provider: Option<String>,
+    #[serde(default)]
+    instances: Vec<Instance<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Instance<'a> {
+    index_key: Option<Key>,
+    deposed: Option<String>,
+    /// OpenTofu puts the provider here when a resource's instances use different ones.
+    provider: Option<String>,
+    #[serde(borrow)]
+    attributes: Option<Unparsed<'a>>,
+    /// In their place, until the first refresh after an upgrade from version 3.
+    attributes_flat: Option<Flat>,
+    sensitive_attributes: Option<Vec<Value>>,
+    #[serde(default)]
+    identity: Value,
+}
+
+pub fn resources(blocks: Vec<Block<'_>>) -> Vec<Resource<'_>> {
+    let mut resources = Vec::new();
+    for block in blocks.into_iter().filter(|block| is_watched(block.mode, block.kind)) {
+        let module = block.module.unwrap_or_default();
+        let current = block.instances.into_iter().filter(|instance| instance.deposed.is_none());
+        resources.extend(current.map(|instance| Resource {
+            address: module.child(block.kind, &block.name, instance.index_key),
+            kind: block.kind.into(),
+            provider: provider_key(instance.provider.as_deref().or(block.provider.as_deref())),
+            identity: instance.identity,
+            attributes: match instance.attributes {
+                Some(attributes) => Attributes::Unparsed(attributes),
+                None => {
+                    Attributes::Parsed(unflatten(&instance.attributes_flat.unwrap_or_default()))
+                }
+            },
+            sensitive: instance.sensitive_attributes.iter().flatten().map(path).collect(),
+        }));
+    }
+    resources
+}
+
+/// A step holds an attribute's name, or an index wrapped with its type.
+fn path(steps: &Value) -> Vec<Value> {
+    let key = |step: &Value| step["value"].get("value").unwrap_or(&step["value"]).clone();
+    steps.as_array().into_iter().flatten().map(key).collect()
+}
