@@ -35,6 +35,7 @@ pub enum Reason {
     Default,
     Inline,
     Tags,
+    ProposedOnly,
     Exclusive,
     Recreates,
     Separate,
@@ -75,6 +76,9 @@ impl Reason {
             Self::Default => (Reverts, "Terraform owns this argument even where the code omits it"),
             Self::Inline => (Reverts, "the group's rules are inline"),
             Self::Tags => (Reverts, "the resource owns all of its tags"),
+            Self::ProposedOnly => {
+                (Reverts, "it shows in tags, but an apply leaves it, because tags_all is ignored")
+            }
             Self::Exclusive => (Reverts, "an exclusive resource owns the whole set"),
             Self::Recreates => (Reverts, "Terraform will create the resource again"),
             Self::Separate => (Blind, "the group's rules are separate resources"),

@@ -46,8 +46,10 @@ def tag(key, value, target=lambda _, resource: resource["id"]):
     )
 
 
-def untag(key):
-    return lambda ec2, resource: ec2.delete_tags(Resources=[resource["id"]], Tags=[{"Key": key}])
+def untag(key, target=lambda _, resource: resource["id"]):
+    return lambda ec2, resource: ec2.delete_tags(
+        Resources=[target(ec2, resource)], Tags=[{"Key": key}]
+    )
 
 
 def volume(block):
@@ -117,6 +119,8 @@ def edits(resources):
         "hops": metadata(HttpPutResponseHopLimit=3),
         "endpoint": metadata(HttpEndpoint="disabled"),
         "volume": tag("Owner", "oncall", volume("root_block_device")),
+        "volume_default_changed": tag("Team", "other", volume("root_block_device")),
+        "volume_default_removed": untag("Team", volume("root_block_device")),
         "terminated": terminated,
         "groups": interface(Groups=groups),
         "description": interface(Description={"Value": "by hand"}),
@@ -137,6 +141,9 @@ def edits(resources):
         "aws_instance.root_tags": tag("Role", "hotfix", volume("root_block_device")),
         "aws_instance.data_disk": tag("Role", "hotfix", volume("ebs_block_device")),
         "aws_instance.grouped": attribute(Groups=groups),
+        "aws_network_interface.attached": lambda ec2, it: interface(Groups=it["security_groups"])(
+            ec2, it
+        ),
         "aws_instance.ungrouped": attribute(Groups=groups[:1]),
         "aws_network_interface.ungrouped": lambda ec2, it: interface(
             Groups=[*it["security_groups"], groups[0]]

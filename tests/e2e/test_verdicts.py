@@ -115,6 +115,10 @@ def test_a_refresh_resolves_nothing_and_an_apply_only_what_it_reverts(world, tra
     )
     world.stack.apply()
     left = world.replay(trail.take(), *flags, state=state)
-    expected = {key for key, finding in before.items() if finding["plan"] != "reverts"}
+    expected = {
+        key
+        for key, finding in before.items()
+        if finding["plan"] != "reverts" or "an apply leaves it" in finding["plan_reason"]
+    }
     assert [(it["address"], it["kind"]) for it in left if it["id"] not in expected] == []
     assert [before[key]["address"] for key in expected - {it["id"] for it in left}] == []

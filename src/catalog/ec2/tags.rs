@@ -64,10 +64,12 @@ pub fn own(declarer: &Declarer) -> Set {
     let own = map(&resource.get(TAGS));
     let all = map(&resource.get(TAGS_ALL)).into_iter().chain(own.clone()).collect();
     // Every edit shows in `tags`, but for the removal of a default tag, which shows in `tags_all`.
+    // The provider sends only what differs in the latter.
     let removed = |key: &str| {
         (!own.contains_key(key)).then(|| declarer.unless_ignored(&[TAGS_ALL, key], Reason::Tags))
     };
-    tag_set(declarer, TAGS, all, Reason::Tags, removed)
+    let reason = if declarer.ignores(&[TAGS_ALL]) { Reason::ProposedOnly } else { Reason::Tags };
+    tag_set(declarer, TAGS, all, reason, removed)
 }
 
 /// `aws_ec2_tag`.

@@ -74,7 +74,10 @@ pub fn review(
 pub fn refreshed(kept: &Claim, standing: Option<&Standing>) -> Claim {
     match standing.map(|standing| &standing.claim) {
         Some(now) if now.owner.is(&kept.owner) && now.changed.basis == Basis::Source => {
-            Claim { expected: kept.expected.clone(), ..now.clone() }
+            // That a removal has a verdict of its own shows only while the state has the member.
+            let own = kept.removed.reason != kept.changed.reason;
+            let removed = if own { now.changed.because(kept.removed.reason) } else { now.changed };
+            Claim { expected: kept.expected.clone(), removed, ..now.clone() }
         }
         Some(now) if now.changed.reason == Reason::Exclusive => {
             Claim { changed: now.changed, ..kept.clone() }

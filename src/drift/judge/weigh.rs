@@ -10,6 +10,7 @@ use crate::drift::dossier::Entry;
 use crate::drift::fact::{Aspect, Fact, Reading, Seen};
 use crate::drift::holding::Home;
 use crate::drift::severity::rate;
+use crate::drift::verdict::Reason;
 use crate::drift::view::View;
 
 /// How long a conclusion that an unreadable state might change stays under watch.
@@ -195,7 +196,9 @@ impl Scales<'_> {
         let mut states = states.filter(|state| {
             state.lineage == claim.owner.lineage || !matches!(fact.aspect, Aspect::Value(_))
         });
-        matches!(reading.seen, Seen::Hidden | Seen::Described(_))
+        let incomparable = matches!(reading.seen, Seen::Hidden | Seen::Described(_))
+            || claim.plan(fact, &reading.seen).reason == Reason::NeverCompared;
+        incomparable
             && (self.context.now.is_none()
                 || states.any(|it| it.written >= Some(reading.call().time)))
     }

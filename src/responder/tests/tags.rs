@@ -87,6 +87,18 @@ fn ignore_tags_that_cannot_be_evaluated_makes_a_new_tag_unknown() {
 }
 
 #[test]
+fn ignoring_tags_does_not_cover_removing_a_default_tag_even_after_a_refresh() {
+    let code = instance_code("lifecycle { ignore_changes = [tags] }");
+    let mut world =
+        World::new(&[instance(json!({"tags_all": {"Role": "app", "Team": "core"}}))], &code);
+    world
+        .send(&[untag(1, "i-1", "Team")])
+        .expect(&["host: removed tags.Team core > _; open low reverts"]);
+    world.write("main", &sized("small"), &code);
+    world.expect(&["host: removed tags.Team core > _; absorbed low reverts"]);
+}
+
+#[test]
 fn sending_the_same_value_again_does_not_take_the_blame() {
     let other = json!({"userIdentity": {"userName": "someone-else"}});
     let world = World::new(&sized("small"), "");

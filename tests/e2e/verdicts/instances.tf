@@ -100,3 +100,43 @@ resource "aws_network_interface" "grouped" {
 resource "aws_network_interface" "ungrouped" {
   subnet_id = aws_subnet.hosts.id
 }
+
+resource "aws_instance" "default_root" {
+  provider      = aws.tagged
+  for_each      = local.default_volume_edits
+  ami           = "ami-12c6146b"
+  instance_type = "t3.small"
+
+  root_block_device {
+    volume_size = 8
+    tags        = { Role = "app" }
+  }
+}
+
+resource "aws_instance" "default_volumes" {
+  provider      = aws.tagged
+  for_each      = local.default_volume_edits
+  ami           = "ami-12c6146b"
+  instance_type = "t3.small"
+  volume_tags   = { Role = "app" }
+}
+
+resource "aws_instance" "default_bare" {
+  provider      = aws.tagged
+  for_each      = local.default_volume_edits
+  ami           = "ami-12c6146b"
+  instance_type = "t3.small"
+}
+
+locals {
+  default_volume_edits = toset(["volume_default_changed", "volume_default_removed"])
+}
+
+resource "aws_network_interface" "attached" {
+  subnet_id = aws_subnet.hosts.id
+}
+
+resource "aws_network_interface_sg_attachment" "extra" {
+  network_interface_id = aws_network_interface.attached.id
+  security_group_id    = aws_security_group.hosts[0].id
+}
