@@ -118,14 +118,13 @@ fn to_item(dossier: &Dossier, revision: u64) -> std::io::Result<Item> {
 }
 
 fn from_item(item: &Item) -> Result<(Dossier, u64), String> {
-    let mut json = Vec::new();
-    match item.get("body") {
-        Some(S(plain)) => json.extend(plain.as_bytes()),
-        Some(B(zipped)) => drop(
-            GzDecoder::new(zipped.as_ref()).read_to_end(&mut json).map_err(|it| it.to_string())?,
-        ),
+    let json = match item.get("body") {
+        Some(S(plain)) => plain.clone(),
+        Some(B(zipped)) => {
+            std::io::read_to_string(GzDecoder::new(zipped.as_ref())).map_err(|it| it.to_string())?
+        }
         _ => return Err("the item has no body".into()),
-    }
+    };
     let revision = item.get("revision").and_then(|it| it.as_n().ok()?.parse().ok());
-    Ok((Dossier::parse(&json)?, revision.ok_or("the item has no revision")?))
+    Ok((Dossier::parse(json.as_bytes())?, revision.ok_or("the item has no revision")?))
 }

@@ -50,8 +50,9 @@ impl Responder<'_> {
         for _ in 0..MAX_CONFLICTS {
             let outbox = &mut dossier.outbox;
             for delivery in &done {
-                let position = outbox.deliveries.iter().position(|pending| pending == delivery);
-                position.map(|position| outbox.deliveries.remove(position));
+                if let Some(position) = outbox.deliveries.iter().position(|it| it == delivery) {
+                    outbox.deliveries.remove(position);
+                }
             }
             outbox.lease = None;
             if self.ledger.save(&dossier, revision).await? {

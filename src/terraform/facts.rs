@@ -153,6 +153,6 @@ impl Facts {
     /// states, so a few in common prove nothing.
     pub fn fits<'a>(&self, addresses: impl Iterator<Item = &'a Address>) -> bool {
         let (lacking, found): (Vec<_>, Vec<_>) = addresses.partition(|it| self.lacks(it));
-        found.len() >= lacking.len()
+        !found.is_empty() && found.len() >= lacking.len()
     }
 }

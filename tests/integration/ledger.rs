@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::run::{Folder, MONDAY, NETWORK};
+use crate::run::{APP, FRIDAY, Folder, MONDAY, NETWORK};
 
 #[test]
 fn findings_outlast_a_run_and_a_later_undo_resolves_them() {
@@ -26,6 +26,20 @@ fn what_the_ledger_holds_is_judged_again_when_a_state_arrives() {
         folder.replay("--ledger l.db").field("kind"),
         ["added", "added", "changed", "changed"]
     );
+}
+
+#[test]
+fn another_stacks_code_does_not_adopt_a_deletion() {
+    let folder = Folder::new();
+    folder.write(
+        "terminate.json",
+        FRIDAY.lines().nth(3).unwrap().replace("StopInstances", "TerminateInstances"),
+    );
+    folder.replay("--ledger l.db --source network terminate.json");
+    let mut refreshed: serde_json::Value = serde_json::from_str(APP).unwrap();
+    (refreshed["serial"], refreshed["resources"]) = (99.into(), serde_json::json!([]));
+    folder.write("states/app.tfstate", refreshed.to_string());
+    assert_eq!(folder.replay("--ledger l.db --source network").field("status"), ["open"]);
 }
 
 #[test]

@@ -60,6 +60,7 @@ pub fn judge(dossier: &mut Dossier, context: &Context) -> Effects {
     ids::remember(&log, dossier, &view);
     let stale = note_serials(dossier, &view, context.index);
 
+    // First see which baselines the states have overtaken.
     view.kept = kept(dossier);
     let scales = Scales { context, view: &view, stale, history_from: None };
     let releases = release_baselines(dossier, &timeline::build(&log, dossier, &view), &scales);
@@ -70,6 +71,7 @@ pub fn judge(dossier: &mut Dossier, context: &Context) -> Effects {
         dossier.history_from = dossier.judged_through;
     }
 
+    // What a call means can rest on a baseline, so the log is replayed again without those.
     view.kept = kept(dossier);
     let timeline = timeline::build(&log, dossier, &view);
     let object = dossier.object.clone();
@@ -107,8 +109,7 @@ pub fn judge(dossier: &mut Dossier, context: &Context) -> Effects {
     dossier.due = due;
     dossier.judged_through = log.latest();
     let forgettable = view.owners().next().is_none() && dossier.findings().next().is_none();
-    let last_use =
-        dossier.judged_through.or(dossier.expires).or(context.now).filter(|_| forgettable);
+    let last_use = dossier.judged_through.or(context.now).filter(|_| forgettable);
     dossier.expires = last_use.and_then(|time| time.saturating_add(UNWATCHED_FOR).ok());
     dossier.log = pruned;
     effects

@@ -106,6 +106,7 @@ impl Reader {
         let given = self.source.clone().filter(|source| alone || fits(source));
         let found = given.map(Ok).or_else(|| self.sources.as_ref()?.facts_for(location));
         let consequence = match &found {
+            _ if state.resources.is_empty() => None,
             Some(Ok(facts)) if !fits(facts) => Some(""),
             None if self.source.is_some() => Some(", so it is not used for this state"),
             _ => None,

@@ -7,7 +7,7 @@ use hcl_edit::expr::{Expression, Object, ObjectKey};
 use hcl_edit::template::StringTemplate;
 use serde_json::{Map, Value};
 
-use super::syntax::{Block, Body, is_too_deep, parse_expression};
+use super::syntax::{Block, Body, parse_expression};
 
 pub type Reader = fn(&Value) -> Body;
 
@@ -90,7 +90,7 @@ fn expression(json: &Value, templates: bool) -> Expression {
 }
 
 fn string(text: &str, template: bool) -> Expression {
-    let parse = template && (text.contains("${") || text.contains("%{")) && !is_too_deep(text);
+    let parse = template && (text.contains("${") || text.contains("%{"));
     match parse.then(|| hcl_edit::parser::parse_template(text)) {
         Some(Ok(template)) => StringTemplate::from(template).into(),
         _ => text.into(),

@@ -9,9 +9,6 @@ use hcl_edit::structure::{self, Structure};
 use super::{Files, SourceError, json};
 use crate::text;
 
-/// The parser recurses, so deeper input could overflow the stack.
-const MAX_NESTING: usize = 100;
-
 #[derive(Clone, Default)]
 pub struct Body {
     pub attributes: BTreeMap<String, Expression>,
@@ -41,9 +38,6 @@ impl Body {
             ));
         }
         let source = String::from_utf8_lossy(&bytes);
-        if is_too_deep(&source) {
-            return Err(SourceError::new(path, format!("brackets nest over {MAX_NESTING} deep")));
-        }
         // The error's own display quotes the line, which may hold a secret.
         let body = hcl_edit::parser::parse_body(&source);
         Ok(body.map_err(|error| at(error.location().line(), error.message().into()))?.into())
@@ -86,17 +80,5 @@ impl From<structure::Body> for Body {
 }
 
 pub fn parse_expression(text: &str) -> Option<Expression> {
-    (!is_too_deep(text)).then(|| hcl_edit::parser::parse_expr(text).ok())?
-}
-
-pub fn is_too_deep(text: &str) -> bool {
-    let mut depth = 0_usize;
-    text.bytes().any(|byte| {
-        match byte {
-            b'(' | b'[' | b'{' => depth += 1,
-            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        depth > MAX_NESTING
-    })
+    hcl_edit::parser::parse_expr(text).ok()
 }
