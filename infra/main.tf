@@ -62,6 +62,7 @@ resource "aws_dynamodb_table" "ledger" {
   }
 
   # Only the items that the tick has to look at are in this index.
+  # The provider would rather have key_schema, but that needs 6.29 and has shown endless diffs.
   global_secondary_index {
     name            = "attention"
     hash_key        = "watched"
