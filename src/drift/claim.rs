@@ -24,13 +24,9 @@ impl Claim {
     pub fn plan(&self, fact: &Fact, seen: &Seen) -> Plan {
         let plan = match (seen, &self.home) {
             (Seen::Absent, _) => self.removed,
-            (Seen::Present { id: Some(id), .. }, _)
-                if self.expected.id().is_some_and(|it| it != id) =>
-            {
-                self.removed
-            }
+            (Seen::Present { .. }, _) if seen.has_another_id_than(&self.expected) => self.removed,
             (Seen::Became(_) | Seen::Present { .. }, Home::Bound { ignored }) => {
-                let covered = |field: &&str| ignored.iter().any(|it| it == field || it.is_empty());
+                let covered = |field: &&str| ignored.iter().any(|it| it == field);
                 let all_covered = self.edited_fields(fact, seen).iter().all(covered);
                 self.changed.because(if all_covered {
                     Reason::IgnoreChanges

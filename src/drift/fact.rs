@@ -93,12 +93,16 @@ impl Seen {
         }
     }
 
+    /// Whether both have an id and the ids differ, as when a member is made anew.
+    pub fn has_another_id_than(&self, other: &Self) -> bool {
+        self.id().zip(other.id()).is_some_and(|(ours, theirs)| ours != theirs)
+    }
+
     /// Whether the two say the same. Ids count only where both have one.
     pub fn agrees(&self, other: &Self) -> bool {
-        let same_id = self.id().zip(other.id()).is_none_or(|(ours, theirs)| ours == theirs);
         match (self, other) {
             (Self::Present { value: ours, .. }, Self::Present { value: theirs, .. }) => {
-                ours == theirs && same_id
+                ours == theirs && !self.has_another_id_than(other)
             }
             (Self::Became(ours), Self::Became(theirs)) => {
                 (&ours.item, &ours.value) == (&theirs.item, &theirs.value)

@@ -22,8 +22,11 @@ pub fn rate(fact: &Fact, expected: &Seen, seen: &Seen, guards_access: bool) -> S
         (_, _, Seen::Became(new)) => replaced(set, rule, new.item.rule()),
         (_, Seen::Became(old), _) => replaced(set, old.item.rule(), rule),
         (_, Seen::Present { .. }, _) => {
-            let anew = expected.id().zip(seen.id()).is_some_and(|(old, new)| old != new);
-            if anew { Severity::Medium } else { Severity::Low }
+            if seen.has_another_id_than(expected) {
+                Severity::Medium
+            } else {
+                Severity::Low
+            }
         }
         _ => replaced(set, None, rule),
     }

@@ -227,7 +227,7 @@ pub fn adopt(difference: &Difference) -> Option<String> {
                 import(id.as_deref())
             }
             Seen::Absent => format!("add an {set} block for {} to {address}", item.describe(set)),
-            expected if expected.id().zip(id.as_deref()).is_some_and(|(old, new)| old != new) => {
+            expected if cause.seen.has_another_id_than(expected) => {
                 format!("{} in place of {address}", import(id.as_deref()))
             }
             _ => format!("set the rule's description = {} in {address}", literal(value)?),

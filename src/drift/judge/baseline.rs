@@ -43,7 +43,7 @@ pub fn review(
         return releases.into_iter().find_map(|(holds, release)| holds.then_some(release));
     };
     let owner_left = kept.home.is_separate() && !claim.home.is_separate();
-    let new_id = kept.expected.id().zip(claim.expected.id()).is_some_and(|(old, new)| old != new);
+    let new_id = claim.expected.has_another_id_than(&kept.expected);
     let agreed = claim.expected.agrees(&latest.seen);
 
     if claim.expected == kept.expected && !owner_left {

@@ -36,7 +36,7 @@ impl Reporter<'_> {
         };
         let difference = Difference { object: self.object, fact, set, claim, cause, plan };
         let is_part = fact.subject != self.object.name && !self.view.is_whole(&fact.subject);
-        let anew = expected.id().zip(seen.id()).is_some_and(|(old, new)| old != new);
+        let anew = seen.has_another_id_than(expected);
         let words = |seen: &Seen| {
             let words = words(fact, set, seen)?;
             Some(if anew { with_id(words, seen.id()) } else { words })
