@@ -22,6 +22,6 @@ mod sinks;
 pub mod cli;
 pub mod lambda;
 
-pub use drift::finding::{Finding, Kind, Severity, Status};
+pub use drift::finding::{Acknowledgement, Finding, Kind, Severity, Status};
 pub use drift::verdict::{Basis, Verdict};
 pub use event::{Actor, Via};

@@ -10,11 +10,13 @@ use super::console::{Console, Format};
 use super::open;
 use super::tally::Tally;
 use crate::config::Config;
-use crate::drift::finding::{Finding, Status};
+use crate::drift::case::cases;
+use crate::drift::finding::Status;
 use crate::drift::index::Index;
 use crate::event::{self, Entry};
 use crate::responder::Responder;
 use crate::responder::intake::{Batch, Outcome, Write};
+use crate::responder::ledger::dossiers;
 use crate::responder::ports::{Error, Ledger, Result};
 
 #[derive(clap::Args)]
@@ -103,24 +105,11 @@ impl<'a> Judging<'a> {
             responder.review(&key).await?;
         }
 
-        let findings = findings(ledger.as_ref()).await?;
+        let dossiers = dossiers(ledger.as_ref()).await?;
+        let findings: Vec<_> = cases(&dossiers).iter().map(|it| it.finding.clone()).collect();
         tally.explain(console);
         findings.iter().for_each(|finding| console.finding(finding, format));
         console.summary(&tally.summary(index.states().len(), &findings), format);
         Ok(findings.iter().any(|finding| finding.status == Status::Open))
     }
-}
-
-async fn findings(ledger: &dyn Ledger) -> Result<Vec<Finding>> {
-    let mut findings = Vec::new();
-    for key in ledger.keys(None).await? {
-        findings.extend(
-            ledger.load(&key).await?.iter().flat_map(|(dossier, _)| dossier.findings()).cloned(),
-        );
-    }
-    findings.sort_by(|a, b| a.urgency().cmp(&b.urgency()));
-    // A fact that moved to another object's dossier has left a resolved copy behind.
-    let mut ids = BTreeSet::new();
-    findings.retain(|finding| ids.insert(finding.id.clone()));
-    Ok(findings)
 }

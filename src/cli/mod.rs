@@ -5,11 +5,17 @@ mod backfill;
 mod console;
 mod coverage;
 mod demo;
+mod doctor;
 mod facts;
+mod findings;
 mod judging;
 mod open;
+mod plan;
+mod policy;
 mod redrive;
 mod replay;
+mod report;
+mod scan;
 mod tally;
 
 use std::process::ExitCode;
@@ -35,6 +41,18 @@ enum Command {
     Replay(replay::Arguments),
     /// Judge the last days' events, from CloudTrail's history or a trail's files
     Backfill(backfill::Arguments),
+    /// Read the live cloud for drift that no event tells of
+    Scan(scan::Arguments),
+    /// List, show, acknowledge, undo and adopt the findings in a ledger
+    Findings(findings::Arguments),
+    /// Write a ledger's findings as one HTML page
+    Report(report::Arguments),
+    /// Review a plan: what it destroys, and what it does to the known drift
+    Plan(plan::Arguments),
+    /// Find trouble in states, code or a deployment before it drifts
+    Doctor(doctor::Arguments),
+    /// Evaluate Rego policies over states or a plan
+    Policy(policy::Arguments),
     /// Write down what Terraform code says and its state cannot, for the plan verdict
     Facts(facts::Arguments),
     /// List the events whose values are compared, and the evidence for each
@@ -63,6 +81,12 @@ pub fn main() -> ExitCode {
                 coverage::run(arguments, &mut console);
                 Ok(false)
             }
+            Command::Scan(arguments) => scan::run(arguments, &mut console).await,
+            Command::Findings(arguments) => findings::run(arguments, &mut console).await,
+            Command::Report(arguments) => report::run(arguments, &mut console).await,
+            Command::Plan(arguments) => plan::run(arguments, &mut console).await,
+            Command::Doctor(arguments) => doctor::run(arguments, &mut console).await,
+            Command::Policy(arguments) => policy::run(arguments, &mut console).await,
             Command::Backfill(arguments) => backfill::run(arguments, &mut console).await,
             Command::AlertTest(arguments) => {
                 alert_test::run(arguments, &mut console).await.map(|()| false)

@@ -112,6 +112,14 @@ pub async fn ledger(location: Option<&str>) -> Result<Box<dyn Ledger>> {
     })
 }
 
+/// For a command that only reads one, a mistyped path must not look like an empty ledger.
+pub async fn existing_ledger(location: &str) -> Result<Box<dyn Ledger>> {
+    if !location.starts_with("dynamodb://") && !Path::new(location).exists() {
+        return Err(Error::at(location, "no such ledger; `driftwire replay --ledger` makes one"));
+    }
+    ledger(Some(location)).await
+}
+
 /// What the module has written in a deployment's table.
 pub async fn deployment(ledger: &str) -> Result<Deployment> {
     let table = ledger

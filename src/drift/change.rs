@@ -9,6 +9,8 @@ use super::object::Name;
 use crate::event::Actor;
 use crate::shape::{Item, MANAGED_POLICIES, Member, Peer, Rule, Value};
 
+const SIGHTING: &str = "seen-";
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Call {
     /// CloudTrail's `eventID`.
@@ -16,6 +18,19 @@ pub struct Call {
     pub time: Timestamp,
     pub event: String,
     pub actor: Actor,
+}
+
+impl Call {
+    /// A look at the cloud by `witness`, such as `driftwire scan`, which tells nothing of who made
+    /// it so.
+    pub fn sighting(witness: &str, time: Timestamp) -> Self {
+        let id = format!("{SIGHTING}{}", time.as_millisecond());
+        Self { id, time, event: witness.into(), actor: Actor::unknown(witness) }
+    }
+
+    pub fn is_sighting(&self) -> bool {
+        self.id.starts_with(SIGHTING)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -9,6 +9,7 @@ use super::claim::Claim;
 use super::fact::{Fact, Seen};
 use super::finding::{Finding, Kind, Severity, Status};
 use super::ids::Meaning;
+use super::journal::Act;
 use super::log::Log;
 use super::object::Object;
 use crate::text::json_fault;
@@ -54,6 +55,14 @@ pub(super) struct Entry {
     /// The sinks that heard so, and are to hear how it ends whatever their routes say by then.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub told: BTreeSet<String>,
+    /// How the fact stands, while it has drifted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen: Option<Seen>,
+    /// The type of the separate resources that declare the other members of its set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kin: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub journal: Vec<Act>,
 }
 
 /// Why a finding no longer follows from the log.
@@ -91,6 +100,9 @@ impl Entry {
             lapse: None,
             announced: None,
             told: BTreeSet::new(),
+            seen: None,
+            kin: None,
+            journal: Vec::new(),
         }
     }
 

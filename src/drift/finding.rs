@@ -53,6 +53,20 @@ pub struct Finding {
     pub resource_url: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub event_url: Option<String>,
+    /// Who accepted an acknowledged finding, and why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub acknowledgement: Option<Acknowledgement>,
+    /// What the automatic undo did, or why it held back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub auto_undo: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Acknowledgement {
+    pub by: String,
+    pub reason: String,
+    pub until: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,6 +88,7 @@ pub enum Kind {
 #[non_exhaustive]
 pub enum Status {
     Open,
+    Acknowledged,
     Absorbed,
     Ignored,
     Resolved,
@@ -94,6 +109,12 @@ impl Finding {
         self.status = Status::Resolved;
         self.resolution = Some(resolution);
         (self.notes, self.undo, self.adopt, self.ignored_because) = Default::default();
+        self.acknowledgement = None;
+    }
+
+    /// Enough of the id to tell it from the others in any real ledger.
+    pub fn short_id(&self) -> &str {
+        self.id.get(..8).unwrap_or(&self.id)
     }
 
     /// Sorts the most urgent first.

@@ -5,6 +5,7 @@
 //! for each [`fact`]. The [`judge`] compares the latest reading with what the view of that
 //! object declares, and a difference is a [`finding`].
 
+pub mod case;
 pub mod change;
 pub mod claim;
 pub mod dossier;
@@ -12,6 +13,7 @@ pub mod fact;
 pub mod finding;
 pub mod holding;
 pub mod index;
+pub mod journal;
 pub mod judge;
 pub mod log;
 pub mod object;

@@ -29,6 +29,8 @@ pub enum Via {
     Sdk,
     Terraform,
     Service,
+    /// No call was seen, only its effect.
+    Unknown,
 }
 
 /// A part of a user agent, and the Kubernetes controller that sends it.
@@ -82,6 +84,11 @@ impl Actor {
             via,
             tool: tool.map(Into::into),
         }
+    }
+
+    pub(crate) fn unknown(witness: &str) -> Self {
+        let tool = Some(witness.into());
+        Self { person: "unknown".into(), arn: None, role: None, via: Via::Unknown, tool }
     }
 
     pub(crate) fn is_terraform(&self) -> bool {
@@ -139,6 +146,9 @@ fn role_name(role: &str) -> String {
 
 impl fmt::Display for Actor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let (Via::Unknown, Some(witness)) = (self.via, &self.tool) {
+            return write!(f, "someone, as {witness} found");
+        }
         f.write_str(&self.person)?;
         if let Some(role) = &self.role {
             write!(f, " ({role})")?;
@@ -148,7 +158,7 @@ impl fmt::Display for Actor {
             (Via::Console, _) => f.write_str(" in the console"),
             (Via::Cli, _) => f.write_str(" with the AWS CLI"),
             (Via::Terraform, _) => f.write_str(" as Terraform"),
-            (Via::Sdk | Via::Service, _) => f.write_str(" through the API"),
+            (Via::Sdk | Via::Service | Via::Unknown, _) => f.write_str(" through the API"),
         }
     }
 }

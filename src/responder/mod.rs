@@ -6,6 +6,7 @@
 pub mod courier;
 pub mod history;
 pub mod intake;
+pub mod ledger;
 mod outbox;
 pub mod ports;
 pub mod service;
@@ -24,6 +25,7 @@ use self::ports::{Error, Ledger, Result, States};
 use crate::config::Config;
 use crate::drift::change::Op;
 use crate::drift::dossier::Dossier;
+use crate::drift::finding::Status;
 use crate::drift::index::Index;
 use crate::drift::judge::{Context, Effect, Effects, judge};
 use crate::drift::log::Log;
@@ -81,6 +83,37 @@ impl<'a> Responder<'a> {
             }
         }
         Err(Error::at(object, "the ledger entry keeps changing under this write"))
+    }
+
+    /// As [`Self::observe`], for what was seen to be so and not seen to be done. Only what changes
+    /// a finding is kept, so that looking again and again leaves no trace. Returns whether any was.
+    pub async fn witness(&self, object: &Object, observations: Log) -> Result<bool> {
+        let stored = self.ledger.load(&object.to_string()).await?;
+        let mut dossier = stored.map_or_else(|| Dossier::new(object.clone()), |it| it.0);
+        let mut probe = dossier.clone();
+        probe.log.extend(observations.observations().cloned());
+        let Some(index) = self.states.about(&probe).await? else { return Ok(false) };
+        let context = Context { index: &index, config: self.config, now: self.now };
+        let standing = |dossier: &mut Dossier| {
+            judge(dossier, &context);
+            let unresolved = dossier.findings().filter(|it| it.status != Status::Resolved);
+            unresolved.map(|it| (it.id.clone(), it.actual.clone())).collect::<Vec<_>>()
+        };
+        let (mut known, mut news) = (standing(&mut dossier), Log::default());
+        for observation in observations.in_order() {
+            let mut trial = dossier.clone();
+            trial.log.add(observation.clone());
+            let found = standing(&mut trial);
+            if found != known {
+                (dossier, known) = (trial, found);
+                news.add(observation.clone());
+            }
+        }
+        let is_news = !news.is_empty();
+        if is_news {
+            self.observe(object, news).await?;
+        }
+        Ok(is_news)
     }
 
     /// Judges a dossier again, for the time that has passed and the states that have changed.
@@ -148,6 +181,7 @@ impl<'a> Responder<'a> {
             }
         }
         let mut effects = judge(dossier, &Context { index, config: self.config, now: self.now });
+        dossier.honour_journals(self.now.unwrap_or_else(Timestamp::now));
         effects.extend(moved.into_iter().flatten());
         Ok(effects)
     }

@@ -107,6 +107,8 @@ impl Pass<'_> {
         release: Option<Release>,
         merged: Option<&(String, Vec<Fact>)>,
     ) {
+        entry.seen = weighed.drift.as_ref().map(|drift| drift.cause.seen.clone());
+        entry.kin = weighed.drift.as_ref().and_then(|_| self.scales.view.kin(&entry.fact));
         if let Some(drift) = &weighed.drift {
             let mut finding = self.reporter.finding(&entry.fact, drift, weighed.taken_on);
             entry.lapse = None;

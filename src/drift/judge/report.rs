@@ -92,7 +92,10 @@ impl Reporter<'_> {
             ignored_because: None,
             resolution: None,
             resource_url: catalog::resource_url(self.object),
-            event_url: catalog::event_url(self.object, &cause.call().id),
+            event_url: catalog::event_url(self.object, &cause.call().id)
+                .filter(|_| !cause.call().is_sighting()),
+            acknowledgement: None,
+            auto_undo: None,
         };
         self.rank(&mut finding, cause.call(), taken_on);
         finding

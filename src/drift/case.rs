@@ -1,0 +1,88 @@
+//! A finding, with what the ledger knows beyond its words.
+
+use std::collections::BTreeSet;
+
+use super::change::{Observation, Op};
+use super::claim::Claim;
+use super::dossier::{Dossier, Lapse};
+use super::fact::{Aspect, Fact, Seen};
+use super::finding::Finding;
+use super::journal::Act;
+
+#[derive(Clone, Copy)]
+pub struct Case<'a> {
+    pub dossier: &'a Dossier,
+    pub finding: &'a Finding,
+    pub fact: &'a Fact,
+    /// Who expects what. An unmanaged fact has none, and a resolved one may not.
+    pub claim: Option<&'a Claim>,
+    /// How the fact stands, while it has drifted.
+    pub seen: Option<&'a Seen>,
+    /// The type of the separate resources that declare the other members of its set.
+    pub kin: Option<&'a str>,
+    pub journal: &'a [Act],
+}
+
+impl Dossier {
+    pub fn cases(&self) -> impl Iterator<Item = Case<'_>> {
+        let entries = self.entries.values().filter(|entry| entry.lapse != Some(Lapse::Withdrawn));
+        entries.filter_map(|entry| {
+            Some(Case {
+                dossier: self,
+                finding: entry.finding.as_ref()?,
+                fact: &entry.fact,
+                claim: entry.baseline.as_ref(),
+                seen: entry.seen.as_ref(),
+                kin: entry.kin.as_deref(),
+                journal: &entry.journal,
+            })
+        })
+    }
+}
+
+/// The most urgent first.
+pub fn cases(dossiers: &[Dossier]) -> Vec<Case<'_>> {
+    let mut cases: Vec<_> = dossiers.iter().flat_map(Dossier::cases).collect();
+    cases.sort_by(|a, b| a.finding.urgency().cmp(&b.finding.urgency()));
+    // A fact that moved to another object's dossier has left a resolved copy behind.
+    let mut ids = BTreeSet::new();
+    cases.retain(|case| ids.insert(&case.finding.id));
+    cases
+}
+
+impl<'a> Case<'a> {
+    /// The calls in the log that bear on the fact, oldest first.
+    pub fn observations(&self) -> Vec<&'a Observation> {
+        let mut all = self.dossier.log.in_order();
+        let cited = |it: &Observation| self.finding.event_ids.contains(&it.call.id);
+        let ours = all.iter().filter(|it| self.names(it));
+        let ids: BTreeSet<_> = ours.filter_map(|it| given_id(&it.change.op)).collect();
+        all.retain(|it| {
+            cited(it)
+                || self.names(it)
+                || it.change.op.member_id().is_some_and(|id| ids.contains(id))
+        });
+        all.dedup_by_key(|it| &it.call.id);
+        all
+    }
+
+    fn names(&self, Observation { call, change }: &Observation) -> bool {
+        let op = &change.op;
+        change.subject == self.fact.subject
+            && match &self.fact.aspect {
+                _ if matches!(op, Op::Delete) => true,
+                Aspect::Existence => matches!(op, Op::Create | Op::Ensure | Op::Restore),
+                Aspect::Value(name) => op.attribute() == Some(name),
+                Aspect::Member(set, item) => {
+                    op.attribute() == Some(set)
+                        && (op.item() == Some(item) || matches!(op, Op::Replace { .. }))
+                }
+                Aspect::Unidentified(id) => op.member_id() == Some(id),
+                Aspect::Call(event) => call.event == *event,
+            }
+    }
+}
+
+fn given_id(op: &Op) -> Option<&str> {
+    if let Op::Add { member, .. } = op { member.id.as_deref() } else { None }
+}

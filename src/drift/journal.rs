@@ -1,0 +1,104 @@
+//! What people, reviewed plans and the automatic undo have done about a finding. Judging works a
+//! finding out afresh from the calls, and its journal is then laid over it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::dossier::{Dossier, Entry, Lapse};
+use super::finding::{Acknowledgement, Finding, Status};
+
+const LENGTH: usize = 20;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Act {
+    pub time: Timestamp,
+    pub deed: Deed,
+    /// The drift that it was about: when that began, and its value. It holds for no other.
+    about: (Timestamp, Option<String>),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Deed {
+    Acknowledged(Acknowledgement),
+    /// This person took the acknowledgement back.
+    Withdrawn(String),
+    /// A plan showed that the code still wants the old value, so the finding is not absorbed.
+    StillReverted,
+    /// The cloud was shown to be as the code wants it, in these words.
+    Cleared(String),
+    /// It was put back, in these words, by a call whose record is still to come.
+    Undone(String),
+    /// `acted` is false for a dry run, and where it held back.
+    AutoUndo {
+        acted: bool,
+        words: String,
+    },
+}
+
+impl Act {
+    fn is_about(&self, finding: &Finding) -> bool {
+        // The log forgets old calls, so a drift can seem to begin later than it did.
+        finding.first_seen <= self.time.max(self.about.0) && finding.actual == self.about.1
+    }
+}
+
+impl Dossier {
+    /// Returns false if there is no such finding, or it is resolved.
+    pub fn record(&mut self, id: &str, deed: Deed, time: Timestamp) -> bool {
+        let Some(entry) = self.entries.get_mut(id) else { return false };
+        let Some(finding) = entry.finding.as_mut().filter(|it| it.status != Status::Resolved)
+        else {
+            return false;
+        };
+        let about = (finding.first_seen, finding.actual.clone());
+        if let Deed::Cleared(words) = &deed {
+            (entry.spent_through, entry.baseline) = (Some(finding.last_seen), None);
+            (entry.lapse, entry.seen) = (Some(Lapse::Retired), None);
+            finding.resolve(words.clone());
+        }
+        entry.journal.push(Act { time, deed, about });
+        entry.journal.drain(..entry.journal.len().saturating_sub(LENGTH));
+        entry.honour_journal(time);
+        // A deployment's next tick tells those who heard of it.
+        self.due = Some(time);
+        true
+    }
+
+    pub fn honour_journals(&mut self, now: Timestamp) {
+        self.entries.values_mut().for_each(|entry| entry.honour_journal(now));
+    }
+}
+
+impl Entry {
+    fn honour_journal(&mut self, now: Timestamp) {
+        let Some(finding) = &mut self.finding else { return };
+        if finding.acknowledgement.take().is_some() {
+            finding.status = Status::Open;
+        }
+        let acts: Vec<_> = self.journal.iter().filter(|act| act.is_about(finding)).collect();
+        let mut accepted = None;
+        for act in acts {
+            match &act.deed {
+                Deed::Acknowledged(it) => accepted = Some((it, it.until.is_none_or(|it| now < it))),
+                Deed::Withdrawn(_) => accepted = accepted.map(|(it, _)| (it, false)),
+                Deed::StillReverted if finding.status == Status::Absorbed => {
+                    finding.status = Status::Open;
+                }
+                Deed::Undone(words) if finding.status != Status::Resolved => {
+                    finding.resolve(words.clone());
+                }
+                Deed::AutoUndo { words, .. } => finding.auto_undo = Some(words.clone()),
+                _ => {}
+            }
+        }
+        if let (Some((acknowledgement, true)), Status::Open | Status::Absorbed) =
+            (accepted, finding.status)
+        {
+            finding.status = Status::Acknowledged;
+            finding.acknowledgement = Some(acknowledgement.clone());
+            // Should it open again, that is news, whatever was said before.
+            self.announced.iter_mut().for_each(|(_, actual)| *actual = Some(String::new()));
+        }
+    }
+}

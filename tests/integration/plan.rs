@@ -1,0 +1,1 @@
+//! `driftwire plan`.
