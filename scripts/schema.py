@@ -23,13 +23,14 @@ def provider_schema() -> dict[str, Any]:
     return schemas
 
 
-def arguments(block: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+def arguments(block: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str, str]]:
     for name, attribute in block.get("attributes", {}).items():
         flags = [flag for flag in ("required", "optional", "computed") if attribute.get(flag)]
-        yield prefix + name, "+".join(flags)
+        kind = attribute.get("type", "object")
+        yield prefix + name, "+".join(flags), kind if isinstance(kind, str) else kind[0]
     for name, nested in block.get("block_types", {}).items():
         if name != "timeouts":
-            yield prefix + name, "required" if nested.get("min_items") else "block"
+            yield prefix + name, "required" if nested.get("min_items") else "block", "block"
             yield from arguments(nested["block"], f"{prefix}{name}.")
 
 
@@ -37,9 +38,9 @@ def main() -> None:
     source = "".join(path.read_text() for path in CATALOG.rglob("*.rs"))
     schemas = provider_schema()
     for kind in sorted(set(re.findall(r'"(aws_[a-z0-9_]+)"', source))):
-        for path, usage in sorted(arguments(schemas[kind]["block"])):
+        for path, usage, shape in sorted(arguments(schemas[kind]["block"])):
             if "." not in path or f'"{path}"' in source:
-                print(kind, path, usage, sep="\t")
+                print(kind, path, usage, shape, sep="\t")
 
 
 if __name__ == "__main__":

@@ -4,10 +4,12 @@ mod dead_letters;
 mod dynamodb;
 mod history;
 mod keys;
+mod query;
 mod s3;
 mod secret;
 mod sinks;
 mod trail_files;
+mod xml;
 
 use std::time::Duration;
 
@@ -24,6 +26,7 @@ pub use self::dead_letters::DeadLetters;
 pub use self::dynamodb::Table;
 pub use self::history::CloudTrail;
 pub use self::keys::StateKeys;
+pub use self::query::{Access, QueryApi};
 pub use self::s3::S3Store;
 pub use self::secret::Secret;
 pub use self::sinks::AwsSink;

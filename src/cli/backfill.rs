@@ -3,11 +3,12 @@
 use std::cell::RefCell;
 
 use futures_util::{StreamExt, stream};
-use indicatif::{ProgressBar, ProgressStyle};
-use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp, civil, tz::TimeZone};
+use indicatif::ProgressBar;
+use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 
-use super::console::Console;
+use super::console::{Console, progress};
 use super::judging::{Flags, Judging};
+use super::times;
 use crate::aws::{Aws, CloudTrail, S3Store, trail_files};
 use crate::local::clock::SystemClock;
 use crate::local::files;
@@ -25,7 +26,7 @@ Examples:
   driftwire backfill --since 2026-12-01 --state s3://acme-state/ --trail s3://acme-trail/AWSLogs/")]
 pub struct Arguments {
     /// How far back to look: 7d, 12h, a date, or a time
-    #[arg(long, value_parser = since)]
+    #[arg(long, value_parser = times::since)]
     since: Timestamp,
     /// Read a trail's files under this s3:// prefix, in place of the event history
     #[arg(long, value_name = "PREFIX", conflicts_with = "role")]
@@ -46,10 +47,7 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
     let mut judging = Judging::open(flags, console).await?;
     judging.since = since;
     let aws = Aws::shared().await;
-    // It is drawn only on a terminal.
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left");
-    let bar =
-        ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    let bar = progress(0, String::new());
     let read = match trail {
         Some(prefix) => from_trail(aws, &prefix, &region, &mut judging, &bar).await,
         None => {
@@ -150,18 +148,4 @@ async fn from_trail(
         bar.inc(1);
     }
     Ok(())
-}
-
-fn since(text: &str) -> Result<Timestamp, String> {
-    let now = Timestamp::now();
-    let ago = || text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok();
-    let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<civil::DateTime>().ok()?).ok();
-    let time = text.parse().ok().or_else(in_utc).or_else(|| now.checked_sub(ago()?.abs()).ok());
-    match time {
-        Some(time) if time <= now => Ok(time),
-        Some(_) => Err("that is in the future".into()),
-        None => {
-            Err("write a length of time such as 7d or 12h, or a date such as 2026-12-18".into())
-        }
-    }
 }

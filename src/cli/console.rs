@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 
 use clap::ValueEnum;
+use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::drift::finding::Finding;
 use crate::render::{self, inert};
@@ -66,4 +67,11 @@ impl Console {
         self.failed = true;
         self.note(format_args!("error: {error}"));
     }
+}
+
+/// It is drawn only on a terminal.
+pub fn progress(length: u64, message: String) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left");
+    let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(length).with_style(style).with_message(message)
 }

@@ -1,4 +1,4 @@
-//! What `replay` and `backfill` share: gather events, judge them all at once, and print the findings.
+//! What `replay`, `backfill` and `scan` share: gather events, judge them all at once, and print the findings.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -8,16 +8,19 @@ use jiff::Timestamp;
 
 use super::console::{Console, Format};
 use super::open;
-use super::tally::Tally;
+use super::tally::{Tally, by_status};
 use crate::config::Config;
 use crate::drift::case::cases;
 use crate::drift::finding::Status;
 use crate::drift::index::Index;
+use crate::drift::log::Log;
+use crate::drift::object::Object;
 use crate::event::{self, Entry};
 use crate::responder::Responder;
 use crate::responder::intake::{Batch, Outcome, Write};
 use crate::responder::ledger::dossiers;
 use crate::responder::ports::{Error, Ledger, Result};
+use crate::text::counted;
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -45,7 +48,7 @@ pub struct Judging<'a> {
     /// Earlier records are passed over uncounted.
     pub since: Timestamp,
     config: Config,
-    index: Arc<Index>,
+    pub index: Arc<Index>,
     ledger: Box<dyn Ledger>,
     format: Format,
     batch: Batch,
@@ -93,23 +96,38 @@ impl<'a> Judging<'a> {
     }
 
     /// Returns whether any finding is open.
-    pub async fn conclude(self) -> Result<bool> {
-        let Self { console, config, index, ledger, format, batch, mut tally, .. } = self;
-        let responder = Responder::new(&config, &index, ledger.as_ref());
-        let mut earlier: BTreeSet<_> = ledger.keys(None).await?.into_iter().collect();
-        for (object, observations) in batch.0 {
+    pub async fn conclude(mut self) -> Result<bool> {
+        let responder = Responder::new(&self.config, &self.index, self.ledger.as_ref());
+        let mut earlier: BTreeSet<_> = self.ledger.keys(None).await?.into_iter().collect();
+        for (object, observations) in std::mem::take(&mut self.batch.0) {
             earlier.remove(&object.to_string());
-            tally.judged(responder.observe(&object, observations).await?);
+            self.tally.judged(responder.observe(&object, observations).await?);
         }
         for key in earlier {
             responder.review(&key).await?;
         }
+        self.tally.explain(self.console);
+        let records = self.tally.summary();
+        self.print(&records).await
+    }
 
-        let dossiers = dossiers(ledger.as_ref()).await?;
-        let findings: Vec<_> = cases(&dossiers).iter().map(|it| it.finding.clone()).collect();
-        tally.explain(console);
-        findings.iter().for_each(|finding| console.finding(finding, format));
-        console.summary(&tally.summary(index.states().len(), &findings), format);
+    /// As [`Self::conclude`], for objects that were read. The rest of the ledger is left as it is.
+    pub async fn witness(self, read: Vec<(Object, Log)>) -> Result<bool> {
+        let responder = Responder::new(&self.config, &self.index, self.ledger.as_ref());
+        let objects = counted(read.len(), "live object");
+        for (object, sightings) in read {
+            responder.witness(&object, sightings).await?;
+        }
+        self.print(&objects).await
+    }
+
+    async fn print(self, judged: &str) -> Result<bool> {
+        let dossiers = dossiers(self.ledger.as_ref()).await?;
+        let findings: Vec<_> = cases(&dossiers).iter().map(|case| case.finding).collect();
+        findings.iter().for_each(|finding| self.console.finding(finding, self.format));
+        let states = counted(self.index.states().len(), "state");
+        let summary = format!("{judged} against {states}: {}", by_status(&findings));
+        self.console.summary(&summary, self.format);
         Ok(findings.iter().any(|finding| finding.status == Status::Open))
     }
 }

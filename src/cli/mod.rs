@@ -17,6 +17,7 @@ mod replay;
 mod report;
 mod scan;
 mod tally;
+mod times;
 
 use std::process::ExitCode;
 

@@ -1,11 +1,96 @@
 //! `driftwire scan`.
 
-use super::console::Console;
-use crate::responder::ports::{Error, Result};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures_util::{StreamExt, stream};
+use jiff::Timestamp;
+
+use super::console::{Console, progress};
+use super::judging::{Flags, Judging};
+use crate::aws::{Access, Aws, QueryApi};
+use crate::drift::change::{Call, Change, Observation, Op};
+use crate::drift::index::Index;
+use crate::drift::object::Object;
+use crate::responder::live::{can_scan, survey};
+use crate::responder::ports::Result;
+use crate::text::counted;
+
+const CONCURRENT_READS: usize = 8;
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+#[command(mut_arg("explain", |it| it.hide(true)), after_help = "\
+Examples:
+  driftwire scan --state terraform.tfstate --source .
+  driftwire scan --state s3://acme-state/ --ledger dynamodb://driftwire --role arn:aws:iam::222222222222:role/audit")]
+pub struct Arguments {
+    /// Read this role's account as the role. Can be repeated
+    #[arg(long, value_name = "ARN")]
+    role: Vec<String>,
+    #[command(flatten)]
+    flags: Flags,
+}
 
-pub async fn run(_: Arguments, _: &mut Console) -> Result<bool> {
-    Err(Error::new("not written yet"))
+/// Returns whether any finding is open.
+pub async fn run(Arguments { role, flags }: Arguments, console: &mut Console) -> Result<bool> {
+    let judging = Judging::open(flags, console).await?;
+    let aws = Aws::shared().await;
+    let cloud = QueryApi::new(aws, Access::Roles(role));
+    let (mut objects, mut passed_over) = (Vec::new(), BTreeMap::<_, usize>::new());
+    for (object, is_placed) in targets(&judging.index, aws, &cloud.caller().await?.account) {
+        match cloud.reaches(&object.account).await? {
+            true => objects.push((object, is_placed)),
+            false => *passed_over.entry(object.account).or_default() += 1,
+        }
+    }
+    for (account, count) in passed_over {
+        let objects = counted(count, "object");
+        judging
+            .console
+            .error(format!("account {account}: {objects} not read; give a --role there"));
+    }
+
+    let bar =
+        progress(objects.len() as u64, format!("reading {}", counted(objects.len(), "object")));
+    let reads = objects.iter().map(async |it| (it, survey(&cloud, &it.0).await, Timestamp::now()));
+    let (mut reads, mut read) = (stream::iter(reads).buffered(CONCURRENT_READS), Vec::new());
+    while let Some(((object, is_placed), ops, time)) = reads.next().await {
+        bar.inc(1);
+        match ops {
+            Ok(ops) if ops == [Op::Delete] && !is_placed => bar.suspend(|| {
+                let doubt = "it is not in your account and region, and its state names neither";
+                judging.console.warn(format!("{}: {doubt}", object.name.id));
+            }),
+            Ok(ops) => {
+                let call = Arc::new(Call::sighting("driftwire scan", time));
+                let sight =
+                    |op| Observation { call: call.clone(), change: Change::new(&object.name, op) };
+                read.push((object.clone(), ops.into_iter().map(sight).collect()));
+            }
+            Err(error) => bar.suspend(|| judging.console.error(error)),
+        }
+    }
+    bar.finish_and_clear();
+    judging.witness(read).await
+}
+
+/// Each object that can be read, and whether its state says where it is.
+fn targets(index: &Index, aws: &Aws, own_account: &str) -> BTreeMap<Object, bool> {
+    let holdings = index.states().iter().flat_map(|state| &state.holdings);
+    let mut holdings: Vec<_> = holdings.filter(|holding| can_scan(&holding.name)).collect();
+    holdings.sort_by_key(|it| (it.account.is_none(), it.region.is_none()));
+    let mut targets = BTreeMap::<Object, bool>::new();
+    for holding in holdings {
+        let global = (holding.name.service() == "iam").then(|| aws.global_region().to_owned());
+        let region = global.or(holding.region.clone());
+        let is_placed = holding.account.is_some() && region.is_some();
+        if is_placed
+            || !targets.keys().any(|it| it.name == holding.name && holding.is_in_scope_of(it))
+        {
+            let account = holding.account.clone().unwrap_or(own_account.into());
+            let (region, name) = (region.unwrap_or_else(|| aws.region()), holding.name.clone());
+            targets.insert(Object { account, region, name }, is_placed);
+        }
+    }
+    targets
 }

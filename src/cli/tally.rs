@@ -65,27 +65,24 @@ impl Tally {
         }
     }
 
-    pub fn summary(&self, states: usize, findings: &[Finding]) -> String {
+    pub fn summary(&self) -> String {
         let mut counts = self.counts.clone();
         self.calls.iter().for_each(|call| *counts.entry(self.outcome(call).0).or_default() += 1);
         let mut outcomes: Vec<_> = counts.iter().collect();
         outcomes.sort_by_key(|(outcome, _)| **outcome != Outcome::Judged(Effect::Drift));
         let outcomes =
             outcomes.iter().map(|(outcome, count)| format!("{count} {}", outcome.words().0));
-
-        let mut statuses = BTreeMap::<Status, usize>::new();
-        findings.iter().for_each(|finding| *statuses.entry(finding.status).or_default() += 1);
-        let statuses = statuses.iter().map(|(status, count)| format!("{count} {}", name(status)));
-        let detail = |parts: Vec<String>| {
-            if parts.is_empty() { String::new() } else { format!(" ({})", parts.join(", ")) }
-        };
-        format!(
-            "{}{} against {}: {}{}",
-            counted(counts.values().sum(), "record"),
-            detail(outcomes.collect()),
-            counted(states, "state"),
-            counted(findings.len(), "finding"),
-            detail(statuses.collect()),
-        )
+        detailed(counted(counts.values().sum(), "record"), outcomes.collect())
     }
+}
+
+pub fn by_status(findings: &[&Finding]) -> String {
+    let mut statuses = BTreeMap::<Status, usize>::new();
+    findings.iter().for_each(|finding| *statuses.entry(finding.status).or_default() += 1);
+    let statuses = statuses.iter().map(|(status, count)| format!("{count} {}", name(status)));
+    detailed(counted(findings.len(), "finding"), statuses.collect())
+}
+
+fn detailed(total: String, parts: Vec<String>) -> String {
+    if parts.is_empty() { total } else { format!("{total} ({})", parts.join(", ")) }
 }

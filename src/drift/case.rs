@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::change::{Observation, Op};
-use super::claim::Claim;
+use super::claim::{Claim, Style};
 use super::dossier::{Dossier, Lapse};
 use super::fact::{Aspect, Fact, Seen};
 use super::finding::Finding;
@@ -18,8 +18,7 @@ pub struct Case<'a> {
     pub claim: Option<&'a Claim>,
     /// How the fact stands, while it has drifted.
     pub seen: Option<&'a Seen>,
-    /// The type of the separate resources that declare the other members of its set.
-    pub kin: Option<&'a str>,
+    pub style: Option<&'a Style>,
     pub journal: &'a [Act],
 }
 
@@ -33,7 +32,7 @@ impl Dossier {
                 fact: &entry.fact,
                 claim: entry.baseline.as_ref(),
                 seen: entry.seen.as_ref(),
-                kin: entry.kin.as_deref(),
+                style: entry.style.as_ref(),
                 journal: &entry.journal,
             })
         })

@@ -53,6 +53,19 @@ impl Claim {
     }
 }
 
+/// How the code writes the set that a member is in.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Style {
+    Inline,
+    Separate {
+        /// The type that most members have, if there are any.
+        kind: Option<String>,
+        /// The address and argument of a resource that lists them all.
+        exclusive: Option<(String, String)>,
+    },
+}
+
 /// A claim, with what the code says of the same fact.
 pub struct Standing {
     pub claim: Claim,

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::change::Change;
-use super::claim::Claim;
+use super::claim::{Claim, Style};
 use super::fact::{Fact, Seen};
 use super::finding::{Finding, Kind, Severity, Status};
 use super::ids::Meaning;
@@ -32,6 +32,9 @@ pub struct Dossier {
     /// The latest call at the last judging, and the latest before the declarations last changed.
     pub(super) judged_through: Option<Timestamp>,
     pub(super) history_from: Option<Timestamp>,
+    /// The latest call whose doubts a live read has settled, as far as one can.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) looked_through: Option<Timestamp>,
     /// When to judge again, even if nothing changes.
     pub due: Option<Timestamp>,
     /// When the dossier may be forgotten: nothing manages its object, and it has no findings.
@@ -59,9 +62,11 @@ pub(super) struct Entry {
     /// How the fact stands, while it has drifted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seen: Option<Seen>,
-    /// The type of the separate resources that declare the other members of its set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub kin: Option<String>,
+    pub style: Option<Style>,
+    /// Two calls in one second disagree about it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tied: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub journal: Vec<Act>,
 }
@@ -102,7 +107,8 @@ impl Entry {
             announced: None,
             told: BTreeSet::new(),
             seen: None,
-            kin: None,
+            style: None,
+            tied: false,
             journal: Vec::new(),
         }
     }
@@ -125,6 +131,7 @@ impl Dossier {
             serials: BTreeMap::new(),
             judged_through: None,
             history_from: None,
+            looked_through: None,
             due: None,
             expires: None,
             outbox: Outbox::default(),

@@ -5,15 +5,17 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::dossier::{Dossier, Entry, Lapse};
-use super::finding::{Acknowledgement, Finding, Status};
+use super::finding::{Acknowledgement, Finding, Kind, Status};
 
 const LENGTH: usize = 20;
+/// In place of the value that was announced, so that no value counts as known.
+const SETTLED: &str = "(settled)";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Act {
     pub time: Timestamp,
     pub deed: Deed,
-    /// The drift that it was about: when that began, and its value. It holds for no other.
+    /// The drift that it was about: its latest call, and its value. It holds for no other.
     about: (Timestamp, Option<String>),
 }
 
@@ -38,8 +40,14 @@ pub enum Deed {
 
 impl Act {
     fn is_about(&self, finding: &Finding) -> bool {
-        // The log forgets old calls, so a drift can seem to begin later than it did.
-        finding.first_seen <= self.time.max(self.about.0) && finding.actual == self.about.1
+        // A judgement on a known value outlasts calls that set the same value again.
+        let is_lasting = finding.kind != Kind::Touched
+            && matches!(
+                self.deed,
+                Deed::Acknowledged(_) | Deed::Withdrawn(_) | Deed::StillReverted
+            );
+        let since = if is_lasting { finding.first_seen } else { finding.last_seen };
+        since <= self.about.0 && finding.actual == self.about.1
     }
 }
 
@@ -51,7 +59,7 @@ impl Dossier {
         else {
             return false;
         };
-        let about = (finding.first_seen, finding.actual.clone());
+        let about = (finding.last_seen, finding.actual.clone());
         if let Deed::Cleared(words) = &deed {
             (entry.spent_through, entry.baseline) = (Some(finding.last_seen), None);
             (entry.lapse, entry.seen) = (Some(Lapse::Retired), None);
@@ -92,13 +100,18 @@ impl Entry {
                 _ => {}
             }
         }
+        let is_undone = |act: &Act| matches!(act.deed, Deed::Undone(_)) && act.is_about(finding);
+        let mut is_settled = self.journal.iter().any(is_undone);
         if let (Some((acknowledgement, true)), Status::Open | Status::Absorbed) =
             (accepted, finding.status)
         {
             finding.status = Status::Acknowledged;
             finding.acknowledgement = Some(acknowledgement.clone());
-            // Should it open again, that is news, whatever was said before.
-            self.announced.iter_mut().for_each(|(_, actual)| *actual = Some(String::new()));
+            is_settled = true;
+        }
+        // Should it open again, that is news, whatever was said before.
+        if let Some((_, value)) = self.announced.as_mut().filter(|_| is_settled) {
+            *value = Some(SETTLED.into());
         }
     }
 }

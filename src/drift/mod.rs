@@ -22,4 +22,5 @@ pub mod verdict;
 
 mod ids;
 mod severity;
+pub mod sighting;
 mod view;

@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use flate2::read::GzDecoder;
 use serde::de::DeserializeOwned;
 
-use crate::aws::{Aws, CloudTrail, S3Store, Secret, StateKeys, Table};
+use crate::aws::{Access, Aws, CloudTrail, QueryApi, S3Store, Secret, StateKeys, Table};
 use crate::config::Config;
 use crate::config::sinks::{Destination, Kind, Route};
 use crate::local::clock::SystemClock;
@@ -41,7 +41,10 @@ pub async fn configure() -> Result<Service> {
             max_bytes,
         },
         ledger: table.clone(),
-        shelf: table,
+        shelf: table.clone(),
+        cloud: Arc::new(QueryApi::new(aws, Access::Deployed(table))),
+        live_reads: optional("DRIFTWIRE_LIVE_READS")?.unwrap_or_default(),
+        auto_undo: optional("DRIFTWIRE_AUTO_UNDO")?,
         outlets: destinations()?.into_iter().map(|it| sinks::outlet(aws, it)).collect(),
         history: Arc::new(CloudTrail::new(aws)),
         clock: Arc::new(SystemClock),
@@ -96,10 +99,12 @@ fn unpacked(name: &str) -> Result<Option<String>> {
 }
 
 fn overlay<T: DeserializeOwned>(name: &str, value: &mut T) -> Result<()> {
-    if let Some(json) = setting(name) {
-        *value = parse(name, &json)?;
-    }
+    optional(name)?.into_iter().for_each(|given| *value = given);
     Ok(())
+}
+
+fn optional<T: DeserializeOwned>(name: &str) -> Result<Option<T>> {
+    setting(name).map(|json| parse(name, &json)).transpose()
 }
 
 fn parse<T: DeserializeOwned>(name: &str, json: &str) -> Result<T> {

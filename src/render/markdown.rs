@@ -1,6 +1,6 @@
 //! A finding in Markdown. All that a user wrote is set as code, where no markup or mention works.
 
-use super::{Alert, code, excuse, remedies};
+use super::{Alert, code, excuse, notes, remedies};
 use crate::drift::finding::Finding;
 
 pub fn markdown(finding: &Finding) -> String {
@@ -17,7 +17,7 @@ pub fn markdown(finding: &Finding) -> String {
     if let Some(excuse) = excuse(finding) {
         text += &format!("- `{}`\n", code(&excuse));
     }
-    for note in &finding.notes {
+    for note in notes(finding) {
         text += &format!("- {note}\n");
     }
     for (name, remedy) in remedies(finding) {

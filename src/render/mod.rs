@@ -2,6 +2,7 @@
 
 pub mod chat;
 pub mod coverage;
+pub mod findings;
 mod markdown;
 mod policy;
 mod terminal;
@@ -105,8 +106,11 @@ fn outlook(finding: &Finding) -> String {
     format!("terraform plan {will}: {}{basis}.", finding.plan_reason)
 }
 
-/// The configuration's reason for ignoring a finding. The outlook already gives a plan's.
+/// Why a finding was accepted or ignored. The outlook already gives a plan's reason.
 fn excuse(finding: &Finding) -> Option<String> {
+    if let Some(acknowledgement) = &finding.acknowledgement {
+        return Some(format!("Acknowledged {}", findings::terms(acknowledgement)));
+    }
     let reason =
         finding.ignored_because.as_ref().filter(|reason| **reason != finding.plan_reason)?;
     Some(format!("Ignored: {reason}"))
@@ -175,6 +179,11 @@ fn escape(text: &str, unsafe_here: impl Fn(char) -> bool) -> String {
         };
         escaped
     })
+}
+
+/// Our own sentences, which hold no user's text.
+fn notes(finding: &Finding) -> impl Iterator<Item = &String> {
+    finding.auto_undo.iter().chain(&finding.notes)
 }
 
 fn remedies(finding: &Finding) -> impl Iterator<Item = (&'static str, &String)> {

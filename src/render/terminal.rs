@@ -2,30 +2,35 @@
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Alert, excuse, inert, remedies};
+use super::{Alert, excuse, inert, notes, remedies};
 use crate::drift::finding::{Finding, Severity, Status};
 
 pub fn terminal(finding: &Finding) -> String {
     let Alert { label, subject, place, change, author, outlook } = Alert::of(finding);
     let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
-    let colour = match (finding.status, finding.severity) {
-        (Status::Open, Severity::Critical | Severity::High) => AnsiColor::Red.on_default().bold(),
-        (Status::Open, Severity::Medium) => AnsiColor::Yellow.on_default().bold(),
-        (Status::Open, Severity::Low) => AnsiColor::Cyan.on_default().bold(),
-        (Status::Resolved, _) => AnsiColor::Green.on_default().bold(),
-        _ => dim,
-    };
-    let [subject, place] = [subject, place].map(|text| inert(&text));
-    let mut text =
-        format!("{colour}{label}{colour:#}  {bold}{subject}{bold:#}  {dim}({place}){dim:#}\n");
+    let colour = colour(finding);
+    let [subject, place, id] = [&subject, &place, finding.short_id()].map(inert);
+    let mut text = format!(
+        "{colour}{label}{colour:#}  {bold}{subject}{bold:#}  {dim}({place})  {id}{dim:#}\n"
+    );
     for line in change {
         text += &format!("  {bold}{}{bold:#}\n", inert(&line));
     }
-    for line in [&author, &outlook].into_iter().chain(&excuse(finding)).chain(&finding.notes) {
+    for line in [&author, &outlook].into_iter().chain(&excuse(finding)).chain(notes(finding)) {
         text += &format!("  {}\n", inert(line));
     }
     for (name, remedy) in remedies(finding) {
         text += &format!("  {dim}{:<7}{dim:#} {}\n", format!("{name}:"), inert(remedy));
     }
     text
+}
+
+pub fn colour(finding: &Finding) -> Style {
+    match (finding.status, finding.severity) {
+        (Status::Open, Severity::Critical | Severity::High) => AnsiColor::Red.on_default().bold(),
+        (Status::Open, Severity::Medium) => AnsiColor::Yellow.on_default().bold(),
+        (Status::Open, Severity::Low) => AnsiColor::Cyan.on_default().bold(),
+        (Status::Resolved, _) => AnsiColor::Green.on_default().bold(),
+        _ => Style::new().dimmed(),
+    }
 }

@@ -3,15 +3,18 @@
 //! A [`Responder`] does that for one object at a time. The CLI drives it over states that the
 //! [`watcher`] reads whole, and the [`service`] over the index that is [`stored`] on a shelf.
 
+pub mod auto_undo;
 pub mod courier;
 pub mod history;
 pub mod intake;
 pub mod ledger;
+pub mod live;
 mod outbox;
 pub mod ports;
 pub mod service;
 pub mod shelf;
 mod stored;
+pub mod undo;
 pub mod watcher;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,15 +24,15 @@ use jiff::Timestamp;
 
 use self::courier::Outlet;
 use self::intake::Batch;
-use self::ports::{Error, Ledger, Result, States};
+use self::ports::{Cloud, Error, Ledger, Result, States};
 use crate::config::Config;
 use crate::drift::change::Op;
 use crate::drift::dossier::Dossier;
-use crate::drift::finding::Status;
 use crate::drift::index::Index;
 use crate::drift::judge::{Context, Effect, Effects, judge};
 use crate::drift::log::Log;
 use crate::drift::object::Object;
+use crate::drift::sighting;
 
 /// A write is tried again only when another got in first, so this many in a row is a fault.
 const MAX_CONFLICTS: usize = 20;
@@ -42,6 +45,8 @@ pub struct Responder<'a> {
     states: &'a dyn States,
     ledger: &'a dyn Ledger,
     outlets: &'a [Outlet],
+    /// Where to settle what the calls leave in doubt.
+    cloud: Option<&'a dyn Cloud>,
     /// Without a present moment, every settle time has passed and nothing is sent.
     now: Option<Timestamp>,
     /// The dossiers whose outboxes this responder has leased, as it saved them.
@@ -53,12 +58,16 @@ pub struct Responder<'a> {
 impl<'a> Responder<'a> {
     pub fn new(config: &'a Config, states: &'a dyn States, ledger: &'a dyn Ledger) -> Self {
         let (leased, fresh) = Default::default();
-        Self { config, states, ledger, outlets: &[], now: None, leased, fresh }
+        Self { config, states, ledger, outlets: &[], cloud: None, now: None, leased, fresh }
     }
 
     /// A responder that waits for states, and puts its alerts in outboxes for a courier.
     pub fn live(self, now: Timestamp, outlets: &'a [Outlet]) -> Self {
         Self { now: Some(now), outlets, ..self }
+    }
+
+    pub fn reading(self, cloud: Option<&'a dyn Cloud>) -> Self {
+        Self { cloud, ..self }
     }
 
     /// Adds observations to an object's dossier and judges it. Once this succeeds they are safe in
@@ -86,35 +95,22 @@ impl<'a> Responder<'a> {
         Err(Error::at(object, "the ledger entry keeps changing under this write"))
     }
 
-    /// As [`Self::observe`], for what was seen to be so and not seen to be done. Only what changes
-    /// a finding is kept, so that looking again and again leaves no trace. Returns whether any was.
-    pub async fn witness(&self, object: &Object, observations: Log) -> Result<bool> {
+    /// As [`Self::observe`], for what was seen to be so and not seen to be done. Returns whether
+    /// any of it was news.
+    pub async fn witness(&self, object: &Object, sightings: Log) -> Result<bool> {
         let stored = self.ledger.load(&object.to_string()).await?;
-        let mut dossier = stored.map_or_else(|| Dossier::new(object.clone()), |it| it.0);
+        let dossier = stored.map_or_else(|| Dossier::new(object.clone()), |it| it.0);
         let mut probe = dossier.clone();
-        probe.log.extend(observations.observations().cloned());
+        probe.log.extend(sightings.observations().cloned());
         let Some(index) = self.states.about(&probe).await? else { return Ok(false) };
         let context = Context { index: &index, config: self.config, now: self.now };
-        let standing = |dossier: &mut Dossier| {
-            judge(dossier, &context);
-            let unresolved = dossier.findings().filter(|it| it.status != Status::Resolved);
-            unresolved.map(|it| (it.id.clone(), it.actual.clone())).collect::<Vec<_>>()
-        };
-        let (mut known, mut news) = (standing(&mut dossier), Log::default());
-        for observation in observations.in_order() {
-            let mut trial = dossier.clone();
-            trial.log.add(observation.clone());
-            let found = standing(&mut trial);
-            if found != known {
-                (dossier, known) = (trial, found);
-                news.add(observation.clone());
-            }
+        let (news, meanings) = sighting::news(dossier, &sightings, &context);
+        if meanings.is_empty() && news.is_empty() {
+            return Ok(false);
+        } else if !meanings.is_empty() {
+            ledger::amend(self.ledger, &object.to_string(), |it| it.learn(&meanings)).await?;
         }
-        let is_news = !news.is_empty();
-        if is_news {
-            self.observe(object, news).await?;
-        }
-        Ok(is_news)
+        self.observe(object, news).await.map(|_| true)
     }
 
     /// Judges a dossier again, for the time that has passed and the states that have changed.
@@ -189,7 +185,18 @@ impl<'a> Responder<'a> {
                 moved.push(Box::pin(self.observe_within(hops - 1, &object, observations)).await?);
             }
         }
-        let mut effects = judge(dossier, &Context { index, config: self.config, now: self.now });
+        let context = Context { index, config: self.config, now: self.now };
+        let mut effects = judge(dossier, &context);
+        if let Some((cloud, now)) = self.cloud.zip(self.now)
+            && dossier.is_in_doubt()
+            && live::can_scan(&dossier.object.name)
+        {
+            // The finding stands with its doubts if the cloud cannot be read.
+            match live::survey(cloud, &dossier.object).await {
+                Ok(ops) => effects = sighting::settle(dossier, &ops, now, &context),
+                Err(error) => tracing::warn!(%error, "live read failed"),
+            }
+        }
         dossier.honour_journals(self.now.unwrap_or_else(Timestamp::now));
         effects.extend(moved.into_iter().flatten());
         Ok(effects)

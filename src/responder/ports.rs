@@ -8,9 +8,11 @@ use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
+use crate::catalog::live::Request;
 use crate::drift::dossier::Dossier;
 use crate::drift::finding::Finding;
 use crate::drift::index::Index;
+use crate::drift::object::Object;
 use crate::terraform::facts::Facts;
 
 /// A failure of the outside world, worded for a person: where, and why.
@@ -159,6 +161,14 @@ pub enum SinkError {
     Refused(Error),
     #[error("it asks for a pause of {0:#}")]
     Busy(SignedDuration),
+}
+
+/// The watched accounts themselves.
+#[async_trait]
+pub trait Cloud: Send + Sync {
+    /// Makes a call in the account and region of `scope`. There is no answer if what it names does
+    /// not exist.
+    async fn call(&self, scope: &Object, request: &Request) -> Result<Option<serde_json::Value>>;
 }
 
 /// CloudTrail's history of writes.

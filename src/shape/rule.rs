@@ -111,7 +111,7 @@ impl Peer {
         }
     }
 
-    fn argument(&self) -> &'static str {
+    pub fn argument(&self) -> &'static str {
         match self {
             Self::Cidr(IpNet::V4(_)) | Self::Sealed(_) => "cidr_ipv4",
             Self::Cidr(IpNet::V6(_)) => "cidr_ipv6",

@@ -57,13 +57,7 @@ impl HttpSink {
         let fault = |cause| Error::at(&self.secret.name, cause);
         let url = address(&secret)
             .ok_or_else(|| fault("it does not hold an https:// webhook address"))?;
-        // This fails only if a provider is installed already.
-        #[allow(
-            deprecated,
-            reason = "ring has no post-quantum key exchange, but the SDK shares it"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let client = Client::builder().timeout(TIMEOUT).redirect(redirect::Policy::none()).build();
+        let client = http_client(TIMEOUT);
         Ok(kept
             .insert(Hook { client: client.map_err(unreachable)?, url, key: signing_key(&secret) })
             .clone())
@@ -130,6 +124,14 @@ impl Sink for HttpSink {
         }
         sent
     }
+}
+
+/// It follows no redirect, which would take a secret to another host.
+pub fn http_client(timeout: Duration) -> reqwest::Result<Client> {
+    // This fails only if a provider is installed already.
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but the SDK shares it")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    Client::builder().timeout(timeout).redirect(redirect::Policy::none()).build()
 }
 
 fn retry_after(response: &Response) -> Option<SignedDuration> {

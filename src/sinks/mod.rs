@@ -2,6 +2,7 @@
 
 mod http;
 
+pub use self::http::http_client;
 use self::http::{HttpSink, Voice};
 use crate::aws::{Aws, AwsSink, Secret};
 use crate::config::sinks::{Destination, Kind};

@@ -40,6 +40,17 @@ impl Address {
         self.0.iter().nth_back(1).map(|(kind, _)| kind.as_str())
     }
 
+    /// The names of the modules on the way, and then a resource's type and name.
+    pub fn names(&self) -> Option<(Vec<&str>, &str, &str)> {
+        let [modules @ .., (kind, _), (name, _)] = &self.0[..] else { return None };
+        Some((modules.iter().skip(1).step_by(2).map(|it| it.0.as_str()).collect(), kind, name))
+    }
+
+    /// Whether `count` or `for_each` makes other instances from the same block.
+    pub fn is_repeated(&self) -> bool {
+        self.0.iter().any(|(_, key)| key.is_some())
+    }
+
     /// Whether this pattern names `address`.
     pub fn matches(&self, address: &Self) -> bool {
         let step = |((name, key), (other_name, other_key)): (&Step, &Step)| {

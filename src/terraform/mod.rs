@@ -4,3 +4,4 @@ pub mod address;
 pub mod facts;
 pub mod source;
 pub mod state;
+pub mod write;

@@ -12,6 +12,7 @@ mod findings;
 mod inputs;
 mod ledger;
 mod limits;
+mod moto;
 mod plan;
 mod policy;
 mod report;

@@ -1,23 +1,7 @@
 //! States in S3, against the emulator that `make test` starts.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
-
+use crate::moto::put;
 use crate::run::{APP, Folder, NETWORK};
-
-/// The emulator takes unsigned requests.
-fn put(path: &str, body: &str) {
-    let endpoint = std::env::var("AWS_ENDPOINT_URL").unwrap_or_default();
-    let port =
-        endpoint.strip_prefix("http://127.0.0.1:").expect("these tests need moto: run `make test`");
-    let mut stream = TcpStream::connect(format!("127.0.0.1:{port}")).unwrap();
-    let headers =
-        format!("Host: 127.0.0.1:{port}\r\nContent-Length: {}\r\nConnection: close", body.len());
-    write!(stream, "PUT /{path} HTTP/1.1\r\n{headers}\r\n\r\n{body}").unwrap();
-    let mut response = String::new();
-    stream.read_to_string(&mut response).unwrap();
-    assert!(response.starts_with("HTTP/1.1 200"), "{response}");
-}
 
 #[test]
 fn a_prefix_gives_its_states_whatever_they_are_called() {

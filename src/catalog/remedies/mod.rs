@@ -2,9 +2,12 @@
 
 mod adopt;
 mod ec2;
+mod hcl;
 mod strays;
 
 pub use self::adopt::adopt;
+pub use self::hcl::adoption;
+use crate::drift::case::Case;
 use crate::drift::claim::Claim;
 use crate::drift::fact::{Fact, Reading, Seen};
 use crate::drift::object::Object;
@@ -28,6 +31,31 @@ pub fn undo(difference: &Difference) -> Option<String> {
     let expected = difference.claim.map_or(&Seen::Absent, |claim| &claim.expected);
     let command = strays::undo(difference, expected).or_else(|| ec2::undo(difference, expected));
     command.or_else(|| (difference.plan.verdict() == Verdict::Reverts).then(|| APPLY.into()))
+}
+
+/// What to know before running a finding's undo.
+pub fn undo_warnings(case: &Case) -> Vec<&'static str> {
+    let undo = case.finding.undo.as_deref().unwrap_or_default();
+    let begins = |verbs: &[&str]| verbs.iter().any(|verb| undo.starts_with(&format!("aws {verb}")));
+    let warnings = [
+        (
+            begins(&["ec2 stop-instances"]),
+            "this means downtime: the instance is stopped, and loses its instance store and any public address that is not an Elastic IP",
+        ),
+        (
+            begins(&["ec2 revoke-", "ec2 delete-route", "ec2 delete-network-acl-entry"]),
+            "traffic that relies on it may be cut off",
+        ),
+        (
+            begins(&["iam detach-", "iam delete-", "iam remove-"]),
+            "whatever relies on these permissions will be denied",
+        ),
+        (
+            undo.ends_with(APPLY),
+            "an apply also makes every other pending change, and may restart or replace the resource: read its plan first",
+        ),
+    ];
+    warnings.into_iter().filter_map(|(holds, warning)| holds.then_some(warning)).collect()
 }
 
 /// A command of the AWS CLI. Every argument is quoted for a POSIX shell, and free text travels inside

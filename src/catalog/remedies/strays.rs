@@ -1,5 +1,5 @@
-//! The commands that take away what was added by hand. A plan is blind to most of it, so an apply
-//! is no help.
+//! The commands that take away what was added by hand, or attach a policy again. A plan is blind to
+//! most of it, so an apply is no help.
 
 use super::{Difference, command};
 use crate::catalog::services::{GROUPS, INLINE_POLICIES, MANAGED_POLICIES, USERS, ec2::ROUTE};
@@ -12,6 +12,11 @@ pub fn undo(difference: &Difference, expected: &Seen) -> Option<String> {
     let run = |verb: &str, arguments: &[&str]| Some(command(difference, verb, arguments));
     let (set, key) = match (&difference.fact.aspect, expected, &difference.cause.seen) {
         (Aspect::Member(set, Item::Key(key)), Seen::Absent, Seen::Present { .. }) => {
+            (set.as_str(), key.as_str())
+        }
+        (Aspect::Member(set, Item::Key(key)), Seen::Present { .. }, Seen::Absent)
+            if set == MANAGED_POLICIES =>
+        {
             (set.as_str(), key.as_str())
         }
         (Aspect::Value(name), _, Seen::Present { .. })
@@ -33,7 +38,8 @@ pub fn undo(difference: &Difference, expected: &Seen) -> Option<String> {
     let principal = format!("--{noun}-name");
     match set {
         MANAGED_POLICIES => {
-            run(&format!("iam detach-{noun}-policy"), &[&principal, id, "--policy-arn", key])
+            let verb = if *expected == Seen::Absent { "detach" } else { "attach" };
+            run(&format!("iam {verb}-{noun}-policy"), &[&principal, id, "--policy-arn", key])
         }
         INLINE_POLICIES => {
             run(&format!("iam delete-{noun}-policy"), &[&principal, id, "--policy-name", key])

@@ -94,7 +94,8 @@ pub fn refreshed(kept: &Claim, standing: Option<&Standing>) -> Claim {
 pub fn first(fact: &Fact, standing: &Standing, unjudged: &[Reading], index: &Index) -> Claim {
     let Standing { claim, code } = standing;
     let written = index.state_of(&claim.owner).and_then(|state| state.written);
-    let was_copied = copied(claim, unjudged).is_some_and(|it| Some(it.call().time) <= written);
+    let was_copied = copied(claim, unjudged)
+        .is_some_and(|it| Some(it.call().time) <= written || it.call().is_sighting());
     let enforced = claim.changed.verdict() == Verdict::Reverts && claim.home != Home::Separate;
     match code {
         // A state that has the edited rule may have copied it, and says nothing of what it was.

@@ -108,7 +108,8 @@ impl Pass<'_> {
         merged: Option<&(String, Vec<Fact>)>,
     ) {
         entry.seen = weighed.drift.as_ref().map(|drift| drift.cause.seen.clone());
-        entry.kin = weighed.drift.as_ref().and_then(|_| self.scales.view.kin(&entry.fact));
+        entry.style = weighed.drift.as_ref().and_then(|_| self.scales.view.style(&entry.fact));
+        entry.tied = weighed.drift.as_ref().is_some_and(|drift| drift.tied);
         if let Some(drift) = &weighed.drift {
             let mut finding = self.reporter.finding(&entry.fact, drift, weighed.taken_on);
             entry.lapse = None;

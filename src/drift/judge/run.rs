@@ -89,7 +89,14 @@ impl<'a> Weighed<'a> {
 pub fn put_decisive_last<K: Ord>(readings: &mut [Reading], rank: impl Fn(&Reading) -> K) -> bool {
     let Some(time) = readings.last().map(|reading| reading.call().time) else { return false };
     let first = readings.partition_point(|reading| reading.call().time < time);
-    let latest = &mut readings[first..];
+    let (earlier, latest) = readings.split_at_mut(first);
+    // A look at the cloud shows which of the calls before it came last.
+    if let (Some(before), [sighting]) = (earlier.last().map(|it| it.call().time), &*latest)
+        && sighting.call().is_sighting()
+    {
+        let first = earlier.partition_point(|reading| reading.call().time < before);
+        earlier[first..].sort_by_key(|reading| reading.seen == sighting.seen);
+    }
     latest.sort_by_key(rank);
     latest.split_last().is_some_and(|(last, others)| {
         others.iter().any(|other| other.call().id != last.call().id && other.seen != last.seen)

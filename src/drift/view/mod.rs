@@ -1,6 +1,7 @@
 //! What the states declare about one object. This is where a set's homes are told from its mirrors.
 
 mod standing;
+mod style;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -9,9 +10,7 @@ use super::change::Change;
 use super::fact::{Aspect, Fact, Seen};
 use super::holding::{Held, Holding, Home, Owner, Role, Set};
 use super::object::Name;
-use crate::shape::{EGRESS, INGRESS};
 use crate::shape::{Seal, Value};
-use crate::terraform::address::Address;
 
 pub struct View<'a> {
     holdings: Vec<Cow<'a, Holding>>,
@@ -72,18 +71,6 @@ impl<'a> View<'a> {
             .collect()
     }
 
-    /// The type that most of the separate resources for a member's set have.
-    pub fn kin(&self, fact: &Fact) -> Option<String> {
-        let homes = self.sets(&fact.subject).filter(|(_, set)| {
-            set.home.is_separate() && fact.aspect.set().is_some_and(|name| is_akin(name, set.name))
-        });
-        let mut counts = BTreeMap::<_, usize>::new();
-        for address in homes.filter_map(|(it, _)| it.owner.address.parse::<Address>().ok()) {
-            *counts.entry(address.kind()?.to_owned()).or_default() += 1;
-        }
-        counts.into_iter().max_by_key(|(_, count)| *count).map(|(kind, _)| kind)
-    }
-
     /// Whether an exclusive resource lists this id.
     pub fn lists(&self, subject: &Name, id: &str) -> bool {
         let lists = |set: &Set| matches!(&set.home, Home::Exclusive { ids } if ids.iter().any(|it| it == id));
@@ -122,9 +109,4 @@ impl<'a> View<'a> {
         let holdings = self.principals(subject).chain(self.pieces(subject));
         holdings.flat_map(|holding| holding.sets.iter().map(move |set| (holding, set)))
     }
-}
-
-/// A group's two sets are written in one style.
-fn is_akin(set: &str, other: &str) -> bool {
-    set == other || [set, other].iter().all(|it| [INGRESS, EGRESS].contains(it))
 }

@@ -14,7 +14,7 @@ pub use self::discord::discord;
 pub use self::google::google;
 pub use self::slack::slack;
 pub use self::teams::teams;
-use super::{Alert, name, remedies};
+use super::{Alert, name, notes, remedies};
 use crate::drift::finding::{Finding, Severity, Status};
 use crate::drift::verdict::Verdict;
 use crate::text::counted;
@@ -64,7 +64,7 @@ impl Card {
             severity: Some(finding.severity).filter(|_| finding.status != Status::Resolved),
             label,
             outlook: if is_resolved { String::new() } else { outlook },
-            notes: finding.notes.clone(),
+            notes: notes(finding).cloned().collect(),
             links: links(finding),
             subject,
             lines: change,
@@ -94,6 +94,10 @@ impl Card {
         let mut remedies: Vec<_> =
             open.iter().filter(|_| open.len() <= WITH_UNDO).filter_map(undo).collect();
         remedies.dedup();
+        let mut undone = BTreeMap::<_, usize>::new();
+        for words in findings.iter().filter_map(|it| it.auto_undo.as_ref()) {
+            *undone.entry(words).or_default() += 1;
+        }
         Self {
             severity: open.first().map(|finding| finding.severity),
             label: format!("{} ({})", counted(findings.len(), "change"), tally.join(", ")),
@@ -105,6 +109,7 @@ impl Card {
             notes: (unlisted > 0)
                 .then(|| format!("{unlisted} more are in the ledger and on the alert queue."))
                 .into_iter()
+                .chain(undone.iter().map(|(words, count)| format!("For {count} of them: {words}")))
                 .collect(),
             links: findings.first().map(|finding| links(finding)).unwrap_or_default(),
             subject: format!("by {}", some(findings.iter().map(|it| it.actor.to_string()))),

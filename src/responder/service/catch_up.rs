@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::{Metric, Visit};
 use crate::config::sinks::Destination;
 use crate::event::{self, Entry};
-use crate::responder::Responder;
 use crate::responder::history::Pager;
 use crate::responder::intake::Write;
 use crate::responder::ports::{Budget, Error, Result, Shelf, Stream, later};
 use crate::responder::shelf::{self, Kept};
+use crate::responder::{Responder, auto_undo};
 use crate::text::digest;
 
 const CURSORS: &str = "cursors";
@@ -48,6 +48,11 @@ impl Deployment {
     pub async fn load(shelf: &dyn Shelf) -> Result<Option<Self>> {
         let row = shelf.get("service", "deployment").await?;
         row.map(|row| shelf::decode("service", &row.body)).transpose()
+    }
+
+    /// The role to read an account as. The deployment's own has none, and others are not watched.
+    pub fn role_in(&self, account: &str) -> Option<Option<&str>> {
+        self.accounts.iter().find(|it| it.id == account).map(|it| it.role.as_deref())
     }
 
     fn streams(&self) -> Vec<Stream> {
@@ -151,8 +156,12 @@ impl Visit<'_> {
             let calls: Vec<_> = writes.iter().map(|write| write.call.clone()).collect();
             self.observe(responder, writes).await.into_iter().collect::<Result<()>>()?;
             for call in calls {
-                *(if responder.is_fresh(&call.id) { &mut missed } else { &mut arrived }) += 1;
                 seen.value.insert(digest([&call.id]), call.time);
+                // The rule leaves out the function's own calls, so they tell nothing of the stream.
+                if self.service.auto_undo.is_some() && call.event == auto_undo::EVENT {
+                    continue;
+                }
+                *(if responder.is_fresh(&call.id) { &mut missed } else { &mut arrived }) += 1;
             }
             cursor.sweep = Some((until, reached));
         }

@@ -14,9 +14,10 @@ use serde::Deserialize;
 pub use self::catch_up::Deployment;
 pub use self::metrics::{Metric, Metrics};
 use super::Responder;
+use super::auto_undo::{AutoUndo, Undoer};
 use super::courier::{Courier, Outlet};
 use super::intake::{Batch, Outcome, Write};
-use super::ports::{Budget, Clock, Error, History, Ledger, Result, Shelf, Store};
+use super::ports::{Budget, Clock, Cloud, Error, History, Ledger, Result, Shelf, Store};
 use super::stored::{Indexer, Lookup, Summary};
 use super::watcher::{LOCK_SUFFIX, Reader};
 use crate::config::Config;
@@ -37,6 +38,10 @@ pub struct Service {
     pub outlets: Vec<Outlet>,
     pub history: Arc<dyn History>,
     pub clock: Arc<dyn Clock>,
+    pub cloud: Arc<dyn Cloud>,
+    /// Whether the cloud may be read, to settle doubts.
+    pub live_reads: bool,
+    pub auto_undo: Option<AutoUndo>,
     /// As in [`Indexer`].
     pub build: String,
 }
@@ -132,7 +137,7 @@ impl<'a> Visit<'a> {
             tracing::warn!(%error, "dossier not reviewed");
         }
         // Alerts that do not go out now are safe in the ledger, so no message fails for them.
-        responder.deliver(&self.courier(false)).await;
+        self.deliver(&responder, false).await;
         failed
     }
 
@@ -187,7 +192,21 @@ impl<'a> Visit<'a> {
 
     fn responder<'l>(&'l self, lookup: &'l Lookup) -> Responder<'l> {
         let Service { config, ledger, outlets, clock, .. } = self.service;
-        Responder::new(config, lookup, ledger.as_ref()).live(clock.now(), outlets)
+        let cloud = self.service.live_reads.then_some(self.service.cloud.as_ref());
+        Responder::new(config, lookup, ledger.as_ref()).live(clock.now(), outlets).reading(cloud)
+    }
+
+    /// An undo comes before its alert, which then tells of it.
+    async fn deliver(&self, responder: &Responder<'_>, is_tick: bool) -> Vec<Error> {
+        let Service { auto_undo, cloud, config, .. } = self.service;
+        let mut errors = Vec::new();
+        if let Some(rules) = auto_undo {
+            let (cloud, shelf, now) = (cloud.as_ref(), self.shelf(), self.budget.clock.now());
+            let dry_run = rules.dry_run || config.record_only;
+            errors = responder.undo_exposures(&Undoer { rules, dry_run, cloud, shelf, now }).await;
+        }
+        errors.extend(responder.deliver(&self.courier(is_tick)).await);
+        errors
     }
 
     fn courier(&self, is_tick: bool) -> Courier<'_> {

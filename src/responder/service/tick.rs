@@ -50,12 +50,12 @@ impl Visit<'_> {
                     .await,
             );
             errors.extend(self.round(&responder, &mut summary.value).await);
-            errors.extend(responder.deliver(&self.courier(true)).await);
+            errors.extend(self.deliver(&responder, true).await);
         }
         // What a sink has just refused is not worth offering twice, so this one starts afresh.
         let responder = self.responder(&lookup);
         errors.extend(self.catch_up(&responder).await.unwrap_or_else(|error| vec![error]));
-        errors.extend(responder.deliver(&self.courier(false)).await);
+        errors.extend(self.deliver(&responder, false).await);
         Ok(errors)
     }
 

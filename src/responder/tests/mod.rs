@@ -1,5 +1,6 @@
 //! The engine from record to alert, as the Lambda runs it: one event at a time into a ledger.
 
+mod adoptions;
 mod associations;
 mod by_design;
 mod calls;

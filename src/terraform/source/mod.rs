@@ -4,6 +4,7 @@ mod arguments;
 mod eval;
 mod functions;
 mod json;
+mod locate;
 mod module;
 mod syntax;
 mod value;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use self::eval::{Env, Scope};
+pub use self::locate::{Located, Written, locate};
 use self::module::Module;
 pub use self::syntax::parse_expression;
 use self::syntax::{Block, Body};
@@ -135,7 +137,8 @@ impl Walk<'_> {
         at: &Address,
         names: &[&str],
     ) -> Result<Option<&'static str>, SourceError> {
-        let Some(folder) = self.folder(&env.scope.module.folder, &block.body, names) else {
+        let Some(folder) = folder_of(&self.installed, &env.scope.module.folder, &block.body, names)
+        else {
             return Ok(Some("is not installed; run `terraform init` so that its code can be read"));
         };
         let module = self.load(&folder)?;
@@ -151,14 +154,20 @@ impl Walk<'_> {
         }
         Ok(None)
     }
+}
 
-    fn folder(&self, caller: &Path, call: &Body, names: &[&str]) -> Option<PathBuf> {
-        match call.string("source").map(|source| source.replace('\\', "/")) {
-            Some(source) if source.starts_with("./") || source.starts_with("../") => {
-                Some(caller.join(source).components().collect())
-            }
-            _ => self.installed.get(&names.join(".")).cloned(),
+/// Where the module that a call names is, if it is there to read.
+fn folder_of(
+    installed: &BTreeMap<String, PathBuf>,
+    caller: &Path,
+    call: &Body,
+    names: &[&str],
+) -> Option<PathBuf> {
+    match call.string("source").map(|source| source.replace('\\', "/")) {
+        Some(source) if source.starts_with("./") || source.starts_with("../") => {
+            Some(caller.join(source).components().collect())
         }
+        _ => installed.get(&names.join(".")).cloned(),
     }
 }
 

@@ -58,14 +58,14 @@ impl Module {
 }
 
 /// The name of a file of code, without its extensions. OpenTofu prefers `x.tofu` to `x.tf`.
-fn stem<'a>(name: &'a str, siblings: &[String]) -> Option<&'a str> {
+pub fn stem<'a>(name: &'a str, siblings: &[String]) -> Option<&'a str> {
     let (base, json) = name.strip_suffix(".json").map_or((name, ""), |base| (base, ".json"));
     let shadowed = |stem: &&str| siblings.contains(&format!("{stem}.tofu{json}"));
     let stem = base.strip_suffix(".tofu").or(base.strip_suffix(".tf").filter(|it| !shadowed(it)));
     stem.filter(|_| !name.starts_with('.'))
 }
 
-fn is_override(stem: &str) -> bool {
+pub fn is_override(stem: &str) -> bool {
     stem == "override" || stem.ends_with("_override")
 }
 

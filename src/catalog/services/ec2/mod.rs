@@ -12,3 +12,4 @@ pub use self::compute::TABLES as COMPUTE;
 pub use self::groups::custom_vpcs;
 pub use self::network::TABLES as NETWORK;
 pub use self::routing::{ROUTE, TABLES as ROUTING};
+pub use self::rule_calls::single as single_rule;

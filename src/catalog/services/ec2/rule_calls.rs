@@ -132,7 +132,7 @@ fn permission(node: Node) -> Vec<Member> {
     PEER_LISTS.into_iter().flat_map(rules).collect()
 }
 
-fn single(node: Node) -> Option<Member> {
+pub fn single(node: Node) -> Option<Member> {
     Some(rule(node, node, &PEERS)?.with_id(node.text("securityGroupRuleId")))
 }
 

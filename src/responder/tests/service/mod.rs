@@ -5,5 +5,6 @@ mod catch_up;
 mod fakes;
 mod formats;
 mod index;
+mod live;
 mod simulation;
 mod site;

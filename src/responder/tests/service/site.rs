@@ -10,6 +10,7 @@ use jiff::SignedDuration;
 use serde_json::{Value, json};
 
 use super::fakes::{BUCKET, Bucket, Channel, Cloud, NoKeys, Weather};
+use super::live::Groups;
 use crate::config::Config;
 use crate::config::sinks::Route;
 use crate::drift::finding::{Finding, Status};
@@ -26,6 +27,7 @@ pub const SINKS: [(&str, Manner); 3] =
 
 pub struct Site {
     pub cloud: Arc<Cloud>,
+    pub groups: Arc<Groups>,
     pub service: Service,
 }
 
@@ -50,6 +52,7 @@ impl Site {
             route: Route::default(),
             sink: Box::new(Channel(cloud.clone(), name, manner)),
         };
+        let groups = Arc::new(Groups::default());
         let service = Service {
             config: Config::default(),
             stores: vec![Box::new(Bucket(cloud.clone()))],
@@ -64,13 +67,16 @@ impl Site {
             outlets: SINKS.map(outlet).into(),
             history: cloud.clone(),
             clock: cloud.clone(),
+            cloud: groups.clone(),
+            live_reads: false,
+            auto_undo: None,
             build: "first".into(),
         };
         let account = json!({"id": "123456789012", "regions": ["us-east-1"]});
         let deployment =
             json!({"accounts": [account], "sinks": [], "event_queue": "", "dead_letter_queue": ""});
         finish(cloud.shelf.swap("service", "deployment", encode(&deployment), 0)).unwrap();
-        Self { cloud, service }
+        Self { cloud, groups, service }
     }
 
     /// With one state, `main`, indexed a minute ago.

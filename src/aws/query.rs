@@ -1,0 +1,215 @@
+//! EC2, IAM and STS by their query protocol. Their SDK crates are too large for a dozen calls.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use async_trait::async_trait;
+use aws_sdk_s3::config::{Credentials, ProvideCredentials};
+use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
+use aws_sigv4::sign::v4::SigningParams;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value as Json;
+use tokio::sync::{Mutex, OnceCell};
+
+use super::{Aws, root_cause, xml};
+use crate::catalog::live::Request;
+use crate::drift::object::Object;
+use crate::responder::ports::{Cloud, Error, Result, Shelf};
+use crate::responder::service::Deployment;
+use crate::sinks::http_client;
+
+const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
+const TRIES: u32 = 6;
+/// Credentials are renewed this long before they expire.
+const MARGIN: Duration = Duration::from_secs(120);
+
+/// How each account is reached.
+pub enum Access {
+    /// By one of these roles, or else as the caller if it is the caller's own.
+    Roles(Vec<String>),
+    /// By the forwarders' roles.
+    Deployed(Arc<dyn Shelf>),
+}
+
+pub struct QueryApi {
+    aws: Aws,
+    access: Access,
+    client: OnceCell<reqwest::Client>,
+    caller: OnceCell<Caller>,
+    /// By role.
+    credentials: Mutex<BTreeMap<Option<String>, Credentials>>,
+}
+
+pub struct Caller {
+    pub account: String,
+    pub arn: String,
+}
+
+impl QueryApi {
+    pub fn new(aws: &Aws, access: Access) -> Self {
+        let (client, caller, credentials) = Default::default();
+        Self { aws: aws.clone(), access, client, caller, credentials }
+    }
+
+    pub async fn caller(&self) -> Result<&Caller> {
+        let ask = async || {
+            let request = Request::new("sts", "GetCallerIdentity", &[]);
+            let answer = self.send(None, &self.aws.region(), &request).await?.unwrap_or_default();
+            let text = |key: &str| answer[key].as_str().unwrap_or_default().to_owned();
+            Ok(Caller { account: text("Account"), arn: text("Arn") })
+        };
+        self.caller.get_or_try_init(ask).await
+    }
+
+    pub async fn reaches(&self, account: &str) -> Result<bool> {
+        Ok(self.role_in(account, false).await?.is_some())
+    }
+
+    /// Names repeat from account to account, so no call is made in one that is not the object's.
+    async fn role_in(&self, account: &str, to_write: bool) -> Result<Option<Option<String>>> {
+        Ok(match &self.access {
+            Access::Roles(roles) => {
+                match roles.iter().find(|it| it.split(':').nth(4) == Some(account)) {
+                    Some(role) => Some(Some(role.clone())),
+                    None => (self.caller().await?.account == account).then_some(None),
+                }
+            }
+            Access::Deployed(shelf) => {
+                let deployment = Deployment::load(shelf.as_ref()).await?.unwrap_or_default();
+                let for_this = |role: &str| match role.strip_suffix("-read") {
+                    Some(stem) if to_write => format!("{stem}-undo"),
+                    _ => role.into(),
+                };
+                deployment.role_in(account).map(|role| role.map(for_this))
+            }
+        })
+    }
+
+    async fn credentials(&self, role: Option<String>) -> Result<Credentials> {
+        let mut kept = self.credentials.lock().await;
+        let lasts =
+            |it: &&Credentials| it.expiry().is_none_or(|end| end > SystemTime::now() + MARGIN);
+        if let Some(credentials) = kept.get(&role).filter(lasts) {
+            return Ok(credentials.clone());
+        }
+        let aws = match &role {
+            Some(role) => self.aws.as_role(role).await,
+            None => self.aws.clone(),
+        };
+        let place = role.as_deref().unwrap_or("AWS credentials");
+        let provider =
+            aws.0.credentials_provider().ok_or_else(|| Error::at(place, "none are set"))?;
+        let fresh = provider.provide_credentials().await;
+        let fresh = fresh.map_err(|error| Error::at(place, root_cause(&error)))?;
+        kept.insert(role, fresh.clone());
+        Ok(fresh)
+    }
+
+    async fn send(
+        &self,
+        role: Option<String>,
+        region: &str,
+        request: &Request,
+    ) -> Result<Option<Json>> {
+        let credentials = self.credentials(role).await?;
+        let fault = |cause: &dyn std::fmt::Display| Error::at(&request.action, cause);
+        let mut tries = 0;
+        loop {
+            let response = self.signed(&credentials, region, request).await?.send().await;
+            let response = response.map_err(|error| fault(&root_cause(&error)))?;
+            let status = response.status();
+            let body = response.text().await.map_err(|error| fault(&root_cause(&error)))?;
+            if status.is_success() {
+                return xml::to_json(&body)
+                    .map(Some)
+                    .ok_or_else(|| fault(&"the answer is not XML"));
+            }
+            let code = xml::text_of(&body, "Code").unwrap_or_else(|| status.to_string());
+            let is_passing = status.is_server_error()
+                || code.contains("Throttl")
+                || code.contains("RequestLimit");
+            tries += 1;
+            if code.ends_with(".NotFound") || code == "NoSuchEntity" {
+                return Ok(None);
+            } else if !is_passing || tries == TRIES {
+                return Err(fault(&format!(
+                    "{code}: {}",
+                    xml::text_of(&body, "Message").unwrap_or_default()
+                )));
+            }
+            tokio::time::sleep(Duration::from_millis(100 << tries)).await;
+        }
+    }
+
+    async fn signed(
+        &self,
+        credentials: &Credentials,
+        region: &str,
+        request: &Request,
+    ) -> Result<reqwest::RequestBuilder> {
+        let Request { service, action, parameters } = request;
+        let (version, region) = match service.as_str() {
+            "iam" => ("2010-05-08", self.aws.global_region()),
+            "sts" => ("2011-06-15", region),
+            _ => ("2016-11-15", region),
+        };
+        let body = parameters.iter().fold(
+            format!("Action={action}&Version={version}"),
+            |body, (name, value)| {
+                format!("{body}&{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC))
+            },
+        );
+        let url = self.endpoint(service, region)?;
+        let fault = |cause: &dyn std::fmt::Display| Error::at(action, cause);
+        let identity = credentials.clone().into();
+        let signing = (SigningParams::builder().identity(&identity).region(region).name(service))
+            .time(SystemTime::now())
+            .settings(SigningSettings::default())
+            .build()
+            .map_err(|it| fault(&it))?;
+        let signature = SignableRequest::new(
+            "POST",
+            &url,
+            [FORM].into_iter(),
+            SignableBody::Bytes(body.as_bytes()),
+        )
+        .and_then(|signable| sign(signable, &signing.into()))
+        .map_err(|it| fault(&it))?;
+        let client = self.client.get_or_try_init(async || http_client(Duration::from_secs(15)));
+        let post = client.await.map_err(|it| fault(&it))?.post(&url);
+        let headers = signature.output().headers().chain([FORM]);
+        Ok(headers.fold(post, |post, (name, value)| post.header(name, value)).body(body))
+    }
+
+    fn endpoint(&self, service: &str, region: &str) -> Result<String> {
+        let own = std::env::var(format!("AWS_ENDPOINT_URL_{}", service.to_uppercase())).ok();
+        // Both come from a ledger, and must not be able to name another host.
+        let is_label = |it: &str| {
+            !it.is_empty() && it.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-')
+        };
+        let china = if region.starts_with("cn-") { ".cn" } else { "" };
+        Ok(match (own.or(self.aws.0.endpoint_url().map(Into::into)), service, region) {
+            _ if !is_label(service) || !is_label(region) => {
+                return Err(Error::new(format!("{region:?} is not a region")));
+            }
+            (Some(url), ..) => url,
+            (_, "iam", "us-east-1") => "https://iam.amazonaws.com".into(),
+            (_, "iam", "us-gov-west-1") => "https://iam.us-gov.amazonaws.com".into(),
+            _ => format!("https://{service}.{region}.amazonaws.com{china}"),
+        })
+    }
+}
+
+#[async_trait]
+impl Cloud for QueryApi {
+    async fn call(&self, scope: &Object, request: &Request) -> Result<Option<Json>> {
+        let unreachable =
+            || Error::new(format!("no credentials or role for account {}", scope.account));
+        let role =
+            self.role_in(&scope.account, request.is_write()).await?.ok_or_else(unreachable)?;
+        self.send(role, &scope.region, request)
+            .await
+            .map_err(|error| Error::at(&scope.name.id, error))
+    }
+}

@@ -1,0 +1,74 @@
+//! `driftwire findings ack`.
+
+use jiff::Timestamp;
+
+use super::{unresolved, user};
+use crate::cli::console::Console;
+use crate::cli::times;
+use crate::drift::case::Case;
+use crate::drift::finding::{Acknowledgement, Status};
+use crate::drift::journal::Deed;
+use crate::render::inert;
+use crate::responder::ledger::amend;
+use crate::responder::ports::{Error, Ledger, Result};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Each finding's id, or the start of it
+    #[arg(required = true, value_name = "ID")]
+    pub ids: Vec<String>,
+    /// Why it may stay
+    #[arg(long, required_unless_present = "withdraw")]
+    reason: Option<String>,
+    /// When it opens again: 7d, 12h, a time, or its last day
+    #[arg(long, visible_alias = "expires", value_parser = times::until)]
+    until: Option<Timestamp>,
+    /// Who accepts it [default: your login]
+    #[arg(long, value_name = "NAME")]
+    by: Option<String>,
+    /// Take an acknowledgement back
+    #[arg(long, conflicts_with_all = ["reason", "until"])]
+    withdraw: bool,
+}
+
+pub async fn run(
+    arguments: Arguments,
+    cases: &[Case<'_>],
+    ledger: &dyn Ledger,
+    console: &mut Console,
+) -> Result<()> {
+    let Arguments { reason, until, by, withdraw, .. } = arguments;
+    let by = by.unwrap_or_else(user);
+    let deed = match reason {
+        Some(reason) if reason.trim().is_empty() => return Err(Error::new("the reason is empty")),
+        Some(reason) => Deed::Acknowledged(Acknowledgement { by, reason, until }),
+        None => Deed::Withdrawn(by),
+    };
+    for case in cases {
+        unresolved(case)?;
+        match case.finding.status {
+            Status::Acknowledged => {}
+            _ if withdraw => {
+                return Err(Error::at(case.finding.short_id(), "it is not acknowledged"));
+            }
+            Status::Ignored => {
+                return Err(Error::at(case.finding.short_id(), "it is ignored already"));
+            }
+            _ => {}
+        }
+    }
+    for Case { dossier, finding, .. } in cases {
+        let record = |dossier: &mut crate::drift::dossier::Dossier| {
+            // What is accepted is the value that was shown.
+            dossier.findings().any(|it| it.id == finding.id && it.actual == finding.actual)
+                && dossier.record(&finding.id, deed.clone(), Timestamp::now())
+        };
+        if amend(ledger, &dossier.object.to_string(), record).await? {
+            let done = if withdraw { "is open again" } else { "is acknowledged" };
+            console.print(inert(&format!("{} {done}", finding.short_id())));
+        } else {
+            console.error(Error::at(finding.short_id(), "it has just changed; look at it again"));
+        }
+    }
+    Ok(())
+}

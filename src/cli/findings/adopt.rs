@@ -1,0 +1,62 @@
+//! `driftwire findings adopt`.
+
+use std::path::PathBuf;
+
+use super::unresolved;
+use crate::catalog;
+use crate::cli::console::{Console, Format};
+use crate::cli::open;
+use crate::drift::case::Case;
+use crate::local::files::Disk;
+use crate::render::inert;
+use crate::responder::ports::{Error, Result};
+use crate::terraform::source::locate;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A finding's id, or the start of it
+    pub id: String,
+    /// The root module's folder, for the file and line [default: as configured, or else this one]
+    #[arg(long, value_name = "DIR")]
+    source: Option<PathBuf>,
+    /// The configuration [default: driftwire.toml, if there is one]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+pub fn run(
+    case: &Case,
+    Arguments { source, config, .. }: Arguments,
+    format: Format,
+    console: &mut Console,
+) -> Result<()> {
+    unresolved(case)?;
+    let config = open::config(config.as_deref(), console)?;
+    let configured = || config.source_for(case.finding.state.as_ref()?).map(PathBuf::from);
+    let root = source.or_else(configured);
+    if let Some(root) = &root {
+        open::source(root, console)?;
+    }
+    let find = |address: &_| {
+        let found = locate(&Disk, root.as_deref().unwrap_or(".".as_ref()), address);
+        if let (None, Some(root)) = (&found, &root) {
+            console.warn(format!("{}: no .tf file has {address}", root.display()));
+        }
+        found
+    };
+    let adoption = catalog::adoption(case, &find).ok_or_else(|| {
+        Error::at(
+            case.finding.short_id(),
+            "the new value is not known, so there is nothing to adopt",
+        )
+    })?;
+    console.print(match format {
+        Format::Text => adoption.to_string(),
+        Format::Json => {
+            inert(&serde_json::json!({"id": case.finding.id, "steps": adoption.steps}).to_string())
+        }
+        // An indented block, which nothing in it can close.
+        Format::Markdown => format!("    {}", adoption.to_string().replace('\n', "\n    ")),
+    });
+    Ok(())
+}

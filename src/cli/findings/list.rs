@@ -1,0 +1,105 @@
+//! `driftwire findings list`.
+
+use jiff::Timestamp;
+use serde::de::{DeserializeOwned, IntoDeserializer};
+use wildmatch::WildMatch;
+
+use crate::cli::console::{Console, Format};
+use crate::cli::times;
+use crate::drift::case::Case;
+use crate::drift::finding::{Finding, Kind, Severity, Status};
+use crate::drift::verdict::Verdict;
+use crate::render::findings::{markdown_table, table};
+use crate::text::counted;
+
+/// A list takes commas, and a pattern `*` and `?`.
+#[derive(clap::Args)]
+pub struct Filters {
+    /// open, acknowledged, absorbed, ignored or resolved [default: the first three]
+    #[arg(long, value_delimiter = ',', value_parser = named::<Status>)]
+    status: Vec<Status>,
+    /// Of every status
+    #[arg(long, conflicts_with = "status")]
+    all: bool,
+    /// low, medium, high or critical
+    #[arg(long, value_delimiter = ',', value_parser = named::<Severity>)]
+    severity: Vec<Severity>,
+    /// This severity and above
+    #[arg(long, value_name = "SEVERITY", value_parser = named::<Severity>)]
+    min_severity: Option<Severity>,
+    /// reverts, blind, ignored or unknown
+    #[arg(long, value_name = "VERDICT", value_delimiter = ',', value_parser = named::<Verdict>)]
+    plan: Vec<Verdict>,
+    /// added, removed, changed, deleted, touched, unconfirmed or unmanaged
+    #[arg(long, value_delimiter = ',', value_parser = named::<Kind>)]
+    kind: Vec<Kind>,
+    /// The Terraform address, or the cloud's id
+    #[arg(long, value_name = "PATTERN")]
+    address: Vec<String>,
+    /// The state's path or URL
+    #[arg(long, value_name = "PATTERN")]
+    state: Vec<String>,
+    /// The person, ARN, role or tool
+    #[arg(long, value_name = "PATTERN")]
+    actor: Vec<String>,
+    #[arg(long, value_name = "PATTERN")]
+    account: Vec<String>,
+    #[arg(long, value_name = "PATTERN")]
+    region: Vec<String>,
+    /// Last seen since: 7d, 12h, a date, or a time
+    #[arg(long, value_parser = times::since)]
+    since: Option<Timestamp>,
+}
+
+/// Returns whether any is open.
+pub fn run(filters: &Filters, cases: &[Case], format: Format, console: &mut Console) -> bool {
+    let findings: Vec<_> =
+        cases.iter().map(|it| it.finding).filter(|it| filters.take(it)).collect();
+    match format {
+        Format::Json => findings.iter().for_each(|finding| console.finding(finding, format)),
+        _ if findings.is_empty() => {}
+        Format::Text => console.print(table(&findings)),
+        Format::Markdown => console.print(markdown_table(&findings)),
+    }
+    console.note(format!("{} of {}", findings.len(), counted(cases.len(), "finding")));
+    findings.iter().any(|finding| finding.status == Status::Open)
+}
+
+impl Filters {
+    fn take(&self, finding: &Finding) -> bool {
+        fn among<T: PartialEq>(wanted: &[T], value: T) -> bool {
+            wanted.is_empty() || wanted.contains(&value)
+        }
+        let fits = |patterns: &[String], texts: &[Option<&String>]| {
+            let matches =
+                |it: &String| texts.iter().flatten().any(|text| WildMatch::new(it).matches(text));
+            patterns.is_empty() || patterns.iter().any(matches)
+        };
+        let Finding { actor, address, .. } = finding;
+        (self.all || !self.status.is_empty() || finding.status <= Status::Absorbed)
+            && among(&self.status, finding.status)
+            && among(&self.severity, finding.severity)
+            && among(&self.plan, finding.plan)
+            && among(&self.kind, finding.kind)
+            && self.min_severity <= Some(finding.severity)
+            && self.since <= Some(finding.last_seen)
+            && fits(&self.address, &[address.as_ref(), Some(&finding.resource_id)])
+            && fits(&self.state, &[finding.state.as_ref()])
+            && fits(
+                &self.actor,
+                &[
+                    Some(&actor.person),
+                    actor.arn.as_ref(),
+                    actor.role.as_ref(),
+                    actor.tool.as_ref(),
+                ],
+            )
+            && fits(&self.account, &[Some(&finding.account)])
+            && fits(&self.region, &[Some(&finding.region)])
+    }
+}
+
+/// By the name that it has in JSON.
+fn named<T: DeserializeOwned>(text: &str) -> Result<T, serde::de::value::Error> {
+    T::deserialize(text.trim().to_lowercase().into_deserializer())
+}

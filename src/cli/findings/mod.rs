@@ -1,0 +1,126 @@
+//! `driftwire findings`.
+
+mod ack;
+mod adopt;
+mod list;
+mod undo;
+
+use super::console::{Console, Format};
+use super::open;
+use crate::drift::case::{Case, cases};
+use crate::render::findings::{details, timeline};
+use crate::render::{self, inert};
+use crate::responder::ledger::dossiers;
+use crate::responder::ports::{Error, Result};
+
+const LEDGER: &str = "DRIFTWIRE_LEDGER";
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  export DRIFTWIRE_LEDGER=dynamodb://driftwire
+  driftwire findings list --min-severity high --plan blind
+  driftwire findings show 3f9c1a
+  driftwire findings ack 3f9c1a --reason 'Open for the migration' --until 7d
+  driftwire findings undo 3f9c1a --execute
+  driftwire findings adopt 3f9c1a --source envs/prod")]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// A SQLite file or dynamodb://TABLE [default: $DRIFTWIRE_LEDGER]
+    #[arg(long, global = true)]
+    ledger: Option<String>,
+    #[arg(long, global = true, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List findings, the most urgent first
+    List(list::Filters),
+    /// Show a finding, with its timeline
+    Show {
+        /// A finding's id, or the start of it
+        id: String,
+    },
+    /// Accept findings as they are, with a reason
+    Ack(ack::Arguments),
+    /// Print the commands that put a change back, or run them
+    Undo(undo::Arguments),
+    /// Print the Terraform code that keeps a change
+    Adopt(adopt::Arguments),
+}
+
+/// Returns whether a listed finding is open.
+pub async fn run(
+    Arguments { command, ledger, format }: Arguments,
+    console: &mut Console,
+) -> Result<bool> {
+    let location = ledger.or_else(|| std::env::var(LEDGER).ok().filter(|it| !it.is_empty()));
+    let location =
+        location.ok_or_else(|| Error::new(format!("no ledger: give --ledger, or set {LEDGER}")))?;
+    let ledger = open::existing_ledger(&location).await?;
+    let dossiers = dossiers(ledger.as_ref()).await?;
+    let cases = cases(&dossiers);
+    let find = |id: &String| find(&cases, id).map_err(|cause| Error::at(&location, cause));
+    match command {
+        Command::List(filters) => return Ok(list::run(&filters, &cases, format, console)),
+        Command::Show { id } => show(&find(&id)?, format, console),
+        Command::Ack(arguments) => {
+            let cases = arguments.ids.iter().map(find).collect::<Result<Vec<_>>>()?;
+            ack::run(arguments, &cases, ledger.as_ref(), console).await?;
+        }
+        Command::Undo(arguments) => {
+            undo::run(&find(&arguments.id)?, arguments, ledger.as_ref(), format, console).await?;
+        }
+        Command::Adopt(arguments) => adopt::run(&find(&arguments.id)?, arguments, format, console)?,
+    }
+    Ok(false)
+}
+
+fn find<'a>(cases: &[Case<'a>], id: &str) -> Result<Case<'a>, String> {
+    let start = id.trim().to_ascii_lowercase();
+    let found: Vec<_> =
+        cases.iter().filter(|it| !start.is_empty() && it.finding.id.starts_with(&start)).collect();
+    match found[..] {
+        [one] => Ok(*one),
+        [] => Err(format!("no finding's id starts with {id:?}")),
+        _ => {
+            let ids: Vec<_> = found.iter().take(5).map(|it| it.finding.id.as_str()).collect();
+            Err(format!("{} ids start with {id:?}, such as {}", found.len(), ids.join(", ")))
+        }
+    }
+}
+
+fn show(case: &Case, format: Format, console: &mut Console) {
+    let lines = details(case);
+    console.print(match format {
+        Format::Json => {
+            let mut json = serde_json::json!(case.finding);
+            json["timeline"] = serde_json::json!(timeline(case));
+            inert(&json.to_string())
+        }
+        Format::Markdown => {
+            format!("{}\n```\n{}\n```", render::markdown(case.finding), lines.join("\n"))
+        }
+        Format::Text => {
+            let lines =
+                lines.iter().map(|line| format!("\n  {line}").trim_end_matches(' ').to_owned());
+            render::terminal(case.finding) + &lines.collect::<String>()
+        }
+    });
+}
+
+/// Why a resolved finding can be neither undone, adopted nor acknowledged.
+fn unresolved(case: &Case) -> Result<()> {
+    let resolved = |how| Err(Error::at(case.finding.short_id(), format!("it is resolved: {how}")));
+    case.finding.resolution.as_ref().map_or(Ok(()), resolved)
+}
+
+/// Who is running the command, by their own account.
+fn user() -> String {
+    ["USER", "USERNAME"]
+        .iter()
+        .find_map(|name| std::env::var(name).ok())
+        .unwrap_or("someone".into())
+}

@@ -1,0 +1,53 @@
+//! How the code writes a set, so that a member can be adopted in the same way.
+
+use std::collections::BTreeMap;
+
+use super::View;
+use crate::drift::claim::Style;
+use crate::drift::fact::{Aspect, Fact, Seen};
+use crate::drift::holding::{Held, Home, Role, Set};
+use crate::shape::{EGRESS, INGRESS, TAGS};
+
+impl View<'_> {
+    pub fn style(&self, fact: &Fact) -> Option<Style> {
+        let (subject, name) = (&fact.subject, fact.aspect.set().filter(|set| *set != TAGS)?);
+        // Both directions of a group's rules are written in one style.
+        let is_akin = |set: &Set| {
+            set.name == name || [set.name, name].iter().all(|it| [INGRESS, EGRESS].contains(it))
+        };
+        let is_stray = |set: &Set, held: &Held| {
+            let aspect = Aspect::member(set.name, &held.member.item);
+            self.kept.get(&Fact { subject: subject.clone(), aspect }) == Some(&Seen::Absent)
+        };
+        let is_inline = |set: &Set| match set.home {
+            Home::Inline | Home::Attribute => true,
+            Home::InlineOrMirror => {
+                self.declares(subject, set) && !set.members.iter().all(|it| is_stray(set, it))
+            }
+            _ => false,
+        };
+        let (mut inline, mut kinds, mut exclusive) =
+            (Vec::new(), BTreeMap::<_, usize>::new(), None);
+        for (holding, set) in self.sets(subject).filter(|(_, set)| is_akin(set)) {
+            let address = &holding.owner.address;
+            match set.home {
+                Home::Exclusive { .. } if set.name == name => {
+                    exclusive = Some((address.clone(), set.argument.to_owned()));
+                }
+                _ if set.home.is_separate() => *kinds.entry(kind_of(address)).or_default() += 1,
+                _ if holding.role != Role::Piece && is_inline(set) => inline.push(set.name),
+                _ => {}
+            }
+        }
+        let kind = kinds.into_iter().max_by_key(|(_, count)| *count).and_then(|(kind, _)| kind);
+        let is_apart = kind.is_some() || exclusive.is_some();
+        Some(match inline.contains(&name) || !inline.is_empty() && !is_apart {
+            true => Style::Inline,
+            false => Style::Separate { kind, exclusive },
+        })
+    }
+}
+
+fn kind_of(address: &str) -> Option<String> {
+    address.parse::<crate::terraform::address::Address>().ok()?.kind().map(Into::into)
+}

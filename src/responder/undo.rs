@@ -1,0 +1,57 @@
+//! Runs a finding's undo, but only on what the finding describes.
+
+use super::live::survey;
+use super::ports::{Cloud, Error, Result};
+use crate::catalog::live::Request;
+use crate::drift::case::Case;
+use crate::drift::change::Op;
+use crate::drift::fact::{Aspect, Seen};
+use crate::drift::object::Object;
+use crate::drift::timeline::ANOTHER_ID;
+use crate::shape::{Item, Member};
+
+pub struct Undo<'a> {
+    object: Object,
+    request: Request,
+    set: &'a str,
+    item: &'a Item,
+    seen: &'a Seen,
+}
+
+impl<'a> Undo<'a> {
+    /// There is none but for a rule, an EC2 tag or an attached policy.
+    pub fn of(case: &Case<'a>) -> Option<Self> {
+        let Aspect::Member(set, item) = &case.fact.aspect else { return None };
+        let object = case.dossier.object.sibling(case.fact.subject.clone());
+        let request = Request::of_undo(case.finding.undo.as_ref()?)?;
+        // A group that is known only by its name cannot be read.
+        let is_readable = object.name.kind != "ec2:group-name";
+        is_readable.then_some(Self { object, request, set, item, seen: case.seen? })
+    }
+
+    /// Whether the cloud is still as the finding says.
+    pub async fn applies(&self, cloud: &dyn Cloud) -> Result<bool> {
+        let members = survey(cloud, &self.object).await?.into_iter().find_map(|op| match op {
+            Op::Replace { set, members } if set == self.set => Some(members),
+            _ => None,
+        });
+        Ok(members.is_some_and(|members| self.stands_in(&members)))
+    }
+
+    pub async fn run(&self, cloud: &dyn Cloud) -> Result<()> {
+        let answer = cloud.call(&self.object, &self.request).await?;
+        answer.map(drop).ok_or_else(|| Error::at(&self.object.name.id, "it is no longer there"))
+    }
+
+    fn stands_in(&self, members: &[Member]) -> bool {
+        let live = members.iter().find(|member| member.item == *self.item);
+        match self.seen {
+            Seen::Absent => live.is_none(),
+            Seen::Became(edited) => members.contains(edited),
+            Seen::Present { value, id } if id.as_deref() == Some(ANOTHER_ID) => {
+                live.is_some_and(|member| member.value == *value)
+            }
+            seen => live.is_some_and(|member| Seen::member(member).agrees(seen)),
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Calls to the emulator that `make test` starts. It checks no signature.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+pub fn put(path: &str, body: &str) {
+    send(&format!("PUT /{path}"), "", body);
+}
+
+/// A call of EC2 or IAM, written as `Action Name=value ...`. It returns the answer's XML.
+pub fn call(service: &str, words: &str) -> String {
+    let encode = |word: &str| {
+        let (name, value) = word.split_once('=').unwrap_or(("Action", word));
+        format!("{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC))
+    };
+    let version = if service == "iam" { "2010-05-08" } else { "2016-11-15" };
+    let body: Vec<_> = words.split(' ').map(encode).chain([format!("Version={version}")]).collect();
+    let headers = format!(
+        "Content-Type: application/x-www-form-urlencoded\r\n\
+         Authorization: AWS4-HMAC-SHA256 Credential=a/20260101/us-east-1/{service}/aws4_request\r\n"
+    );
+    send("POST /", &headers, &body.join("&"))
+}
+
+/// The text of the first element of this name.
+#[track_caller]
+pub fn element(xml: &str, name: &str) -> String {
+    xml.split_once(&format!("<{name}>")).expect(xml).1.split('<').next().unwrap().into()
+}
+
+fn send(request: &str, headers: &str, body: &str) -> String {
+    let endpoint = std::env::var("AWS_ENDPOINT_URL").unwrap_or_default();
+    let port =
+        endpoint.strip_prefix("http://127.0.0.1:").expect("these tests need moto: run `make test`");
+    let mut stream = TcpStream::connect(format!("127.0.0.1:{port}")).unwrap();
+    let usual =
+        format!("Host: 127.0.0.1:{port}\r\nContent-Length: {}\r\nConnection: close", body.len());
+    write!(stream, "{request} HTTP/1.1\r\n{headers}{usual}\r\n\r\n{body}").unwrap();
+    let mut response = String::new();
+    stream.read_to_string(&mut response).unwrap();
+    assert!(response.starts_with("HTTP/1.1 200"), "{response}");
+    response
+}
