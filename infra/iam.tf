@@ -1,4 +1,4 @@
-# The function reads states and history, and writes to its ledger and sinks. It cannot change what it watches.
+# The function reads states and history, and writes to its ledger and sinks. live.tf has the opt-ins beyond that.
 
 locals {
   # IAM's names are global, and the module may be deployed in each region.
@@ -129,7 +129,7 @@ locals {
   policy = jsonencode({
     Version = "2012-10-17"
     Statement = [
-      for sid, grant in merge(local.listings, local.calls, local.implicit_calls) :
+      for sid, grant in merge(local.listings, local.calls, local.live_calls, local.implicit_calls) :
       merge(grant, { Sid = sid, Effect = "Allow", Resource = distinct(grant.Resource) }) if length(grant.Resource) > 0
     ]
   })

@@ -30,6 +30,9 @@ locals {
     DRIFTWIRE_TERRAFORM_PRINCIPALS = length(var.terraform_principals) == 0 ? null : jsonencode(var.terraform_principals)
     DRIFTWIRE_SETTLE_MINUTES       = var.settle_minutes
     DRIFTWIRE_SETTLE_CAP_MINUTES   = var.settle_cap_minutes
+
+    DRIFTWIRE_LIVE_READS = var.live_reads ? true : null
+    DRIFTWIRE_AUTO_UNDO  = var.auto_undo == null ? null : jsonencode(var.auto_undo)
   }
   environment = { for name, value in local.settings : name => tostring(value) if value != null }
 
@@ -60,7 +63,7 @@ resource "aws_lambda_function" "this" {
   lifecycle {
     precondition {
       condition     = local.environment_bytes <= 4096
-      error_message = "The function's environment would be ${local.environment_bytes} bytes, and Lambda allows 4096. Shorten config (its comments count), sinks or terraform_principals, or use fewer, wider state prefixes."
+      error_message = "The function's environment would be ${local.environment_bytes} bytes, and Lambda allows 4096. Shorten config (its comments count), sinks, terraform_principals or auto_undo, or use fewer, wider state prefixes."
     }
   }
 

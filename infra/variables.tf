@@ -303,6 +303,41 @@ variable "trail" {
   }
 }
 
+# The live cloud
+
+variable "live_reads" {
+  description = "Whether the function may read security groups, route tables and roles, to settle what the calls leave in doubt."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "auto_undo" {
+  description = "Has the function revoke ingress that someone opens to the world by hand. {} is a dry run, which only says what it would do."
+  type = object({
+    dry_run       = optional(bool, true)
+    exempt_actors = optional(list(string), [])
+    exempt_tags   = optional(map(string), {})
+    per_hour      = optional(number, 10)
+  })
+  default = null
+
+  validation {
+    condition     = var.auto_undo == null || can(regex("^[1-9][0-9]{0,3}$", var.auto_undo.per_hour))
+    error_message = "Give per_hour as a whole number from 1 to 9999."
+  }
+
+  validation {
+    condition     = alltrue([for actor in try(var.auto_undo.exempt_actors, []) : can(regex("\\S", actor))])
+    error_message = "Each of exempt_actors is a person, an ARN, a role or a tool, with * and ?. None may be empty."
+  }
+
+  validation {
+    condition     = alltrue([for key, value in try(var.auto_undo.exempt_tags, {}) : key != "" && value != null])
+    error_message = "Each of exempt_tags is a key and a pattern for its value. Give \"*\" for any value."
+  }
+}
+
 # Alerts
 
 variable "sinks" {

@@ -1,6 +1,11 @@
 output "read_role_arn" {
-  description = "The role with which the hub catches up. It is null in the hub's own account."
+  description = "The role with which the hub catches up and reads. It is null in the hub's own account."
   value       = one(aws_iam_role.read[*].arn)
+}
+
+output "undo_role_arn" {
+  description = "The role with which the hub revokes. It is null without allow_auto_undo, and in the hub's own account."
+  value       = one(aws_iam_role.undo[*].arn)
 }
 
 output "dead_letter_queue_urls" {

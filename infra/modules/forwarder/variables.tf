@@ -30,6 +30,20 @@ variable "state_buckets" {
   }
 }
 
+variable "allow_live_reads" {
+  description = "Whether the hub may read this account's security groups, route tables and roles, for its live_reads."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
+variable "allow_auto_undo" {
+  description = "Whether the hub may read this account's security groups and revoke their ingress, for its auto_undo."
+  type        = bool
+  default     = false
+  nullable    = false
+}
+
 variable "kms_key_arns" {
   description = "Customer managed keys for the dead-letter queues, by region. A queue has SQS's own encryption without one."
   type        = map(string)

@@ -47,14 +47,68 @@ run "a_member_account" {
     condition     = length(aws_cloudwatch_event_rule.notices) == 0
     error_message = "Notices are an opt-in."
   }
+
+  assert {
+    condition     = flatten(jsondecode(aws_iam_role_policy.read[0].policy).Statement[*].Action) == ["cloudtrail:LookupEvents"] && length(aws_iam_role.undo) == 0
+    error_message = "Unasked, the hub may read history and nothing else."
+  }
+}
+
+run "live_reads" {
+  command = plan
+
+  variables {
+    allow_live_reads = true
+  }
+
+  assert {
+    condition = jsondecode(aws_iam_role_policy.read[0].policy).Statement[*].Action == [
+      ["cloudtrail:LookupEvents", "ec2:DescribeSecurityGroups", "ec2:DescribeSecurityGroupRules", "ec2:DescribeRouteTables"],
+      ["iam:GetRole", "iam:ListRolePolicies", "iam:GetRolePolicy", "iam:ListAttachedRolePolicies"],
+    ]
+    error_message = "The read role must have the function's reads, and no others."
+  }
+
+  assert {
+    condition     = length(aws_iam_role.undo) == 0
+    error_message = "Reading brings no role that writes."
+  }
+}
+
+run "auto_undo" {
+  command = plan
+
+  variables {
+    allow_auto_undo = true
+  }
+
+  assert {
+    condition     = flatten(jsondecode(aws_iam_role_policy.read[0].policy).Statement[*].Action) == ["cloudtrail:LookupEvents", "ec2:DescribeSecurityGroups", "ec2:DescribeSecurityGroupRules"]
+    error_message = "An undo reads the group through the read role, which never writes."
+  }
+
+  assert {
+    condition     = one(aws_iam_role.undo).name == "driftwire-eu-west-1-undo" && aws_iam_role.undo[0].assume_role_policy == aws_iam_role.read[0].assume_role_policy
+    error_message = "The hub looks for the undo role by this name, and no one else may assume it."
+  }
+
+  assert {
+    condition = jsondecode(aws_iam_role_policy.undo[0].policy).Statement == [{
+      Effect   = "Allow"
+      Action   = "ec2:RevokeSecurityGroupIngress"
+      Resource = ["arn:aws:ec2:eu-west-1:222222222222:security-group/*", "arn:aws:ec2:us-east-1:222222222222:security-group/*"]
+    }]
+    error_message = "The undo role may revoke ingress in the forwarded regions, and nothing else."
+  }
 }
 
 run "the_hubs_account" {
   command = plan
 
   variables {
-    hub_bus_arn   = "arn:aws:events:eu-west-1:222222222222:event-bus/driftwire"
-    state_buckets = ["acme-state"]
+    hub_bus_arn     = "arn:aws:events:eu-west-1:222222222222:event-bus/driftwire"
+    state_buckets   = ["acme-state"]
+    allow_auto_undo = true
   }
 
   assert {
@@ -63,7 +117,7 @@ run "the_hubs_account" {
   }
 
   assert {
-    condition     = length(aws_iam_role.read) == 0
+    condition     = length(aws_iam_role.read) + length(aws_iam_role.undo) == 0
     error_message = "The function needs no role in its own account."
   }
 }
@@ -86,12 +140,14 @@ run "china" {
   command = plan
 
   variables {
-    hub_bus_arn = "arn:aws-cn:events:cn-north-1:111111111111:event-bus/driftwire"
-    regions     = ["cn-northwest-1"]
+    hub_bus_arn      = "arn:aws-cn:events:cn-north-1:111111111111:event-bus/driftwire"
+    regions          = ["cn-northwest-1"]
+    allow_live_reads = true
+    allow_auto_undo  = true
   }
 
   assert {
-    condition     = toset(flatten(regexall("arn:([^:]+):", join(" ", [output.event_pattern, aws_iam_role.read[0].assume_role_policy, aws_iam_role_policy.send[0].policy])))) == toset(["aws-cn"])
+    condition     = toset(flatten(regexall("arn:([^:]+):", join(" ", [output.event_pattern, aws_iam_role.read[0].assume_role_policy, aws_iam_role_policy.send[0].policy, aws_iam_role_policy.read[0].policy, aws_iam_role_policy.undo[0].policy])))) == toset(["aws-cn"])
     error_message = "An ARN is in another partition."
   }
 }
