@@ -54,7 +54,21 @@ def needs(passage):
             resources = [named("key", given["CiphertextBlob"][:36].decode())]
         case "sts:AssumeRole":
             return [Need(name, given["RoleArn"], {"sts:RoleSessionName": given["RoleSessionName"]})]
-        case "cloudtrail:LookupEvents":
+        case "ec2:RevokeSecurityGroupIngress":
+            resources = [named("security-group", given["GroupId"])]
+        case (
+            "iam:GetRole"
+            | "iam:GetRolePolicy"
+            | "iam:ListRolePolicies"
+            | "iam:ListAttachedRolePolicies"
+        ):
+            resources = [f"arn:aws:iam::{passage.account}:role/{given['RoleName']}"]
+        case (
+            "cloudtrail:LookupEvents"
+            | "ec2:DescribeRouteTables"
+            | "ec2:DescribeSecurityGroupRules"
+            | "ec2:DescribeSecurityGroups"
+        ):
             return [Need(name, "*", {"aws:RequestedRegion": passage.request.region})]
         case _:
             raise LookupError(f"nothing is known of what {name} needs")

@@ -43,13 +43,14 @@ def reset_emulator():
 
 
 def driftwire(*arguments, status=0, endpoint=None):
+    """`status` is the exit status to expect, or a tuple of them."""
     done = subprocess.run(
         [os.environ["DRIFTWIRE"], *arguments],
         env=os.environ | ({"AWS_ENDPOINT_URL": endpoint} if endpoint else {}),
         capture_output=True,
         text=True,
     )
-    assert done.returncode == status, done.stderr
+    assert done.returncode in (status if isinstance(status, tuple) else [status]), done.stderr
     return done.stdout
 
 
@@ -112,10 +113,15 @@ class Stack:
     def plan(self, *flags):
         """What the next plan would change, by address."""
         self.run("plan", "-input=false", "-parallelism=40", "-out=next.tfplan", *flags)
+        return {at: it for at, it in self.planned().items() if it["actions"] != ["no-op"]}
+
+    def imports(self):
+        """The addresses that the latest plan would import."""
+        return [at for at, it in self.planned().items() if "importing" in it]
+
+    def planned(self):
         changes = json.loads(self.run("show", "-json", "next.tfplan")).get("resource_changes", [])
-        return {
-            it["address"]: it["change"] for it in changes if it["change"]["actions"] != ["no-op"]
-        }
+        return {it["address"]: it["change"] for it in changes}
 
 
 def plan_notices(plan, finding):

@@ -93,6 +93,18 @@ class Estate:
         self.network = self.apply("network", "network", folder, **variables)
         self.model = self.read("network")
 
+    def declared(self, kind):
+        """The attributes of the network's one resource of a type."""
+        (resource,) = (it for it in self.model["resources"] if it["type"] == kind)
+        return resource["instances"][0]["attributes"]
+
+    def ingress(self, group):
+        """The ports that are really open."""
+        (live,) = self.client("ec2").describe_security_groups(GroupIds=[group["id"]])[
+            "SecurityGroups"
+        ]
+        return [rule["FromPort"] for rule in live["IpPermissions"]]
+
     def group(self, **tags):
         """A new security group, which no state holds yet."""
         name = f"group_{uuid.uuid4().hex}"

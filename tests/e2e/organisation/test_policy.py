@@ -1,23 +1,27 @@
 """The roles' policies against the calls that the function has really made."""
 
-import edits
 import pytest
 from gateway import Gateway
 from permissions import Role, denied, needs_by_role
 from stack import client
 
+from . import scenes
+
 
 @pytest.fixture
-def needs(world, deployment, hub, trail, request):
+def needs(world, deployment, request):
     """By role, since the deployment began, after a bit of each of the function's jobs."""
-    edits.opened(hub.ec2, world.declare(hub, request.node.name))
-    deployment.deliver(trail.take())
+    for estate in world.hub, world.member:
+        scenes.open_a_port_unexempted(deployment, estate, world.declare(estate, request.node.name))
+        scenes.tie_tags(deployment, estate, request.node.name)
+    deployment.tick()
     deployment.function.invoke({"detail-type": "Alert Test"})
     return needs_by_role(deployment.outputs["role_arn"], deployment.gateway.passages)
 
 
 def test_every_call_is_granted(world, deployment, needs):
-    assert needs.keys() == {deployment.outputs["role_arn"], world.read_role, world.state_role}
+    assumed = {world.read_role, world.undo_role, world.state_role}
+    assert needs.keys() == {deployment.outputs["role_arn"], *assumed}
     assert deployment.denied_calls() == []
 
 
@@ -40,6 +44,7 @@ def test_every_grant_is_used(world, deployment, hub, member, needs):
             ("kms:GenerateDataKey", world.keys["queues"]),
         },
         world.read_role: set(),
+        world.undo_role: set(),
         world.state_role: {("kms:Decrypt", member.key_arn)},
     }
 

@@ -9,8 +9,8 @@ from collections import Counter
 
 import edits
 
-# The emulator takes about three minutes to index this many.
-FEW, MANY = 10, int(os.environ.get("DRIFTWIRE_MANY_STATES", 1500))
+# The emulator takes minutes to index thousands. A test in Rust counts the calls at 2,000.
+FEW, MANY = 10, int(os.environ.get("DRIFTWIRE_MANY_STATES", 200))
 
 
 def fill(deployment, estate, total):

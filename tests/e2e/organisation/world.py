@@ -19,6 +19,13 @@ ROUTES = {
     "by-state": {"states": ["*/edge/*"]},
     "by-tag": {"tags": {"Team": "payments-*"}},
 }
+# Unless a test says otherwise, an edit by hand is by this role, so an opened port stays open.
+AUTO_UNDO = {
+    "dry_run": False,
+    "exempt_actors": ["arn:aws:sts::*:assumed-role/AWSReservedSSO_Admin_*"],
+    "exempt_tags": {"Public": "y*"},
+    "per_hour": 100,
+}
 CONFIG = """
 [[ignore]]
 tag = "Scanned"
@@ -60,7 +67,8 @@ class World:
             )
         outputs = self.deployment.outputs
         assert (outputs["hub_bus_arn"], outputs["role_arn"]) == (HUB_BUS, HUB_ROLE)
-        self.read_role = forwarder.outputs()["read_role_arn"]
+        roles = forwarder.outputs()
+        self.read_role, self.undo_role = roles["read_role_arn"], roles["undo_role_arn"]
 
         self.applied = trail.take()
         self.deployment.tick()
@@ -86,6 +94,8 @@ class World:
             "slack_webhook_secret_arn": sinks.older_slack,
             "terraform_principals": ["arn:aws:iam::*:role/deploy"],
             "config": CONFIG,
+            "live_reads": True,
+            "auto_undo": AUTO_UNDO,
         }
 
     def make_state_role(self):
@@ -113,7 +123,12 @@ class World:
             "infra",
             self.folder / "forwarder",
             submodule="modules/forwarder",
-            variables={"hub_bus_arn": HUB_BUS, "regions": [self.member.region]},
+            variables={
+                "hub_bus_arn": HUB_BUS,
+                "regions": [self.member.region],
+                "allow_live_reads": True,
+                "allow_auto_undo": True,
+            },
             environment=self.member.environment(),
         )
         stack.apply()

@@ -24,6 +24,33 @@ resource "aws_security_group" "web" {
   name = var.name
 }
 
+data "aws_vpc" "default" {
+  default = true
+}
+
+resource "aws_route_table" "web" {
+  vpc_id = data.aws_vpc.default.id
+}
+
+resource "aws_iam_role" "web" {
+  name = var.name
+
+  assume_role_policy = jsonencode({
+    Version   = "2012-10-17"
+    Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { Service = "ec2.amazonaws.com" } }]
+  })
+}
+
+resource "aws_iam_role_policy" "web" {
+  role = aws_iam_role.web.name
+  name = "list"
+
+  policy = jsonencode({
+    Version   = "2012-10-17"
+    Statement = [{ Effect = "Allow", Action = "s3:ListBucket", Resource = "*" }]
+  })
+}
+
 resource "aws_cloudwatch_log_group" "this" {
   for_each          = var.log_groups
   name              = each.key
