@@ -14,6 +14,7 @@ PACKAGE := dist/driftwire-lambda$(if $(TARGET),-$(ARCH)).zip
 ORACLE := PYTHONPATH=tests/e2e:tests/oracle MOTO_IAM_LOAD_MANAGED_POLICIES=true scripts/with-moto python3 -u
 
 .PHONY: demo test e2e oracle oracle-random coverage shared package lint schema cli python-tools terraform-tools lint-tools
+.PHONY: browser screenshot chromium
 
 demo:
 	@cargo run --locked -- demo
@@ -23,6 +24,13 @@ test: python-tools
 
 e2e: package cli python-tools terraform-tools
 	DRIFTWIRE=$(CLI) scripts/with-moto pytest tests/e2e tests/infra $(PYTEST_FLAGS)
+
+# The report, in the Chromium on PATH or the one that CHROMIUM names.
+browser: cli python-tools chromium
+	DRIFTWIRE=$(CLI) scripts/with-tools pytest tests/browser $(PYTEST_FLAGS)
+
+screenshot: cli python-tools chromium
+	DRIFTWIRE=$(CLI) scripts/with-tools python3 tests/browser/screenshot.py docs/report.png
 
 # Rebuilds tests/cases from real plans. SUITES="iam s3" narrows it.
 oracle: python-tools terraform-tools
@@ -63,5 +71,5 @@ schema: terraform-tools
 cli:
 	cargo build --locked --bin driftwire
 
-python-tools terraform-tools lint-tools:
+python-tools terraform-tools lint-tools chromium:
 	@scripts/install $@

@@ -1,11 +1,65 @@
 //! `driftwire report`.
 
+use std::fs;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
 use super::console::Console;
+use super::open;
+use crate::drift::case::cases;
+use crate::drift::finding::Status;
+use crate::render::report;
+use crate::responder::ledger::dossiers;
 use crate::responder::ports::{Error, Result};
+use crate::text::counted;
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+#[command(after_help = "\
+Examples:
+  driftwire report --ledger drift.db --output drift.html
+  driftwire report --ledger dynamodb://driftwire > drift.html")]
+pub struct Arguments {
+    /// A SQLite file or dynamodb://TABLE
+    #[arg(long)]
+    ledger: String,
+    /// Write the page to this file, and not to standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
 
-pub async fn run(_: Arguments, _: &mut Console) -> Result<bool> {
-    Err(Error::new("not written yet"))
+pub async fn run(Arguments { ledger, output }: Arguments, console: &mut Console) -> Result<bool> {
+    match &output {
+        None if std::io::stdout().is_terminal() => {
+            return Err(Error::new("the report is a web page: give --output FILE, or redirect it"));
+        }
+        Some(path) if is_same_file(path, ledger.as_ref()) => {
+            return Err(Error::at(path.display(), "this is the ledger; give another --output"));
+        }
+        _ => {}
+    }
+    let dossiers = dossiers(&*open::existing_ledger(&ledger).await?).await?;
+    let cases = cases(&dossiers);
+    let open = cases.iter().filter(|case| case.finding.status == Status::Open).count();
+    let page = report::page(&cases, title(&ledger), Timestamp::now());
+    match output {
+        Some(path) => {
+            fs::write(&path, page + "\n").map_err(|cause| Error::at(path.display(), cause))?;
+            let findings = counted(cases.len(), "finding");
+            console.note(format!("wrote {findings}, {open} open, to {}", path.display()));
+        }
+        None => console.print(page),
+    }
+    Ok(open > 0)
+}
+
+/// A report is passed around, and the folder of its author's ledger is nobody's business.
+fn title(ledger: &str) -> &str {
+    let file = Path::new(ledger).file_name().and_then(|name| name.to_str());
+    file.filter(|_| !ledger.starts_with("dynamodb://")).unwrap_or(ledger)
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    matches!((one.canonicalize(), other.canonicalize()), (Ok(one), Ok(other)) if one == other)
 }

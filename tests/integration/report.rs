@@ -1,1 +1,95 @@
-//! `driftwire report`.
+//! `driftwire report`, as a command and as markup. `tests/browser` has the page at work.
+
+use std::fs;
+
+use crate::run::{FRIDAY, Folder, MONDAY};
+
+fn friday() -> Folder {
+    let folder = Folder::new();
+    folder.replay("--ledger l.db friday.jsonl");
+    folder
+}
+
+/// The page between its style and its script.
+fn markup(page: &str) -> &str {
+    page.split_once("</style>").unwrap().1.rsplit_once("<script").unwrap().0
+}
+
+#[test]
+fn the_page_has_each_finding_in_order_with_its_remedies() {
+    let folder = friday();
+    let (run, replay) = (folder.run("report --ledger l.db"), folder.replay("--ledger l.db"));
+    assert_eq!((run.status, run.stderr.as_str()), (2, ""));
+    assert!(run.stdout.contains(">4 open findings</h1>"));
+    let items: Vec<_> = markup(&run.stdout).split("<li ").skip(1).collect();
+    assert_eq!(items.len(), 4);
+    for field in ["id", "address", "undo", "adopt", "event_url"] {
+        for (item, value) in items.iter().zip(replay.field(field)) {
+            let item = item.replace("&quot;", "\"").replace("&amp;", "&");
+            assert!(item.contains(&value), "no {value} in {item}");
+        }
+    }
+}
+
+#[test]
+fn a_file_is_written_that_does_not_name_the_ledgers_folder() {
+    let folder = Folder::new();
+    folder.write("private/monday.jsonl", MONDAY);
+    folder.replay("--ledger private/l.db friday.jsonl private/monday.jsonl");
+    let run = folder.run("report --ledger private/l.db --output r.html");
+    assert_eq!(run.says(2, "wrote 4 findings, 3 open, to r.html").stdout, "");
+    let page = fs::read_to_string(folder.path("r.html")).unwrap();
+    assert!(page.contains("<title>Drift report: l.db</title>") && !page.contains("private"));
+    assert!(page.contains("Resolved: reverted by oncall@example.com"));
+}
+
+#[test]
+fn an_empty_ledger_says_so_and_nothing_is_open() {
+    let folder = Folder::new();
+    folder.replay("--ledger l.db");
+    let run = folder.run("report --ledger l.db");
+    assert!(run.says(0, "").stdout.contains("No drift is recorded"));
+}
+
+#[test]
+fn wrong_paths_are_named_and_harm_nothing() {
+    let folder = friday();
+    let before = fs::read(folder.path("l.db")).unwrap();
+    folder.run("report --ledger typo.db -o r.html").says(1, "typo.db: no such ledger");
+    folder.run("report --ledger friday.jsonl -o r.html").says(1, "not a database");
+    folder.run("report --ledger l.db -o nowhere/r.html").says(1, "nowhere/r.html: ");
+    folder.run("report --ledger l.db -o ./l.db").says(1, "this is the ledger");
+    assert!(!folder.path("r.html").exists() && !folder.path("typo.db").exists());
+    assert_eq!(fs::read(folder.path("l.db")).unwrap(), before);
+}
+
+#[test]
+fn text_from_a_record_opens_no_element_and_leaves_no_attribute() {
+    let folder = Folder::new();
+    let hostile = r#"\"><script>&lt;\u202e\u001b"#;
+    folder.write("hostile.jsonl", FRIDAY.replace("hotfix", hostile).replace("oncall", hostile));
+    folder.replay("--ledger l.db hostile.jsonl");
+    let page = folder.run("report --ledger l.db").stdout;
+    assert!(page.contains(r#"data-person="&quot;&gt;&lt;script&gt;&amp;lt;\u202e\u001b@example"#));
+    assert!(!markup(&page).contains("<script") && !page.contains(['\u{202e}', '\u{1b}']));
+}
+
+#[test]
+fn only_the_aws_console_is_linked() {
+    let console = "https://console.aws.amazon.com/";
+    for (address, links) in [
+        (console, 8),
+        ("https://console.amazonaws-us-gov.com/", 8),
+        ("http://console.aws.amazon.com/", 0),
+        ("https://console.aws.amazon.com.example.com/", 0),
+        ("https://console.aws.amazon.com@example.com/", 0),
+        ("javascript:0//", 0),
+    ] {
+        let folder = friday();
+        let ledger = rusqlite::Connection::open(folder.path("l.db")).unwrap();
+        let edit = "UPDATE dossiers SET body = replace(body, ?, ?)";
+        ledger.execute(edit, [console, address]).unwrap();
+        let page = folder.run("report --ledger l.db").says(2, "").stdout.clone();
+        assert_eq!(markup(&page).matches("href=").count(), links, "{address}");
+    }
+}

@@ -1,0 +1,133 @@
+//! One finding in the report: a row that opens on its story and its remedies.
+
+use super::html::{escaped, link, time};
+use crate::drift::case::Case;
+use crate::drift::finding::{Acknowledgement, Finding, Status};
+use crate::drift::verdict::Verdict;
+use crate::render::{Alert, excuse, name};
+use crate::terraform::address::Address;
+
+const MOMENT: &str = "%a %-d %b %Y %H:%M:%S UTC";
+
+/// Where scripts run, a browser keeps what is in `<noscript>` as one string and builds nothing of
+/// it. So a large report opens at once, and still shows every finding where they do not.
+pub fn item(case: &Case<'_>, eager: bool) -> String {
+    let (finding, alert) = (case.finding, Alert::of(case.finding));
+    let details = format!(
+        r#"<details><summary>{}</summary><div class="body">{}{}</div></details>"#,
+        summary(finding, &alert),
+        story(finding, &alert),
+        remedies(case)
+    );
+    let content = if eager { details } else { format!("<noscript>{details}</noscript>") };
+    format!("<li class=\"{}\"{}>{content}</li>\n", name(finding.severity), data(finding, &alert))
+}
+
+/// What the script filters and counts by.
+fn data(finding: &Finding, alert: &Alert) -> String {
+    let Finding { id, account, region, resource_id, event, .. } = finding;
+    let words = [id, &alert.subject, &alert.place, account, region, resource_id, event];
+    let words = words.into_iter().chain(&alert.change).cloned();
+    let words: Vec<_> = words.chain([finding.actor.to_string()]).collect();
+    [
+        ("severity", name(finding.severity)),
+        ("status", name(finding.status)),
+        ("plan", name(finding.plan)),
+        ("account", if account.is_empty() { "(unknown)".into() } else { account.clone() }),
+        ("state", finding.state.clone().unwrap_or_else(|| "(unmanaged)".into())),
+        ("person", finding.actor.person.clone()),
+        ("topic", topic(finding)),
+        ("began", finding.first_seen.as_second().to_string()),
+        ("words", words.join(" ")),
+    ]
+    .map(|(key, value)| format!(r#" data-{key}="{}""#, escaped(&value)))
+    .concat()
+}
+
+/// What findings of one sort have in common: `aws_security_group ingress`.
+fn topic(finding: &Finding) -> String {
+    let Some(address) = &finding.address else { return "resources in no state".into() };
+    let parsed = address.parse::<Address>().ok();
+    let kind = parsed.as_ref().and_then(Address::kind).unwrap_or(address);
+    let block = finding.attribute.as_ref().and_then(|it| it.split('.').next());
+    block.map_or_else(|| kind.into(), |block| format!("{kind} {block}"))
+}
+
+fn summary(finding: &Finding, alert: &Alert) -> String {
+    let (class, outlook) = match (finding.status, finding.plan) {
+        (Status::Open, Verdict::Blind) => ("blind", "Not in the plan".into()),
+        (Status::Open, Verdict::Reverts) => ("reverts", "Plan undoes it".into()),
+        (Status::Open, Verdict::Ignored) => ("ignored", "Plan ignores it".into()),
+        (Status::Open, Verdict::Unknown) => ("unknown", "Plan may miss it".into()),
+        (status, _) => ("settled", name(status)),
+    };
+    let change: String = alert.change.iter().map(|line| change_line(line)).collect();
+    format!(
+        r#"<span class="severity">{}</span> <span class="what"><b>{}</b> <small>{}</small> <code class="change">{change}</code></span> <span class="outlook {class}">{outlook}</span> <span class="who"><span>{}</span> {}</span>"#,
+        name(finding.severity),
+        escaped(&alert.subject),
+        escaped(&alert.place),
+        escaped(&finding.actor.person),
+        time(finding.last_seen, "%-d %b %Y, %H:%M UTC"),
+    )
+}
+
+fn change_line(line: &str) -> String {
+    let element = match line.chars().next() {
+        Some('+') => "ins",
+        Some('-') => "del",
+        _ => "span",
+    };
+    format!("<{element}>{}</{element}>", escaped(line))
+}
+
+fn story(finding: &Finding, alert: &Alert) -> String {
+    let remarks = [
+        finding.acknowledgement.as_ref().map(acknowledged),
+        excuse(finding),
+        finding.auto_undo.as_ref().map(|words| format!("Automatic undo: {words}")),
+    ];
+    let remarks = remarks.iter().flatten().chain(&finding.notes);
+    let remarks: String = remarks.map(|it| format!("<p>{}</p>", escaped(it))).collect();
+    let call = link(&finding.event, finding.event_url.as_deref());
+    let resource = link(&finding.resource_id, finding.resource_url.as_deref());
+    let scope = escaped(format!("{} {}", finding.account, finding.region).trim());
+    let facts = [
+        ("Changed by", escaped(&finding.actor.to_string())),
+        ("Last call", format!("{call} <small>{}</small>", time(finding.last_seen, MOMENT))),
+        ("Resource", format!("{resource} <small>{scope}</small>")),
+        (
+            "Finding",
+            format!(
+                "<code>{}</code> <small>since {}</small>",
+                escaped(finding.short_id()),
+                time(finding.first_seen, MOMENT)
+            ),
+        ),
+    ];
+    let facts = facts.map(|(term, html)| format!("<div><dt>{term}</dt><dd>{html}</dd></div>"));
+    format!("<p>{}</p>{remarks}<dl>{}</dl>", escaped(&alert.outlook), facts.concat())
+}
+
+fn acknowledged(Acknowledgement { by, reason, until }: &Acknowledgement) -> String {
+    let until = until.map(|it| format!(" until {}", it.strftime(MOMENT))).unwrap_or_default();
+    format!("Acknowledged by {by}{until}: {reason}")
+}
+
+fn remedies(case: &Case<'_>) -> String {
+    let Finding { undo, adopt, .. } = case.finding;
+    let undo = undo.as_deref().map(|command| remedy("Undo", &code(&escaped(command))));
+    let adopt = adopt.as_deref().map(|words| remedy("Adopt", &format!("<p>{}</p>", escaped(words))));
+    [undo, adopt].into_iter().flatten().collect()
+}
+
+fn code(html: &str) -> String {
+    format!("<pre>{html}</pre>")
+}
+
+/// The button copies the last element of `html`.
+fn remedy(title: &str, html: &str) -> String {
+    format!(
+        r#"<div class="remedy"><h3>{title}</h3><button type="button" class="copy scripted" aria-label="Copy: {title}">Copy</button>{html}</div>"#
+    )
+}

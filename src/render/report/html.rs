@@ -1,0 +1,48 @@
+//! The ways in which anything from a ledger gets into the page.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use jiff::Timestamp;
+use ring::digest::{SHA256, digest};
+
+use crate::render::inert;
+
+/// With the slash, so that nothing can extend the host.
+const CONSOLES: [&str; 3] = [
+    "https://console.aws.amazon.com/",
+    "https://console.amazonaws.cn/",
+    "https://console.amazonaws-us-gov.com/",
+];
+
+/// One line of text, for an element or a quoted attribute.
+pub fn escaped(text: &str) -> String {
+    let mut html = String::with_capacity(text.len());
+    for character in inert(text).chars() {
+        match character {
+            '&' => html += "&amp;",
+            '<' => html += "&lt;",
+            '>' => html += "&gt;",
+            '"' => html += "&quot;",
+            other => html.push(other),
+        }
+    }
+    html
+}
+
+/// Plain text, unless the address is in the AWS console: a ledger can come from anywhere.
+pub fn link(text: &str, url: Option<&str>) -> String {
+    let text = escaped(text);
+    match url.filter(|url| CONSOLES.iter().any(|console| url.starts_with(console))) {
+        Some(url) => format!(r#"<a href="{}" target="_blank">{text}</a>"#, escaped(url)),
+        None => text,
+    }
+}
+
+pub fn time(time: Timestamp, format: &str) -> String {
+    format!(r#"<time datetime="{time:.0}">{}</time>"#, time.strftime(format))
+}
+
+/// How a Content-Security-Policy names an inline script or style.
+pub fn hash(text: &str) -> String {
+    format!("sha256-{}", BASE64_STANDARD.encode(digest(&SHA256, text.as_bytes())))
+}

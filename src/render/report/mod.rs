@@ -1,0 +1,95 @@
+//! A ledger's findings as one HTML page that loads nothing.
+//!
+//! The markup holds the findings and the counts of what is open, so it reads without a script.
+//! `script.js` adds the filters, the chart and the rankings, from each finding's `data-` attributes.
+
+mod finding;
+mod html;
+
+use jiff::Timestamp;
+
+use self::html::{escaped, hash, time};
+use super::name;
+use crate::drift::case::Case;
+use crate::drift::finding::{Finding, Severity, Status};
+use crate::drift::verdict::Verdict;
+use crate::text::counted;
+
+const STYLE: &str = include_str!("style.css");
+const SCRIPT: &str = concat!(include_str!("chart.js"), include_str!("script.js"));
+const FILTERS: &str = include_str!("filters.html");
+const PANELS: &str = include_str!("panels.html");
+
+/// How many findings the browser builds as it loads. The script builds others as they are shown.
+const EAGER: usize = 50;
+
+/// `cases` are listed in the order given, and `ledger` is how the page names their source.
+pub fn page(cases: &[Case<'_>], ledger: &str, now: Timestamp) -> String {
+    // A browser hashes these after it has turned each CRLF, which a checkout may have, into LF.
+    let [style, script] = [STYLE, SCRIPT].map(|text| text.replace("\r\n", "\n"));
+    let (style_hash, script_hash) = (hash(&style), hash(&script));
+    let (ledger, now) = (escaped(ledger), time(now, "%a %-d %b %Y, %H:%M UTC"));
+    let main = if cases.is_empty() { EMPTY.into() } else { main(cases) };
+    format!(
+        r#"<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src '{style_hash}'; script-src '{script_hash}'; img-src data:; base-uri 'none'; form-action 'none'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="referrer" content="no-referrer">
+<link rel="icon" href="data:,">
+<title>Drift report: {ledger}</title>
+<style>{style}</style>
+</head>
+<body>
+<header>
+<p class="brand"><svg viewBox="0 0 28 16" aria-hidden="true"><path d="M1 11h7l4-8 4 11 3-6h8"/></svg>driftwire</p>
+<p><code>{ledger}</code> as of {now}</p>
+</header>
+<main>
+{main}
+</main>
+<script type="module">{script}</script>
+</body>
+</html>"#
+    )
+}
+
+const EMPTY: &str = r#"<section class="card empty">
+<h1>No drift is recorded</h1>
+<p>This ledger has no findings. Either nothing was changed by hand, or no events have reached it yet.</p>
+<p><code>driftwire backfill</code> judges the last days' events, and <code>driftwire scan</code> looks for older drift.</p>
+</section>"#;
+
+fn main(cases: &[Case<'_>]) -> String {
+    let findings = cases.iter().map(|case| case.finding);
+    let open: Vec<_> = findings.filter(|it| it.status == Status::Open).collect();
+    let headline = counted(open.len(), "open finding");
+    let severities = [Severity::Critical, Severity::High, Severity::Medium, Severity::Low];
+    let tiles = severities.map(|severity| tile(severity, &open)).concat();
+    let list: String =
+        cases.iter().enumerate().map(|(index, case)| finding::item(case, index < EAGER)).collect();
+    format!(
+        r#"<h1 id="headline">{headline}</h1>
+<p id="lede" role="status"><span class="unscripted">The filters and the chart need JavaScript.</span></p>
+{FILTERS}<div class="tiles" role="group" aria-label="Severity">
+{tiles}</div>
+{PANELS}<section aria-labelledby="list-title">
+<h2 id="list-title" tabindex="-1">Findings <small>the most urgent first</small></h2>
+<ol id="findings" class="card">
+{list}</ol>
+<p id="rest" class="scripted"><span></span> <button type="button" id="more">Show more</button></p>
+</section>"#
+    )
+}
+
+fn tile(severity: Severity, open: &[&Finding]) -> String {
+    let ours = || open.iter().filter(|it| it.severity == severity);
+    let (count, blind) = (ours().count(), ours().filter(|it| it.plan == Verdict::Blind).count());
+    let severity = name(severity);
+    format!(
+        r#"<button type="button" class="card tile {severity}" name="severity" value="{severity}" disabled><span class="severity">{severity}</span> <b>{count}</b> <small>{blind} not in the plan</small></button>
+"#
+    )
+}
