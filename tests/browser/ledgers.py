@@ -95,7 +95,9 @@ def estate(folder):
             (person,) = chance.choices(list(PEOPLE), PEOPLE.values())
             calls = json.loads(json.dumps(case["events"]).replace("oncall@", f"{person}@"))
             agent = chance.choice(AGENTS)
-            calls = [it | {"userAgent": agent} if "Boto3" in it["userAgent"] else it for it in calls]
+            calls = [
+                it | {"userAgent": agent} if "Boto3" in it["userAgent"] else it for it in calls
+            ]
             events += moved(calls, NOW - timedelta(days=chance.triangular(0.1, 29, 6)))
         if suite == "routing":
             events += moved(lines(read("repair.jsonl")), NOW - timedelta(hours=1))

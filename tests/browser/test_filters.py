@@ -136,7 +136,9 @@ def test_the_keyboard_is_enough(visit, estate):
     expect(page.locator(".copy").first).to_be_visible()
     page.keyboard.type("/s3\n")
     expect(page.locator("[name=q]")).to_have_value("s3")
+    for key in ("Tab", "ArrowUp"):
+        page.keyboard.press(key)
     page.focus("#plan [value=blind]")
     page.keyboard.press("Space")
-    assert page.url.endswith("#q=s3&plan=blind")
+    assert page.url.endswith("#q=s3&status=all&plan=blind")
     expect(page.locator("#plan [value=blind]")).to_be_focused()

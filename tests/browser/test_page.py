@@ -70,7 +70,9 @@ def test_without_a_script_every_finding_can_be_read(visit, estate):
     count = sum(it["status"] == "open" for it in estate.findings)
     assert page.locator("h1").text_content() == f"{count} open findings"
     assert page.locator("details").count() == len(estate.findings)
-    assert page.locator(".tile").all_inner_texts() == visit(estate).locator(".tile").all_inner_texts()
+    assert (
+        page.locator(".tile").all_inner_texts() == visit(estate).locator(".tile").all_inner_texts()
+    )
     item = page.locator("details").nth(count - 1)
     item.locator("summary").click()
     assert item.locator(".body").is_visible()
@@ -78,7 +80,7 @@ def test_without_a_script_every_finding_can_be_read(visit, estate):
 
 
 def test_an_empty_ledger_says_so(visit, tmp_path):
-    page = visit(ledgers.groups(tmp_path, 1, 0))
+    page = visit(ledgers.groups(tmp_path, 0, 0))
     expect(page.locator("h1")).to_have_text("No drift is recorded")
 
 
@@ -108,7 +110,9 @@ def test_it_is_dark_on_a_dark_screen_and_light_and_unfolded_on_paper(visit, esta
     page.emulate_media(media="print")
     expect(page.locator("html")).to_have_css("color-scheme", "light")
     assert page.locator("pre").first.evaluate("it => it.checkVisibility()")
-    page.evaluate("addEventListener('beforeprint', () => window.printed = findings.children.length)")
+    page.evaluate(
+        "addEventListener('beforeprint', () => window.printed = findings.children.length)"
+    )
     page.pdf(page_ranges="1")
     assert page.evaluate("printed") == sum(it["status"] == "open" for it in estate.findings)
     expect(page.locator("details")).to_have_count(50)

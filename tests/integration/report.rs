@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use serde_json::{Value, json};
+
 use crate::run::{FRIDAY, Folder, MONDAY};
 
 fn friday() -> Folder {
@@ -25,7 +27,8 @@ fn the_page_has_each_finding_in_order_with_its_remedies() {
     assert_eq!(items.len(), 4);
     for field in ["id", "address", "undo", "adopt", "event_url"] {
         for (item, value) in items.iter().zip(replay.field(field)) {
-            let item = item.replace("&quot;", "\"").replace("&amp;", "&");
+            let item = item.replace("</span> <span>", " ").replace("&quot;", "\"");
+            let item = item.replace("&amp;", "&");
             assert!(item.contains(&value), "no {value} in {item}");
         }
     }
@@ -41,6 +44,28 @@ fn a_file_is_written_that_does_not_name_the_ledgers_folder() {
     let page = fs::read_to_string(folder.path("r.html")).unwrap();
     assert!(page.contains("<title>Drift report: l.db</title>") && !page.contains("private"));
     assert!(page.contains("Resolved: reverted by oncall@example.com"));
+}
+
+#[test]
+fn an_acknowledged_finding_gives_its_reason_and_is_not_open() {
+    let folder = friday();
+    let ledger = rusqlite::Connection::open(folder.path("l.db")).unwrap();
+    let mut query = ledger.prepare("SELECT body FROM dossiers").unwrap();
+    let bodies: Vec<String> = query.query_map([], |row| row.get(0)).unwrap().flatten().collect();
+    for body in bodies {
+        let mut dossier: Value = serde_json::from_str(&body).unwrap();
+        for entry in dossier["entries"].as_object_mut().unwrap().values_mut() {
+            entry["journal"] = json!([{
+                "time": "2026-12-19T00:00:00Z",
+                "deed": {"acknowledged": {"by": "maya", "reason": "<b>agreed"}},
+                "about": ["2026-12-19T00:00:00Z", entry["finding"]["actual"]],
+            }]);
+        }
+        let edit = "UPDATE dossiers SET body = ? WHERE body = ?";
+        ledger.execute(edit, [dossier.to_string(), body]).unwrap();
+    }
+    let run = folder.run("report --ledger l.db");
+    assert_eq!(run.says(0, "").stdout.matches("Acknowledged by maya: &lt;b&gt;agreed").count(), 4);
 }
 
 #[test]

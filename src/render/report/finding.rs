@@ -116,13 +116,15 @@ fn acknowledged(Acknowledgement { by, reason, until }: &Acknowledgement) -> Stri
 
 fn remedies(case: &Case<'_>) -> String {
     let Finding { undo, adopt, .. } = case.finding;
-    let undo = undo.as_deref().map(|command| remedy("Undo", &code(&escaped(command))));
-    let adopt = adopt.as_deref().map(|words| remedy("Adopt", &format!("<p>{}</p>", escaped(words))));
+    let undo = undo.as_deref().map(|command| remedy("Undo", &command_line(command)));
+    let adopt =
+        adopt.as_deref().map(|words| remedy("Adopt", &format!("<p>{}</p>", escaped(words))));
     [undo, adopt].into_iter().flatten().collect()
 }
 
-fn code(html: &str) -> String {
-    format!("<pre>{html}</pre>")
+/// Each word is a box, or a line could end between the hyphens of a flag.
+fn command_line(command: &str) -> String {
+    format!("<pre><span>{}</span></pre>", escaped(command).replace(' ', "</span> <span>"))
 }
 
 /// The button copies the last element of `html`.

@@ -72,7 +72,7 @@ fn main(cases: &[Case<'_>]) -> String {
         cases.iter().enumerate().map(|(index, case)| finding::item(case, index < EAGER)).collect();
     format!(
         r#"<h1 id="headline">{headline}</h1>
-<p id="lede" role="status"><span class="unscripted">The filters and the chart need JavaScript.</span></p>
+<p id="lede" role="status"><noscript>The filters and the chart need JavaScript.</noscript></p>
 {FILTERS}<div class="tiles" role="group" aria-label="Severity">
 {tiles}</div>
 {PANELS}<section aria-labelledby="list-title">

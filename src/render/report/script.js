@@ -13,6 +13,8 @@ const findings = Array.from(list?.children ?? [], (item) => {
 });
 let view, matches, shown;
 
+const isUnseen = (finding) => finding.plan === "blind" && finding.status !== "resolved";
+
 /** The values that a facet is narrowed to. None means any. */
 function chosen(facet) {
   const values = view.getAll(facet).filter(Boolean);
@@ -32,7 +34,7 @@ function draw() {
   const groups = (facet) =>
     groupBy(narrow(found, FACETS.filter((it) => it !== facet)), (it) => it[facet]);
   matches = narrow(found, FACETS);
-  const blind = matches.filter((it) => it.plan === "blind" && it.status !== "resolved");
+  const blind = matches.filter(isUnseen);
 
   drawHeadline(blind.length);
   drawTiles(groups("severity"));
@@ -40,7 +42,7 @@ function draw() {
   drawSelect("status", groups("status"));
   const verdicts = groups("plan");
   drawRanking("plan", Object.keys(VERDICTS).map((it) => [it, verdicts.get(it) ?? []]));
-  drawRanking("topic", largestFirst(groupBy(blind, (it) => it.topic)));
+  drawRanking("topic", worstFirst(groupBy(blind, (it) => it.topic)));
   for (const facet of ["account", "state", "person"]) {
     const ours = groups(facet);
     drawSelect(facet, ours);
@@ -52,14 +54,14 @@ function draw() {
 
 function drawHeadline(blind) {
   const count = matches.length;
-  const words = [count ? number(count) : "No", chosen("status").filter((it) => STATUSES.includes(it)).join(" or ")];
-  const headline = `${words.join(" ").trim()} finding${count === 1 ? "" : "s"}`;
+  const status = STATUSES.filter((it) => chosen("status").includes(it)).join(" or ");
+  const headline = `${count ? number(count) : "No"} ${status} finding${count === 1 ? "" : "s"}`;
   const all = narrow(findings, ["status"]).length;
-  const share = count === 1 ? "it" : blind === count ? "any of them" : `${number(blind)} of them`;
+  const part = count === 1 ? "it" : blind === count ? "any of them" : `${number(blind)} of them`;
   byId("headline").replaceChildren(headline, count < all ? element("small", {}, ` of ${number(all)}`) : "");
   byId("lede").replaceChildren(element("span", { className: "unseen" }, `${headline}. `));
   if (blind) {
-    byId("lede").append(element("code", {}, "terraform plan"), " will ", element("b", {}, `not show ${share}`), ".");
+    byId("lede").append(element("code", {}, "terraform plan"), " will ", element("b", {}, `not show ${part}`), ".");
   } else {
     byId("lede").append(`The ledger holds ${number(findings.length)} in all.`);
   }
@@ -68,7 +70,7 @@ function drawHeadline(blind) {
 function drawTiles(groups) {
   for (const tile of document.querySelectorAll(".tile")) {
     const group = groups.get(tile.value) ?? [];
-    const blind = group.filter((it) => it.plan === "blind" && it.status !== "resolved");
+    const blind = group.filter(isUnseen);
     tile.querySelector("b").textContent = number(group.length);
     tile.querySelector("small").textContent = `${number(blind.length)} not in the plan`;
     tile.ariaPressed = chosen("severity").includes(tile.value);
@@ -88,6 +90,11 @@ function drawSelect(facet, groups) {
 }
 
 const largestFirst = (groups) => [...groups].sort((a, b) => b[1].length - a[1].length);
+
+function worstFirst(groups) {
+  const worst = ([, group]) => SEVERITIES.indexOf(bySeverity(group)[0][0]);
+  return largestFirst(groups).sort((a, b) => worst(a) - worst(b));
+}
 
 function drawRanking(name, groups) {
   const most = groups.reduce((most, [, group]) => Math.max(most, group.length), 0);
