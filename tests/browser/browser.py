@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from playwright.sync_api import sync_playwright
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+# Grey text compresses better, and looks right on any screen.
+FLAGS += ["--disable-lcd-text"]
 
 
 @contextmanager
