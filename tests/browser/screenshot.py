@@ -7,7 +7,7 @@ from pathlib import Path
 import ledgers
 from browser import chromium
 
-WIDTH, ROWS, MOST_BYTES = 1280, 4, 250_000
+WIDTH, ROWS, MOST_BYTES = 1280, 2, 250_000
 
 with tempfile.TemporaryDirectory() as folder, chromium() as browser:
     page = browser.new_page(viewport={"width": WIDTH, "height": 2000})

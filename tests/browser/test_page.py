@@ -33,7 +33,8 @@ def test_the_buttons_copy_exactly(visit, hostile, has_api):
     item, finding = page.locator("details").last, hostile.findings[-1]
     item.locator("summary").click()
     assert copied(page, item, "Undo") == finding["undo"]
-    assert copied(page, item, "Adopt") == finding["adopt"]
+    adopt = ["findings", "adopt", finding["id"], "--ledger=drift.db"]
+    assert copied(page, item, "Adopt") + "\n" == ledgers.driftwire(hostile.path.parent, *adopt)
 
 
 @pytest.mark.parametrize("script", [True, False])
@@ -116,3 +117,9 @@ def test_it_is_dark_on_a_dark_screen_and_light_and_unfolded_on_paper(visit, esta
     page.pdf(page_ranges="1")
     assert page.evaluate("printed") == sum(it["status"] == "open" for it in estate.findings)
     expect(page.locator("details")).to_have_count(50)
+
+
+def test_no_secret_is_in_the_file(estate):
+    secret, inputs = "CANARY-7f3a91", estate.path.parent.rglob("*.tfstate")
+    assert any(secret in it.read_text() for it in inputs)
+    assert secret not in estate.path.read_text()

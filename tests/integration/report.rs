@@ -2,8 +2,6 @@
 
 use std::fs;
 
-use serde_json::{Value, json};
-
 use crate::run::{FRIDAY, Folder, MONDAY};
 
 fn friday() -> Folder {
@@ -49,23 +47,17 @@ fn a_file_is_written_that_does_not_name_the_ledgers_folder() {
 #[test]
 fn an_acknowledged_finding_gives_its_reason_and_is_not_open() {
     let folder = friday();
-    let ledger = rusqlite::Connection::open(folder.path("l.db")).unwrap();
-    let mut query = ledger.prepare("SELECT body FROM dossiers").unwrap();
-    let bodies: Vec<String> = query.query_map([], |row| row.get(0)).unwrap().flatten().collect();
-    for body in bodies {
-        let mut dossier: Value = serde_json::from_str(&body).unwrap();
-        for entry in dossier["entries"].as_object_mut().unwrap().values_mut() {
-            entry["journal"] = json!([{
-                "time": "2026-12-19T00:00:00Z",
-                "deed": {"acknowledged": {"by": "maya", "reason": "<b>agreed"}},
-                "about": ["2026-12-19T00:00:00Z", entry["finding"]["actual"]],
-            }]);
-        }
-        let edit = "UPDATE dossiers SET body = ? WHERE body = ?";
-        ledger.execute(edit, [dossier.to_string(), body]).unwrap();
-    }
+    let ids = folder.replay("--ledger l.db").field("id").join(" ");
+    folder.run(&format!("findings ack {ids} --ledger l.db --reason <b>agreed")).says(0, "");
     let run = folder.run("report --ledger l.db");
-    assert_eq!(run.says(0, "").stdout.matches("Acknowledged by maya: &lt;b&gt;agreed").count(), 4);
+    assert_eq!(run.says(0, "").stdout.matches("&lt;b&gt;agreed").count(), 4);
+}
+
+#[test]
+fn an_adoption_has_its_code_and_an_undo_its_warning() {
+    let page = friday().run("report --ledger l.db").stdout;
+    assert!(page.contains("\nresource &quot;aws_vpc_security_group_ingress_rule&quot; "));
+    assert_eq!(page.matches("Warning: this means downtime").count(), 1);
 }
 
 #[test]

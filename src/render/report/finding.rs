@@ -1,10 +1,11 @@
 //! One finding in the report: a row that opens on its story and its remedies.
 
 use super::html::{escaped, link, time};
+use crate::catalog;
 use crate::drift::case::Case;
-use crate::drift::finding::{Acknowledgement, Finding, Status};
+use crate::drift::finding::{Finding, Status};
 use crate::drift::verdict::Verdict;
-use crate::render::{Alert, excuse, name};
+use crate::render::{Alert, excuse, name, notes};
 use crate::terraform::address::Address;
 
 const MOMENT: &str = "%a %-d %b %Y %H:%M:%S UTC";
@@ -17,7 +18,7 @@ pub fn item(case: &Case<'_>, eager: bool) -> String {
         r#"<details><summary>{}</summary><div class="body">{}{}</div></details>"#,
         summary(finding, &alert),
         story(finding, &alert),
-        remedies(case)
+        [undo(case), adopt(case)].map(Option::unwrap_or_default).concat()
     );
     let content = if eager { details } else { format!("<noscript>{details}</noscript>") };
     format!("<li class=\"{}\"{}>{content}</li>\n", name(finding.severity), data(finding, &alert))
@@ -82,13 +83,9 @@ fn change_line(line: &str) -> String {
 }
 
 fn story(finding: &Finding, alert: &Alert) -> String {
-    let remarks = [
-        finding.acknowledgement.as_ref().map(acknowledged),
-        excuse(finding),
-        finding.auto_undo.as_ref().map(|words| format!("Automatic undo: {words}")),
-    ];
-    let remarks = remarks.iter().flatten().chain(&finding.notes);
-    let remarks: String = remarks.map(|it| format!("<p>{}</p>", escaped(it))).collect();
+    let excuse = excuse(finding);
+    let remarks = [&alert.outlook].into_iter().chain(&excuse).chain(notes(finding));
+    let remarks: String = remarks.map(|it| paragraph(it)).collect();
     let call = link(&finding.event, finding.event_url.as_deref());
     let resource = link(&finding.resource_id, finding.resource_url.as_deref());
     let scope = escaped(format!("{} {}", finding.account, finding.region).trim());
@@ -106,20 +103,29 @@ fn story(finding: &Finding, alert: &Alert) -> String {
         ),
     ];
     let facts = facts.map(|(term, html)| format!("<div><dt>{term}</dt><dd>{html}</dd></div>"));
-    format!("<p>{}</p>{remarks}<dl>{}</dl>", escaped(&alert.outlook), facts.concat())
+    format!("{remarks}<dl>{}</dl>", facts.concat())
 }
 
-fn acknowledged(Acknowledgement { by, reason, until }: &Acknowledgement) -> String {
-    let until = until.map(|it| format!(" until {}", it.strftime(MOMENT))).unwrap_or_default();
-    format!("Acknowledged by {by}{until}: {reason}")
+fn undo(case: &Case<'_>) -> Option<String> {
+    let command = command_line(case.finding.undo.as_ref()?);
+    let warning = |words| format!(r#"<p class="warning">Warning: {}.</p>"#, escaped(words));
+    let warnings: String = catalog::undo_warnings(case).into_iter().map(warning).collect();
+    Some(remedy("Undo", &(warnings + &command)))
 }
 
-fn remedies(case: &Case<'_>) -> String {
-    let Finding { undo, adopt, .. } = case.finding;
-    let undo = undo.as_deref().map(|command| remedy("Undo", &command_line(command)));
-    let adopt =
-        adopt.as_deref().map(|words| remedy("Adopt", &format!("<p>{}</p>", escaped(words))));
-    [undo, adopt].into_iter().flatten().collect()
+fn adopt(case: &Case<'_>) -> Option<String> {
+    let mut html = paragraph(case.finding.adopt.as_ref()?);
+    let adoption = catalog::adoption(case, &|_| None);
+    // With no code in it, an adoption only repeats the sentence.
+    if let Some(adoption) = adoption.filter(|it| it.steps.iter().any(|it| !it.hcl.is_empty())) {
+        let lines: Vec<_> = adoption.to_string().lines().map(escaped).collect();
+        html += &format!("<pre>{}</pre>", lines.join("\n"));
+    }
+    Some(remedy("Adopt", &html))
+}
+
+fn paragraph(text: &str) -> String {
+    format!("<p>{}</p>", escaped(text))
 }
 
 /// Each word is a box, or a line could end between the hyphens of a flag.
