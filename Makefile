@@ -13,7 +13,7 @@ PACKAGE := dist/driftwire-lambda$(if $(TARGET),-$(ARCH)).zip
 # The oracle shares its recorder with the end-to-end tests.
 ORACLE := PYTHONPATH=tests/e2e:tests/oracle MOTO_IAM_LOAD_MANAGED_POLICIES=true scripts/with-moto python3 -u
 
-.PHONY: demo test e2e oracle oracle-random coverage shared package lint schema cli python-tools terraform-tools lint-tools
+.PHONY: demo test e2e opa oracle oracle-random coverage shared package lint schema cli python-tools terraform-tools policy-tools lint-tools
 
 demo:
 	@cargo run --locked -- demo
@@ -23,6 +23,10 @@ test: python-tools
 
 e2e: package cli python-tools terraform-tools
 	DRIFTWIRE=$(CLI) scripts/with-moto pytest tests/e2e tests/infra $(PYTEST_FLAGS)
+
+# Compares every policy in the tests, and the starter set, with real `opa eval`.
+opa: cli python-tools policy-tools
+	DRIFTWIRE=$(CLI) OPA=$(DRIFTWIRE_TOOLS)/policy-tools/bin/opa scripts/with-tools pytest tests/opa $(PYTEST_FLAGS)
 
 # Rebuilds tests/cases from real plans. SUITES="iam s3" narrows it.
 oracle: python-tools terraform-tools
@@ -63,5 +67,5 @@ schema: terraform-tools
 cli:
 	cargo build --locked --bin driftwire
 
-python-tools terraform-tools lint-tools:
+python-tools terraform-tools policy-tools lint-tools:
 	@scripts/install $@

@@ -18,6 +18,7 @@ locals {
     DRIFTWIRE_BUILD        = local.package_hash
     DRIFTWIRE_LEDGER_TABLE = aws_dynamodb_table.ledger.name
     DRIFTWIRE_CONFIG       = var.config == "" ? null : base64gzip(var.config)
+    DRIFTWIRE_POLICIES     = local.policies_hash
 
     DRIFTWIRE_STATES                = jsonencode(local.state_urls)
     DRIFTWIRE_BUCKETS               = length(local.bucket_settings) == 0 ? null : jsonencode(local.bucket_settings)
@@ -64,7 +65,7 @@ resource "aws_lambda_function" "this" {
     }
   }
 
-  depends_on = [aws_iam_role_policy.this]
+  depends_on = [aws_iam_role_policy.this, aws_dynamodb_table_item.policies]
 }
 
 resource "aws_cloudwatch_log_group" "this" {

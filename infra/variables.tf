@@ -37,6 +37,24 @@ variable "name" {
   }
 }
 
+variable "finding_policies" {
+  description = "Rego policies that set a finding's severity, route it or ignore it, and their data: the text of each file, by its name."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+
+  validation {
+    condition     = alltrue([for name in keys(var.finding_policies) : can(regex("\\.(rego|json|ya?ml)$", name))])
+    error_message = "Each key is a file's name, which ends in .rego, .json, .yaml or .yml."
+  }
+
+  # The length of base64 tells bytes, where that of text tells characters.
+  validation {
+    condition     = 0.75 * length(base64encode(jsonencode(var.finding_policies))) <= 350000
+    error_message = "The policies must fit one item of the table: 350,000 bytes, as JSON."
+  }
+}
+
 variable "config" {
   description = "The text of a driftwire.toml, as from file(). The variables below that it also has take its place."
   type        = string

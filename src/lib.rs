@@ -8,6 +8,7 @@ mod catalog;
 mod config;
 mod drift;
 mod event;
+mod policy;
 mod render;
 mod shape;
 mod terraform;

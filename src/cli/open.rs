@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use jiff::Timestamp;
 
 use super::console::Console;
+use super::policy::triage;
 use crate::aws::{Aws, S3Store, StateKeys, Table};
 use crate::config::Config;
 use crate::local::files::{Disk, FileStore};
@@ -29,20 +30,7 @@ pub async fn states(
     config: &Config,
     console: &mut Console,
 ) -> Result<Watcher> {
-    let locations = if flags.is_empty() { &config.states } else { flags };
-    if locations.is_empty() {
-        return Err(Error::new(format!(
-            "no states: give --state, or `states` in {DEFAULT_CONFIG}"
-        )));
-    }
-    let mut stores: Vec<Box<dyn Store>> = Vec::new();
-    for location in locations {
-        stores.push(if location.starts_with("s3://") {
-            Box::new(S3Store::open(Aws::shared().await, location, &config.bucket).await?)
-        } else {
-            Box::new(FileStore(location.clone()))
-        });
-    }
+    let stores = stores(flags, config).await?;
     let sources = Configured { config: config.clone(), read: Mutex::default() };
     let reader = Reader {
         keys: Box::new(StateKeys(None)),
@@ -57,6 +45,24 @@ pub async fn states(
         return Err(Error::new("no Terraform state could be read, so nothing was judged"));
     }
     Ok(watcher)
+}
+
+pub async fn stores(flags: &[String], config: &Config) -> Result<Vec<Box<dyn Store>>> {
+    let locations = if flags.is_empty() { &config.states } else { flags };
+    if locations.is_empty() {
+        return Err(Error::new(format!(
+            "no states: give --state, or `states` in {DEFAULT_CONFIG}"
+        )));
+    }
+    let mut stores: Vec<Box<dyn Store>> = Vec::new();
+    for location in locations {
+        stores.push(if location.starts_with("s3://") {
+            Box::new(S3Store::open(Aws::shared().await, location, &config.bucket).await?)
+        } else {
+            Box::new(FileStore(location.clone()))
+        });
+    }
+    Ok(stores)
 }
 
 /// The code that the configuration names for each state. Workspaces share a folder, read once.
@@ -101,6 +107,7 @@ pub fn config(flag: Option<&Path>, console: &Console) -> Result<Config> {
     for warning in config.expire(Timestamp::now()) {
         console.warn(Error::at(path.display(), warning));
     }
+    config.triage = config.finding_policies.as_ref().map(|it| triage(it, console)).transpose()?;
     Ok(config)
 }
 

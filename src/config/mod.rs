@@ -6,6 +6,7 @@ mod sources;
 
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
@@ -15,6 +16,7 @@ use wildmatch::WildMatch;
 use self::rules::Rule;
 use self::sources::Source;
 use crate::drift::finding::{Finding, Severity};
+use crate::policy::Triage;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -34,6 +36,10 @@ pub struct Config {
     /// Alerts are logged, and not sent.
     pub record_only: bool,
     pub bucket: Vec<Bucket>,
+    /// The folder of the policies over findings, and those policies once they are read.
+    pub finding_policies: Option<String>,
+    #[serde(skip)]
+    pub triage: Option<Arc<Triage>>,
     ignore: Vec<Spanned<Rule>>,
     severity: Vec<Spanned<Rule>>,
 }
@@ -61,6 +67,8 @@ impl Default for Config {
             alert_unmanaged_from: Severity::High,
             record_only: false,
             bucket: Vec::new(),
+            finding_policies: None,
+            triage: None,
             ignore,
             severity,
         }
@@ -118,6 +126,7 @@ impl Config {
     /// Makes relative paths relative to `folder`, where the file is.
     pub fn rebase(&mut self, folder: &Path) {
         let rebase = |path: &mut String| *path = folder.join(&*path).display().to_string();
+        self.finding_policies.iter_mut().for_each(rebase);
         let mut states: Vec<_> = self.states.iter_mut().collect();
         for source in self.source.iter_mut().map(Spanned::get_mut) {
             rebase(&mut source.dir);

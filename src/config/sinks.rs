@@ -7,6 +7,9 @@ use wildmatch::WildMatch;
 
 use crate::drift::finding::{Finding, Severity};
 
+/// The name of the module's own queue.
+pub const QUEUE: &str = "sqs";
+
 /// An entry of the module's `sinks`.
 #[derive(Debug, Clone, Deserialize)]
 pub struct Destination {

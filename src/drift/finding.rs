@@ -1,5 +1,7 @@
 //! A finding: plain data, and the JSON that the CLI prints and SQS carries.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +48,9 @@ pub struct Finding {
     pub adopt: Option<String>,
     /// Why an ignored finding is so.
     pub ignored_because: Option<String>,
+    /// The sinks that a policy names for it, in place of those whose routes take it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub route: BTreeSet<String>,
     /// How a resolved finding ended.
     pub resolution: Option<String>,
     /// The resource and the latest call, in the AWS console.

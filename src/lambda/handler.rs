@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::metrics;
+use super::{metrics, policies};
 use crate::responder::courier::try_each;
 use crate::responder::ports::{Error, Result, later};
 use crate::responder::service::{Message, Service, Visit};
@@ -26,6 +26,7 @@ pub async fn handle(service: &mut Service, payload: &str, deadline: SystemTime) 
     for warning in service.config.expire(Timestamp::now()) {
         tracing::warn!(warning, "rule expired");
     }
+    policies::load(service).await?;
     let Payload { messages, detail_type } = serde_json::from_str(payload).unwrap_or_default();
     let visit = service.visit(later(deadline.try_into().unwrap_or(Timestamp::MAX), -MARGIN));
     let answer = match (detail_type.as_deref(), messages) {

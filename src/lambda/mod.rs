@@ -2,6 +2,7 @@
 
 mod handler;
 mod metrics;
+mod policies;
 mod settings;
 
 use std::process::ExitCode;

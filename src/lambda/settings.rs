@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use crate::aws::{Aws, CloudTrail, S3Store, Secret, StateKeys, Table};
 use crate::config::Config;
-use crate::config::sinks::{Destination, Kind, Route};
+use crate::config::sinks::{Destination, Kind, QUEUE, Route};
 use crate::local::clock::SystemClock;
 use crate::responder::ports::{Error, Result, Store};
 use crate::responder::service::Service;
@@ -76,7 +76,7 @@ fn destinations() -> Result<Vec<Destination>> {
         target,
         route: Route::default(),
     };
-    let mut all = vec![plain("sqs", Kind::Sqs, required("DRIFTWIRE_ALERT_QUEUE")?)];
+    let mut all = vec![plain(QUEUE, Kind::Sqs, required("DRIFTWIRE_ALERT_QUEUE")?)];
     all.extend(
         setting("DRIFTWIRE_SLACK_WEBHOOK_FROM").map(|secret| plain("slack", Kind::Slack, secret)),
     );

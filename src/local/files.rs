@@ -129,7 +129,7 @@ fn unzip(zipped: &[u8]) -> (Vec<u8>, Option<io::Error>) {
 
 /// The files below a folder, in order. Hidden ones are left out: `.terraform` has a file called
 /// `terraform.tfstate` that is no state.
-fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
+pub fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
     let visible = |entry: &DirEntry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };

@@ -4,6 +4,7 @@ pub mod chat;
 pub mod coverage;
 mod markdown;
 mod policy;
+pub mod rulings;
 mod terminal;
 
 use std::fmt::Write;

@@ -25,7 +25,7 @@ impl Responder<'_> {
         }
         let tags = index.tags(&dossier.object);
         let route = |finding: &Finding| {
-            let outlets = self.outlets.iter().filter(|it| it.route.takes(finding, &tags));
+            let outlets = self.outlets.iter().filter(|it| it.takes(finding, &tags));
             outlets.map(|outlet| outlet.name.clone()).collect()
         };
         let news = dossier.post_news(self.config.alert_unmanaged_from, route).iter();

@@ -40,6 +40,14 @@ impl Address {
         self.0.iter().nth_back(1).map(|(kind, _)| kind.as_str())
     }
 
+    /// The module that a resource or a module is in, its name and its key.
+    pub fn parts(&self) -> (Self, &str, Option<&Key>) {
+        match &self.0[..] {
+            [module @ .., _, (name, key)] => (Self(module.into()), name, key.as_ref()),
+            _ => (Self::default(), "", None),
+        }
+    }
+
     /// Whether this pattern names `address`.
     pub fn matches(&self, address: &Self) -> bool {
         let step = |((name, key), (other_name, other_key)): (&Step, &Step)| {

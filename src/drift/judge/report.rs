@@ -90,6 +90,7 @@ impl Reporter<'_> {
             undo: catalog::undo(&difference),
             adopt: catalog::adopt(&difference),
             ignored_because: None,
+            route: Default::default(),
             resolution: None,
             resource_url: catalog::resource_url(self.object),
             event_url: catalog::event_url(self.object, &cause.call().id)
@@ -104,6 +105,8 @@ impl Reporter<'_> {
     /// Gives a finding its status, and the severity that the configuration asks for.
     fn rank(&self, finding: &mut Finding, call: &Call, taken_on: bool) {
         finding.severity = self.config.severity_of(finding).unwrap_or(finding.severity);
+        let triage = self.config.triage.as_ref();
+        let by_policy = triage.and_then(|it| it.apply(finding, &self.index.tags(self.object)));
         let minor = finding.severity < Severity::High;
         let by_plan =
             (minor && finding.plan == Verdict::Ignored).then_some(finding.plan_reason.as_str());
@@ -111,8 +114,8 @@ impl Reporter<'_> {
         let routine = finding.severity < Severity::Critical
             && !matches!(finding.kind, Kind::Deleted | Kind::Removed);
         let by_design = || catalog::by_design(call).filter(|_| routine);
-        finding.ignored_because =
-            self.config.reason_to_ignore(finding).or(by_plan).map(Into::into).or_else(by_design);
+        let by_rule = self.config.reason_to_ignore(finding).or(by_policy.as_deref());
+        finding.ignored_because = by_rule.or(by_plan).map(Into::into).or_else(by_design);
         if finding.ignored_because.is_some() {
             finding.status = Status::Ignored;
         } else if minor && taken_on && finding.plan == Verdict::Reverts {

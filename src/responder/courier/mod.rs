@@ -15,7 +15,7 @@ pub use self::sample::try_each;
 use super::locked;
 use super::ports::{Budget, Error, Manner, Result, Shelf, Sink, SinkError};
 use super::service::{Metric, Metrics};
-use crate::config::sinks::Route;
+use crate::config::sinks::{QUEUE, Route};
 use crate::drift::dossier::Delivery;
 use crate::drift::finding::Finding;
 use crate::render;
@@ -30,6 +30,16 @@ pub struct Outlet {
     pub name: String,
     pub route: Route,
     pub sink: Box<dyn Sink>,
+}
+
+impl Outlet {
+    /// A policy's route stands in for the sinks' own. The module's queue gets every finding.
+    pub fn takes(&self, finding: &Finding, tags: &BTreeMap<&str, &str>) -> bool {
+        match finding.route.is_empty() {
+            true => self.route.takes(finding, tags),
+            false => finding.route.contains(&self.name) || self.name == QUEUE,
+        }
+    }
 }
 
 pub struct Courier<'a> {

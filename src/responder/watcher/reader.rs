@@ -121,7 +121,7 @@ impl Reader {
     }
 
     /// A backend's key can be anything, so an object under another name is told by how it begins.
-    async fn content(&self, candidate: &Candidate<'_>) -> Result<Option<Vec<u8>>> {
+    pub async fn content(&self, candidate: &Candidate<'_>) -> Result<Option<Vec<u8>>> {
         let Listed { location, size, .. } = candidate.listed;
         let read = async |head| candidate.store.read(location, head).await.map(text::to_utf8);
         // To Terraform, an empty object is no state.

@@ -45,3 +45,29 @@ fn value(mut entries: Entries, depth: usize) -> Value {
         _ => entries.into_iter().collect(),
     }
 }
+
+/// Gives the attributes of a block their likely types. The values of maps and lists stay text.
+pub fn guess_types(block: &mut Value) {
+    for (name, value) in block.as_object_mut().into_iter().flatten() {
+        match value {
+            Value::String(text) => *value = guess_type(name, text),
+            Value::Array(blocks) => blocks.iter_mut().for_each(guess_types),
+            _ => {}
+        }
+    }
+}
+
+/// With no schema at hand, what reads as a number or a boolean is one, unless its name says not.
+pub fn guess_type(name: &str, text: &str) -> Value {
+    #[rustfmt::skip]
+    const TEXTUAL: [&str; 12] = [
+        "id", "name", "description", "protocol", "version", "value", "key", "owner", "account",
+        "password", "prefix", "range",
+    ];
+    let is_textual = name.rsplit('_').next().is_some_and(|last| TEXTUAL.contains(&last));
+    match (text.parse::<bool>(), text.parse::<i64>()) {
+        (Ok(flag), _) if name != "value" => flag.into(),
+        (_, Ok(number)) if !is_textual && number.to_string() == text => number.into(),
+        _ => text.into(),
+    }
+}

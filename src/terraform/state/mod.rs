@@ -7,9 +7,13 @@ mod shown;
 mod v3;
 mod v4;
 
+use std::sync::Arc;
+
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
+pub use self::flat::guess_type;
 pub use self::resource::Resource;
 use crate::text::json_fault;
 
@@ -21,9 +25,14 @@ pub struct State<'a> {
     /// What the state is known by. `terraform show` and Terraform before 0.7 give none.
     pub lineage: Option<String>,
     pub serial: u64,
-    /// The current objects of the AWS provider's managed resources.
+    /// The current objects of the managed resources.
     pub resources: Vec<Resource<'a>>,
+    pub terraform_version: Option<String>,
+    outputs: Option<&'a RawValue>,
 }
+
+/// Which types of resource are read.
+type Wanted = fn(&str) -> bool;
 
 /// The top level of every form.
 #[derive(Deserialize)]
@@ -32,6 +41,8 @@ struct Document<'a> {
     lineage: Option<String>,
     #[serde(default)]
     serial: u64,
+    terraform_version: Option<String>,
+    outputs: Option<&'a RawValue>,
     #[serde(borrow)]
     resources: Option<Vec<v4::Block<'a>>>,
     modules: Option<Vec<v3::Module>>,
@@ -41,7 +52,22 @@ struct Document<'a> {
 }
 
 impl<'a> State<'a> {
+    /// With the AWS provider's resources only, since others manage nothing in AWS.
     pub fn parse(json: &'a [u8]) -> Result<Self, StateError> {
+        Self::read(json, |kind| kind.starts_with("aws_"))
+    }
+
+    /// With the resources of every provider.
+    pub fn parse_all(json: &'a [u8]) -> Result<Self, StateError> {
+        Self::read(json, |_| true)
+    }
+
+    /// The root module's, each with its `value`, `type` and `sensitive`. Old states give none.
+    pub fn outputs(&self) -> Value {
+        self.outputs.and_then(|it| serde_json::from_str(it.get()).ok()).unwrap_or_default()
+    }
+
+    fn read(json: &'a [u8], wanted: Wanted) -> Result<Self, StateError> {
         let refuse = |cause: &str| Err(StateError(cause.into()));
         if !json.trim_ascii_start().starts_with(b"{") {
             return refuse("this is not a Terraform state");
@@ -50,6 +76,7 @@ impl<'a> State<'a> {
             let doubt = if error.is_data() { ", so this is not a Terraform state" } else { "" };
             StateError(format!("line {}: {}{doubt}", error.line(), json_fault(&error)))
         })?;
+        let outputs = document.outputs.or(document.values.as_ref().and_then(|it| it.outputs));
         let resources = match document {
             Document { planned_values: Some(_), .. } => {
                 return refuse(
@@ -57,11 +84,13 @@ impl<'a> State<'a> {
                 );
             }
             Document { version: Some(4), lineage: Some(_), resources, .. } => {
-                v4::resources(resources.unwrap_or_default())
+                v4::resources(resources.unwrap_or_default(), wanted)
             }
-            Document { version: Some(1..=3), modules: Some(modules), .. } => v3::resources(modules),
+            Document { version: Some(1..=3), modules: Some(modules), .. } => {
+                v3::resources(modules, wanted)
+            }
             Document { format_version: Some(_), values: Some(values), .. } => {
-                shown::resources(values)
+                shown::resources(values, wanted)
             }
             Document { version: Some(version @ 5..), lineage: Some(_), .. } => {
                 return refuse(&format!("state version {version} needs a newer driftwire"));
@@ -72,13 +101,17 @@ impl<'a> State<'a> {
             lineage: document.lineage.filter(|it| !it.is_empty()),
             serial: document.serial,
             resources,
+            terraform_version: document.terraform_version,
+            outputs,
         })
     }
 }
 
-/// Data sources manage nothing, and other providers manage nothing in AWS.
-fn is_watched(mode: &str, kind: &str) -> bool {
-    mode == "managed" && kind.starts_with("aws_")
+/// A provider's address in its registry. Old states have only the type to tell it by.
+fn provider_source(address: Option<&str>, kind: &str) -> Arc<str> {
+    let name = kind.split('_').next().unwrap_or(kind);
+    let given = address.filter(|it| it.contains('/'));
+    given.map_or_else(|| format!("registry.terraform.io/hashicorp/{name}").into(), Into::into)
 }
 
 /// `module.a.provider["hashicorp/aws"].west` and `module.a.provider.aws.west` both become

@@ -3,9 +3,11 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde_json::{Map, Value, value::RawValue};
 
+use super::flat::guess_types;
 use crate::shape::scalar;
 use crate::terraform::address::Address;
 
@@ -16,6 +18,9 @@ pub struct Resource<'a> {
     pub kind: Cow<'a, str>,
     /// The provider's configuration, as source facts name it: `aws`, `module.a.aws.west`.
     pub provider: String,
+    /// The provider itself: `registry.terraform.io/hashicorp/aws`.
+    pub source: Arc<str>,
+    pub schema_version: u64,
     pub identity: Value,
     pub(super) attributes: Attributes<'a>,
     /// Paths of keys and indexes.
@@ -55,6 +60,23 @@ impl Resource<'_> {
         }
     }
 
+    /// As [`Self::all`], with numbers and booleans where an old state has only text.
+    pub fn typed(&self) -> Value {
+        let mut all = self.all();
+        if matches!(self.attributes, Attributes::Parsed(_)) {
+            guess_types(&mut all);
+        }
+        all
+    }
+
+    /// The sensitive paths as a plan marks them: the shape of the values, with `true` at each.
+    pub fn marks(&self) -> Value {
+        let mut marks = Value::Object(Map::new());
+        let all = if self.sensitive.is_empty() { Value::Null } else { self.all() };
+        self.sensitive.iter().filter(|it| !it.is_empty()).for_each(|it| mark(&mut marks, &all, it));
+        marks
+    }
+
     /// The scalar at a dotted path, unless it is null or empty.
     pub fn text(&self, path: &str) -> Option<String> {
         scalar(&self.get(path)).filter(|text| !text.is_empty())
@@ -76,5 +98,25 @@ impl Resource<'_> {
             }
             Some((name.as_str()?, value))
         })
+    }
+}
+
+fn mark(marks: &mut Value, value: &Value, path: &[Value]) {
+    let index = path.first().and_then(|step| usize::try_from(step.as_u64()?).ok());
+    match (value, path, index) {
+        _ if *marks == true => {}
+        (Value::Object(_), [Value::String(key), rest @ ..], _) => {
+            if !marks.is_object() {
+                *marks = Map::new().into();
+            }
+            mark(&mut marks[key], &value[key], rest);
+        }
+        (Value::Array(all), [_, rest @ ..], Some(index)) if index < all.len() => {
+            if !marks.is_array() {
+                *marks = vec![false; all.len()].into();
+            }
+            mark(&mut marks[index], &all[index], rest);
+        }
+        _ => *marks = true.into(),
     }
 }

@@ -1,16 +1,17 @@
 //! A state as `terraform show -json` prints it.
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
-use super::is_watched;
 use super::resource::{Attributes, Resource, Unparsed};
+use super::{Wanted, provider_source};
 use crate::terraform::address::{Address, Key};
 
 #[derive(Deserialize)]
 pub struct Values<'a> {
     #[serde(borrow)]
     root_module: Module<'a>,
+    pub outputs: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -31,6 +32,9 @@ struct Instance<'a> {
     name: String,
     index: Option<Key>,
     deposed_key: Option<String>,
+    provider_name: Option<String>,
+    #[serde(default)]
+    schema_version: u64,
     #[serde(borrow)]
     values: Option<Unparsed<'a>>,
     /// The shape of the values, with `true` at each that is sensitive.
@@ -40,7 +44,7 @@ struct Instance<'a> {
     identity: Value,
 }
 
-pub fn resources(values: Values<'_>) -> Vec<Resource<'_>> {
+pub fn resources(values: Values<'_>, wanted: Wanted) -> Vec<Resource<'_>> {
     let (mut resources, mut modules) = (Vec::new(), vec![values.root_module]);
     while let Some(mut module) = modules.pop() {
         modules.append(&mut module.child_modules);
@@ -48,12 +52,14 @@ pub fn resources(values: Values<'_>) -> Vec<Resource<'_>> {
         let current = module
             .resources
             .into_iter()
-            .filter(|it| is_watched(it.mode, it.kind) && it.deposed_key.is_none());
+            .filter(|it| it.mode == "managed" && wanted(it.kind) && it.deposed_key.is_none());
         resources.extend(current.map(|instance| Resource {
             address: at.child(instance.kind, &instance.name, instance.index),
             kind: instance.kind.into(),
             // This form does not tell which of a provider's configurations was used.
             provider: String::new(),
+            source: provider_source(instance.provider_name.as_deref(), instance.kind),
+            schema_version: instance.schema_version,
             identity: instance.identity,
             attributes: Attributes::Unparsed(instance.values.unwrap_or_default()),
             sensitive: marked(&instance.sensitive_values),

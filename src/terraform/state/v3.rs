@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::flat::{Flat, unflatten};
 use super::resource::{Attributes, Resource};
-use super::{is_watched, provider_key};
+use super::{Wanted, provider_key, provider_source};
 use crate::terraform::address::{Address, Key};
 
 #[derive(Deserialize)]
@@ -31,21 +31,28 @@ struct Object {
     attributes: Option<Flat>,
 }
 
-pub fn resources(modules: Vec<Module>) -> Vec<Resource<'static>> {
+pub fn resources(modules: Vec<Module>, wanted: Wanted) -> Vec<Resource<'static>> {
     let mut resources = Vec::new();
     for Module { path, resources: entries } in modules {
         let module =
             path.iter().skip(1).fold(Address::default(), |at, name| at.child("module", name, None));
         let entries = entries.unwrap_or_default();
-        resources
-            .extend(entries.into_iter().filter_map(|(key, entry)| resource(&module, &key, entry)));
+        resources.extend(
+            entries.into_iter().filter_map(|(key, entry)| resource(&module, &key, entry, wanted)),
+        );
     }
     resources
 }
 
-fn resource(module: &Address, key: &str, entry: Entry) -> Option<Resource<'static>> {
+fn resource(
+    module: &Address,
+    key: &str,
+    entry: Entry,
+    wanted: Wanted,
+) -> Option<Resource<'static>> {
     let mut steps = key.split('.');
-    let (kind, name) = (steps.next().filter(|kind| is_watched("managed", kind))?, steps.next()?);
+    let (kind, name) =
+        (steps.next().filter(|kind| *kind != "data" && wanted(kind))?, steps.next()?);
     let index = steps.next().and_then(|index| index.parse().ok()).map(Key::Index);
     let Object { id, attributes } = entry.primary?;
     let mut attributes = unflatten(&attributes.unwrap_or_default());
@@ -54,6 +61,8 @@ fn resource(module: &Address, key: &str, entry: Entry) -> Option<Resource<'stati
         address: module.child(kind, name, index),
         kind: kind.to_owned().into(),
         provider: provider_key(entry.provider.as_deref()),
+        source: provider_source(None, kind),
+        schema_version: 0,
         identity: Value::Null,
         attributes: Attributes::Parsed(attributes),
         sensitive: Vec::new(),

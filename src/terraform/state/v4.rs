@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::flat::{Flat, unflatten};
 use super::resource::{Attributes, Resource, Unparsed};
-use super::{is_watched, provider_key};
+use super::{Wanted, provider_key, provider_source};
 use crate::terraform::address::{Address, Key};
 
 #[derive(Deserialize)]
@@ -24,6 +24,8 @@ pub struct Block<'a> {
 struct Instance<'a> {
     index_key: Option<Key>,
     deposed: Option<String>,
+    #[serde(default)]
+    schema_version: u64,
     /// OpenTofu puts the provider here when a resource's instances use different ones.
     provider: Option<String>,
     #[serde(borrow)]
@@ -35,15 +37,22 @@ struct Instance<'a> {
     identity: Value,
 }
 
-pub fn resources(blocks: Vec<Block<'_>>) -> Vec<Resource<'_>> {
+pub fn resources(blocks: Vec<Block<'_>>, wanted: Wanted) -> Vec<Resource<'_>> {
     let mut resources = Vec::new();
-    for block in blocks.into_iter().filter(|block| is_watched(block.mode, block.kind)) {
+    for block in blocks.into_iter().filter(|block| block.mode == "managed" && wanted(block.kind)) {
+        let quoted = block
+            .provider
+            .as_deref()
+            .and_then(|it| it.split_once("provider[\"")?.1.split('"').next());
+        let source = provider_source(quoted, block.kind);
         let module = block.module.unwrap_or_default();
         let current = block.instances.into_iter().filter(|instance| instance.deposed.is_none());
         resources.extend(current.map(|instance| Resource {
             address: module.child(block.kind, &block.name, instance.index_key),
             kind: block.kind.into(),
             provider: provider_key(instance.provider.as_deref().or(block.provider.as_deref())),
+            source: source.clone(),
+            schema_version: instance.schema_version,
             identity: instance.identity,
             attributes: match instance.attributes {
                 Some(attributes) => Attributes::Unparsed(attributes),

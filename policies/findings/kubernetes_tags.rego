@@ -1,0 +1,9 @@
+# Kubernetes and its autoscalers tag the subnets and groups that they use.
+package driftwire.kubernetes_tags
+
+import rego.v1
+
+ignore := "Kubernetes keeps its own tags" if {
+	input.finding.kind == "added"
+	strings.any_prefix_match(input.finding.attribute, ["tags.kubernetes.io/", "tags.k8s.io/", "tags.karpenter.sh/"])
+}

@@ -1,0 +1,182 @@
+//! `driftwire policy`.
+
+mod evaluate;
+mod threads;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use self::evaluate::Evaluator;
+use super::console::{Console, Format};
+use super::open;
+use crate::drift::case::cases;
+use crate::local::files::walk;
+use crate::policy::{self, Drift, Files, PolicySet, Run, Triage};
+use crate::render::rulings::{Row, Table};
+use crate::responder::ledger::dossiers;
+use crate::responder::ports::{Error, Result};
+use crate::text::{counted, to_utf8};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Run a folder of policies over every given state, or over a plan
+    Eval(Eval),
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  driftwire policy eval --policies policies --state s3://acme-state/
+  driftwire policy eval --policies policies --state states --ledger dynamodb://driftwire
+  driftwire policy eval --policies policies --plan plan.json --override 'approved in CHG-1042'
+
+Exit status: 0 no mandatory policy failed, 2 one did, 1 error.")]
+struct Eval {
+    /// An HCP Terraform policy set, or a conftest folder
+    #[arg(long, value_name = "DIR")]
+    policies: PathBuf,
+    /// A state file, a folder of them, or an s3:// prefix. Can be repeated
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    state: Vec<String>,
+    /// A plan from `terraform show -json`; `-` for standard input
+    #[arg(long, value_name = "PLAN.json", conflicts_with = "state")]
+    plan: Option<String>,
+    /// Lay over the resources the drift in this SQLite file or dynamodb://TABLE
+    #[arg(long)]
+    ledger: Option<String>,
+    /// Let soft-mandatory and `mandatory` failures through, for this reason
+    #[arg(long = "override", value_name = "REASON", value_parser = reason)]
+    excuse: Option<String>,
+    /// The workspace's name in `input.run` [default: from the path]
+    #[arg(long, value_name = "NAME")]
+    workspace: Option<String>,
+    /// A tag of the workspace in `input.run`. Can be repeated
+    #[arg(long)]
+    tag: Vec<String>,
+    /// How long one policy may take on one state or plan
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    timeout: Duration,
+    /// Take a built-in that fails for an error, where OPA by default takes it for undefined
+    #[arg(long)]
+    strict_builtin_errors: bool,
+    /// The configuration [default: driftwire.toml, if there is one]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+/// Returns whether a mandatory policy failed.
+pub async fn run(
+    Arguments { command: Command::Eval(eval) }: Arguments,
+    console: &mut Console,
+) -> Result<bool> {
+    let config = open::config(eval.config.as_deref(), console)?;
+    let folder = eval.policies.display();
+    let set = PolicySet::new(files(&eval.policies)?, eval.timeout)
+        .map_err(|it| Error::at(&folder, it))?;
+    set.faults.iter().for_each(|fault| console.error(Error::at(&folder, fault)));
+    let dossiers = match &eval.ledger {
+        Some(ledger) => dossiers(open::existing_ledger(ledger).await?.as_ref()).await?,
+        None => Vec::new(),
+    };
+    let evaluator = Evaluator {
+        set: &set,
+        drift: Drift::new(cases(&dossiers)),
+        run: Run { workspace: eval.workspace, tags: eval.tag, time: Timestamp::now() },
+        is_strict: eval.strict_builtin_errors,
+    };
+    let rows = match eval.plan {
+        Some(plan) => vec![evaluator.plan(&plan, &read(plan.as_ref())?, console)?],
+        None => {
+            for policy in set.needing_code() {
+                let lack = "it reads the plan's configuration or variables, which no state has";
+                console.warn(Error::at(&policy.name, lack));
+            }
+            evaluator.states(&open::stores(&eval.state, &config).await?, console).await?
+        }
+    };
+
+    let table = Table { set: &set, rows: &rows, excuse: eval.excuse.as_deref() };
+    console.print(match eval.format {
+        Format::Text => table.terminal(),
+        Format::Json => table.json(),
+        Format::Markdown => table.markdown(),
+    });
+    report_trouble(&set, &rows, console);
+    console.summary(&table.summary(), eval.format);
+    Ok(table.has_failed())
+}
+
+/// A policy that is broken is so in every workspace, and once is enough to hear it.
+fn report_trouble(set: &PolicySet, rows: &[Row], console: &mut Console) {
+    for (position, policy) in set.policies.iter().enumerate() {
+        let rulings = || rows.iter().map(|row| (&row.target, &row.rulings[position]));
+        let errors: BTreeSet<_> = rulings().filter_map(|(_, it)| it.error.as_ref()).collect();
+        errors.into_iter().for_each(|error| console.error(Error::at(&policy.name, error)));
+        let slips: BTreeMap<_, _> =
+            rulings().filter_map(|(at, it)| Some((at, it.slip.as_ref()?))).collect();
+        if let Some((target, slip)) = slips.first_key_value() {
+            console.warn(format!(
+                "{}: {slip} (in {}, first {target}); as in OPA, that expression is undefined",
+                policy.name,
+                counted(slips.len(), "workspace")
+            ));
+        }
+    }
+}
+
+/// The policies over findings. If they are broken, each finding will say so too.
+pub fn triage(folder: &str, console: &Console) -> Result<Arc<Triage>> {
+    let triage = Triage::new(&files(folder.as_ref())?, None);
+    triage.fault().iter().for_each(|fault| console.warn(Error::at(folder, fault)));
+    Ok(triage.into())
+}
+
+/// One file will do for a folder, and a set's manifest stands for the folder that it is in.
+fn files(given: &Path) -> Result<Files> {
+    std::fs::metadata(given).map_err(|cause| Error::at(given.display(), cause))?;
+    let parent = given.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
+    let is_manifest = given.is_file()
+        && given.file_stem().is_some_and(|it| it == "policies")
+        && given.extension().is_some_and(|it| it != "rego");
+    let (root, mut files) = (if is_manifest { parent } else { given }, Files::new());
+    for path in walk(root)? {
+        let within = path.strip_prefix(root).ok().filter(|_| root.is_dir());
+        let name = within.map(Path::as_os_str).or(path.file_name()).unwrap_or_default();
+        let name = name.to_string_lossy().replace('\\', "/");
+        if policy::is_source(&name) {
+            files.insert(name, String::from_utf8_lossy(&read(&path)?).replace("\r\n", "\n"));
+        }
+    }
+    Ok(files)
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut piped = Vec::new();
+    let read = match path == Path::new("-") {
+        true => std::io::stdin().read_to_end(&mut piped).map(|_| piped),
+        false => std::fs::read(path),
+    };
+    read.map(to_utf8).map_err(|cause| Error::at(path.display(), cause))
+}
+
+fn reason(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("give a reason") } else { Ok(text.into()) }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
+    duration.filter(|it| !it.is_zero()).ok_or("give a number of seconds above zero")
+}

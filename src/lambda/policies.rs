@@ -1,0 +1,27 @@
+//! The policies over findings, which the module puts in the table.
+
+use super::settings::setting;
+use crate::policy::{Files, Triage};
+use crate::responder::ports::Result;
+use crate::responder::service::Service;
+use crate::responder::shelf;
+
+/// Reads them at the first invocation, so that starting makes no network call.
+pub async fn load(service: &mut Service) -> Result<()> {
+    if service.config.triage.is_some() || setting("DRIFTWIRE_POLICIES").is_none() {
+        return Ok(());
+    }
+    // Findings do not wait for policies that are not there.
+    let Some(row) = service.shelf.get("service", "policies").await? else {
+        tracing::error!("the table has no finding policies; apply the module");
+        return Ok(());
+    };
+    let files: Files = shelf::decode("service", &row.body)?;
+    let triage =
+        Triage::new(&files, Some(service.outlets.iter().map(|it| it.name.clone()).collect()));
+    if let Some(fault) = triage.fault() {
+        tracing::error!(%fault, "the finding policies cannot be run");
+    }
+    service.config.triage = Some(triage.into());
+    Ok(())
+}

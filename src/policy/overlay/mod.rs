@@ -1,0 +1,185 @@
+//! Lays the ledger's drift over a state's resources, so that a policy sees the cloud as it is.
+
+mod members;
+mod rules;
+mod values;
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value as Json, json};
+
+use super::input::{Instance, Instances};
+use crate::drift::case::Case;
+use crate::drift::fact::{Aspect, Seen};
+use crate::drift::finding::Status;
+use crate::drift::holding::{Holding, Role, Set};
+use crate::drift::object::Name;
+use crate::drift::verdict::Verdict;
+use crate::shape::{INGRESS, Item, Member, TAGS};
+
+/// The findings whose drift is still there, by what they are about.
+#[derive(Default)]
+pub struct Drift<'a>(BTreeMap<&'a Name, Vec<Case<'a>>>);
+
+impl<'a> Drift<'a> {
+    pub fn new(mut cases: Vec<Case<'a>>) -> Self {
+        let mut drift = Self::default();
+        cases.sort_by_key(|it| it.finding.last_seen);
+        for case in cases.into_iter().filter(|it| it.finding.status != Status::Resolved) {
+            drift.0.entry(&case.fact.subject).or_default().push(case);
+        }
+        drift
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Returns the short ids of the findings about these resources that it could not show.
+    pub(super) fn lay_over(
+        &self,
+        instances: &mut Instances,
+        holdings: &[Holding],
+        takes: fn(Verdict) -> bool,
+    ) -> Vec<String> {
+        let mut by_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        holdings.iter().for_each(|it| by_name.entry(&it.name).or_default().push(it));
+        let mut unshown = Vec::new();
+        for (name, named) in by_name {
+            for case in self.0.get(name).into_iter().flatten().filter(|it| takes(it.finding.plan)) {
+                let mut holders = named.clone();
+                holders.retain(|it| it.is_in_scope_of(&case.dossier.object));
+                let is_ours =
+                    |it: &&Holding| case.claim.is_some_and(|claim| claim.owner.is(&it.owner));
+                let answers = holders.iter().any(|it| it.role != Role::Piece || is_ours(it));
+                // A state that only adds a piece to the object has no place for most of its drift.
+                if !(Layer { instances, case, holders }).lay(holdings) && answers {
+                    unshown.push(case.finding.short_id().into());
+                }
+            }
+        }
+        unshown
+    }
+}
+
+/// One finding, and the resources that hold what it is about. Each way of laying it returns whether
+/// the resources now show it.
+struct Layer<'a> {
+    instances: &'a mut Instances,
+    case: &'a Case<'a>,
+    holders: Vec<&'a Holding>,
+}
+
+impl<'a> Layer<'a> {
+    fn lay(&mut self, all: &[Holding]) -> bool {
+        let Case { fact, finding, seen, .. } = *self.case;
+        match (&fact.aspect, seen) {
+            _ if self.holders.is_empty() => false,
+            (Aspect::Existence, Some(Seen::Absent)) => self.delete(all),
+            (Aspect::Existence, Some(Seen::Present { .. })) => true,
+            (Aspect::Value(name), Some(Seen::Absent)) => self.setting(name, ""),
+            (Aspect::Value(name), Some(Seen::Present { value, .. })) => {
+                value.text().is_some_and(|text| self.setting(name, text))
+            }
+            (Aspect::Member(set, item), Some(Seen::Absent)) => {
+                let gone = self.gone_with(set, item);
+                gone.iter().fold(false, |shown, item| self.member(set, item, None) | shown)
+            }
+            (Aspect::Member(set, item), Some(Seen::Present { value, id })) => {
+                let new = Member { item: item.clone(), value: value.clone(), id: id.clone() };
+                self.member(set, item, Some(&new))
+            }
+            (Aspect::Member(set, item), Some(Seen::Became(new))) => {
+                self.member(set, item, Some(new))
+            }
+            (Aspect::Unidentified(_), Some(Seen::Became(new))) => {
+                self.member(finding.attribute.as_deref().unwrap_or(INGRESS), &new.item, Some(new))
+            }
+            _ => false,
+        }
+    }
+
+    fn member(&mut self, set: &str, old: &Item, new: Option<&Member>) -> bool {
+        let value = new.map(|it| it.value.text());
+        match (old, value) {
+            (_, Some(None)) => false,
+            (Item::Rule(rule), _) => self.rule(set, rule, new),
+            (Item::Key(key), value) if set == TAGS => self.tag(key, value.flatten()),
+            (Item::Key(key), value) => self.keyed(set, key, value.flatten()),
+        }
+    }
+
+    /// The loss of all that one resource declares is one finding, which lists the members.
+    fn gone_with(&self, set: &str, item: &Item) -> Vec<Item> {
+        let listed: Vec<_> = self.case.finding.item.iter().flat_map(|it| it.split(", ")).collect();
+        let held = self.homes(set).into_iter().flat_map(|(_, it)| &it.members);
+        let others = held.map(|it| &it.member.item).filter(|it| *it != item);
+        others
+            .filter(|it| listed.contains(&it.describe(set).as_str()))
+            .chain([item])
+            .cloned()
+            .collect()
+    }
+
+    /// A resource goes if nothing is left of what it holds.
+    fn delete(&mut self, all: &[Holding]) -> bool {
+        let Case { fact, dossier, .. } = self.case;
+        let is_gone = |it: &Holding| {
+            it.is_in_scope_of(&dossier.object)
+                && (it.name == fact.subject || it.parent.as_ref() == Some(&fact.subject))
+        };
+        let mut shown = false;
+        for holding in all.iter().filter(|it| is_gone(it) && it.role != Role::Part) {
+            let mut held = all.iter().filter(|it| it.owner.address == holding.owner.address);
+            if holding.role == Role::Whole || held.all(is_gone) {
+                self.instances.remove(&holding.owner.address);
+                shown = true;
+            }
+        }
+        shown
+    }
+
+    /// Each resource that has the set, by its address.
+    fn homes(&self, name: &str) -> Vec<(&'a str, &'a Set)> {
+        let sets = |holding: &&'a Holding| {
+            holding.sets.iter().map(|it| (holding.owner.address.as_str(), it))
+        };
+        self.holders.iter().flat_map(sets).filter(|(_, set)| set.name == name).collect()
+    }
+
+    /// Adds the resource that would declare a member made by hand, beside the object's own.
+    fn invent(&mut self, kind: &str, values: Json) -> bool {
+        let holder = self.holders.iter().min_by_key(|it| it.role);
+        let Some(beside) = holder.and_then(|it| self.instances.get(&it.owner.address)) else {
+            return false;
+        };
+        let name = format!("drift_{}", self.case.finding.short_id());
+        let (address, provider) =
+            (beside.address.parts().0.child(kind, &name, None), beside.provider.clone());
+        let instance =
+            Instance { address, provider, schema_version: 0, values, sensitive: json!({}) };
+        self.instances.insert(instance.address.to_string(), instance);
+        true
+    }
+}
+
+/// The value at a dotted path. A step into a block takes the one for `volume`, or else the first.
+fn place<'a>(values: &'a mut Json, path: &str, volume: &str) -> Option<&'a mut Json> {
+    let mut steps = path.split('.');
+    let top = values.get_mut(steps.next()?)?;
+    steps.try_fold(top, |blocks, step| {
+        let blocks = list(blocks)?;
+        if blocks.is_empty() {
+            blocks.push(json!({}));
+        }
+        let position = blocks.iter().position(|it| it["volume_id"] == volume).unwrap_or(0);
+        Some(blocks[position].as_object_mut()?.entry(step).or_insert(Json::Null))
+    })
+}
+
+fn list(json: &mut Json) -> Option<&mut Vec<Json>> {
+    if json.is_null() {
+        *json = json!([]);
+    }
+    json.as_array_mut()
+}

@@ -1,0 +1,3 @@
+package main
+
+deny contains "a test is no policy" if true

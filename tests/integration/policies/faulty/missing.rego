@@ -1,0 +1,6 @@
+package missing
+
+deny contains "never" if {
+	input.plan.nothing
+	data.sound.digest("x")
+}

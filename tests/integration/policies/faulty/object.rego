@@ -1,0 +1,3 @@
+package object
+
+deny[message] if message := "an object in v1"

@@ -1,0 +1,3 @@
+package scalar
+
+deny := false

@@ -1,0 +1,5 @@
+package syntax
+
+deny contains "never" if {
+	input.plan ==
+}

@@ -1,0 +1,3 @@
+package undefined
+
+denny contains "misspelt"

@@ -1,0 +1,3 @@
+package unsafe
+
+deny contains message if input.plan.format_version

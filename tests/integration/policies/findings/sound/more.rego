@@ -1,0 +1,5 @@
+package driftwire.more
+
+severity = "high" {
+	input.finding.attribute == "instance_type"
+}
