@@ -45,7 +45,7 @@ impl Layer<'_> {
             }
         }
         // A route table with inline routes has no others. An attachment is looked for on its own.
-        let is_wanted = !has_resource && (name != ROUTE || self.case.kin.is_some());
+        let is_wanted = !has_resource && (name != ROUTE || self.kin().is_some());
         separate.filter(|_| is_wanted).is_some_and(|(kind, values)| self.invent(&kind, values))
             || shown
     }

@@ -10,6 +10,7 @@ use serde_json::{Value as Json, json};
 
 use super::input::{Instance, Instances};
 use crate::drift::case::Case;
+use crate::drift::claim::Style;
 use crate::drift::fact::{Aspect, Seen};
 use crate::drift::finding::Status;
 use crate::drift::holding::{Holding, Role, Set};
@@ -145,6 +146,11 @@ impl<'a> Layer<'a> {
             holding.sets.iter().map(|it| (holding.owner.address.as_str(), it))
         };
         self.holders.iter().flat_map(sets).filter(|(_, set)| set.name == name).collect()
+    }
+
+    /// The type of the separate resources that declare the other members.
+    fn kin(&self) -> Option<&'a str> {
+        if let Style::Separate { kind, .. } = self.case.style? { kind.as_deref() } else { None }
     }
 
     /// Adds the resource that would declare a member made by hand, beside the object's own.

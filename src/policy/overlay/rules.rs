@@ -56,7 +56,7 @@ impl Layer<'_> {
             }
             shown = true;
         }
-        let Some(((rule, description, id), kin)) = new.zip(self.case.kin).filter(|_| !has_resource)
+        let Some(((rule, description, id), kin)) = new.zip(self.kin()).filter(|_| !has_resource)
         else {
             return shown || has_resource;
         };

@@ -4,7 +4,7 @@
 use regorus::Value;
 
 use super::builtins::{Answer, native};
-use super::text;
+use super::{elements, text};
 use crate::policy::Fault;
 
 /// Go refuses a greater width.
@@ -85,7 +85,33 @@ fn kind(argument: &Value) -> &'static str {
 }
 
 fn plain(argument: &Value) -> Option<String> {
-    text(argument).map(Into::into).or_else(|| delegate("%v", argument))
+    match argument {
+        Value::String(text) => Some(text.to_string()),
+        Value::Number(number) if !number.is_integer() => {
+            let float = number.as_f64()?;
+            let scientific = format!("{float:e}");
+            let (digits, exponent) = scientific.split_once('e')?;
+            let exponent: i32 = exponent.parse().ok()?;
+            let is_short = (-4..6).contains(&exponent);
+            Some(if is_short { float.to_string() } else { format!("{digits}e{exponent:+03}") })
+        }
+        _ => Some(term(argument)),
+    }
+}
+
+/// A value as it is written in Rego.
+fn term(value: &Value) -> String {
+    let within = || elements(value).into_iter().flatten().map(term).collect::<Vec<_>>().join(", ");
+    match value {
+        Value::Array(_) => format!("[{}]", within()),
+        Value::Set(all) if all.is_empty() => "set()".into(),
+        Value::Set(_) => format!("{{{}}}", within()),
+        Value::Object(all) => {
+            let entries = all.iter_sorted().map(|(key, it)| format!("{}: {}", term(key), term(it)));
+            format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
+        }
+        _ => value.to_string(),
+    }
 }
 
 fn typed(argument: &Value) -> Option<String> {

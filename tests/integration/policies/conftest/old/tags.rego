@@ -12,6 +12,6 @@ warn_untagged[{"msg": msg, "tag": tag}] {
 
 violation[msg] {
 	it := input.resource_changes[_]
-	any([action == "delete" | action := it.change.actions[_]])
+	any([true | it.change.actions[_] == "delete"])
 	msg := it.address
 }
