@@ -1,1 +1,360 @@
-//! `driftwire policy`.
+//! `driftwire policy eval`, and the policies over findings. `make opa` runs the same policies on OPA.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::moto;
+use crate::run::{APP, Folder, NETWORK, Run, lines};
+
+const PLAN: &str = "--plan samples/plan/plan.json";
+const CLOUDS: &str = "--state policies/clouds.tfstate";
+
+/// With `samples`, `policies`, the starter set in `starter`, and whatever else is named.
+fn folder(more: &[&str]) -> Folder {
+    let (folder, root) = (Folder::new(), Path::new(env!("CARGO_MANIFEST_DIR")));
+    let usual = [
+        ("tests/integration/samples", "samples"),
+        ("tests/integration/policies", "policies"),
+        ("policies", "starter"),
+    ];
+    for (from, to) in usual.into_iter().chain(more.iter().map(|it| (*it, "case"))) {
+        for file in walkdir::WalkDir::new(root.join(from)).into_iter().map(Result::unwrap) {
+            if let Ok(content) = fs::read(file.path()) {
+                let name = file.path().strip_prefix(root.join(from)).unwrap();
+                folder.write(&format!("{to}/{}", name.display()), content);
+            }
+        }
+    }
+    folder
+}
+
+fn eval(folder: &Folder, policies: &str, arguments: &str) -> Run {
+    folder.run(&format!("policy eval --format json --policies {policies} {arguments}"))
+}
+
+fn ruling(run: &Run, policy: &str) -> Value {
+    lines(&run.stdout).into_iter().find(|it| it["policy"] == policy).expect(&run.stderr)
+}
+
+/// The plan that policies are given.
+fn input(folder: &Folder, arguments: &str) -> Value {
+    let echo = ruling(&eval(folder, "policies/echo", arguments), "echo.warn");
+    serde_json::from_str(echo["messages"][0].as_str().unwrap()).unwrap()
+}
+
+/// The values of each resource whose address begins so.
+fn after(plan: &Value, address: &str) -> Vec<Value> {
+    let changes = plan["resource_changes"].as_array().unwrap().iter();
+    let named = changes.filter(|it| it["address"].as_str().unwrap().starts_with(address));
+    named.map(|it| it["change"]["after"].clone()).collect()
+}
+
+#[test]
+fn on_the_sample_plan_only_no_data_loss_fails() {
+    let run = eval(&folder(&[]), "samples/policies/hcp", PLAN);
+    assert_eq!(
+        run.says(0, "1 warned, 1 passed").field("policy"),
+        ["no-ssh-from-anywhere", "no-data-loss"]
+    );
+    assert_eq!(ruling(&run, "no-ssh-from-anywhere")["passed"], true);
+    let failed = ruling(&run, "no-data-loss");
+    assert_eq!([&failed["passed"], &failed["level"]], [&json!(false), &json!("advisory")]);
+    assert_eq!(failed["messages"], json!(["aws_dynamodb_table.orders would lose its data"]));
+}
+
+#[test]
+fn levels_decide_what_fails_and_what_an_override_lets_through() {
+    let folder = folder(&[]);
+    for (flags, status, outcomes) in [
+        ("", 2, ["warned", "passed", "failed", "failed"]),
+        ("--override CHG-1", 0, ["warned", "passed", "overridden", "overridden"]),
+        ("--override CHG-1 --tag frozen", 2, ["warned", "failed", "overridden", "overridden"]),
+    ] {
+        let run = eval(&folder, "policies/levels", &format!("--state states/app.tfstate {flags}"));
+        assert_eq!(run.says(status, "4 policies").field("outcome"), outcomes);
+        assert!(lines(&run.stdout).iter().all(|it| it["passed"] == (it["outcome"] == "passed")));
+        assert_eq!(ruling(&run, "soft")["messages"], json!(["in app"]));
+    }
+    eval(&folder, "policies/levels", "--state states --override=").says(1, "give a reason");
+}
+
+#[test]
+fn the_table_has_a_row_for_each_workspace_and_keeps_text_inert() {
+    let folder = folder(&[]);
+    let text = folder.run("policy eval --policies policies/levels --state states").stdout;
+    let table = "workspace  advice  hard    hcp     soft\n\
+                 app        WARNED  passed  FAILED  FAILED\n\
+                 network    WARNED  passed  FAILED  FAILED\n";
+    assert!(text.starts_with(table), "{text}");
+    let flags = "--state states/app.tfstate --workspace a|`@all\u{1b}[2J --format markdown";
+    let markdown = folder.run(&format!("policy eval --policies policies/levels {flags}")).stdout;
+    assert!(
+        markdown.contains("| `a\\u007c\\u0060@all\\u001b[2J` | WARNED | passed |"),
+        "{markdown}"
+    );
+    assert!(markdown.contains("- `in a|\\u0060@all\\u001b[2J`"), "{markdown}");
+}
+
+#[test]
+fn a_conftest_folder_sees_any_provider() {
+    let run = eval(&folder(&[]), "policies/conftest", CLOUDS);
+    let names = ["main.deny", "main.deny_excused", "old.tags.violation", "old.tags.warn_untagged"];
+    assert_eq!(run.says(2, "1 failed, 1 warned, 2 passed").field("policy"), names);
+    let address = "module.site[\"jp\"].module.network.azurerm_virtual_network.main[1]";
+    assert_eq!(ruling(&run, names[0])["messages"], json!([format!("{address} is in westus")]));
+    assert_eq!(ruling(&run, names[3])["messages"], json!([format!("{address} has no Owner")]));
+}
+
+#[test]
+fn a_state_is_presented_as_a_plan_of_creates() {
+    let plan = input(&folder(&[]), CLOUDS);
+    let [database, network, _] = &plan["resource_changes"].as_array().unwrap()[..] else {
+        panic!("{plan}");
+    };
+    assert_eq!(database["provider_name"], "registry.terraform.io/example/acme");
+    assert_eq!(database["change"]["after_sensitive"], json!({"value": [{"closed": true}, true]}));
+    assert_eq!(network["module_address"], "module.site[\"jp\"].module.network");
+    assert_eq!([&network["index"], &network["change"]["actions"]], [&json!(0), &json!(["create"])]);
+    let root = &plan["planned_values"]["root_module"];
+    assert_eq!(root["resources"][0]["schema_version"], 2);
+    assert_eq!(
+        root["child_modules"][0]["child_modules"][0]["resources"][0]["values"],
+        network["change"]["after"]
+    );
+    assert_eq!(plan["output_changes"]["pin"]["after_sensitive"], true);
+}
+
+#[test]
+fn every_form_of_state_is_read_and_a_lineage_counts_once() {
+    let mut folder = folder(&[]);
+    folder.passphrase = Some("sample-passphrase-not-secret");
+    let plan: Value =
+        serde_json::from_slice(&fs::read(folder.path("samples/plan/plan.json")).unwrap()).unwrap();
+    folder.write("shown.json", plan["prior_state"].to_string());
+    folder.write("states/broken.tfstate", "{");
+    moto::put("policies", "");
+    moto::put("policies/env:/blue/copy", &APP.replace("\"serial\": ", "\"serial\": 9"));
+    let flags =
+        "--state states samples/encrypted samples/imported-v3 shown.json --state s3://policies";
+    let run = eval(&folder, "policies/echo", flags);
+    run.says(1, "broken.tfstate: line 1").says(1, "states/app.tfstate: passed over as a copy");
+    assert_eq!(run.field("workspace"), ["blue", "encrypted", "imported-v3", "shown", "network"]);
+    assert!(run.stdout.lines().all(|it| it.contains("resource_changes") && it.contains("aws_")));
+
+    // Version 3 has only text, and "22" is not at most 22.
+    let rule = &after(&input(&folder, "--state samples/imported-v3"), "aws_security_group_rule")[0];
+    assert!(
+        rule["from_port"].is_number() && rule["protocol"].is_string() && rule["self"].is_boolean()
+    );
+}
+
+#[test]
+fn a_policy_that_cannot_answer_fails_loudly_and_alone() {
+    let run = eval(&folder(&[]), "policies/faulty", &format!("{PLAN} --timeout 1 --override any"));
+    for (policy, cause) in [
+        ("conflict", "conflict.rego:3: rules must not produce multiple outputs"),
+        ("endless", "it ran past the time limit of 1s"),
+        ("huge", "huge.rego:3: `numbers.range` is past its limit"),
+        ("inert", "inert.rego:5: the built-in `http.send` is not available"),
+        ("missing", "sound.rego:6: `crypto.md5` is not defined"),
+        ("object", "the query `data.object.deny` gives an object"),
+        ("scalar", "the query `data.scalar.deny` gives a single value"),
+        ("syntax", "syntax.rego:5: "),
+        ("undefined", "the query `data.undefined.deny` is undefined"),
+        ("unsafe", "unsafe.rego:3: "),
+        ("unwrapped", "it reads the plan at `input`"),
+    ] {
+        assert_eq!(
+            ruling(run.says(1, &format!("error: {policy}: {cause}")), policy)["passed"],
+            false
+        );
+    }
+    assert_eq!(ruling(&run, "sound")["messages"], json!(["it still runs"]));
+}
+
+#[test]
+fn a_failing_built_in_is_undefined_with_a_warning_or_an_error_on_request() {
+    let folder = folder(&[]);
+    let run = eval(&folder, "policies/language", PLAN);
+    run.says(0, "warning: builtins.warn_slips: builtins.rego:");
+    assert_eq!(
+        ruling(&run, "builtins.warn_slips")["messages"],
+        json!(["intersects", "the rest goes on"])
+    );
+    assert!(run.stdout.contains("%!s(int=22)") && run.stdout.contains("Public ingress"));
+    let held = [
+        "braces",
+        "comprehension",
+        "else",
+        "equal",
+        "field of a call",
+        "function of what is there",
+        "reference",
+    ];
+    assert_eq!(ruling(&run, "negation.warn")["messages"], json!(held));
+    eval(&folder, "policies/language", &format!("{PLAN} --strict-builtin-errors"))
+        .says(1, "error: builtins.warn_slips");
+}
+
+#[test]
+fn what_is_not_a_policy_set_or_a_plan_is_refused() {
+    let folder = folder(&[]);
+    folder.write("sentinel/region.sentinel", "main = rule { true }");
+    folder.write(
+        "typo/policies.hcl",
+        "policy \"a\" {\n query = \"data.a\"\n enforcment_level = \"mandatory\"\n}",
+    );
+    folder.write(
+        "level/policies.hcl",
+        "policy \"a\" {\n query = \"data.a\"\n enforcement_level = \"must\"\n}",
+    );
+    for (policies, arguments, message) in [
+        ("sentinel", PLAN, "\"Porting a Sentinel policy\" in docs/policies.md"),
+        ("typo", PLAN, "`enforcment_level` is not query"),
+        ("level", PLAN, "`enforcement_level` is advisory, mandatory"),
+        ("nowhere", PLAN, "nowhere: No such file"),
+        ("network", PLAN, "no policies"),
+        ("samples/policies", PLAN, "hcp/policies.hcl: give this policy set's own folder"),
+        ("samples/policies/hcp/ssh.rego", PLAN, "it reads `input.plan`"),
+        ("starter", "--plan states/app.tfstate", "this is not a plan"),
+        ("starter", "--state samples/plan/plan.json", "this is a plan"),
+        ("starter", "--state states --ledger none.db", "no such ledger"),
+    ] {
+        eval(&folder, policies, arguments).says(1, message);
+    }
+    assert!(include_str!("../../docs/policies.md").contains("\n## Porting a Sentinel policy\n"));
+}
+
+#[test]
+fn secrets_are_masked_in_messages_and_errors() {
+    let folder = folder(&[]);
+    for target in [PLAN, CLOUDS, "--state samples/plan/terraform.tfstate"] {
+        for (policies, flags) in
+            [("secrets", ""), ("secrets", "--strict-builtin-errors"), ("echo", "")]
+        {
+            let run = eval(&folder, &format!("policies/{policies}"), &format!("{target} {flags}"));
+            let all = run.stdout + &run.stderr;
+            assert!(all.contains("(sensitive)") && !all.contains("CANARY"), "{all}");
+        }
+    }
+    let values = &after(&input(&folder, CLOUDS), "acme_database.app")[0];
+    assert_eq!(
+        values["environment"][0]["variables"],
+        json!({"KEY": "(sensitive)", "REGION": "westus"})
+    );
+}
+
+#[test]
+fn with_a_ledger_the_policy_sees_the_port_that_terraform_does_not() {
+    let folder = folder(&[]);
+    folder.replay("--ledger db friday.jsonl").says(2, "");
+    eval(&folder, "starter", "--state states").says(0, "");
+    // The same addresses, for other groups.
+    let other = NETWORK.replace("sg-", "sg-0").replace("\"lineage\": \"", "\"lineage\": \"0");
+    folder.write("other.tfstate", other);
+    eval(&folder, "starter", "--state other.tfstate --ledger db").says(0, "");
+
+    let run = eval(&folder, "starter", "--state states/network.tfstate --ledger db");
+    let messages = ruling(run.says(2, "1 failed"), "no-open-ports")["messages"].to_string();
+    assert!(messages.contains("aws_security_group.app lets anyone reach port 8080"), "{messages}");
+    assert!(messages.contains("aws_vpc_security_group_ingress_rule.drift_"), "{messages}");
+}
+
+#[test]
+fn drift_is_laid_over_a_state_as_a_real_refresh_found_it() {
+    let (folder, state) = (folder(&[]), "--state samples/plan/terraform.tfstate");
+    folder.run(&format!("replay {state} --ledger db samples/plan/events.jsonl")).says(2, "");
+    let real: Value =
+        serde_json::from_slice(&fs::read(folder.path("samples/plan/plan.json")).unwrap()).unwrap();
+    folder.write("refreshed.json", real["prior_state"].to_string());
+    let opened = |plan: &Value, name: &str| {
+        let rules = after(plan, &format!("aws_security_group.{name}"))[0]["ingress"].clone();
+        rules.as_array().unwrap().iter().find(|it| it["from_port"] == 8080).cloned()
+    };
+    let [plain, laid, refreshed, planned] = [
+        state,
+        &format!("{state} --ledger db"),
+        "--state refreshed.json",
+        &format!("{PLAN} --ledger db"),
+    ]
+    .map(|it| input(&folder, it));
+    for name in ["inline", "separate"] {
+        assert!(opened(&plain, name).is_none() && opened(&laid, name).is_some());
+        assert_eq!(opened(&laid, name), opened(&refreshed, name));
+    }
+    // The plan closes one, and leaves the other.
+    assert!(opened(&planned, "inline").is_none() && opened(&planned, "separate").is_some());
+    assert_eq!(after(&planned, "aws_vpc_security_group_ingress_rule.drift_")[0]["to_port"], 8080);
+}
+
+/// Each edit that was really made changes what the policies are given, or is warned of.
+#[test]
+fn each_kind_of_drift_is_shown_or_warned_of() {
+    for suite in ["groups", "iam", "instances", "routing", "s3"] {
+        let (folder, state) =
+            (folder(&[&format!("tests/cases/{suite}")]), "--state case/before.tfstate");
+        let plain = input(&folder, state)["resource_changes"].clone();
+        for (number, case) in
+            lines(&fs::read_to_string(folder.path("case/cases.jsonl")).unwrap()).iter().enumerate()
+        {
+            folder.write("edit.json", case["events"].to_string());
+            let flags = format!("{state} --ledger {number}.db");
+            let found = folder.run(&format!("replay {flags} --format json edit.json"));
+            let is_drift = |it: &Value| it["status"] != "resolved" && it["kind"] != "unmanaged";
+            if lines(&found.stdout).iter().any(is_drift) {
+                let run = eval(&folder, "policies/echo", &flags);
+                let laid: Value =
+                    serde_json::from_str(lines(&run.stdout)[0]["messages"][0].as_str().unwrap())
+                        .unwrap();
+                let is_told = run.stderr.contains("the policies do not see");
+                assert!(laid["resource_changes"] != plain || is_told, "{}", case["name"]);
+            }
+        }
+    }
+}
+
+#[test]
+fn finding_policies_rate_route_and_ignore() {
+    let folder = folder(&[]);
+    folder.write("driftwire.toml", "finding_policies = 'policies/findings/sound'");
+    let findings = lines(&folder.replay("friday.jsonl").stdout);
+    let about = |field: &str, value: &str| findings.iter().find(|it| it[field] == value).unwrap();
+    // Of two packages, the higher severity counts.
+    assert_eq!(about("attribute", "instance_type")["severity"], "high");
+    let bastion = about("address", "aws_security_group.bastion");
+    assert_eq!(
+        [&bastion["status"], &bastion["ignored_because"]],
+        ["ignored", "The bastion is rebuilt every night"]
+    );
+    assert_eq!(about("address", "aws_security_group.app")["route"], json!(["chat"]));
+}
+
+#[test]
+fn a_finding_policy_that_errs_only_adds_a_note() {
+    let folder = folder(&[]);
+    let plain = folder.replay("friday.jsonl");
+    folder.write("broken/a.rego", "package driftwire\nignore := \"all\"");
+    folder.write("broken/b.rego", "package driftwire.b\nseverity :=");
+    folder.write("level/a.rego", "package driftwire\nignore := \"all\"\nseverity := \"none\"");
+    folder.write("reason/a.rego", "package driftwire\nignore := true");
+    let endless =
+        "all := numbers.range(1, 9999)\nignore := \"all\" if { all[_] + all[_] + all[_] < 0 }";
+    folder.write("slow/a.rego", format!("package driftwire\n{endless}"));
+    for (policies, why) in [
+        ("policies/findings/erring", "one fails at rules.rego:6"),
+        ("broken", "one fails at b.rego:2"),
+        ("level", "a policy's severity is not low"),
+        ("reason", "a policy's ignore is not text"),
+        ("slow", "one ran too long"),
+    ] {
+        folder.write("driftwire.toml", format!("finding_policies = '{policies}'"));
+        let run = folder.replay("friday.jsonl");
+        assert_eq!(
+            ["status", "severity"].map(|it| run.field(it)),
+            ["status", "severity"].map(|it| plain.field(it))
+        );
+        assert!(run.says(2, "").stdout.lines().all(|it| it.contains(why)), "{}", run.stdout);
+    }
+}

@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 
 use super::module::Module;
 use super::syntax::{Node, head, is_function, nodes, path};
-use super::{Program, QUERY, builtins, metadata, negation};
+use super::{Program, QUERY, builtins, metadata, repairs};
 use crate::policy::{Fault, Files};
 use crate::text::json_fault;
 
@@ -59,7 +59,7 @@ impl Library {
         for module in parsed {
             let package = module.package();
             let edited = metadata::answers(&module, &annotations).and_then(|it| module.edit(it));
-            match edited.and_then(guarded) {
+            match edited.and_then(repaired) {
                 Ok(module) => library.add_module(module),
                 Err(fault) => library.add(package, Content::Broken(fault)),
             }
@@ -204,9 +204,9 @@ impl Uses {
     }
 }
 
-fn guarded(module: Module) -> Result<Module, Fault> {
-    let guards = module.rules().flat_map(negation::guards).collect();
-    module.edit(guards)
+fn repaired(module: Module) -> Result<Module, Fault> {
+    let edits = module.rules().flat_map(repairs::of).collect();
+    module.edit(edits)
 }
 
 /// The package of a file that does not parse. With none, any policy may have needed the file.

@@ -4,7 +4,7 @@ mod builtins;
 mod library;
 mod metadata;
 mod module;
-mod negation;
+mod repairs;
 mod sprintf;
 mod syntax;
 

@@ -4,7 +4,9 @@ use jiff::SignedDuration;
 use serde_json::{Value, json};
 
 use super::site::{Site, numbered};
+use crate::config::sinks::QUEUE;
 use crate::drift::finding::Status::{Open, Resolved};
+use crate::policy::Triage;
 use crate::responder::locked;
 use crate::responder::service::Metric;
 use crate::responder::tests::calls::*;
@@ -97,6 +99,22 @@ fn routes_choose_by_severity_account_state_and_tag() {
             "{route}"
         );
         assert_eq!(site.heard("queue"), [[Open]]);
+    }
+}
+
+#[test]
+fn a_policy_names_the_sinks_unless_one_does_not_exist() {
+    for (sink, heard) in [("chat", [1, 0, 1]), ("chta", [1, 1, 0])] {
+        let mut site = Site::with(&sized("small"));
+        site.service.outlets[0].name = QUEUE.into();
+        site.service.outlets[2].route =
+            serde_json::from_value(json!({"min_severity": "critical"})).unwrap();
+        let policy = format!("package driftwire\nroute contains {sink:?} if input.tags.Role");
+        let sinks = site.service.outlets.iter().map(|it| it.name.clone()).collect();
+        let triage = Triage::new(&[("route.rego".into(), policy)].into(), Some(sinks));
+        site.service.config.triage = Some(triage.into());
+        site.send(&[resize(1, "large")]);
+        assert_eq!(["queue", "hook", "chat"].map(|it| site.heard(it).len()), heard, "{sink}");
     }
 }
 

@@ -1,34 +1,50 @@
-//! OPA evaluates the operands of a negated expression outside the `not`, so `not f(input.missing)`
-//! does not hold. In regorus it does. A test of each operand before the `not` makes them agree.
+//! Where regorus reads a statement otherwise than OPA, a few more put before it make them agree.
 
-use regorus::unstable::{BoolOp, Expr, Literal, Query, Rule};
+use regorus::unstable::{BoolOp, Expr, Literal, LiteralStmt, Query, Rule};
 
 use super::syntax::{Edit, Node, nodes, operands, range, steps};
 
-pub fn guards(rule: &Rule) -> Vec<Edit> {
+pub fn of(rule: &Rule) -> Vec<Edit> {
     let in_query = |node| if let Node::Query(query) = node { edits(query) } else { Vec::new() };
     nodes(rule).into_iter().flat_map(in_query).collect()
 }
 
 fn edits(query: &Query) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for statement in query.stmts.iter().filter(|it| it.with_mods.is_empty()) {
-        let Literal::NotExpr { expr, .. } = &statement.literal else { continue };
-        let guard = |it: &Expr| format!("type_name({}); ", it.span().text());
-        let guards: String = hoisted(expr).into_iter().flat_map(fallible).map(guard).collect();
-        let at = range(&statement.span);
+    for statement in &query.stmts {
+        let (before, at) = (prelude(statement), range(&statement.span));
         // `allow if not f(x)` has no braces to hold a second statement.
         let is_bare = query.span.end <= statement.span.end;
-        if guards.is_empty() {
+        if before.is_empty() {
             continue;
         } else if is_bare {
-            edits.push((at.start..at.start, format!("{{ {guards}")));
+            edits.push((at.start..at.start, format!("{{ {before}")));
             edits.push((at.end..at.end, " }".into()));
         } else {
-            edits.push((at.start..at.start, guards));
+            edits.push((at.start..at.start, before));
         }
     }
     edits
+}
+
+fn prelude(statement: &LiteralStmt) -> String {
+    match &statement.literal {
+        // OPA evaluates the operands outside the `not`, so `not f(input.missing)` does not hold.
+        Literal::NotExpr { expr, .. } if statement.with_mods.is_empty() => {
+            let operands = hoisted(expr).into_iter().flat_map(fallible);
+            operands.map(|it| format!("type_name({}); ", it.span().text())).collect()
+        }
+        // In regorus only a plain `some` may shadow a rule or an outer variable.
+        Literal::SomeIn { key, value, .. } => {
+            let variables = key.iter().chain([value]).filter(|it| is_named(it));
+            variables.map(|it| format!("some {}; ", it.span().text())).collect()
+        }
+        _ => String::new(),
+    }
+}
+
+fn is_named(expr: &Expr) -> bool {
+    matches!(expr, Expr::Var { span, .. } if span.text() != "_")
 }
 
 /// A reference stays under the `not` where it stands alone, or on one side of an equality.
@@ -50,7 +66,7 @@ fn beside_the_reference(expr: &Expr) -> Vec<&Expr> {
 /// The parts of an operand that can be undefined.
 fn fallible(expr: &Expr) -> Vec<&Expr> {
     match expr {
-        Expr::Var { span, .. } if span.text() == "_" => Vec::new(),
+        Expr::Var { .. } if !is_named(expr) => Vec::new(),
         Expr::Var { .. } | Expr::RefDot { .. } | Expr::RefBrack { .. } | Expr::Call { .. } => {
             vec![expr]
         }
