@@ -13,8 +13,8 @@ PACKAGE := dist/driftwire-lambda$(if $(TARGET),-$(ARCH)).zip
 # The oracle shares its recorder with the end-to-end tests.
 ORACLE := PYTHONPATH=tests/e2e:tests/oracle MOTO_IAM_LOAD_MANAGED_POLICIES=true scripts/with-moto python3 -u
 
-.PHONY: demo test e2e oracle oracle-random coverage shared package lint schema cli python-tools terraform-tools lint-tools
-.PHONY: browser screenshot chromium
+.PHONY: demo test e2e browser opa shared lint oracle oracle-random coverage schema screenshot package cli
+.PHONY: python-tools terraform-tools policy-tools lint-tools chromium
 
 demo:
 	@cargo run --locked -- demo
@@ -31,6 +31,10 @@ browser: cli python-tools chromium
 
 screenshot: cli python-tools chromium
 	DRIFTWIRE=$(CLI) scripts/with-tools python3 tests/browser/screenshot.py docs/report.png
+
+# Compares every policy in the tests, and the starter set, with real `opa eval`.
+opa: cli python-tools policy-tools
+	DRIFTWIRE=$(CLI) OPA=$(DRIFTWIRE_TOOLS)/policy-tools/bin/opa scripts/with-tools pytest tests/opa $(PYTEST_FLAGS)
 
 # Rebuilds tests/cases from real plans. SUITES="iam s3" narrows it.
 oracle: python-tools terraform-tools
@@ -71,5 +75,5 @@ schema: terraform-tools
 cli:
 	cargo build --locked --bin driftwire
 
-python-tools terraform-tools lint-tools chromium:
+python-tools terraform-tools policy-tools lint-tools chromium:
 	@scripts/install $@

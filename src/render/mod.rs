@@ -6,6 +6,7 @@ pub mod findings;
 mod markdown;
 mod policy;
 pub mod report;
+pub mod rulings;
 mod terminal;
 
 use std::fmt::Write;

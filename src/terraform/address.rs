@@ -40,6 +40,14 @@ impl Address {
         self.0.iter().nth_back(1).map(|(kind, _)| kind.as_str())
     }
 
+    /// The module that a resource or a module is in, its name and its key.
+    pub fn parts(&self) -> (Self, &str, Option<&Key>) {
+        match &self.0[..] {
+            [module @ .., _, (name, key)] => (Self(module.into()), name, key.as_ref()),
+            _ => (Self::default(), "", None),
+        }
+    }
+
     /// The names of the modules on the way, and then a resource's type and name.
     pub fn names(&self) -> Option<(Vec<&str>, &str, &str)> {
         let [modules @ .., (kind, _), (name, _)] = &self.0[..] else { return None };
