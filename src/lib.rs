@@ -8,6 +8,7 @@ mod catalog;
 mod config;
 mod drift;
 mod event;
+mod pieces;
 mod policy;
 mod render;
 mod shape;
@@ -19,6 +20,7 @@ mod aws;
 mod local;
 mod responder;
 mod sinks;
+mod threads;
 
 pub mod cli;
 pub mod lambda;

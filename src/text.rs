@@ -1,7 +1,5 @@
 //! Bytes and strings: encodings, digests, and error wording that quotes no input.
 
-use std::fmt::Write;
-
 use serde_json::error::Category;
 
 /// Drops a byte order mark, and turns UTF-16 (what PowerShell's `>` writes) into UTF-8.
@@ -30,10 +28,8 @@ pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
         context.update(part.as_ref());
         context.update(&[0]);
     }
-    context.finish().as_ref()[..8].iter().fold(String::new(), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    let first = context.finish().as_ref().first_chunk().copied().unwrap_or_default();
+    format!("{:016x}", u64::from_be_bytes(first))
 }
 
 /// Why some JSON was refused, without its position. Serde's own wording for a value of the wrong

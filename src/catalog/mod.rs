@@ -24,7 +24,7 @@ mod tags;
 use serde_json::Value as Json;
 
 pub use self::by_design::{by_design, is_routine};
-pub use self::declare::{Origin, declare, is_catalogued};
+pub use self::declare::{Lot, Origin, Stock, declare, declare_around, is_catalogued};
 pub use self::links::{event_url, resource_url};
 use self::node::Node;
 pub use self::remedies::{APPLY, Difference, adopt, adoption, undo, undo_warnings};

@@ -11,10 +11,11 @@ use super::judging::{Flags, Judging};
 use super::times;
 use crate::aws::{Aws, CloudTrail, S3Store, trail_files};
 use crate::local::clock::SystemClock;
-use crate::local::files;
+use crate::local::events;
 use crate::responder::history::Pager;
 use crate::responder::ports::{Error, Result, Store, Stream, later};
 use crate::text::counted;
+use crate::threads::aside;
 
 const HISTORY: SignedDuration = SignedDuration::from_hours(90 * 24);
 const CONCURRENT_READS: usize = 16;
@@ -45,7 +46,7 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
     let Arguments { since, trail, region, role, flags } = arguments;
     let mut judging = Judging::open(flags, console).await?;
-    judging.since = since;
+    judging.sieve.since = since;
     let aws = Aws::shared().await;
     let bar = progress(0, String::new());
     let read = match trail {
@@ -82,8 +83,8 @@ fn streams(aws: &Aws, mut regions: Vec<String>, roles: Vec<String>) -> Vec<Strea
 /// A stream that cannot be read is reported, and the others go on.
 async fn from_history(aws: &Aws, streams: &[Stream], judging: &mut Judging<'_>, bar: &ProgressBar) {
     let (history, now) = (CloudTrail::new(aws), Timestamp::now());
-    let since = judging.since.max(later(now, -HISTORY));
-    if since > judging.since {
+    let since = judging.sieve.since.max(later(now, -HISTORY));
+    if since > judging.sieve.since {
         judging.console.warn("the event history goes back 90 days; for more, use --trail");
     }
     let seconds = |from: Timestamp, to: Timestamp| to.duration_since(from).as_secs().unsigned_abs();
@@ -103,8 +104,9 @@ async fn from_history(aws: &Aws, streams: &[Stream], judging: &mut Judging<'_>, 
                         .suspend(|| judging.borrow_mut().console.error(Error::at(&name, error)));
                 }
             };
-            let oldest =
-                bar.suspend(|| judging.borrow_mut().take(&name, records.join("\n").as_bytes()));
+            let sifted = judging.borrow().sieve.sift([Ok(records.join("\n").into())]);
+            let oldest = sifted.oldest;
+            bar.suspend(|| judging.borrow_mut().take(&name, 0, sifted));
             let oldest =
                 if pager.is_done() { since } else { oldest.unwrap_or(reached).min(reached) };
             bar.inc(seconds(oldest, std::mem::replace(&mut reached, oldest)));
@@ -122,7 +124,7 @@ async fn from_trail(
 ) -> Result<()> {
     let store = S3Store::open(aws, prefix, &[]).await?;
     let locations =
-        trail_files(&store, TimeZone::UTC.to_datetime(judging.since).date(), regions).await?;
+        trail_files(&store, TimeZone::UTC.to_datetime(judging.sieve.since).date(), regions).await?;
     if locations.is_empty() {
         return Err(Error::at(
             prefix,
@@ -131,19 +133,16 @@ async fn from_trail(
     }
     bar.set_length(locations.len() as u64);
     bar.set_message(format!("reading {}", counted(locations.len(), "file")));
-    let reads = locations.iter().map(async |location| (location, store.read(location, None).await));
+    let sieve = judging.sieve.clone();
+    let reads = locations.iter().map(async |location| {
+        let (bytes, sieve) = (store.read(location, None).await?, sieve.clone());
+        Ok::<_, Error>((location, aside(move || sieve.sift(events::pieces(&bytes[..]))).await))
+    });
     let mut reads = stream::iter(reads).buffered(CONCURRENT_READS);
-    while let Some((location, read)) = reads.next().await {
-        let (bytes, failure) = match read {
-            Ok(bytes) => {
-                let (bytes, failure) = files::read_events(&bytes[..]);
-                (bytes, failure.map(|cause| Error::at(location, cause)))
-            }
-            Err(error) => (Vec::new(), Some(error)),
-        };
-        bar.suspend(|| {
-            failure.inspect(|error| judging.console.error(error));
-            judging.take(location, &bytes);
+    while let Some(read) = reads.next().await {
+        bar.suspend(|| match read {
+            Ok((location, sifted)) => judging.take(location, 0, sifted),
+            Err(error) => judging.console.error(error),
         });
         bar.inc(1);
     }

@@ -8,6 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::drift::finding::Finding;
 use crate::render::{self, inert};
+use crate::threads::{cores, spread};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -43,11 +44,18 @@ impl Console {
     }
 
     pub fn finding(&mut self, finding: &Finding, format: Format) {
-        self.print(match format {
-            Format::Text => render::terminal(finding),
-            Format::Json => render::json(finding),
-            Format::Markdown => render::markdown(finding),
-        });
+        self.findings(&[finding], format);
+    }
+
+    pub fn findings(&mut self, findings: &[&Finding], format: Format) {
+        let render = match format {
+            Format::Text => render::terminal,
+            Format::Json => render::json,
+            Format::Markdown => render::markdown,
+        };
+        for some in findings.chunks(4096) {
+            self.print(spread(some, cores(), |finding| render(finding)).join("\n"));
+        }
     }
 
     /// The last word of a run, which must not get into JSON.

@@ -69,9 +69,9 @@ async fn publish(
     let configured = source.is_none();
     let watcher = open::states(states, source, config, console).await?;
     for state in watcher
-        .index
-        .states()
+        .stocks
         .iter()
+        .map(|it| it.origin())
         .filter(|it| configured && config.source_for(&it.location).is_none())
     {
         console.warn(format!("{}: no [[source]] matches this state", state.location));

@@ -2,25 +2,29 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 
 use super::console::{Console, Format};
 use super::open;
+use super::sift::{Kept, Sieve, Sifted};
 use super::tally::{Tally, by_status};
-use crate::config::Config;
 use crate::drift::case::cases;
 use crate::drift::finding::Status;
 use crate::drift::index::Index;
 use crate::drift::log::Log;
 use crate::drift::object::Object;
-use crate::event::{self, Entry};
-use crate::responder::Responder;
-use crate::responder::intake::{Batch, Outcome, Write};
+use crate::responder::intake::{Batch, Outcome};
 use crate::responder::ledger::dossiers;
 use crate::responder::ports::{Error, Ledger, Result};
+use crate::responder::watcher::Watcher;
+use crate::responder::{Responder, locked};
 use crate::text::counted;
+use crate::threads::{cores, spread};
+
+const CONCURRENT_DOSSIERS: usize = 16;
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -45,11 +49,10 @@ pub struct Flags {
 
 pub struct Judging<'a> {
     pub console: &'a mut Console,
-    /// Earlier records are passed over uncounted.
-    pub since: Timestamp,
-    config: Config,
-    pub index: Arc<Index>,
+    pub sieve: Sieve,
+    pub watcher: Watcher,
     ledger: Box<dyn Ledger>,
+    is_remote: bool,
     format: Format,
     batch: Batch,
     tally: Tally,
@@ -62,58 +65,67 @@ impl<'a> Judging<'a> {
         // Without the code the same drift is found, so broken code does not stop the run.
         let source = source
             .and_then(|path| open::source(&path, console).map_err(|it| console.error(it)).ok());
-        let index = open::states(&state, source, &config, console).await?.index;
+        let watcher = open::states(&state, source, &config, console).await?;
+        let is_remote = ledger.as_ref().is_some_and(|it| it.starts_with("dynamodb://"));
         let ledger = open::ledger(ledger.as_deref()).await?;
-        let (since, batch, tally) = (Timestamp::MIN, Batch::default(), Tally::new(explain));
-        Ok(Self { console, since, config, index, ledger, format, batch, tally })
+        let sieve = Sieve { config: config.into(), since: Timestamp::MIN, explain };
+        let (batch, tally) = (Batch::default(), Tally::new(explain));
+        Ok(Self { console, sieve, watcher, ledger, is_remote, format, batch, tally })
     }
 
-    /// Takes in the events of one file or page, and returns the time of the oldest.
-    pub fn take(&mut self, name: &str, bytes: &[u8]) -> Option<Timestamp> {
-        let mut oldest = None;
-        event::read(bytes, &mut |line, entry| {
-            let place = || format!("{name}:{line}");
-            match entry {
-                Entry::Foreign => self.tally.record(place, Err(Outcome::Foreign)),
-                Entry::Broken(cause) => {
-                    self.console.error(Error::at(place(), cause));
-                    self.tally.record(place, Err(Outcome::Broken));
-                }
-                Entry::Record(record) if record.time < self.since => {}
-                Entry::Record(record) => {
-                    oldest = Some(record.time.min(oldest.unwrap_or(Timestamp::MAX)));
-                    let label = || format!("{}: {}", place(), record.name);
-                    let fate = Write::of(&record, &self.config)
-                        .map(|write| self.batch.add(write, &self.index));
-                    if fate == Err(Outcome::Nameless) {
-                        self.console.warn(format!("{}: {}", label(), Outcome::Nameless.words().1));
-                    }
-                    self.tally.record(label, fate.map(|_| record.id.as_ref()));
-                }
+    /// Takes in the events of a file or page, or of the part of one that follows so many lines.
+    pub fn take(&mut self, name: &str, lines_before: usize, sifted: Sifted) {
+        let nothing = Index::default();
+        self.tally.count(sifted.counts);
+        for Kept { line, fate, words } in sifted.kept {
+            let place = || format!("{name}:{}", lines_before + line);
+            let label = || match fate {
+                Err(Outcome::Broken) => place(),
+                _ => format!("{}: {words}", place()).trim_end_matches(": ").into(),
+            };
+            match &fate {
+                Err(Outcome::Broken) => self.console.error(Error::at(place(), &words)),
+                Err(it @ Outcome::Nameless) => self.console.warn(Error::at(label(), it.words().1)),
+                _ => {}
             }
-        });
-        oldest
+            self.tally.record(label, fate.as_ref().map(|it| it.call.id.as_str()).map_err(|it| *it));
+            fate.map(|write| self.batch.add(write, &nothing)).ok();
+        }
+        sifted.failure.inspect(|cause| self.console.error(Error::at(name, cause)));
     }
 
     /// Returns whether any finding is open.
     pub async fn conclude(mut self) -> Result<bool> {
-        let responder = Responder::new(&self.config, &self.index, self.ledger.as_ref());
         let mut earlier: BTreeSet<_> = self.ledger.keys(None).await?.into_iter().collect();
-        for (object, observations) in std::mem::take(&mut self.batch.0) {
+        let index = match earlier.is_empty() && !self.is_remote {
+            true => self.watcher.index_around(self.batch.names()),
+            false => self.watcher.index(),
+        };
+        let batch = std::mem::take(&mut self.batch).routed(&index);
+        for object in batch.0.keys() {
             earlier.remove(&object.to_string());
-            self.tally.judged(responder.observe(&object, observations).await?);
         }
-        for key in earlier {
-            responder.review(&key).await?;
-        }
+
+        let responder = Responder::new(&self.sieve.config, &index, self.ledger.as_ref());
+        let batch: Vec<_> =
+            batch.0.into_iter().map(|(object, log)| (object, Mutex::new(log))).collect();
+        let observe = async |(object, log): &(Object, Mutex<Log>)| {
+            let log = std::mem::take(&mut *locked(log));
+            responder.observe(object, log).await
+        };
+        let effects = each(&batch, self.is_remote, observe).await?;
+        let earlier: Vec<_> = earlier.into_iter().collect();
+        each(&earlier, self.is_remote, async |key| responder.review(key).await).await?;
+
+        effects.into_iter().for_each(|effects| self.tally.judged(effects));
         self.tally.explain(self.console);
         let records = self.tally.summary();
         self.print(&records).await
     }
 
     /// As [`Self::conclude`], for objects that were read. The rest of the ledger is left as it is.
-    pub async fn witness(self, read: Vec<(Object, Log)>) -> Result<bool> {
-        let responder = Responder::new(&self.config, &self.index, self.ledger.as_ref());
+    pub async fn witness(self, index: &Arc<Index>, read: Vec<(Object, Log)>) -> Result<bool> {
+        let responder = Responder::new(&self.sieve.config, index, self.ledger.as_ref());
         let objects = counted(read.len(), "live object");
         for (object, sightings) in read {
             responder.witness(&object, sightings).await?;
@@ -124,10 +136,28 @@ impl<'a> Judging<'a> {
     async fn print(self, judged: &str) -> Result<bool> {
         let dossiers = dossiers(self.ledger.as_ref()).await?;
         let findings: Vec<_> = cases(&dossiers).iter().map(|case| case.finding).collect();
-        findings.iter().for_each(|finding| self.console.finding(finding, self.format));
-        let states = counted(self.index.states().len(), "state");
+        self.console.findings(&findings, self.format);
+        let states = counted(self.watcher.stocks.len(), "state");
         let summary = format!("{judged} against {states}: {}", by_status(&findings));
         self.console.summary(&summary, self.format);
         Ok(findings.iter().any(|finding| finding.status == Status::Open))
     }
+}
+
+/// A table keeps its callers waiting, and a ledger here keeps them busy.
+async fn each<T: Sync, U: Send>(
+    items: &[T],
+    is_remote: bool,
+    work: impl AsyncFn(&T) -> Result<U> + Sync,
+) -> Result<Vec<U>> {
+    if is_remote {
+        return stream::iter(items.iter().map(|it| work(it)))
+            .buffered(CONCURRENT_DOSSIERS)
+            .try_collect()
+            .await;
+    }
+    let at_once = |item: &T| {
+        work(item).now_or_never().unwrap_or_else(|| Err(Error::new("the ledger stalled")))
+    };
+    spread(items, cores(), at_once).into_iter().collect()
 }

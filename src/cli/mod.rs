@@ -16,6 +16,7 @@ mod redrive;
 mod replay;
 mod report;
 mod scan;
+mod sift;
 mod tally;
 mod times;
 

@@ -41,7 +41,7 @@ pub async fn states(
     let watcher = Watcher::read(stores, &reader).await;
     watcher.errors.iter().for_each(|error| console.error(error));
     watcher.warnings.iter().for_each(|warning| console.warn(warning));
-    if watcher.index.states().is_empty() {
+    if watcher.stocks.is_empty() {
         return Err(Error::new("no Terraform state could be read, so nothing was judged"));
     }
     Ok(watcher)

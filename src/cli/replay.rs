@@ -1,16 +1,22 @@
 //! `driftwire replay`.
 
 use std::fs::File;
-use std::io::{IsTerminal, Read, stdin};
+use std::io::{IsTerminal, stdin};
+use std::iter::once;
 use std::path::{Path, PathBuf};
 
-use super::console::Console;
+use futures_util::{FutureExt, StreamExt, stream};
+
+use super::console::{Console, progress};
 use super::judging::{Flags, Judging};
-use crate::local::files;
+use super::sift::{Sieve, Sifted};
+use crate::local::events;
 use crate::responder::ports::{Error, Result};
 use crate::text::counted;
+use crate::threads::{aside, cores};
 
 const STDIN: &str = "standard input";
+const SMALL: u64 = 4 << 20;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -35,45 +41,67 @@ pub async fn run(
         return Err(Error::new("no events: name a file or folder, or pipe them in"));
     }
     let mut judging = Judging::open(flags, console).await?;
-    events.iter().for_each(|it| path(&mut judging, it));
+    let files: Vec<_> = events.into_iter().flat_map(|it| files(it, judging.console)).collect();
+    read(&files, &mut judging).await;
     judging.conclude().await
 }
 
 /// What cannot be read is reported, and the rest goes on.
-fn path(judging: &mut Judging, path: &Path) {
-    if path == Path::new("-") {
-        return input(judging, STDIN, stdin());
-    } else if !path.is_dir() {
-        return file(judging, path);
+fn files(path: PathBuf, console: &mut Console) -> Vec<PathBuf> {
+    if !path.is_dir() {
+        return vec![path];
     }
-    match files::event_files(path) {
-        Ok((files, others)) => {
-            if others > 0 {
-                let others = counted(others, "file");
-                judging.console.warn(format!(
-                    "{}: passed over {others} not named .json, .jsonl or .gz",
-                    path.display()
-                ));
+    let (files, others) =
+        events::files_in(&path).map_err(|it| console.error(it)).unwrap_or_default();
+    if others > 0 {
+        let others = counted(others, "file");
+        console.warn(format!(
+            "{}: passed over {others} not named .json, .jsonl or .gz",
+            path.display()
+        ));
+    }
+    files
+}
+
+/// The files are sifted side by side, and taken in order.
+async fn read(files: &[PathBuf], judging: &mut Judging<'_>) {
+    let bar = progress(files.len() as u64, format!("reading {}", counted(files.len(), "file")));
+    let sieve = judging.sieve.clone();
+    let jobs =
+        files.iter().flat_map(|path| jobs(path, &sieve).enumerate().map(move |it| (path, it)));
+    let sifts = jobs.map(|(path, (part, job))| aside(job).map(move |sifted| (path, part, sifted)));
+    let (mut sifts, mut lines) = (stream::iter(sifts).buffered(2 * cores()), 0);
+    while let Some((path, part, sifted)) = sifts.next().await {
+        let name = if path == "-" { STDIN.into() } else { path.display().to_string() };
+        let before = if part == 0 { 0 } else { lines };
+        lines = before + sifted.lines;
+        bar.inc(u64::from(part == 0));
+        bar.suspend(|| {
+            if part == 0 && sifted.is_blank && sifted.failure.is_none() && path != "-" {
+                judging.console.warn(format!("{name}: the file is empty"));
             }
-            files.iter().for_each(|it| file(judging, it));
+            judging.take(&name, before, sifted);
+        });
+    }
+    bar.finish_and_clear();
+}
+
+type Job = Box<dyn FnOnce() -> Sifted + Send>;
+
+/// One job for a small file, which also reads it, and one for each piece of anything else.
+fn jobs<'a>(path: &Path, sieve: &'a Sieve) -> Box<dyn Iterator<Item = Job> + 'a> {
+    let job = move |piece| -> Job {
+        let sieve = sieve.clone();
+        Box::new(move || sieve.sift([piece]))
+    };
+    let is_small = |file: &File| file.metadata().is_ok_and(|it| it.is_file() && it.len() < SMALL);
+    match (path != "-").then(|| File::open(path)) {
+        None => Box::new(events::pieces(stdin()).map(job)),
+        Some(Err(cause)) => Box::new(once(job(Err(cause)))),
+        Some(Ok(file)) if is_small(&file) => {
+            let sieve = sieve.clone();
+            Box::new(once::<Job>(Box::new(move || sieve.sift(events::pieces(file)))))
         }
-        Err(error) => judging.console.error(error),
+        Some(Ok(file)) => Box::new(events::pieces(file).map(job)),
     }
-}
-
-fn file(judging: &mut Judging, path: &Path) {
-    match File::open(path) {
-        Ok(file) => input(judging, &path.display().to_string(), file),
-        Err(cause) => judging.console.error(Error::at(path.display(), cause)),
-    }
-}
-
-fn input(judging: &mut Judging, name: &str, input: impl Read) {
-    let (bytes, failure) = files::read_events(input);
-    if let Some(cause) = failure {
-        judging.console.error(Error::at(name, cause));
-    } else if bytes.trim_ascii().is_empty() && name != STDIN {
-        judging.console.warn(format!("{name}: the file is empty"));
-    }
-    judging.take(name, &bytes);
 }

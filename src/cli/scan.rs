@@ -34,10 +34,11 @@ pub struct Arguments {
 /// Returns whether any finding is open.
 pub async fn run(Arguments { role, flags }: Arguments, console: &mut Console) -> Result<bool> {
     let judging = Judging::open(flags, console).await?;
+    let index = judging.watcher.index();
     let aws = Aws::shared().await;
     let cloud = QueryApi::new(aws, Access::Roles(role));
     let (mut objects, mut passed_over) = (Vec::new(), BTreeMap::<_, usize>::new());
-    for (object, is_placed) in targets(&judging.index, aws, &cloud.caller().await?.account) {
+    for (object, is_placed) in targets(&index, aws, &cloud.caller().await?.account) {
         match cloud.reaches(&object.account).await? {
             true => objects.push((object, is_placed)),
             false => *passed_over.entry(object.account).or_default() += 1,
@@ -71,7 +72,7 @@ pub async fn run(Arguments { role, flags }: Arguments, console: &mut Console) ->
         }
     }
     bar.finish_and_clear();
-    judging.witness(read).await
+    judging.witness(&index, read).await
 }
 
 /// Each object that can be read, and whether its state says where it is.

@@ -1,6 +1,7 @@
 //! Accounts for every record of a replay: how many had each outcome and, on request, which.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
 
 use super::console::Console;
 use crate::drift::finding::{Finding, Status};
@@ -9,14 +10,18 @@ use crate::render::name;
 use crate::responder::intake::Outcome;
 use crate::text::counted;
 
+/// Calls are known by a hash of their id, so that millions take little memory.
+type CallHash = u64;
+
 #[derive(Default)]
 pub struct Tally {
     counts: BTreeMap<Outcome, usize>,
-    /// The ids of the calls whose outcome the judge decides.
-    calls: HashSet<String>,
-    effects: Effects,
-    /// With `--explain`, each record's place and name, and its outcome or its call's id.
-    lines: Option<Vec<(String, Result<String, Outcome>)>>,
+    /// The calls whose outcome the judge decides.
+    calls: HashSet<CallHash>,
+    effects: HashMap<CallHash, (Effect, Vec<String>)>,
+    hasher: RandomState,
+    /// With `--explain`, each record's place and name, and its outcome or its call.
+    lines: Option<Vec<(String, Result<CallHash, Outcome>)>>,
 }
 
 impl Tally {
@@ -24,10 +29,17 @@ impl Tally {
         Self { lines: explain.then(Vec::new), ..Self::default() }
     }
 
+    pub fn count(&mut self, counts: BTreeMap<Outcome, usize>) {
+        counts
+            .into_iter()
+            .for_each(|(outcome, more)| *self.counts.entry(outcome).or_default() += more);
+    }
+
     /// Counts a record: the id of a call that goes to the judge, or an outcome that is final.
     pub fn record(&mut self, label: impl FnOnce() -> String, fate: Result<&str, Outcome>) {
-        let fate = fate
-            .and_then(|id| self.calls.insert(id.into()).then(|| id.into()).ok_or(Outcome::Repeat));
+        let fate = fate.map(|id| self.hasher.hash_one(id));
+        let fate =
+            fate.and_then(|call| self.calls.insert(call).then_some(call).ok_or(Outcome::Repeat));
         if let Err(outcome) = fate {
             *self.counts.entry(outcome).or_default() += 1;
         }
@@ -38,14 +50,15 @@ impl Tally {
 
     pub fn judged(&mut self, effects: Effects) {
         for (call, (effect, mut findings)) in effects {
-            let known = self.effects.entry(call).or_insert((effect, Vec::new()));
+            let known =
+                self.effects.entry(self.hasher.hash_one(call)).or_insert((effect, Vec::new()));
             known.0 = effect.max(known.0);
             known.1.append(&mut findings);
         }
     }
 
     /// A call that the judge never saw had already been displaced by later ones.
-    fn outcome(&self, call: &str) -> (Outcome, &[String]) {
+    fn outcome(&self, call: &CallHash) -> (Outcome, &[String]) {
         let (effect, findings) =
             self.effects.get(call).map_or((Effect::Superseded, &[][..]), |it| (it.0, &it.1));
         (Outcome::Judged(effect), findings)

@@ -29,12 +29,20 @@ pub struct Declared {
     pub holdings: Vec<Holding>,
 }
 
+impl Declared {
+    /// Its lineage, serial and location.
+    pub fn edition(&self) -> (&str, u64, &str) {
+        (&self.lineage, self.serial, &self.location)
+    }
+}
+
 /// A holding, as the positions of its state and of itself.
 type Place = (usize, usize);
 
 #[derive(Debug, Default)]
 pub struct Index {
     states: Vec<Arc<Declared>>,
+    by_lineage: HashMap<String, usize>,
     by_name: HashMap<Name, Vec<Place>>,
     by_alias: HashMap<Name, Vec<Place>>,
     by_parent: HashMap<Name, Vec<Place>>,
@@ -50,6 +58,7 @@ impl Index {
     pub fn new(states: Vec<Arc<Declared>>) -> Self {
         let mut index = Self::default();
         for (state, declared) in states.iter().enumerate() {
+            index.by_lineage.entry(declared.lineage.clone()).or_insert(state);
             for (position, holding) in declared.holdings.iter().enumerate() {
                 for (map, names) in [
                     (&mut index.by_name, std::slice::from_ref(&holding.name)),
@@ -70,7 +79,11 @@ impl Index {
     }
 
     pub fn state_of(&self, owner: &Owner) -> Option<&Declared> {
-        self.states.iter().find(|state| state.lineage == owner.lineage).map(Arc::as_ref)
+        self.state_by_lineage(&owner.lineage)
+    }
+
+    pub fn state_by_lineage(&self, lineage: &str) -> Option<&Declared> {
+        self.by_lineage.get(lineage).map(|at| self.states[*at].as_ref())
     }
 
     /// The dossiers that a change in `scope`'s account and region belongs in, each with the change

@@ -1,6 +1,9 @@
 //! Finds the records in a file or message, whatever wraps them, and reads on past a broken one.
 
+use std::io::Read;
+
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::record::{Fields, Record, str_of};
@@ -19,7 +22,8 @@ pub enum Entry<'a> {
 
 /// Calls `visit` with the line and content of each entry in `input`.
 pub fn read(input: &[u8], visit: &mut dyn FnMut(usize, Entry<'_>)) {
-    let mut reader = Reader { input, visit, counted_to: 0, line: 1 };
+    let mut reader =
+        Reader { input, text: str::from_utf8(input).ok(), visit, counted_to: 0, line: 1 };
     let mut at = reader.skip_blanks(0);
     while at < input.len() {
         let next = reader.document(at);
@@ -27,8 +31,19 @@ pub fn read(input: &[u8], visit: &mut dyn FnMut(usize, Entry<'_>)) {
     }
 }
 
+/// The last place between two documents. Within one, a comma would come between such braces.
+pub fn cut(text: &[u8]) -> Option<(usize, usize)> {
+    let line = memchr::memmem::rfind_iter(text, b"\n{")
+        .find(|at| text[..*at].trim_ascii_end().ends_with(b"}"));
+    // Trail files joined with `cat` have no line between them.
+    let joint = || memchr::memmem::rfind(text, b"}{\"Records\"");
+    line.or_else(joint).map(|at| (at + 1, at + 1))
+}
+
 struct Reader<'a> {
     input: &'a [u8],
+    /// The input, if it is all UTF-8. That is parsed faster.
+    text: Option<&'a str>,
     visit: &'a mut dyn FnMut(usize, Entry<'_>),
     counted_to: usize,
     line: usize,
@@ -37,6 +52,11 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// Reads the top-level value at `at`, and returns where to go on.
     fn document(&mut self, at: usize) -> usize {
+        if let Some(first) = self.first_element(at) {
+            return self.list(first, self.input[at] == b'{');
+        } else if let Some(end) = self.object(at, 0) {
+            return end;
+        }
         match self.value_at(at) {
             Ok(json) if json.starts_with(['{', '[', '"']) => {
                 self.unwrap(json, None, 0);
@@ -46,43 +66,57 @@ impl<'a> Reader<'a> {
                 self.emit(at, Entry::Broken("this is not a CloudTrail record".into()));
                 self.next_line(at)
             }
-            Err(error) => match self.first_element(at) {
-                Some(first) => self.salvage(first),
-                None => {
-                    self.emit(at, Entry::Broken(json_fault(&error)));
-                    self.next_document(at)
-                }
-            },
+            Err(error) => {
+                self.emit(at, Entry::Broken(json_fault(&error)));
+                self.next_document(at)
+            }
         }
     }
 
-    /// Reads a damaged list element by element.
-    fn salvage(&mut self, mut at: usize) -> usize {
-        let mut reported = false;
-        loop {
-            if self.input.get(at) == Some(&b']') {
-                if !reported {
-                    self.emit(at, Entry::Broken("invalid JSON around a list of records".into()));
-                }
-                let after = self.skip_blanks(at + 1);
-                return after + usize::from(self.input.get(after) == Some(&b'}'));
-            }
-            match self.value_at(at) {
-                Ok(json) => {
-                    self.unwrap(json, None, 1);
-                    at = self.skip_blanks(at + json.len());
+    /// Reads a well-formed object in one pass, and returns where it ends.
+    fn object(&mut self, at: usize, depth: usize) -> Option<usize> {
+        let text = self.text?.get(at..).filter(|it| it.starts_with('{'))?;
+        let mut values = serde_json::Deserializer::from_str(text).into_iter();
+        let fields = values.next()?.ok()?;
+        let json = &text[..values.byte_offset()];
+        if let Err(cause) = self.open(&fields, json, at, None, depth) {
+            self.emit(at, Entry::Broken(cause));
+        }
+        Some(at + json.len())
+    }
+
+    /// Reads a list element by element, so that damage costs only the records that it is in.
+    fn list(&mut self, mut at: usize, is_wrapped: bool) -> usize {
+        let mut is_sound = true;
+        while self.input.get(at) != Some(&b']') {
+            let end = self.object(at, 1).map(Ok).unwrap_or_else(|| {
+                let json = self.value_at(at)?;
+                self.unwrap(json, None, 1);
+                Ok(at + json.len())
+            });
+            match end {
+                Ok(end) => {
+                    at = self.skip_blanks(end);
                     at = self.skip_blanks(at + usize::from(self.input.get(at) == Some(&b',')));
                 }
                 Err(error) => {
                     self.emit(at, Entry::Broken(json_fault(&error)));
-                    reported = true;
-                    match self.next_record(at + 1) {
-                        Some(next) => at = next,
-                        None => return self.input.len(),
-                    }
+                    is_sound = false;
+                    let Some(next) = self.next_record(at + 1) else { return self.input.len() };
+                    at = next;
                 }
             }
         }
+        // The rest of the wrapper, such as `NextToken`, is an object once it is given a start.
+        const START: &[u8] = b"{\"\":0";
+        let mut rest =
+            serde_json::Deserializer::from_reader(START.chain(&self.input[at + 1..])).into_iter();
+        if is_wrapped && rest.next().is_some_and(|it: Result<IgnoredAny, _>| it.is_ok()) {
+            return at + 1 + rest.byte_offset() - START.len();
+        } else if is_wrapped && is_sound {
+            self.emit(at, Entry::Broken("invalid JSON around a list of records".into()));
+        }
+        at + 1
     }
 
     /// `outer` is where to report `json` when it was unquoted, and so is no part of the input.
@@ -116,10 +150,21 @@ impl<'a> Reader<'a> {
             Some(b'{') => parse(json)?,
             _ => return Err("this is not a CloudTrail record".into()),
         };
+        self.open(&fields, json, at, outer, depth)
+    }
+
+    fn open(
+        &mut self,
+        fields: &Fields,
+        json: &str,
+        at: usize,
+        outer: Option<usize>,
+        depth: usize,
+    ) -> Result<(), String> {
         if fields.event_name.is_some() || fields.event_source.is_some() {
             // Lambda's own batches put `eventSource: aws:sqs` beside a body.
             if fields.event_name.is_some() || fields.quoted.is_none() {
-                self.emit(at, Entry::Record(Record::new(&fields, None, json)?));
+                self.emit(at, Entry::Record(Record::new(fields, None, json)?));
                 return Ok(());
             }
         }
@@ -131,8 +176,8 @@ impl<'a> Reader<'a> {
             let detail = fields.detail.map(RawValue::get).filter(|it| it.starts_with('{'));
             let inner: Fields = detail.map(parse).transpose()?.unwrap_or_default();
             let entry = match detail {
-                _ if inner.event_name.is_none() && is_foreign(&fields) => Entry::Foreign,
-                Some(detail) => Entry::Record(Record::new(&inner, Some(&fields), detail)?),
+                _ if inner.event_name.is_none() && is_foreign(fields) => Entry::Foreign,
+                Some(detail) => Entry::Record(Record::new(&inner, Some(fields), detail)?),
                 None => return Err("this is not a CloudTrail record".into()),
             };
             self.emit(at, entry);
@@ -276,6 +321,22 @@ mod tests {
         assert_eq!(entries(&format!("{{\"Records\":[{a},{b},{{\"ev")), ["1 A", "1 B", "1 broken"]);
         assert_eq!(entries(&format!("{{\"Records\":[{a}")), ["1 A", "1 broken"]);
         assert_eq!(entries(&format!("{{\"Records\":[{a}]")), ["1 A", "1 broken"]);
+    }
+
+    #[test]
+    fn what_follows_a_list_is_passed_over_and_cuts_fall_between_documents() {
+        let (a, b) = (record("A"), record("B"));
+        assert_eq!(
+            entries(&format!("{{\"Events\": [{a}], \"NextToken\": \"]\"}}{b}")),
+            ["1 A", "1 B"]
+        );
+        for (first, second) in [
+            (format!("{a}\r\n"), format!("{b}\r\n")),
+            (format!("{a:#}\n\n"), format!("[\n{b},\n{b}\n]").replacen('[', "{\"Records\":[", 1)),
+            (json!({"Records": [a]}).to_string(), json!({"Records": [b]}).to_string()),
+        ] {
+            assert_eq!(cut((first.clone() + &second).as_bytes()), Some((first.len(), first.len())));
+        }
     }
 
     #[test]

@@ -5,5 +5,5 @@ mod container;
 mod record;
 
 pub use actor::{Actor, Via};
-pub use container::{Entry, read};
+pub use container::{Entry, cut, read};
 pub use record::Record;

@@ -173,6 +173,9 @@ fn code(text: &str) -> String {
 
 /// Uses JSON's escapes. Free text in an undo command is inside JSON, so the command stays exact.
 fn escape(text: &str, unsafe_here: impl Fn(char) -> bool) -> String {
+    if !text.contains(&unsafe_here) {
+        return text.into();
+    }
     text.chars().fold(String::new(), |mut escaped, character| {
         let _ = if unsafe_here(character) {
             write!(escaped, "\\u{:04x}", u32::from(character))

@@ -9,7 +9,7 @@ use crate::drift::change::{Call, Change, Observation};
 use crate::drift::index::Index;
 use crate::drift::judge::Effect;
 use crate::drift::log::Log;
-use crate::drift::object::Object;
+use crate::drift::object::{Name, Object};
 use crate::event::{Actor, Record};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -114,6 +114,21 @@ impl Batch {
             objects.extend(self.route(&named, Observation { call: call.clone(), change }, index));
         }
         objects
+    }
+
+    /// Every name whose declarations bear on these observations.
+    pub fn names(&self) -> impl Iterator<Item = Name> {
+        let observations = self.0.values().flat_map(Log::observations);
+        observations.flat_map(|it| it.change.names()).chain(self.0.keys().map(|it| it.name.clone()))
+    }
+
+    /// Files again what was filed without an index.
+    pub fn routed(self, index: &Index) -> Self {
+        let mut routed = Self::default();
+        for (object, mut log) in self.0 {
+            log.drain().for_each(|observation| drop(routed.route(&object, observation, index)));
+        }
+        routed
     }
 
     /// Files an observation where the index says, or under `fallback` if it does not know.

@@ -48,6 +48,10 @@ pub trait Store: Send + Sync {
     }
     /// Reads a whole object, or at least its first `head` bytes.
     async fn read(&self, location: &str, head: Option<u64>) -> Result<Vec<u8>>;
+    /// The object as a stream, where that costs nothing.
+    fn open(&self, _location: &str) -> Option<Box<dyn std::io::Read + Send>> {
+        None
+    }
     async fn write(&self, location: &str, bytes: Vec<u8>) -> Result<()>;
 }
 

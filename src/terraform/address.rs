@@ -48,6 +48,20 @@ impl Address {
         }
     }
 
+    /// A resource's name and key.
+    pub fn last(&self) -> (&str, Option<Key>) {
+        self.0.last().map_or(("", None), |(name, key)| (name, key.clone()))
+    }
+
+    /// The module that a resource is in.
+    pub fn module(&self) -> Self {
+        Self(self.0[..self.0.len().saturating_sub(2)].into())
+    }
+
+    pub fn is_child_of(&self, module: &Self) -> bool {
+        self.0[..self.0.len().saturating_sub(2)] == module.0
+    }
+
     /// The names of the modules on the way, and then a resource's type and name.
     pub fn names(&self) -> Option<(Vec<&str>, &str, &str)> {
         let [modules @ .., (kind, _), (name, _)] = &self.0[..] else { return None };
@@ -99,6 +113,14 @@ impl FromStr for Address {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
+        // Most have no keys, and need no parser.
+        let is_plain = |name: &str| {
+            name.starts_with(|it: char| it.is_ascii_alphabetic())
+                && name.bytes().all(|it| it.is_ascii_alphanumeric() || b"_-".contains(&it))
+        };
+        if text.starts_with("module.") && text.split('.').all(is_plain) {
+            return Ok(Self(text.split('.').map(|name| (name.into(), None)).collect()));
+        }
         let expression = super::source::parse_expression(text);
         expression.as_ref().and_then(Self::from_expression).ok_or("not a Terraform address")
     }

@@ -1,5 +1,6 @@
 //! Source facts: what the code says and the state cannot, in the form that is stored.
 
+use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -158,8 +159,9 @@ impl Facts {
 
     /// Whether this could be the code of a state with these resources. Addresses repeat across
     /// states, so a few in common prove nothing.
-    pub fn fits<'a>(&self, addresses: impl Iterator<Item = &'a Address>) -> bool {
-        let (lacking, found): (Vec<_>, Vec<_>) = addresses.partition(|it| self.lacks(it));
+    pub fn fits(&self, addresses: impl Iterator<Item = impl Borrow<Address>>) -> bool {
+        let (lacking, found): (Vec<_>, Vec<_>) =
+            addresses.map(|it| self.lacks(it.borrow())).partition(|lacks| *lacks);
         !found.is_empty() && found.len() >= lacking.len()
     }
 }

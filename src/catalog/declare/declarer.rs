@@ -21,6 +21,8 @@ pub struct Declarer<'a> {
     pub account: Option<String>,
     pub region: Option<String>,
     pub(super) owner: Owner,
+    /// Only the names of its holdings will be read, and they may be too many but not too few.
+    pub names_only: bool,
 }
 
 impl Declarer<'_> {

@@ -3,23 +3,28 @@
 mod declarer;
 mod scope;
 mod secrets;
+mod stock;
 mod tabled;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 pub use self::declarer::Declarer;
+use self::scope::Scopes;
+pub use self::stock::{Lot, Stock, declare_around};
 pub use self::tabled::{declared, is_catalogued};
 use super::services::{self, ec2};
 use super::{net, tags};
 use crate::drift::holding::{Holding, Owner};
 use crate::drift::index::Declared;
 use crate::terraform::facts::Facts;
-use crate::terraform::state::State;
+use crate::terraform::state::{Resource, State};
 use crate::text::digest;
 
 /// Where a state came from.
+#[derive(Clone)]
 pub struct Origin {
     pub location: String,
     pub written: Option<Timestamp>,
@@ -27,34 +32,70 @@ pub struct Origin {
 }
 
 pub fn declare(state: &State<'_>, origin: Origin) -> Declared {
-    let Origin { location, written, facts } = origin;
-    let known_by = state.lineage.as_ref().unwrap_or(&location);
-    let lineage = digest([known_by]);
-    let custom_vpcs = ec2::custom_vpcs(state);
+    let mut whole = Whole::new(state.lineage.as_deref(), state.serial, origin);
+    state.resources.iter().for_each(|resource| whole.common.note(resource));
+    whole.declared(state.resources.iter().flat_map(|resource| whole.holdings(resource)).collect())
+}
 
-    let mut holdings = Vec::new();
-    for (resource, [account, region]) in state.resources.iter().zip(scope::scopes(state)) {
-        let provider = facts.as_ref().and_then(|facts| facts.provider(&resource.provider));
-        let declarer = Declarer {
+/// What bears on a resource from the rest of its state.
+#[derive(Default)]
+struct Common {
+    scopes: Scopes,
+    custom_vpcs: BTreeSet<String>,
+}
+
+impl Common {
+    fn note(&mut self, resource: &Resource) {
+        self.scopes.note(resource);
+        self.custom_vpcs.extend(ec2::custom_vpc(resource));
+    }
+}
+
+/// A state, apart from its resources.
+struct Whole {
+    origin: Origin,
+    known_by: String,
+    /// As in [`Owner`].
+    lineage: String,
+    serial: u64,
+    common: Common,
+}
+
+impl Whole {
+    fn new(lineage: Option<&str>, serial: u64, origin: Origin) -> Self {
+        let known_by = lineage.unwrap_or(&origin.location).to_owned();
+        Self { origin, lineage: digest([&known_by]), known_by, serial, common: Common::default() }
+    }
+
+    fn holdings(&self, resource: &Resource) -> Vec<Holding> {
+        let facts = self.origin.facts.as_ref();
+        let provider = facts.and_then(|facts| facts.provider(&resource.provider));
+        let [account, region] = self.common.scopes.of(resource);
+        let mut holdings = holdings_of(&Declarer {
             resource,
             kind: &services::current_name(&resource.kind),
-            code: facts.as_ref().and_then(|facts| facts.code(&resource.address)),
+            code: facts.and_then(|facts| facts.code(&resource.address)),
             provider,
-            custom_vpcs: &custom_vpcs,
+            custom_vpcs: &self.common.custom_vpcs,
             account,
             region: region.or_else(|| provider?.region.clone()),
             owner: Owner {
-                lineage: lineage.clone(),
-                state: location.clone(),
+                lineage: self.lineage.clone(),
+                state: self.origin.location.clone(),
                 address: resource.address.to_string(),
             },
-        };
-        let mut declared = holdings_of(&declarer);
-        secrets::seal(resource, known_by, &mut declared);
-        holdings.append(&mut declared);
+            names_only: false,
+        });
+        secrets::seal(resource, &self.known_by, &mut holdings);
+        holdings
     }
-    let addresses = holdings.iter().map(|it| it.owner.address.clone()).collect();
-    Declared { location, lineage, serial: state.serial, written, facts, addresses, holdings }
+
+    fn declared(&self, holdings: Vec<Holding>) -> Declared {
+        let Origin { location, written, facts } = self.origin.clone();
+        let addresses = holdings.iter().map(|it| it.owner.address.clone()).collect();
+        let (lineage, serial) = (self.lineage.clone(), self.serial);
+        Declared { location, lineage, serial, written, facts, addresses, holdings }
+    }
 }
 
 fn holdings_of(declarer: &Declarer) -> Vec<Holding> {

@@ -4,37 +4,52 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::catalog::names::Arn;
 use crate::catalog::net::own_arn;
-use crate::terraform::state::{Resource, State};
+use crate::terraform::state::Resource;
 
 /// An account and a region.
 type Scope = [Option<String>; 2];
 
 /// A rule or a tag that names neither account nor region shares those of its parent, which the
 /// same provider made. So what is missing is what all resources of that provider agree on.
-pub fn scopes(state: &State) -> Vec<Scope> {
-    let own: Vec<_> = state.resources.iter().map(own_scope).collect();
-    let mut seen: BTreeMap<&str, [BTreeSet<&String>; 2]> = BTreeMap::new();
-    for (resource, scope) in
-        state.resources.iter().zip(&own).filter(|(it, _)| !it.provider.is_empty())
-    {
-        let sets = seen.entry(&resource.provider).or_default();
-        sets.iter_mut().zip(scope).for_each(|(set, value)| set.extend(value));
+#[derive(Default)]
+pub struct Scopes(BTreeMap<String, [BTreeSet<String>; 2]>);
+
+impl Scopes {
+    pub fn note(&mut self, resource: &Resource) {
+        if !resource.provider.is_empty() {
+            let sets = self.0.entry(resource.provider.clone()).or_default();
+            sets.iter_mut().zip(own_scope(resource)).for_each(|(set, value)| set.extend(value));
+        }
     }
-    let complete = |(resource, scope): (&Resource, &Scope)| {
-        [0, 1].map(|part| {
-            let shared = seen.get(resource.provider.as_str()).map(|sets| &sets[part]);
-            let agreed = shared.filter(|set| set.len() == 1).and_then(|set| set.first().copied());
-            scope[part].as_ref().or(agreed).cloned()
-        })
-    };
-    state.resources.iter().zip(&own).map(complete).collect()
+
+    pub fn merge(&mut self, other: Self) {
+        for (provider, theirs) in other.0 {
+            let ours = self.0.entry(provider).or_default();
+            ours.iter_mut().zip(theirs).for_each(|(set, more)| set.extend(more));
+        }
+    }
+
+    pub fn of(&self, resource: &Resource) -> Scope {
+        let mut scope = own_scope(resource);
+        for (part, seen) in
+            scope.iter_mut().zip(self.0.get(&resource.provider).into_iter().flatten())
+        {
+            if part.is_none() && seen.len() == 1 {
+                *part = seen.first().cloned();
+            }
+        }
+        scope
+    }
 }
 
 fn own_scope(resource: &Resource) -> Scope {
-    let arn = own_arn(resource).unwrap_or_default();
-    let (account, region) = Arn::parse(&arn).map_or(("", ""), |arn| (arn.account, arn.region));
     let given = |part: &str| (!part.is_empty() && part != "aws").then(|| part.to_owned());
     let identity = |key| resource.identity[key].as_str().and_then(given);
+    if let [account @ Some(_), region @ Some(_)] = ["account_id", "region"].map(identity) {
+        return [account, region];
+    }
+    let arn = own_arn(resource).unwrap_or_default();
+    let (account, region) = Arn::parse(&arn).map_or(("", ""), |arn| (arn.account, arn.region));
     [
         identity("account_id").or_else(|| given(account)),
         identity("region").or_else(|| given(region)).or_else(|| resource.text("region")),

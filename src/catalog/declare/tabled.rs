@@ -1,5 +1,8 @@
 //! The interpreter of a table's types: from one resource to what it declares.
 
+use std::collections::HashMap;
+use std::sync::{LazyLock, OnceLock};
+
 use serde_json::Value as Json;
 
 use super::Declarer;
@@ -24,12 +27,13 @@ pub fn holdings(declarer: &Declarer, table: &Table, kind: &Type) -> Vec<Holding>
         let mut holding = match kind.is_whole {
             true => net::whole(declarer, name),
             false => Holding {
-                guards_access: net::guards_access(declarer.kind),
+                guards_access: !declarer.names_only && net::guards_access(declarer.kind),
                 ..declarer.holding(name, Role::Piece)
             },
         };
-        for (field, holds) in declared(table, kind) {
-            let is_shared = kind.is_whole && has_piece(table, field.attribute);
+        for &(field, holds, is_shared) in
+            if declarer.names_only { &[] } else { places(table, kind) }
+        {
             Place { declarer, field, is_shared }.declare(holds, &mut holding);
         }
         match kind.refine {
@@ -40,15 +44,27 @@ pub fn holdings(declarer: &Declarer, table: &Table, kind: &Type) -> Vec<Holding>
     named.into_iter().flat_map(holding).collect()
 }
 
+/// As [`declared`], worked out once, with whether another type may declare each instead.
+fn places(table: &Table, kind: &Type) -> &'static [(&'static Field, Holds, bool)] {
+    type Places = Vec<(&'static Field, Holds, bool)>;
+    static ALL: LazyLock<HashMap<(&str, &str), OnceLock<Places>>> = LazyLock::new(|| {
+        let types =
+            services::tables().flat_map(|table| table.types.iter().map(|it| (table.kind, it.name)));
+        types.map(|key| (key, OnceLock::new())).collect()
+    });
+    let place = |(field, holds): (&'static Field, _)| {
+        (field, holds, kind.is_whole && has_piece(table, field.attribute))
+    };
+    let work_out = || declared(table, kind).into_iter().map(place).collect();
+    ALL.get(&(table.kind, kind.name)).map_or(&[], |it| it.get_or_init(work_out))
+}
+
 /// Whether the values of an argument are compared, and so may be kept.
 pub fn is_catalogued(kind: &str, path: &str) -> bool {
     let keeps = |(table, kind): &(&Table, &Type)| {
-        let read =
-            declared(table, kind).into_iter().filter(|it| !matches!(it.0.form, Form::Hidden));
-        let mut arguments: Vec<_> =
-            read.flat_map(|(_, holds)| holds.arguments().to_vec()).collect();
-        arguments.extend(kind.refine.iter().flat_map(|refine| refine.1));
-        arguments.contains(&path)
+        let read = places(table, kind).iter().filter(|it| !matches!(it.0.form, Form::Hidden));
+        let refined = kind.refine.iter().flat_map(|refine| refine.1);
+        read.flat_map(|it| it.1.arguments()).chain(refined).any(|it| *it == path)
     };
     tags::is_catalogued(kind, path)
         || services::types(&services::current_name(kind)).iter().any(keeps)

@@ -94,10 +94,11 @@ pub fn holding(declarer: &Declarer) -> Option<Holding> {
 
 /// A resource that is the object of this name.
 pub fn whole(declarer: &Declarer, name: Name) -> Holding {
-    let tags = tags::is_taggable(declarer.resource).then(|| tags::own(declarer));
+    let has_tags = !declarer.names_only && tags::is_taggable(declarer.resource);
+    let tags = has_tags.then(|| tags::own(declarer));
     Holding {
         sets: tags.into_iter().collect(),
-        guards_access: guards_access(declarer.kind),
+        guards_access: !declarer.names_only && guards_access(declarer.kind),
         ..declarer.holding(name, Role::Whole)
     }
 }

@@ -56,7 +56,7 @@ pub fn run(filters: &Filters, cases: &[Case], format: Format, console: &mut Cons
     let findings: Vec<_> =
         cases.iter().map(|it| it.finding).filter(|it| filters.take(it)).collect();
     match format {
-        Format::Json => findings.iter().for_each(|finding| console.finding(finding, format)),
+        Format::Json => console.findings(&findings, format),
         _ if findings.is_empty() => {}
         Format::Text => console.print(table(&findings)),
         Format::Markdown => console.print(markdown_table(&findings)),

@@ -1,19 +1,18 @@
 //! Reads the states, a batch at a time, and runs the policies over them on every core.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 
-use super::threads::{cores, spread};
 use crate::aws::StateKeys;
 use crate::cli::console::Console;
 use crate::drift::index::Declared;
 use crate::policy::{Drift, PolicySet, Run, Target};
 use crate::render::rulings::Row;
 use crate::responder::ports::{Error, Result, Store};
-use crate::responder::watcher::{Listing, MAX_STATE_BYTES, Reader, newest_of_each_lineage};
+use crate::responder::watcher::{Listing, MAX_STATE_BYTES, Reader, keep_the_newest};
 use crate::text::counted;
+use crate::threads::{cores, spread};
 
 const CONCURRENT_READS: usize = 8;
 /// States are held until they come to this much.
@@ -105,12 +104,12 @@ impl Evaluator<'_> {
 
 /// Copies of one lineage count once.
 fn newest(done: Vec<(Declared, Evaluated)>, console: &Console) -> Vec<Row> {
-    let (mut states, mut rows, mut warnings) = (Vec::new(), BTreeMap::new(), Vec::new());
+    let (mut states, mut rows) = (Vec::new(), BTreeMap::new());
     for (state, evaluated) in done {
         rows.insert(state.location.clone(), evaluated);
-        states.push(Arc::new(state));
+        states.push(state);
     }
-    let states = newest_of_each_lineage(states, &mut warnings);
+    let warnings = keep_the_newest(&mut states, Declared::edition);
     warnings.iter().for_each(|warning| console.warn(warning));
     states.iter().filter_map(|it| rows.remove(&it.location)).map(|it| warned(it, console)).collect()
 }

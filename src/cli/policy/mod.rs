@@ -1,7 +1,6 @@
 //! `driftwire policy`.
 
 mod evaluate;
-mod threads;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;

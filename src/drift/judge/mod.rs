@@ -123,7 +123,10 @@ fn note_serials(dossier: &mut Dossier, view: &View, index: &Index) -> bool {
         let highest = dossier.serials.entry(state.lineage.clone()).or_default();
         *highest = state.serial.max(*highest);
     }
-    index.states().iter().any(|state| dossier.serials.get(&state.lineage) > Some(&state.serial))
+    let is_older = |(lineage, seen): (&String, &u64)| {
+        index.state_by_lineage(lineage).is_some_and(|it| it.serial < *seen)
+    };
+    dossier.serials.iter().any(is_older)
 }
 
 fn kept(dossier: &Dossier) -> BTreeMap<Fact, Seen> {

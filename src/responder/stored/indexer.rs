@@ -85,7 +85,8 @@ impl Indexer<'_> {
             ..card.value.clone()
         };
         if !known.unreadable {
-            let declared = known.declared.as_deref();
+            let declared = known.stock.map(|stock| stock.declare());
+            let declared = declared.as_ref();
             if !self.write_rows(card, declared, &mut next).await? {
                 return Ok(());
             }

@@ -16,7 +16,7 @@ use crate::drift::object::Name;
 use crate::responder::locked;
 use crate::responder::ports::{Error, Result, States, later};
 use crate::responder::shelf::{self, Kept};
-use crate::responder::watcher::newest_of_each_lineage;
+use crate::responder::watcher::keep_the_newest;
 use crate::terraform::state::lineage_in;
 use crate::text::{self, digest};
 
@@ -184,7 +184,8 @@ impl States for Lookup<'_> {
                     states.push(Arc::new(declared));
                 }
             }
-            let mut index = Index::new(newest_of_each_lineage(states, &mut Vec::new()));
+            keep_the_newest(&mut states, |it: &Arc<Declared>| it.edition());
+            let mut index = Index::new(states);
             index.last_written = index.last_written.max(self.summary.last_written);
             (index.applying, index.incomplete) =
                 (self.summary.applying.clone(), self.summary.incomplete);

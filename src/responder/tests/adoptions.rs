@@ -36,15 +36,15 @@ fn a_rule_is_written_as_the_groups_others_are() {
         [object("aws_security_group", "group", "sg-1", json!({"egress": [block(53, LAN)]}))];
     let copied = group(&[block(22, LAN)]);
     for (state, code, style) in [
-        (&[copied.clone()][..], group_code(&[(22, LAN)]), inline),
-        (&[copied.clone()], String::new(), inline),
+        (std::slice::from_ref(&copied), group_code(&[(22, LAN)]), inline),
+        (std::slice::from_ref(&copied), String::new(), inline),
         (&outbound, declaring("aws_security_group", "group", "egress {}"), inline),
         (&outbound, String::new(), inline),
         (&[group(&[])], declaring("aws_security_group", "group", "ingress = []"), "\ningress = ["),
         (&[group(&[])], bare.clone(), bound),
         (&[copied.clone(), rule("ssh", "sgr-1", 22, LAN)], String::new(), bound),
         (
-            &[copied, legacy("ssh", block(22, LAN))],
+            &[copied.clone(), legacy("ssh", block(22, LAN))],
             bare,
             "id = \"sg-1_ingress_tcp_8080_8080_0.0.0.0/0\"",
         ),

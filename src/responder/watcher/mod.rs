@@ -1,5 +1,6 @@
-//! Finds the states in the stores, with their source facts, and reads them all into one index.
+//! Finds the states in the stores, with their source facts, and reads them all.
 
+mod parse;
 mod reader;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,8 +10,11 @@ use futures_util::{StreamExt, stream};
 
 pub use self::reader::{Candidate, Known, LOCK_SUFFIX, Listing, MAX_STATE_BYTES, Reader, applying};
 use super::ports::{Error, Result, Store};
+use crate::catalog::{Stock, declare_around};
 use crate::drift::index::{Declared, Index};
+use crate::drift::object::Name;
 use crate::terraform::facts;
+use crate::threads::{cores, spread};
 
 const CONCURRENT_READS: usize = 8;
 
@@ -18,7 +22,9 @@ pub struct Watcher {
     stores: Vec<Box<dyn Store>>,
     /// With the position of each one's store.
     known: BTreeMap<String, (usize, Known)>,
-    pub index: Arc<Index>,
+    /// The newest of each lineage.
+    pub stocks: Vec<Arc<Stock>>,
+    incomplete: bool,
     /// What could not be read.
     pub errors: Vec<Error>,
     pub warnings: Vec<String>,
@@ -44,7 +50,7 @@ impl Watcher {
 
         for (_, listing) in &listings {
             let mut found = listing.candidates().map(|it| &known[&it.listed.location].1);
-            if !found.any(|it| it.declared.is_some() || it.unreadable) {
+            if !found.any(|it| it.stock.is_some() || it.unreadable) {
                 errors.push(Error::at(listing.store.location(), "no Terraform state found there"));
             }
         }
@@ -52,17 +58,31 @@ impl Watcher {
         let mut warnings: Vec<_> = all().filter_map(|known| known.warning.clone()).collect();
         incomplete |= all().any(|known| known.unreadable);
 
-        let states = all().filter_map(|known| known.declared.clone()).collect();
-        let mut index = Index::new(newest_of_each_lineage(states, &mut warnings));
-        index.incomplete = incomplete;
-        Self { stores, known, index: index.into(), errors, warnings }
+        let mut stocks = all().filter_map(|known| known.stock.clone()).collect();
+        warnings.append(&mut keep_the_newest(&mut stocks, |it: &Arc<Stock>| it.edition()));
+        Self { stores, known, stocks, incomplete, errors, warnings }
+    }
+
+    pub fn index(&self) -> Arc<Index> {
+        self.index_of(spread(&self.stocks, cores(), |stock| stock.declare()))
+    }
+
+    /// An index with only what bears on these objects, which is much quicker to make.
+    pub fn index_around(&self, names: impl IntoIterator<Item = Name>) -> Arc<Index> {
+        self.index_of(declare_around(&self.stocks, names))
+    }
+
+    fn index_of(&self, states: Vec<Declared>) -> Arc<Index> {
+        let mut index = Index::new(states.into_iter().map(Arc::new).collect());
+        index.incomplete = self.incomplete;
+        index.into()
     }
 
     /// Writes beside each state the facts that were read from code for it, and returns where.
     pub async fn publish_facts(&self) -> Result<BTreeSet<String>> {
         let mut written = BTreeSet::new();
         for (location, (store, known)) in self.known.iter().filter(|it| it.1.1.from_code) {
-            if let Some(facts) = known.declared.as_ref().and_then(|it| it.facts.as_ref()) {
+            if let Some(facts) = known.stock.as_ref().and_then(|it| it.origin().facts.as_ref()) {
                 let location = format!("{location}{}", facts::SUFFIX);
                 self.stores[*store].write(&location, facts.to_json().into()).await?;
                 written.insert(location);
@@ -72,22 +92,24 @@ impl Watcher {
     }
 }
 
-pub fn newest_of_each_lineage(
-    mut states: Vec<Arc<Declared>>,
-    warnings: &mut Vec<String>,
-) -> Vec<Arc<Declared>> {
-    states.sort_by_key(|state| std::cmp::Reverse(state.serial));
-    let mut newest: BTreeMap<String, String> = BTreeMap::new();
+/// Keeps one state of each lineage, in the order of their locations, and returns a warning for each
+/// copy. `edition` gives a state's lineage, serial and location.
+pub fn keep_the_newest<T>(
+    states: &mut Vec<T>,
+    edition: fn(&T) -> (&str, u64, &str),
+) -> Vec<String> {
+    states.sort_by_key(|state| std::cmp::Reverse(edition(state).1));
+    let (mut newest, mut warnings) = (BTreeMap::<String, String>::new(), Vec::new());
     states.retain(|state| {
-        let first = newest.entry(state.lineage.clone()).or_insert_with(|| state.location.clone());
-        if *first != state.location {
+        let (lineage, _, location) = edition(state);
+        let first = newest.entry(lineage.into()).or_insert_with(|| location.into());
+        if first != location {
             warnings.push(format!(
-                "{}: passed over as a copy of {first}, which has the same lineage",
-                state.location
+                "{location}: passed over as a copy of {first}, which has the same lineage"
             ));
         }
-        *first == state.location
+        first == location
     });
-    states.sort_by(|a, b| a.location.cmp(&b.location));
-    states
+    states.sort_by(|a, b| edition(a).2.cmp(edition(b).2));
+    warnings
 }

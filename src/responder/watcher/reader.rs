@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::catalog::{self, Origin};
-use crate::drift::index::Declared;
+use super::parse::{LARGE, in_pieces, whole};
+use crate::catalog::{Lot, Origin, Stock};
 use crate::responder::ports::{Error, Keys, Listed, Result, Sources, Store};
 use crate::terraform::facts::{self, Facts};
 use crate::terraform::state::encrypted::{Envelope, Lock};
-use crate::terraform::state::{State, looks_like_state};
+use crate::terraform::state::looks_like_state;
 use crate::text;
 
 pub const LOCK_SUFFIX: &str = ".tflock";
@@ -35,7 +35,7 @@ pub struct Reader {
 /// What became of one object.
 #[derive(Default)]
 pub struct Known {
-    pub declared: Option<Arc<Declared>>,
+    pub stock: Option<Arc<Stock>>,
     /// Its facts come from code, and not from a file beside it.
     pub from_code: bool,
     pub unreadable: bool,
@@ -70,18 +70,20 @@ impl Reader {
             error: Some(error),
             ..Known::default()
         };
-        let bytes = match self.content(candidate).await {
-            Ok(Some(bytes)) => bytes,
-            Ok(None) => return Known::default(),
-            Err(error) => return unreadable(error, true),
-        };
-        let state = match State::parse(&bytes) {
-            Ok(state) => state,
-            Err(cause) => return unreadable(Error::at(location, cause), false),
+        let lots = match self.in_pieces(candidate).await {
+            Some(lots) => lots,
+            None => match self.content(candidate).await {
+                Ok(Some(bytes)) => match whole(bytes).await {
+                    Ok(lots) => lots,
+                    Err(cause) => return unreadable(Error::at(location, cause), false),
+                },
+                Ok(None) => return Known::default(),
+                Err(error) => return unreadable(error, true),
+            },
         };
 
         let mut known = Known::default();
-        let mut found = self.code_for(location, &state, alone, &mut known.warning);
+        let mut found = self.code_for(location, &lots, alone, &mut known.warning);
         known.from_code = found.is_some();
         if let Some(Listed { location, .. }) = facts.filter(|_| found.is_none()) {
             let parse = |bytes| {
@@ -95,22 +97,29 @@ impl Reader {
             None
         });
         let origin = Origin { location: location.clone(), written: listed.written, facts };
-        Known { declared: Some(catalog::declare(&state, origin).into()), ..known }
+        Known { stock: Some(Stock::new(lots, origin).into()), ..known }
+    }
+
+    /// A large state on disk is never in memory whole. If it cannot be read so, it is read as any other.
+    async fn in_pieces(&self, candidate: &Candidate<'_>) -> Option<Vec<Lot>> {
+        let Listed { location, size, .. } = candidate.listed;
+        (candidate.must_be_a_state() && (LARGE..=self.max_bytes).contains(size)).then_some(())?;
+        in_pieces(candidate.store.open(location)?).await
     }
 
     /// Addresses repeat across states, so code that was not named for this state has to fit it.
     fn code_for(
         &self,
         location: &str,
-        state: &State,
+        lots: &[Lot],
         alone: bool,
         warning: &mut Option<String>,
     ) -> Option<Result<Arc<Facts>>> {
-        let fits = |facts: &Arc<Facts>| facts.fits(state.resources.iter().map(|it| &it.address));
+        let fits = |facts: &Arc<Facts>| facts.fits(lots.iter().flat_map(Lot::addresses));
         let given = self.source.clone().filter(|source| alone || fits(source));
         let found = given.map(Ok).or_else(|| self.sources.as_ref()?.facts_for(location));
         let consequence = match &found {
-            _ if state.resources.is_empty() => None,
+            _ if lots.iter().flat_map(Lot::addresses).next().is_none() => None,
             Some(Ok(facts)) if !fits(facts) => Some(""),
             None if self.source.is_some() => Some(", so it is not used for this state"),
             _ => None,

@@ -2,6 +2,8 @@
 
 pub mod encrypted;
 mod flat;
+mod packed;
+pub mod pieces;
 mod resource;
 mod shown;
 mod v3;
@@ -14,6 +16,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 pub use self::flat::guess_type;
+pub use self::packed::Packed;
 pub use self::resource::Resource;
 use crate::text::json_fault;
 
@@ -72,7 +75,10 @@ impl<'a> State<'a> {
         if !json.trim_ascii_start().starts_with(b"{") {
             return refuse("this is not a Terraform state");
         }
-        let document: Document<'a> = serde_json::from_slice(json).map_err(|error| {
+        // Text that is known to be UTF-8 is parsed faster.
+        let parsed = str::from_utf8(json)
+            .map_or_else(|_| serde_json::from_slice(json), serde_json::from_str);
+        let document: Document<'a> = parsed.map_err(|error| {
             let doubt = if error.is_data() { ", so this is not a Terraform state" } else { "" };
             StateError(format!("line {}: {}{doubt}", error.line(), json_fault(&error)))
         })?;

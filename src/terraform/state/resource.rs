@@ -2,16 +2,50 @@
 //! so what it does not ask for, secrets above all, is never copied out.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value, value::RawValue};
 
 use super::flat::guess_types;
 use crate::shape::scalar;
 use crate::terraform::address::Address;
 
-pub(super) type Unparsed<'a> = BTreeMap<Cow<'a, str>, &'a RawValue>;
+/// Each attribute's name and JSON. They are few, and few are asked for, so a list beats a map.
+#[derive(Default)]
+pub(super) struct Unparsed<'a>(pub Vec<(Cow<'a, str>, &'a str)>);
+
+impl<'a> Unparsed<'a> {
+    fn get(&self, name: &str) -> Option<&'a str> {
+        self.0.iter().rfind(|(key, _)| key == name).map(|(_, json)| *json)
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Unparsed<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+        struct Entries;
+        impl<'de> Visitor<'de> for Entries {
+            type Value = Unparsed<'de>;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.write_str("a resource's attributes")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+                let mut entries = Vec::with_capacity(24);
+                while let Some((Name(name), json)) = map.next_entry::<_, &RawValue>()? {
+                    entries.push((name, json.get()));
+                }
+                Ok(Unparsed(entries))
+            }
+        }
+        deserializer.deserialize_map(Entries)
+    }
+}
 
 pub struct Resource<'a> {
     pub address: Address,
@@ -35,7 +69,7 @@ pub(super) enum Attributes<'a> {
 impl Resource<'_> {
     pub fn has(&self, attribute: &str) -> bool {
         match &self.attributes {
-            Attributes::Unparsed(all) => all.contains_key(attribute),
+            Attributes::Unparsed(all) => all.get(attribute).is_some(),
             Attributes::Parsed(all) => all.contains_key(attribute),
         }
     }
@@ -44,18 +78,23 @@ impl Resource<'_> {
     pub fn get(&self, path: &str) -> Value {
         let mut steps = path.split('.');
         let top = steps.next().and_then(|name| match &self.attributes {
-            Attributes::Unparsed(all) => serde_json::from_str(all.get(name)?.get()).ok(),
+            Attributes::Unparsed(all) => serde_json::from_str(all.get(name)?).ok(),
             Attributes::Parsed(all) => all.get(name).cloned(),
         });
-        steps.fold(top.unwrap_or_default(), |value: Value, step| value[0][step].clone())
+        let inner = |mut value: Value, step| Some(value.get_mut(0)?.get_mut(step)?.take());
+        top.and_then(|top| steps.try_fold(top, inner)).unwrap_or_default()
     }
 
     /// Every attribute, for a resource that is read as one member of a set.
     pub fn all(&self) -> Value {
         match &self.attributes {
-            Attributes::Unparsed(all) => {
-                all.keys().map(|name| (name.clone(), self.get(name))).collect()
-            }
+            Attributes::Unparsed(all) => all
+                .0
+                .iter()
+                .map(|(name, json)| {
+                    (name.clone(), serde_json::from_str::<Value>(json).unwrap_or_default())
+                })
+                .collect(),
             Attributes::Parsed(all) => all.clone().into(),
         }
     }
@@ -79,7 +118,11 @@ impl Resource<'_> {
 
     /// The scalar at a dotted path, unless it is null or empty.
     pub fn text(&self, path: &str) -> Option<String> {
-        scalar(&self.get(path)).filter(|text| !text.is_empty())
+        let text = match self.get(path) {
+            Value::String(text) => Some(text),
+            other => scalar(&other),
+        };
+        text.filter(|text| !text.is_empty())
     }
 
     /// The values marked sensitive, each with the name of the attribute that holds it.

@@ -9,7 +9,7 @@ use crate::drift::holding::{Held, Holding, Home, Role, Set, Told};
 use crate::drift::object::Name;
 use crate::drift::verdict::{Plan, Reason};
 use crate::shape::{EGRESS, INGRESS, Member, Peer, Rule, scalar};
-use crate::terraform::state::State;
+use crate::terraform::state::Resource;
 
 pub const SETS: [&str; 2] = [INGRESS, EGRESS];
 
@@ -31,11 +31,11 @@ const PEERS: [&str; 9] = [
     "cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id",
 ];
 
-/// The state's VPCs, but for a default VPC that was imported.
-pub fn custom_vpcs(state: &State) -> BTreeSet<String> {
-    let vpcs = state.resources.iter().filter(|resource| resource.kind == "aws_vpc");
-    let custom = vpcs.filter(|vpc| vpc.text("cidr_block").as_deref() != Some("172.31.0.0/16"));
-    custom.filter_map(|vpc| vpc.text("id")).collect()
+/// The id of a VPC, unless it is a default one that was imported.
+pub fn custom_vpc(resource: &Resource) -> Option<String> {
+    let is_custom = resource.kind == "aws_vpc"
+        && resource.text("cidr_block").as_deref() != Some("172.31.0.0/16");
+    is_custom.then(|| resource.text("id"))?
 }
 
 pub fn group(declarer: &Declarer, mut group: Holding) -> Vec<Holding> {
@@ -49,7 +49,7 @@ pub fn group(declarer: &Declarer, mut group: Holding) -> Vec<Holding> {
             one_or_many(blocks).iter().flat_map(|block| members(|key| block[key].clone(), &id));
         rules.collect::<Vec<_>>()
     };
-    for name in SETS {
+    for name in SETS.into_iter().filter(|_| !declarer.names_only) {
         let (home, reason) = match declarer.ownership(name) {
             Reason::Argument => (Home::Inline, Reason::Inline),
             Reason::Omitted => (Home::Mirror, Reason::Omitted),

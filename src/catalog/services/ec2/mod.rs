@@ -9,7 +9,7 @@ mod rule_calls;
 mod tag_calls;
 
 pub use self::compute::TABLES as COMPUTE;
-pub use self::groups::custom_vpcs;
+pub use self::groups::custom_vpc;
 pub use self::network::TABLES as NETWORK;
 pub use self::routing::{ROUTE, TABLES as ROUTING};
 pub use self::rule_calls::single as single_rule;

@@ -34,3 +34,20 @@ pub fn spread<T: Sync, U: Send>(
     done.sort_by_key(|(at, _)| *at);
     done.into_iter().map(|(_, result)| result).collect()
 }
+
+/// Starts work on another thread, so that the caller can read what comes next. Without a runtime it
+/// is done at once.
+pub fn aside<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> impl Future<Output = T> {
+    let started = match tokio::runtime::Handle::try_current() {
+        Ok(runtime) => Ok(runtime.spawn_blocking(work)),
+        Err(_) => Err(work()),
+    };
+    async {
+        match started {
+            Ok(task) => task.await.unwrap_or_else(|it| std::panic::resume_unwind(it.into_panic())),
+            Err(done) => done,
+        }
+    }
+}

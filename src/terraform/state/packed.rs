@@ -1,0 +1,121 @@
+//! Resources in little memory: their values as the state has them, without keys or indentation.
+
+use std::collections::HashMap;
+
+use super::resource::{Attributes, Resource, Unparsed};
+use crate::terraform::address::{Address, Key};
+
+#[derive(Default)]
+pub struct Packed {
+    shapes: Vec<Shape>,
+    /// Neighbours mostly share their module and provider.
+    places: Vec<(Address, String)>,
+    rows: Vec<Row>,
+}
+
+struct Row {
+    shape: usize,
+    place: usize,
+    name: Box<str>,
+    key: Option<Key>,
+    /// A line each for the identity, the sensitive paths and then every value.
+    text: Box<str>,
+}
+
+/// What many resources have in common.
+struct Shape {
+    kind: String,
+    /// One to a line.
+    keys: String,
+}
+
+impl Packed {
+    /// It keeps what the catalogue reads, which is not the provider's source or schema version.
+    pub fn new(resources: &[Resource]) -> Self {
+        let (mut packed, mut latest) = (Self::default(), HashMap::new());
+        let (mut row, mut keys) = (Vec::new(), String::new());
+        for resource in resources {
+            let Resource { address, kind, provider, identity, attributes, sensitive, .. } =
+                resource;
+            row.clear();
+            // Neither write can fail.
+            let _ = serde_json::to_writer(&mut row, identity);
+            row.push(b'\n');
+            let _ = serde_json::to_writer(&mut row, sensitive);
+            keys.clear();
+            let mut add = |key: &str, json: &str| {
+                // No provider has such an attribute.
+                if !key.contains('\n') {
+                    keys.extend([key, "\n"]);
+                    add_on_one_line(&mut row, json);
+                }
+            };
+            match attributes {
+                Attributes::Unparsed(all) => all.0.iter().for_each(|(key, json)| add(key, json)),
+                Attributes::Parsed(all) => {
+                    all.iter().for_each(|(key, it)| add(key, &it.to_string()))
+                }
+            }
+            let shape = latest.entry(kind).or_insert(usize::MAX);
+            if packed.shapes.get(*shape).is_none_or(|it| it.keys != keys) {
+                *shape = packed.shapes.len();
+                packed.shapes.push(Shape { kind: kind.to_string(), keys: keys.clone() });
+            }
+            let (name, key) = address.last();
+            if !packed
+                .places
+                .last()
+                .is_some_and(|it| address.is_child_of(&it.0) && it.1 == *provider)
+            {
+                packed.places.push((address.module(), provider.clone()));
+            }
+            packed.rows.push(Row {
+                shape: *shape,
+                place: packed.places.len() - 1,
+                name: name.into(),
+                key,
+                text: str::from_utf8(&row).unwrap_or_default().into(),
+            });
+        }
+        packed
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn addresses(&self) -> impl Iterator<Item = Address> {
+        self.rows.iter().map(|row| self.address(row))
+    }
+
+    fn address(&self, row: &Row) -> Address {
+        self.places[row.place].0.child(&self.shapes[row.shape].kind, &row.name, row.key.clone())
+    }
+
+    pub fn get(&self, position: usize) -> Option<Resource<'_>> {
+        let row = self.rows.get(position)?;
+        let (Shape { kind, keys }, mut lines) = (&self.shapes[row.shape], row.text.split('\n'));
+        Some(Resource {
+            address: self.address(row),
+            kind: kind.into(),
+            provider: self.places[row.place].1.clone(),
+            source: Default::default(),
+            schema_version: 0,
+            identity: serde_json::from_str(lines.next()?).unwrap_or_default(),
+            sensitive: serde_json::from_str(lines.next()?).ok()?,
+            attributes: Attributes::Unparsed(Unparsed(
+                keys.split('\n').map(Into::into).zip(lines).collect(),
+            )),
+        })
+    }
+}
+
+/// JSON has line breaks only between its tokens.
+fn add_on_one_line(row: &mut Vec<u8>, json: &str) {
+    row.push(b'\n');
+    if json.starts_with(['{', '[']) {
+        json.split('\n').for_each(|line| row.extend_from_slice(line.trim_ascii().as_bytes()));
+    } else {
+        row.extend_from_slice(json.as_bytes());
+    }
+}
