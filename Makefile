@@ -13,7 +13,7 @@ PACKAGE := dist/driftwire-lambda$(if $(TARGET),-$(ARCH)).zip
 # The oracle shares its recorder with the end-to-end tests.
 ORACLE := PYTHONPATH=tests/e2e:tests/oracle MOTO_IAM_LOAD_MANAGED_POLICIES=true scripts/with-moto python3 -u
 
-.PHONY: demo test e2e browser opa shared lint oracle oracle-random coverage schema screenshot package cli
+.PHONY: bench demo test e2e browser opa shared lint oracle oracle-random coverage schema screenshot package cli
 .PHONY: python-tools terraform-tools policy-tools lint-tools chromium
 
 demo:
@@ -35,6 +35,14 @@ screenshot: cli python-tools chromium
 # Compares every policy in the tests, and the starter set, with real `opa eval`.
 opa: cli python-tools policy-tools
 	DRIFTWIRE=$(CLI) OPA=$(DRIFTWIRE_TOOLS)/policy-tools/bin/opa scripts/with-tools pytest tests/opa $(PYTEST_FLAGS)
+
+# Each figure beside its baseline. PARTS="replay load" narrows it. It needs GNU time, and writes
+# 1.5 GB of work to BENCH_DATA.
+BENCH_DATA ?= $(DRIFTWIRE_TOOLS)/bench
+bench: package python-tools terraform-tools policy-tools
+	cargo build --locked --release --bin driftwire
+	DRIFTWIRE=$(abspath $(CARGO_TARGET_DIR))/release/driftwire DRIFTWIRE_PACKAGE=$(PACKAGE) BENCH_DATA=$(BENCH_DATA) \
+		OPA=$(DRIFTWIRE_TOOLS)/policy-tools/bin/opa PYTHONPATH=tests/e2e scripts/with-moto python3 bench $(PARTS)
 
 # Rebuilds tests/cases from real plans. SUITES="iam s3" narrows it.
 oracle: python-tools terraform-tools

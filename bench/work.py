@@ -4,9 +4,11 @@ An estate is those suites over and over, each copy in an account of its own.
 """
 
 import json
+import os
 import random
+import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -16,22 +18,67 @@ from typing import Any
 
 Json = dict[str, Any]
 
-CASES = Path(__file__).resolve().parent.parent / "tests/cases"
+ROOT = Path(__file__).resolve().parent.parent
+CASES = ROOT / "tests/cases"
 ACCOUNT = "123456789012"
 START = datetime(2026, 2, 1, tzinfo=UTC)
 RECORDS_PER_FILE = 1000
 
 READS: list[tuple[str, str, Json]] = [
-    ("ec2", "DescribeInstances", {"instancesSet": {}, "filterSet": {"items": [{"name": "tag:Team", "valueSet": {"items": [{"value": "web"}]}}]}}),
-    ("sts", "AssumeRole", {"roleArn": f"arn:aws:iam::{ACCOUNT}:role/app", "roleSessionName": "worker", "durationSeconds": 3600}),
-    ("kms", "Decrypt", {"encryptionAlgorithm": "SYMMETRIC_DEFAULT", "encryptionContext": {"aws:s3:arn": "arn:aws:s3:::logs"}}),
-    ("s3", "GetBucketAcl", {"bucketName": "logs", "Host": "logs.s3.us-east-1.amazonaws.com", "acl": ""}),
-]  # fmt: skip
+    (
+        "ec2",
+        "DescribeInstances",
+        {
+            "instancesSet": {},
+            "filterSet": {
+                "items": [{"name": "tag:Team", "valueSet": {"items": [{"value": "web"}]}}]
+            },
+        },
+    ),
+    (
+        "sts",
+        "AssumeRole",
+        {
+            "roleArn": f"arn:aws:iam::{ACCOUNT}:role/app",
+            "roleSessionName": "worker",
+            "durationSeconds": 3600,
+        },
+    ),
+    (
+        "kms",
+        "Decrypt",
+        {
+            "encryptionAlgorithm": "SYMMETRIC_DEFAULT",
+            "encryptionContext": {"aws:s3:arn": "arn:aws:s3:::logs"},
+        },
+    ),
+    (
+        "s3",
+        "GetBucketAcl",
+        {"bucketName": "logs", "Host": "logs.s3.us-east-1.amazonaws.com", "acl": ""},
+    ),
+]
 ROUTINE: list[tuple[str, str, Json]] = [
-    ("logs", "CreateLogStream", {"logGroupName": "/aws/lambda/app", "logStreamName": "2026/02/01/[$LATEST]0123456789abcdef"}),
-    ("ssm", "UpdateInstanceInformation", {"instanceId": "i-0123456789abcdef0", "agentVersion": "3.3.1611.0", "agentStatus": "Active", "platformType": "Linux"}),
+    (
+        "logs",
+        "CreateLogStream",
+        {
+            "logGroupName": "/aws/lambda/app",
+            "logStreamName": "2026/02/01/[$LATEST]0123456789abcdef",
+        },
+    ),
+    (
+        "ssm",
+        "UpdateInstanceInformation",
+        {
+            "instanceId": "i-0123456789abcdef0",
+            "agentVersion": "3.3.1611.0",
+            "agentStatus": "Active",
+            "platformType": "Linux",
+        },
+    ),
     ("ecr", "PutImage", {"repositoryName": "app", "imageTag": "build-1", "registryId": ACCOUNT}),
-]  # fmt: skip
+]
 
 
 @dataclass
@@ -78,9 +125,50 @@ def blocks(resources: int) -> Iterator[Json]:
                 return
 
 
+def kept(name: str, write: Callable[[Path], None]) -> Path:
+    """A folder in BENCH_DATA, which is written only if it is not there."""
+    folder = Path(os.environ["BENCH_DATA"], name)
+    if not folder.exists():
+        draft = folder.with_suffix(".draft")
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        write(draft)
+        draft.rename(folder)
+    return folder
+
+
+def states(resources: int, count: int) -> Path:
+    return kept(f"states-{resources}-{count}", lambda it: write_states(it, resources, count))
+
+
+def events(total: int, resources: int) -> Path:
+    return kept(f"events-{total}-{resources}", lambda it: write_events(it, total, resources))
+
+
+def plans(states: Path) -> Path:
+    """Each state as HCP Terraform would give a policy the plan that creates it."""
+
+    def change(block: Json, instance: Json) -> Json:
+        key = f"[{json.dumps(instance['index_key'])}]" if "index_key" in instance else ""
+        return {
+            "address": f"{block['module']}.{block['type']}.{block['name']}{key}",
+            **{it: block[it] for it in ("mode", "type", "name")},
+            "change": {"actions": ["create"], "before": None, "after": instance["attributes"]},
+        }
+
+    def write(folder: Path) -> None:
+        for path in states.iterdir():
+            blocks = json.loads(path.read_text())["resources"]
+            changes = [change(block, it) for block in blocks for it in block["instances"]]
+            (folder / f"{path.stem}.json").write_text(
+                json.dumps({"plan": {"resource_changes": changes}})
+            )
+
+    return kept(f"plans-of-{states.name}", write)
+
+
 def write_states(folder: Path, resources: int, states: int) -> None:
     """As Terraform formats them."""
-    folder.mkdir(parents=True)
     every = list(blocks(resources))
     for number in range(states):
         state = {
@@ -96,7 +184,7 @@ def write_states(folder: Path, resources: int, states: int) -> None:
 
 
 def records(resources: int) -> Iterator[str]:
-    """Four in five are reads. Half the writes are routine, a quarter Terraform's, a quarter by hand."""
+    """Four in five are reads. Half the writes are routine, and the rest Terraform's or by hand."""
     dice = random.Random(1)
     per_stack = sum(len(it.blocks) for it in suites()) / len(suites())
     estate = list(islice(stacks(), max(1, int(resources / per_stack))))
@@ -113,7 +201,9 @@ def records(resources: int) -> Iterator[str]:
                 "responseElements": None,
                 "readOnly": roll >= 4,
             }
-        yield json.dumps(whole(record, number, dice), separators=(",", ":")).replace(ACCOUNT, account)
+        yield json.dumps(whole(record, number, dice), separators=(",", ":")).replace(
+            ACCOUNT, account
+        )
 
 
 def whole(record: Json, number: int, dice: random.Random) -> Json:
@@ -128,6 +218,15 @@ def whole(record: Json, number: int, dice: random.Random) -> Json:
             "sessionContext": identity.get("sessionContext", {}) | {"attributes": attributes},
         },
         "eventTime": f"{START + timedelta(seconds=number):%FT%TZ}",
+        "resources": [
+            {
+                "accountId": ACCOUNT,
+                "type": "AWS::IAM::Role",
+                "ARN": f"arn:aws:iam::{ACCOUNT}:role/app",
+            }
+        ],
+        "sharedEventID": str(uuid.UUID(int=dice.getrandbits(128))),
+        "vpcEndpointId": "vpce-0123456789abcdef0",
         "sourceIPAddress": f"192.0.2.{number % 250}",
         "requestID": str(uuid.UUID(int=dice.getrandbits(128))),
         "eventID": str(uuid.UUID(int=dice.getrandbits(128))),
@@ -141,7 +240,6 @@ def whole(record: Json, number: int, dice: random.Random) -> Json:
 
 def write_events(folder: Path, total: int, resources: int) -> None:
     """As a trail writes them, but not gzipped."""
-    folder.mkdir(parents=True)
     source = records(resources)
     for number in range(total // RECORDS_PER_FILE):
         text = ",".join(islice(source, RECORDS_PER_FILE))

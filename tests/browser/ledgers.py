@@ -22,7 +22,7 @@ ESTATE = {
     "routing": ("staging/network", "555566667777"),
     "lambda": ("staging/functions", "555566667777"),
 }
-PEOPLE = {"oncall": 8, "maya": 5, "tomas": 4, "priya": 3, "jun": 2, "release-bot": 1}
+PEOPLE = {"oncall": 8, "dba": 5, "network": 4, "security": 3, "support": 2, "release-bot": 1}
 AGENTS = ["Mozilla/5.0", "Mozilla/5.0", "aws-cli/2.31.0"]
 IGNORE = '[[ignore]]\nactor = "release-bot@*"\nreason = "Releases are made outside Terraform"\n'
 

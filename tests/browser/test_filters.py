@@ -70,7 +70,7 @@ def test_the_blind_spots_are_named_by_type_and_argument(visit, estate):
         ("status", "ignored"),
         ("account", "222233334444"),
         ("state", "prod/storage.tfstate"),
-        ("person", "maya@example.com"),
+        ("person", "dba@example.com"),
     ],
 )
 def test_a_menu_narrows_the_list_the_counts_and_the_chart(visit, estate, name, value):

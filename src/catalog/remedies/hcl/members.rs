@@ -104,12 +104,12 @@ impl Stray<'_> {
         };
         let mut steps =
             vec![target.step(Action::Append, "", words, format!("{resource}\n\n{import}"))];
-        steps.extend(lister.map(|(lister, path)| {
-            let listed = match self.item {
-                Item::Key(key) => quote(key),
-                Item::Rule(_) => self.id.map_or(format!("{address}.security_group_rule_id"), quote),
-            };
-            element(&lister, path, listed)
+        steps.extend(lister.map(|(lister, path)| match self.item {
+            Item::Key(key) => element(&lister, path, quote(key)),
+            Item::Rule(_) => {
+                let id = format!("{address}.security_group_rule_id");
+                element(&lister, &format!("{}_rule_ids", self.set), id)
+            }
         }));
         Some(steps)
     }

@@ -1,0 +1,27 @@
+"""`make bench`: each figure beside its baseline from the same run. A missed target fails."""
+
+import sys
+
+import command
+import deployed
+from measure import Table
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        command.replay,
+        command.load,
+        command.policies,
+        deployed.start,
+        deployed.alert,
+        deployed.index,
+    )
+}
+
+wanted = sys.argv[1:] or list(PARTS)
+if not set(wanted) <= set(PARTS):
+    sys.exit(f"the parts are: {', '.join(PARTS)}")
+table = Table()
+for name in wanted:
+    PARTS[name](table)
+sys.exit(f"targets missed: {table.misses}" if table.misses else 0)

@@ -1,0 +1,85 @@
+"""The command line: replaying, loading states, policies, and how they scale."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import work
+from measure import Cost, Table, best, megabytes_in, once
+
+PARSE = """
+import json, pathlib, sys
+for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
+    with path.open("rb") as file:
+        json.load(file)
+"""
+
+
+def python_parsing(folder: Path) -> float:
+    return best([sys.executable, "-c", PARSE, folder]).seconds
+
+
+def replaying(states: Path, events: Path) -> Cost:
+    return best([os.environ["DRIFTWIRE"], "replay", "--format", "json", "--state", states, events])
+
+
+def replay(table: Table) -> None:
+    states, events = work.states(10_000, 100), work.events(500_000, 10_000)
+    ours = replaying(states, events)
+    name = f"Replay 500,000 records ({megabytes_in(events):.0f} MB) against 10,000 resources"
+    name += f", on {ours.cores:.1f} cores"
+    table.faster(name, ours.seconds, "Python's `json.load`", python_parsing(events), 3)
+    tenth = replaying(states, work.events(50_000, 10_000))
+    scaling(table, "records", ours, tenth)
+
+
+def load(table: Table) -> None:
+    events = work.events(1_000, 100_000)
+    for count, name in ((1, "one state"), (1_000, "1,000 states")):
+        states = work.states(100_000, count)
+        ours = replaying(states, events)
+        name = f"Load 100,000 resources as {name}, and judge 1,000 records"
+        table.faster(name, ours.seconds, "Python's `json.load`", python_parsing(states), 3)
+        table.below("Its peak memory", ours.megabytes, "The files", megabytes_in(states))
+    scaling(table, "states", ours, replaying(work.states(10_000, 100), events))
+
+
+def scaling(table: Table, what: str, whole: Cost, tenth: Cost) -> None:
+    ours, baseline = (f"{it.seconds:.2f} s, {it.megabytes:.0f} MB" for it in (whole, tenth))
+    ratio = whole.seconds / tenth.seconds
+    table.row(
+        f"Ten times the {what}",
+        ours,
+        f"A tenth: {baseline}",
+        f"{ratio:.1f} times the time",
+        "11 times",
+        ratio <= 11,
+    )
+
+
+def policies(table: Table) -> None:
+    """`opa` gets each state ready made as a plan, and evaluates all the policies in one call."""
+    states, rules = work.states(25_000, 500), work.ROOT / "policies"
+    plans = work.plans(states)
+    ours = best([os.environ["DRIFTWIRE"], "policy", "eval", "--policies", rules, "--state", states])
+    start = time.perf_counter()
+    for plan in sorted(plans.iterdir()):
+        once(
+            [
+                os.environ["OPA"],
+                "eval",
+                "--data",
+                rules / "terraform",
+                "--input",
+                plan,
+                "data.terraform[_].deny",
+            ]
+        )
+    table.faster(
+        "The starter policies over 500 states of 50 resources",
+        ours.seconds,
+        "A loop of `opa eval`",
+        time.perf_counter() - start,
+        10,
+    )

@@ -1,0 +1,47 @@
+# 200 resources, for comparing one event with a refresh.
+
+terraform {
+  required_providers {
+    aws = { source = "hashicorp/aws" }
+  }
+}
+
+provider "aws" {
+  default_tags {
+    tags = { Stack = "bench" }
+  }
+}
+
+resource "aws_vpc" "main" {
+  cidr_block = "10.0.0.0/16"
+}
+
+resource "aws_security_group" "app" {
+  count  = 50
+  name   = "app-${count.index}"
+  vpc_id = aws_vpc.main.id
+}
+
+resource "aws_vpc_security_group_ingress_rule" "https" {
+  count             = 50
+  security_group_id = aws_security_group.app[count.index].id
+  ip_protocol       = "tcp"
+  from_port         = 443
+  to_port           = 443
+  cidr_ipv4         = "10.0.0.0/8"
+}
+
+resource "aws_iam_role" "app" {
+  count = 50
+  name  = "app-${count.index}"
+
+  assume_role_policy = jsonencode({
+    Version   = "2012-10-17"
+    Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { Service = "ec2.amazonaws.com" } }]
+  })
+}
+
+resource "aws_cloudwatch_log_group" "app" {
+  count = 49
+  name  = "app-${count.index}"
+}
