@@ -1,5 +1,6 @@
 """Every policy in the tests, and the starter set, gives the answer that real OPA gives."""
 
+import contextlib
 import functools
 import json
 import os
@@ -23,7 +24,11 @@ STATES = [
 SETS = [
     ROOT / "policies",
     SAMPLES / "policies/hcp",
-    *(it for it in sorted(FIXTURES.iterdir()) if it.is_dir() and it.name not in ("faulty", "findings")),
+    *(
+        it
+        for it in sorted(FIXTURES.iterdir())
+        if it.is_dir() and it.name not in ("faulty", "findings")
+    ),
 ]
 SEVERITIES = ["low", "medium", "high", "critical"]
 
@@ -41,7 +46,9 @@ def driftwire(*arguments):
 
 def rulings(folder, target, *more):
     flag = "--plan" if target == PLAN else "--state"
-    return driftwire("policy", "eval", "--policies", folder, flag, target, "--workspace", "w", *more)
+    return driftwire(
+        "policy", "eval", "--policies", folder, flag, target, "--workspace", "w", *more
+    )
 
 
 def opa(source, query, given):
@@ -61,7 +68,9 @@ def bundle(tmp_path_factory):
         shutil.copytree(folder, copy, ignore=shutil.ignore_patterns("*_test.rego"))
         old = [it for it in copy.rglob("*.rego") if run("OPA", "parse", it).returncode]
         versions = {f"/{it.relative_to(copy)}": 0 for it in old}
-        (copy / ".manifest").write_text(json.dumps({"rego_version": 1, "file_rego_versions": versions}))
+        (copy / ".manifest").write_text(
+            json.dumps({"rego_version": 1, "file_rego_versions": versions})
+        )
         return ["--bundle", copy]
 
     return made
@@ -97,10 +106,9 @@ def conftest_rules(document, package=()):
 
 def comparable(results):
     def text(it):
-        if isinstance(it, str) and it.startswith('{"'):
+        with contextlib.suppress(TypeError, ValueError):
             it = json.loads(it)
         if isinstance(it, dict):
-            it.pop("timestamp", None)
             it = it.get("msg", it)
         return it if isinstance(it, str) else json.dumps(it, sort_keys=True)
 
@@ -175,5 +183,7 @@ def test_finding_policies_decide_as_opa_does(bundle, folder, tmp_path):
         said = list((packages or {}).values())
         levels = [it["severity"] for it in said if "severity" in it] or [before["severity"]]
         assert after["severity"] == max(levels, key=SEVERITIES.index)
-        assert after["ignored_because"] == next((it["ignore"] for it in said if "ignore" in it), None)
+        assert after["ignored_because"] == next(
+            (it["ignore"] for it in said if "ignore" in it), None
+        )
         assert after.get("route", []) == sorted(sink for it in said for sink in it.get("route", []))

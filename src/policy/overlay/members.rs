@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::values::put;
-use super::{Layer, list, place};
+use super::{Layer, is_plain_list, list, place};
 use crate::drift::holding::{Home, Set};
 use crate::shape::{Item, MANAGED_POLICIES, Peer};
 
@@ -114,7 +114,7 @@ fn edit(members: &mut Json, set: &Set, key: &str, value: Option<&str>) -> Option
             members.retain(|it| it["name"] != key);
             members.extend(value.map(|policy| json!({"name": key, "policy": policy})));
         }
-        _ if members.iter().all(Json::is_string)
+        _ if is_plain_list(members, set.argument)
             && (lists_names || value.is_none_or(str::is_empty)) =>
         {
             members.retain(|it| it != key);

@@ -189,3 +189,10 @@ fn list(json: &mut Json) -> Option<&mut Vec<Json>> {
     }
     json.as_array_mut()
 }
+
+/// Whether a list is of text, and not of blocks. With none to look at, the name tells: Terraform's
+/// blocks are named in the singular.
+fn is_plain_list(elements: &[Json], argument: &str) -> bool {
+    let is_plural = argument.ends_with('s') && !argument.ends_with("ess");
+    elements.first().map_or(is_plural, Json::is_string)
+}

@@ -2,11 +2,13 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Layer, list, place};
+use super::{Layer, is_plain_list, list, place};
 use crate::drift::finding::Kind;
-use crate::drift::holding::{Home, Setting};
-use crate::shape::{TAGS, scalar};
+use crate::drift::holding::Home;
+use crate::shape::TAGS;
 use crate::terraform::state::guess_type;
+
+const ACL: &str = "acl";
 
 impl Layer<'_> {
     pub(super) fn setting(&mut self, attribute: &str, text: &str) -> bool {
@@ -14,13 +16,15 @@ impl Layer<'_> {
         for holder in &self.holders {
             let address = &holder.owner.address;
             for setting in holder.settings.iter().filter(|it| it.attribute == attribute) {
+                // Policies look for a bucket's grants under their canned name, where they have one.
+                let is_canned = attribute == ACL && !text.contains(':');
+                let argument = if is_canned { ACL } else { setting.argument };
                 if self.case.finding.kind == Kind::Deleted && setting.home == Home::Own {
                     self.instances.remove(address);
                     shown = true;
                 } else if let Some(instance) = self.instances.get_mut(address)
-                    && let Some(old) =
-                        place(&mut instance.values, setting.argument, &holder.name.id)
-                    && let Some(new) = spelt_like(old, setting, text)
+                    && let Some(old) = place(&mut instance.values, argument, &holder.name.id)
+                    && let Some(new) = spelt_like(old, argument, text)
                 {
                     *old = new;
                     shown = true;
@@ -75,10 +79,14 @@ pub fn put(tags: &mut Json, key: &str, value: Option<&str>) -> Option<()> {
 
 /// The ledger has each value as text. A block of settings is only summed up there, and cannot be
 /// made again.
-fn spelt_like(old: &Json, setting: &Setting, text: &str) -> Option<Json> {
+fn spelt_like(old: &Json, argument: &str, text: &str) -> Option<Json> {
     let is_on = ["true", "enabled"].contains(&text.to_ascii_lowercase().as_str());
     let word = |on: &str, off: &str| if is_on { on } else { off }.into();
+    let is_document =
+        argument.ends_with("policy") || old.as_str().is_some_and(|it| it.starts_with('{'));
+    let is_summary = text.contains('=') && !text.starts_with('{');
     Some(match old {
+        _ if is_document && is_summary => return None,
         Json::Bool(_) => is_on.into(),
         Json::Number(_) if text.is_empty() => Json::Null,
         Json::Number(_) => Json::Number(text.parse().ok()?),
@@ -90,9 +98,9 @@ fn spelt_like(old: &Json, setting: &Setting, text: &str) -> Option<Json> {
         },
         Json::String(_) => text.into(),
         Json::Null if text.is_empty() => Json::Null,
-        Json::Null => guess_type(setting.argument.rsplit('.').next()?, text),
+        Json::Null => guess_type(argument.rsplit('.').next()?, text),
         Json::Array(_) if text.is_empty() => json!([]),
-        Json::Array(all) if !all.is_empty() && all.iter().all(|it| scalar(it).is_some()) => {
+        Json::Array(all) if is_plain_list(all, argument) && !is_summary => {
             text.split(", ").collect()
         }
         Json::Array(_) | Json::Object(_) => return None,

@@ -9,7 +9,7 @@ use regorus::{Engine, Source, Value};
 use ring::digest::{Algorithm, SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 
 use super::sprintf::sprintf;
-use super::{elements, fault, text};
+use super::{elements, fault, regex, text};
 use crate::policy::Fault;
 
 /// The time limit cannot stop a built-in, so those that make a list of any length have a limit too.
@@ -19,7 +19,11 @@ const MAX_ELEMENTS: f64 = 1_048_576.0;
 pub type Answer = Result<Option<Value>, Fault>;
 type Builtin = fn(&[Value]) -> Answer;
 
+/// Its operand if that is a collection, and otherwise an empty one.
+pub const ITERABLE: &str = "driftwire_iterable";
+
 const ADDED: &[(&str, u8, Builtin)] = &[
+    (ITERABLE, 1, |it| Ok(Some(iterable(&it[0])))),
     ("sprintf", 2, |it| sprintf(&it[0], &it[1])),
     ("array.flatten", 1, |it| Ok(flatten(&it[0]))),
     ("crypto.sha1", 1, |it| Ok(hash(&SHA1_FOR_LEGACY_USE_ONLY, &it[0]))),
@@ -29,11 +33,21 @@ const ADDED: &[(&str, u8, Builtin)] = &[
     ("net.cidr_expand", 1, |it| bounded("net.cidr_expand", it, addresses(&it[0]))),
     ("numbers.range", 2, |it| bounded("numbers.range", it, steps(it))),
     ("numbers.range_step", 3, |it| bounded("numbers.range_step", it, steps(it))),
+    ("regex.match", 2, |it| regex::call("regex.match", it, 0)),
+    ("regex.is_valid", 1, |it| {
+        Ok(Some(regex::call("regex.is_valid", it, 0)?.unwrap_or(false.into())))
+    }),
+    ("regex.split", 2, |it| regex::call("regex.split", it, 0)),
+    ("regex.replace", 3, |it| regex::call("regex.replace", it, 1)),
+    ("regex.find_n", 3, |it| regex::call("regex.find_n", it, 0)),
+    ("regex.find_all_string_submatch_n", 3, |it| {
+        regex::call("regex.find_all_string_submatch_n", it, 0)
+    }),
     // Only Rego v0 has these.
     ("all", 1, |it| Ok(elements(&it[0]).map(|all| all.into_iter().all(is_true).into()))),
     ("any", 1, |it| Ok(elements(&it[0]).map(|all| all.into_iter().any(is_true).into()))),
     ("net.cidr_overlap", 2, |it| Ok(native("net.cidr_contains", it))),
-    ("re_match", 2, |it| Ok(native("regex.match", it))),
+    ("re_match", 2, |it| regex::call("regex.match", it, 0)),
     ("set_diff", 2, |it| Ok(difference(&it[0], &it[1]))),
 ];
 
@@ -73,6 +87,11 @@ pub fn native(name: &str, arguments: &[Value]) -> Option<Value> {
     let parameter = Ref::new(Expr::Null { span: span.clone(), value: Value::Null, eidx: 0 });
     let answer = BUILTINS.get(name)?.0(&span, &vec![parameter; arguments.len()], arguments, true);
     answer.ok().filter(|it| *it != Value::Undefined)
+}
+
+fn iterable(value: &Value) -> Value {
+    let is_collection = matches!(value, Value::Array(_) | Value::Set(_) | Value::Object(_));
+    if is_collection { value.clone() } else { Value::new_array() }
 }
 
 fn bounded(name: &str, arguments: &[Value], length: Option<f64>) -> Answer {

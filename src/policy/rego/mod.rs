@@ -4,6 +4,7 @@ mod builtins;
 mod library;
 mod metadata;
 mod module;
+mod regex;
 mod repairs;
 mod sprintf;
 mod syntax;
@@ -94,6 +95,8 @@ fn fault(error: impl ToString) -> Fault {
     let place = text.split_once("--> ").and_then(|(_, rest)| rest.lines().next()?.rsplit_once(':'));
     let cause = text.rsplit_once("\nerror: ").map_or(text.as_str(), |(_, cause)| cause);
     let cause = cause.split("\n--> ").next().unwrap_or(cause).trim();
+    // After an unsafe variable it lists the values of all the others.
+    let cause = cause.split(" (path [").next().unwrap_or(cause);
     Fault { place: place.map(|(place, _)| place.into()), ..Fault::new(cause) }
 }
 

@@ -52,6 +52,7 @@ impl Module {
         if edits.is_empty() {
             return Ok(self);
         }
+        // From the end, so that ranges hold. At one place, a later edit lands before an earlier one.
         edits.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
         let mut text = self.text;
         for (range, new) in edits {

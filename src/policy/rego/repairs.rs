@@ -1,12 +1,24 @@
-//! Where regorus reads a statement otherwise than OPA, a few more put before it make them agree.
+//! Where regorus reads a statement otherwise than OPA, a small edit of the text makes them agree.
 
 use regorus::unstable::{BoolOp, Expr, Literal, LiteralStmt, Query, Rule};
 
-use super::syntax::{Edit, Node, nodes, operands, range, steps};
+use super::builtins::ITERABLE;
+use super::syntax::{Edit, Node, nodes, operands, path, range, steps};
 
 pub fn of(rule: &Rule) -> Vec<Edit> {
-    let in_query = |node| if let Node::Query(query) = node { edits(query) } else { Vec::new() };
-    nodes(rule).into_iter().flat_map(in_query).collect()
+    let each = |node| match node {
+        Node::Query(query) => edits(query),
+        // Regorus iterates only over `walk(x, step)`, and takes `walk(x)` for one long list.
+        Node::Expr(Expr::Call { span, fcn, params, .. })
+            if params.len() == 1 && path(fcn) == ["walk"] =>
+        {
+            let at = range(span);
+            let (open, close) = ("[driftwire_step | ", ", driftwire_step)][_]");
+            vec![(at.start..at.start, open.into()), (at.end - 1..at.end, close.into())]
+        }
+        Node::Expr(_) => Vec::new(),
+    };
+    nodes(rule).into_iter().flat_map(each).collect()
 }
 
 fn edits(query: &Query) -> Vec<Edit> {
@@ -15,13 +27,21 @@ fn edits(query: &Query) -> Vec<Edit> {
         let (before, at) = (prelude(statement), range(&statement.span));
         // `allow if not f(x)` has no braces to hold a second statement.
         let is_bare = query.span.end <= statement.span.end;
-        if before.is_empty() {
-            continue;
-        } else if is_bare {
+        if is_bare && !before.is_empty() {
             edits.push((at.start..at.start, format!("{{ {before}")));
             edits.push((at.end..at.end, " }".into()));
-        } else {
+        } else if !before.is_empty() {
             edits.push((at.start..at.start, before));
+        }
+        // To OPA a null, as of unset tags, has no elements. To regorus it is an error.
+        if let Literal::SomeIn { collection, .. } = &statement.literal
+            && is_lookup(collection)
+        {
+            let at = range(collection.span());
+            edits.extend([
+                (at.start..at.start, format!("{ITERABLE}(")),
+                (at.end..at.end, ")".into()),
+            ]);
         }
     }
     edits
@@ -47,6 +67,13 @@ fn is_named(expr: &Expr) -> bool {
     matches!(expr, Expr::Var { span, .. } if span.text() != "_")
 }
 
+fn is_lookup(expr: &Expr) -> bool {
+    matches!(
+        expr,
+        Expr::Var { .. } | Expr::RefDot { .. } | Expr::RefBrack { .. } | Expr::Call { .. }
+    )
+}
+
 /// A reference stays under the `not` where it stands alone, or on one side of an equality.
 fn hoisted(negated: &Expr) -> Vec<&Expr> {
     match negated {
@@ -67,9 +94,7 @@ fn beside_the_reference(expr: &Expr) -> Vec<&Expr> {
 fn fallible(expr: &Expr) -> Vec<&Expr> {
     match expr {
         Expr::Var { .. } if !is_named(expr) => Vec::new(),
-        Expr::Var { .. } | Expr::RefDot { .. } | Expr::RefBrack { .. } | Expr::Call { .. } => {
-            vec![expr]
-        }
+        _ if is_lookup(expr) => vec![expr],
         _ => operands(expr).into_iter().flat_map(fallible).collect(),
     }
 }

@@ -24,3 +24,14 @@ warn_slips contains "to_number" if to_number(input.format_version) / 0 == 1
 warn_slips contains "intersects" if not net.cidr_intersects(input.format_version, "10.0.0.0/8")
 
 warn_slips contains "the rest goes on" if input.format_version
+
+warn contains {"patterns": [
+	regex.match(`^[\w-.]+\s\d{2}\b`, "a-b.c 12!"),
+	regex.match(`^\w+$`, "é"),
+	regex.match(`(?i)^PROD\\d`, `prod\d`),
+	regex.find_n(`\D+`, "a1bc22", -1),
+	regex.find_all_string_submatch_n(`(\w)=(\S)`, "a=1 b=2", -1),
+	regex.replace("a  b", `\s+`, "-"),
+	regex.split(`\W`, "a.b"),
+	regex.is_valid("("),
+]}
