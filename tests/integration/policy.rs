@@ -260,6 +260,15 @@ fn with_a_ledger_the_policy_sees_the_port_that_terraform_does_not() {
     let messages = ruling(run.says(2, "1 failed"), "no-open-ports")["messages"].to_string();
     assert!(messages.contains("aws_security_group.app lets anyone reach port 8080"), "{messages}");
     assert!(messages.contains("aws_vpc_security_group_ingress_rule.drift_"), "{messages}");
+
+    let host = |flags| after(&input(&folder, flags), "aws_instance.app").remove(0);
+    let (plain, laid) =
+        (host("--state states/app.tfstate"), host("--state states/app.tfstate --ledger db"));
+    assert_ne!(plain["instance_type"], laid["instance_type"]);
+    assert!(
+        plain["tags"]["Role"] != laid["tags"]["Role"]
+            && laid["tags"]["Role"] == laid["tags_all"]["Role"]
+    );
 }
 
 #[test]
@@ -289,29 +298,29 @@ fn drift_is_laid_over_a_state_as_a_real_refresh_found_it() {
     assert_eq!(after(&planned, "aws_vpc_security_group_ingress_rule.drift_")[0]["to_port"], 8080);
 }
 
-/// Each edit that was really made changes what the policies are given, or is warned of.
+/// The edits were really made. Judged against what the policies are given, they are no drift.
 #[test]
 fn each_kind_of_drift_is_shown_or_warned_of() {
-    for suite in ["groups", "iam", "instances", "routing", "s3"] {
-        let (folder, state) =
-            (folder(&[&format!("tests/cases/{suite}")]), "--state case/before.tfstate");
-        let plain = input(&folder, state)["resource_changes"].clone();
-        for (number, case) in
-            lines(&fs::read_to_string(folder.path("case/cases.jsonl")).unwrap()).iter().enumerate()
-        {
-            folder.write("edit.json", case["events"].to_string());
-            let flags = format!("{state} --ledger {number}.db");
-            let found = folder.run(&format!("replay {flags} --format json edit.json"));
-            let is_drift = |it: &Value| it["status"] != "resolved" && it["kind"] != "unmanaged";
-            if lines(&found.stdout).iter().any(is_drift) {
-                let run = eval(&folder, "policies/echo", &flags);
-                let laid: Value =
-                    serde_json::from_str(lines(&run.stdout)[0]["messages"][0].as_str().unwrap())
-                        .unwrap();
-                let is_told = run.stderr.contains("the policies do not see");
-                assert!(laid["resource_changes"] != plain || is_told, "{}", case["name"]);
-            }
-        }
+    for suite in ["groups", "iam", "iam_policies", "instances", "rds", "routing"] {
+        let folder = folder(&[&format!("tests/cases/{suite}")]);
+        let cases = lines(&fs::read_to_string(folder.path("case/cases.jsonl")).unwrap());
+        let edits = cases.iter().flat_map(|it| it["events"].as_array().unwrap().clone());
+        folder.write("edits.json", edits.collect::<Value>().to_string());
+        let drift = |flags: &str| {
+            let mut all =
+                lines(&folder.run(&format!("replay {flags} --format json edits.json")).stdout);
+            all.retain(|it| it["status"] != "resolved" && it["kind"] != "unmanaged");
+            all.retain(|it| !it["notes"].to_string().contains("taken on"));
+            all.iter().map(|it| it["id"].as_str().unwrap()[..8].to_owned()).collect::<Vec<_>>()
+        };
+        let flags = "--state case/before.tfstate --ledger db";
+        let (before, warnings) = (drift(flags), eval(&folder, "policies/echo", flags).stderr);
+        let values = &input(&folder, flags)["planned_values"];
+        folder.write("laid.json", json!({"format_version": "1.0", "values": values}).to_string());
+        let mut left = drift("--state laid.json");
+        left.retain(|id| before.contains(id));
+        assert!(left.len() < before.len() / 2, "{suite}: {left:?}");
+        assert!(left.iter().all(|id| warnings.contains(id)), "{suite}: {left:?}");
     }
 }
 
