@@ -5,6 +5,7 @@ pub mod coverage;
 pub mod findings;
 mod markdown;
 mod policy;
+pub mod report;
 pub mod rulings;
 mod terminal;
 
