@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Layer, is_plain_list, list, place};
 use crate::drift::finding::Kind;
-use crate::drift::holding::Home;
+use crate::drift::holding::{Home, Setting};
 use crate::shape::TAGS;
 use crate::terraform::state::guess_type;
 
@@ -27,6 +27,7 @@ impl Layer<'_> {
                     && let Some(new) = spelt_like(old, argument, text)
                 {
                     *old = new;
+                    forget_synonyms(&mut instance.values, setting);
                     shown = true;
                 }
             }
@@ -55,6 +56,17 @@ impl Layer<'_> {
         }
         shown
     }
+}
+
+/// Another attribute may spell the old value otherwise, as an address's interface does its instance.
+fn forget_synonyms(values: &mut Json, setting: &Setting) {
+    let interface =
+        setting.value.iter().filter_map(|it| it.text()).find(|it| it.starts_with("eni-"));
+    let Some(stale) = setting.synonym.as_ref().and_then(|it| it.text()).or(interface) else {
+        return;
+    };
+    let others = values.as_object_mut().into_iter().flatten().filter(|it| it.0 != setting.argument);
+    others.filter(|(_, value)| **value == stale).for_each(|(_, value)| *value = Json::Null);
 }
 
 /// Tags are a map, but for an autoscaling group's, which are blocks.
