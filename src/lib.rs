@@ -6,9 +6,11 @@
 // Pure: no network, files or clock.
 mod catalog;
 mod config;
+mod doctor;
 mod drift;
 mod event;
 mod render;
+mod review;
 mod shape;
 mod terraform;
 mod text;

@@ -3,6 +3,7 @@
 mod dead_letters;
 mod dynamodb;
 mod history;
+pub mod inspect;
 mod keys;
 mod s3;
 mod secret;

@@ -27,7 +27,7 @@ pub use self::declare::{Origin, declare, is_catalogued};
 pub use self::links::{event_url, resource_url};
 use self::node::Node;
 pub use self::remedies::{APPLY, Difference, adopt, undo};
-pub use self::risk::risk;
+pub use self::risk::{guards, risk};
 use crate::drift::change::Change;
 use crate::event::{Actor, Record};
 

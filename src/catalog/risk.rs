@@ -85,6 +85,13 @@ pub fn risk(fact: &Fact, expected: &Seen, seen: &Seen) -> Option<Severity> {
     }
 }
 
+/// Whether some change to this attribute or set widens access or blinds a defence.
+pub fn guards(attribute: &str) -> bool {
+    let others = [INGRESS, EGRESS, INLINE_POLICIES, ROUTE, "permission", "acl"];
+    [&SENSITIVE[..], &GRANTING, &others].iter().any(|all| all.contains(&attribute))
+        || VALUES.iter().any(|it| it.0 == attribute && it.2 >= High)
+}
+
 fn setting(kind: &str, name: &str, old: &str, new: Option<&str>) -> Option<Severity> {
     match (name, new) {
         // An endpoint's policy is for anyone inside the VPC.

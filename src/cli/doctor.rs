@@ -1,11 +1,117 @@
 //! `driftwire doctor`.
 
-use super::console::Console;
-use crate::responder::ports::{Error, Result};
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::console::{Console, Format};
+use super::open;
+use crate::aws::{Aws, Table, inspect};
+use crate::doctor::{self, Problem, deployment};
+use crate::render;
+use crate::responder::ports::Result;
+use crate::responder::service::health;
+use crate::text::counted;
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+#[command(after_help = "\
+Examples:
+  driftwire doctor --state terraform.tfstate --source .
+  driftwire doctor --state s3://acme-state/prod/ --skip blind-set
+  driftwire doctor --deployment dynamodb://driftwire")]
+pub struct Arguments {
+    /// A state file, a folder of them, or an s3:// prefix. Can be repeated
+    #[arg(long, value_name = "PATH")]
+    state: Vec<String>,
+    /// The root module's folder, or a file from `driftwire facts`
+    #[arg(long, value_name = "DIR")]
+    source: Option<PathBuf>,
+    /// The configuration [default: driftwire.toml, if there is one]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Check a live install, given its table as dynamodb://TABLE
+    #[arg(long, value_name = "TABLE")]
+    deployment: Option<String>,
+    /// Leave out these checks
+    #[arg(long, value_name = "CHECK", value_delimiter = ',', value_parser = doctor::CHECKS)]
+    skip: Vec<String>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
 
-pub async fn run(_: Arguments, _: &mut Console) -> Result<bool> {
-    Err(Error::new("not written yet"))
+/// Returns whether there is any problem.
+pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
+    let Arguments { state, source, config, deployment, skip, format } = arguments;
+    let (mut problems, mut examined) = (Vec::new(), Vec::new());
+    if deployment.is_none() || !state.is_empty() || source.is_some() {
+        let config = open::config(config.as_deref(), console)?;
+        let source =
+            source.and_then(|it| open::source(&it, console).map_err(|it| console.error(it)).ok());
+        let watcher = open::states(&state, source, &config, console).await?;
+        problems.extend(doctor::examine(&watcher.index, &watcher.outdated_facts().await));
+        examined.push(counted(watcher.index.states().len(), "state"));
+    }
+    if let Some(table) = deployment {
+        problems.extend(live(&table, console).await?);
+        examined.push(table);
+    }
+    problems.retain(|problem| !skip.iter().any(|check| check == problem.check));
+    doctor::sort(&mut problems);
+    for problem in &problems {
+        console.print(match format {
+            Format::Text => render::doctor::terminal(problem),
+            Format::Json => render::doctor::json(problem),
+            Format::Markdown => render::doctor::markdown(problem),
+        });
+    }
+    let doubt = if console.failed() { ", but not everything could be checked" } else { "" };
+    let summary =
+        format!("{} in {}{doubt}", counted(problems.len(), "problem"), examined.join(" and "));
+    console.summary(&summary, format);
+    Ok(!problems.is_empty())
+}
+
+/// What cannot be looked at is reported, and the rest is still checked.
+async fn live(url: &str, console: &mut Console) -> Result<Vec<Problem>> {
+    let installed = open::deployment(url).await?;
+    let (aws, now, streams) = (Aws::shared().await, Timestamp::now(), installed.streams());
+    // The module names its table, its bus and its rules alike.
+    let name = url.trim_start_matches("dynamodb://");
+    let table = Table::new(aws, name);
+    let mut problems = Vec::new();
+
+    // Another account's trail shows in whether its events arrive.
+    for region in streams.iter().filter(|it| it.role.is_none()).map(|it| &it.region) {
+        let trails = reported(inspect::trails(aws, region).await, console);
+        problems.extend(trails.and_then(|trails| deployment::trails(region, &trails)));
+    }
+    let events = reported(inspect::queue(aws, &installed.event_queue).await, console);
+    let dead = reported(inspect::queue(aws, &installed.dead_letter_queue).await, console);
+    problems.extend(dead.as_ref().and_then(|queue| deployment::dead_letters(queue, url)));
+
+    let feeds = [("default", "writes", true), (name, "forwarded", streams.len() > 1)];
+    for (bus, ending, is_needed) in feeds {
+        let name = format!("{name}-{ending}");
+        let (Some(rule), Some(events)) =
+            (reported(inspect::rule(aws, bus, &name).await, console), &events)
+        else {
+            continue;
+        };
+        if is_needed || rule.is_some() {
+            problems.extend(deployment::rule(&name, rule.as_ref(), Some(events)));
+        }
+        let queues = [events].into_iter().chain(&dead);
+        problems.extend(queues.filter_map(|queue| deployment::admission(queue, rule.as_ref()?)));
+    }
+    let tick = format!("{name}-tick");
+    let rule = reported(inspect::rule(aws, "default", &tick).await, console);
+    problems.extend(rule.and_then(|rule| deployment::rule(&tick, rule.as_ref(), None)));
+
+    let health = reported(health::read(&table, &table, &streams, now).await, console);
+    problems.extend(health.iter().flat_map(|health| deployment::health(health, url, now)));
+    Ok(problems)
+}
+
+fn reported<T>(result: Result<T>, console: &mut Console) -> Option<T> {
+    result.map_err(|error| console.error(error)).ok()
 }

@@ -152,6 +152,11 @@ impl Dossier {
         self.entries.values().filter_map(|entry| Some((&entry.fact, entry.baseline.as_ref()?)))
     }
 
+    /// Every state that has been seen to hold the object or a piece of it.
+    pub fn lineages(&self) -> impl Iterator<Item = &str> {
+        self.serials.keys().map(String::as_str)
+    }
+
     /// The same for as long as the same part of the same states bears on the dossier.
     pub fn outline(&self) -> String {
         let changes = || self.log.observations().map(|it| &it.change);

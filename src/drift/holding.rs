@@ -169,6 +169,12 @@ impl Holding {
         fits(&self.account, &object.account) && fits(&self.region, &object.region)
     }
 
+    pub fn object(&self) -> Object {
+        let [account, region] =
+            [&self.account, &self.region].map(|it| it.clone().unwrap_or_default());
+        Object { account, region, name: self.name.clone() }
+    }
+
     /// The names by which a call can reach it.
     pub fn names(&self) -> impl Iterator<Item = &Name> {
         [&self.name].into_iter().chain(&self.aliases).chain(&self.parent)

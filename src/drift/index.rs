@@ -163,6 +163,14 @@ impl Index {
         digest(each.collect::<BTreeSet<_>>())
     }
 
+    /// What each resource says about an object.
+    pub fn holdings_of<'a, 'o>(
+        &'a self,
+        object: &'o Object,
+    ) -> impl Iterator<Item = &'a Holding> + use<'a, 'o> {
+        self.find(&self.by_name, object, &object.name)
+    }
+
     /// The tags that are declared for an object.
     pub fn tags(&self, object: &Object) -> BTreeMap<&str, &str> {
         let sets = self.find(&self.by_name, object, &object.name).flat_map(|holding| &holding.sets);

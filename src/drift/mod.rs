@@ -17,9 +17,9 @@ pub mod journal;
 pub mod judge;
 pub mod log;
 pub mod object;
+pub mod severity;
 pub mod timeline;
 pub mod verdict;
 
 mod ids;
-mod severity;
 mod view;

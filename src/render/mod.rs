@@ -2,7 +2,9 @@
 
 pub mod chat;
 pub mod coverage;
+pub mod doctor;
 mod markdown;
+pub mod plan;
 mod policy;
 mod terminal;
 

@@ -1,6 +1,7 @@
-//! Terraform's own files: addresses, state, and the facts that only the code can tell.
+//! Terraform's own files: addresses, state, plans, and the facts that only the code can tell.
 
 pub mod address;
 pub mod facts;
+pub mod plan;
 pub mod source;
 pub mod state;

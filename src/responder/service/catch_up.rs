@@ -16,14 +16,14 @@ use crate::responder::ports::{Budget, Error, Result, Shelf, Stream, later};
 use crate::responder::shelf::{self, Kept};
 use crate::text::digest;
 
-const CURSORS: &str = "cursors";
+pub(super) const CURSORS: &str = "cursors";
 const INTERVAL: SignedDuration = SignedDuration::from_mins(5);
 /// History can take a quarter of an hour to show a call.
 const OVERLAP: SignedDuration = SignedDuration::from_mins(20);
 /// A younger call may still be on its usual way.
 const HEAD_START: SignedDuration = SignedDuration::from_mins(2);
 /// After this many writes in a row that came only by history, a stream counts as silent.
-const SILENT_AFTER: usize = 3;
+pub(super) const SILENT_AFTER: usize = 3;
 const MAX_SEEN: usize = 5_000;
 const CONCURRENT_STREAMS: usize = 8;
 
@@ -50,7 +50,7 @@ impl Deployment {
         row.map(|row| shelf::decode("service", &row.body)).transpose()
     }
 
-    fn streams(&self) -> Vec<Stream> {
+    pub fn streams(&self) -> Vec<Stream> {
         let each = |it: &Account| {
             let stream = |region: &String| Stream {
                 account: it.id.clone(),
@@ -66,14 +66,14 @@ impl Deployment {
 /// How far one stream's history has been read.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Cursor {
+pub(super) struct Cursor {
     through: Option<Timestamp>,
     /// A sweep that is under way: where it ends, and how far back from there it has come.
     sweep: Option<(Timestamp, Timestamp)>,
     /// When it was last tried.
     tried: Timestamp,
-    has_failed: bool,
-    missed_in_a_row: usize,
+    pub has_failed: bool,
+    pub missed_in_a_row: usize,
 }
 
 /// The writes in a stream's overlap that have been judged, by digest. They are kept apart from the

@@ -1,6 +1,7 @@
 //! What the function does, apart from Lambda: it receives messages, and it ticks.
 
 mod catch_up;
+pub mod health;
 mod metrics;
 mod tick;
 

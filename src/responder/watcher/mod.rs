@@ -10,7 +10,8 @@ use futures_util::{StreamExt, stream};
 pub use self::reader::{Candidate, Known, LOCK_SUFFIX, Listing, MAX_STATE_BYTES, Reader, applying};
 use super::ports::{Error, Result, Store};
 use crate::drift::index::{Declared, Index};
-use crate::terraform::facts;
+use crate::terraform::facts::{self, Facts};
+use crate::text::to_utf8;
 
 const CONCURRENT_READS: usize = 8;
 
@@ -56,6 +57,21 @@ impl Watcher {
         let mut index = Index::new(newest_of_each_lineage(states, &mut warnings));
         index.incomplete = incomplete;
         Self { stores, known, index: index.into(), errors, warnings }
+    }
+
+    /// The states beside which lie other facts than those that were just read from code.
+    pub async fn outdated_facts(&self) -> BTreeSet<String> {
+        let mut outdated = BTreeSet::new();
+        for (location, (store, known)) in self.known.iter().filter(|it| it.1.1.from_code) {
+            let beside = format!("{location}{}", facts::SUFFIX);
+            if let Some(facts) = known.declared.as_ref().and_then(|it| it.facts.as_deref())
+                && let Ok(bytes) = self.stores[*store].read(&beside, None).await
+                && !Facts::parse(&to_utf8(bytes)).is_ok_and(|it| it.to_json() == facts.to_json())
+            {
+                outdated.insert(location.clone());
+            }
+        }
+        outdated
     }
 
     /// Writes beside each state the facts that were read from code for it, and returns where.

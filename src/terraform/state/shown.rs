@@ -62,6 +62,21 @@ pub fn resources(values: Values<'_>) -> Vec<Resource<'_>> {
     resources
 }
 
+impl Resource<'static> {
+    /// A resource from its values in a plan, unless it is not AWS's.
+    pub fn shown(address: Address, kind: &str, values: &Value, marks: &Value) -> Option<Self> {
+        let values = values.as_object().filter(|_| is_watched("managed", kind))?;
+        Some(Self {
+            address,
+            kind: kind.to_owned().into(),
+            provider: String::new(),
+            identity: Value::Null,
+            attributes: Attributes::Parsed(values.clone()),
+            sensitive: marked(marks),
+        })
+    }
+}
+
 fn marked(marks: &Value) -> Vec<Vec<Value>> {
     let below = |(key, marks): (Value, &Value)| {
         marked(marks).into_iter().map(move |path| [vec![key.clone()], path].concat())

@@ -1,0 +1,87 @@
+//! Looks at a deployment's trails, rules and queues, with the caller's credentials.
+
+use aws_sdk_cloudtrail::operation::get_event_selectors::GetEventSelectorsOutput;
+use aws_sdk_cloudtrail::types::{AdvancedFieldSelector, EventSelector, ReadWriteType};
+use aws_sdk_eventbridge::types::RuleState;
+use aws_sdk_sqs::types::QueueAttributeName as Attribute;
+
+use super::{Aws, failure};
+use crate::doctor::deployment::{Queue, Rule, Trail};
+use crate::responder::ports::Result;
+
+/// Those of other regions and of the organisation too, if they cover this region.
+pub async fn trails(aws: &Aws, region: &str) -> Result<Vec<Trail>> {
+    let client = aws_sdk_cloudtrail::Client::new(&aws.in_region(region).0);
+    let listed = client.describe_trails().include_shadow_trails(true).send().await;
+    let listed = listed.map_err(|error| failure(region, "listing trails", &error))?;
+    let mut trails = Vec::new();
+    for trail in listed.trail_list() {
+        let name = trail.trail_arn().or(trail.name()).unwrap_or_default();
+        let client = aws_sdk_cloudtrail::Client::new(&aws.near(name).0);
+        let status = client.get_trail_status().name(name).send().await;
+        let status = status.map_err(|error| failure(name, "reading the status", &error))?;
+        let takes_writes = match client.get_event_selectors().trail_name(name).send().await {
+            Ok(selectors) => takes_writes(&selectors),
+            // A member account may not be shown them.
+            Err(_) if trail.is_organization_trail() == Some(true) => true,
+            Err(error) => return Err(failure(name, "reading the selectors", &error)),
+        };
+        trails.push(Trail {
+            name: name.into(),
+            is_logging: status.is_logging() == Some(true),
+            takes_writes,
+        });
+    }
+    Ok(trails)
+}
+
+/// A trail with no selectors takes all management events.
+fn takes_writes(selectors: &GetEventSelectorsOutput) -> bool {
+    let (basic, advanced) = (selectors.event_selectors(), selectors.advanced_event_selectors());
+    let takes = |it: &EventSelector| {
+        it.include_management_events() != Some(false)
+            && it.read_write_type() != Some(&ReadWriteType::ReadOnly)
+    };
+    let allows = |it: &AdvancedFieldSelector| match it.field() {
+        "eventCategory" => it.equals().iter().any(|it| it == "Management"),
+        "readOnly" => it.equals() != ["true"],
+        _ => true,
+    };
+    basic.is_empty() && advanced.is_empty()
+        || basic.iter().any(takes)
+        || advanced.iter().any(|it| it.field_selectors().iter().all(allows))
+}
+
+/// Nothing, if there is no such rule or bus.
+pub async fn rule(aws: &Aws, bus: &str, name: &str) -> Result<Option<Rule>> {
+    let client = aws_sdk_eventbridge::Client::new(&aws.0);
+    let rule = match client.describe_rule().event_bus_name(bus).name(name).send().await {
+        Err(error)
+            if error.as_service_error().is_some_and(|it| it.is_resource_not_found_exception()) =>
+        {
+            return Ok(None);
+        }
+        rule => rule.map_err(|error| failure(name, "reading the rule", &error))?,
+    };
+    let targets = client.list_targets_by_rule().event_bus_name(bus).rule(name).send().await;
+    let targets = targets.map_err(|error| failure(name, "listing the targets", &error))?;
+    Ok(Some(Rule {
+        is_enabled: rule.state() != Some(&RuleState::Disabled),
+        arn: rule.arn.unwrap_or_default(),
+        targets: targets.targets().iter().map(|it| it.arn().into()).collect(),
+    }))
+}
+
+pub async fn queue(aws: &Aws, url: &str) -> Result<Queue> {
+    let request = aws_sdk_sqs::Client::new(&aws.near(url).0).get_queue_attributes().queue_url(url);
+    let output = request.attribute_names(Attribute::All).send().await;
+    let output = output.map_err(|error| failure(url, "reading the queue", &error))?;
+    let mut attributes = output.attributes.unwrap_or_default();
+    let messages = attributes.remove(&Attribute::ApproximateNumberOfMessages);
+    Ok(Queue {
+        url: url.into(),
+        arn: attributes.remove(&Attribute::QueueArn).unwrap_or_default(),
+        policy: attributes.remove(&Attribute::Policy),
+        messages: messages.and_then(|it| it.parse().ok()).unwrap_or_default(),
+    })
+}

@@ -1,0 +1,154 @@
+//! Holds a plan against a ledger, and writes there what the plan proves.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use crate::cli::console::Console;
+use crate::config::Config;
+use crate::drift::case::{Case, cases};
+use crate::drift::change::{Call, Observation};
+use crate::drift::dossier::Dossier;
+use crate::drift::finding::Status;
+use crate::drift::index::Index;
+use crate::drift::journal::Deed;
+use crate::drift::object::Object;
+use crate::local::memory::MemoryLedger;
+use crate::responder::Responder;
+use crate::responder::ledger::{amend, dossiers};
+use crate::responder::ports::{Ledger, Result};
+use crate::review::{Drift, Recorded, Review, Sighting, Stack, WITNESS, Why};
+
+pub struct Join<'a> {
+    pub stack: &'a Stack<'a>,
+    pub config: &'a Config,
+    /// What new drift is judged against.
+    pub states: Arc<Index>,
+    /// Those are only the plan's own prior state.
+    pub is_stand_in: bool,
+    pub known: &'a [Dossier],
+    pub console: &'a Console,
+}
+
+type Sightings = BTreeMap<Object, Vec<Sighting>>;
+
+impl Join<'_> {
+    pub async fn read(&self) -> Result<Review> {
+        let mut review = Review::of(self.stack.plan);
+        self.fates(self.known)
+            .iter()
+            .for_each(|(case, why)| review.add(self.drift(case, *why, None)));
+        review.unrecorded = self.news().await?.0;
+        Ok(review)
+    }
+
+    pub async fn record(&self, ledger: &dyn Ledger) -> Result<Review> {
+        let (mut news, mut sightings) = self.news().await?;
+        // Judged without another state that has a say in it, a dossier would accuse that state's calls.
+        let shared = self.known.iter().filter(|it| self.is_stand_in && it.lineages().count() > 1);
+        for dossier in shared.filter(|it| sightings.remove(&it.object).is_some()) {
+            let id = self.stack.plan.secrets.mask(&dossier.object.name.id);
+            self.console
+                .warn(format!("{id} may be in several states; give --state to record its drift"));
+        }
+        self.witness(ledger, &sightings).await?;
+
+        let fates = self.fates(self.known);
+        let mut done = self.settle(ledger, &fates).await?;
+        done.extend(news.iter().map(|it| (it.finding.id.clone(), Recorded::New)));
+        let whys: BTreeMap<_, _> =
+            fates.iter().map(|(case, why)| (&case.finding.id, *why)).collect();
+        let mut review = Review::of(self.stack.plan);
+        for case in cases(&dossiers(ledger).await?) {
+            let (id, is_live) = (&case.finding.id, case.finding.status != Status::Resolved);
+            let why = match done.get(id) {
+                Some(Recorded::Resolved) => whys.get(id).copied(),
+                _ => is_live.then(|| self.stack.fate(&case)).flatten(),
+            };
+            if let Some(why) = why {
+                news.retain(|it| it.finding.id != *id);
+                review.add(self.drift(&case, why, done.get(id).copied()));
+            }
+        }
+        review.unrecorded = news;
+        Ok(review)
+    }
+
+    async fn settle(
+        &self,
+        ledger: &dyn Ledger,
+        fates: &[(Case<'_>, Why)],
+    ) -> Result<BTreeMap<String, Recorded>> {
+        let mut done = BTreeMap::new();
+        if self.stack.seems_unrefreshed(fates) {
+            self.console
+                .warn("the plan misses drift that a refresh would find, so it settles nothing");
+            return Ok(done);
+        }
+        for (case, why) in fates {
+            let Some(deed) = self.stack.settlement(case, *why) else { continue };
+            let finding = case.finding;
+            let write = |dossier: &mut Dossier| {
+                // A call that has arrived meanwhile may be newer than the plan.
+                dossier
+                    .findings()
+                    .any(|it| it.id == finding.id && it.last_seen == finding.last_seen)
+                    && dossier.record(&finding.id, deed.clone(), Timestamp::now())
+            };
+            if amend(ledger, &case.dossier.object.to_string(), write).await? {
+                let reopened = deed == Deed::StillReverted;
+                let recorded = if reopened { Recorded::Reopened } else { Recorded::Resolved };
+                done.insert(finding.id.clone(), recorded);
+            }
+        }
+        Ok(done)
+    }
+
+    /// The drift that only the plan shows, and the sightings that it rests on. They are tried on a
+    /// copy of the ledger, since it takes a finding to tell drift from noise.
+    async fn news(&self) -> Result<(Vec<Drift>, Sightings)> {
+        let mut sightings = self.stack.sightings(&self.states, self.known);
+        let copy = MemoryLedger::default();
+        for dossier in self.known.iter().filter(|it| sightings.contains_key(&it.object)) {
+            copy.save(dossier, 0).await?;
+        }
+        self.witness(&copy, &sightings).await?;
+
+        let tried = dossiers(&copy).await?;
+        let is_sighted = |case: &Case| {
+            let mut all = sightings.get(&case.dossier.object).into_iter().flatten();
+            all.any(|it| it.fact == *case.fact)
+        };
+        let mut news = self.fates(&tried);
+        news.retain(|(case, why)| is_sighted(case) && self.stack.is_drift(case, *why));
+        let facts: BTreeSet<_> = news.iter().map(|(it, _)| (&it.dossier.object, it.fact)).collect();
+        sightings.retain(|object, all| {
+            all.retain(|it| facts.contains(&(object, &it.fact)));
+            !all.is_empty()
+        });
+        let heeded = news.iter().filter(|(case, _)| case.finding.status != Status::Ignored);
+        Ok((heeded.map(|(case, why)| self.drift(case, *why, None)).collect(), sightings))
+    }
+
+    async fn witness(&self, ledger: &dyn Ledger, sightings: &Sightings) -> Result<()> {
+        let time = self.stack.plan.time.unwrap_or_else(Timestamp::now);
+        let call = Arc::new(Call::sighting(WITNESS, time));
+        let observe = |it: &Sighting| Observation { call: call.clone(), change: it.change.clone() };
+        let responder = Responder::new(self.config, &self.states, ledger);
+        for (object, all) in sightings {
+            responder.witness(object, all.iter().map(observe).collect()).await?;
+        }
+        Ok(())
+    }
+
+    /// The unresolved findings on the plan's stack.
+    fn fates<'d>(&self, dossiers: &'d [Dossier]) -> Vec<(Case<'d>, Why)> {
+        let live = cases(dossiers).into_iter().filter(|it| it.finding.status != Status::Resolved);
+        live.filter_map(|case| Some((case, self.stack.fate(&case)?))).collect()
+    }
+
+    fn drift(&self, case: &Case, why: Why, recorded: Option<Recorded>) -> Drift {
+        Drift::new(case, why, &self.stack.plan.secrets, recorded)
+    }
+}

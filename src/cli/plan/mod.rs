@@ -1,0 +1,163 @@
+//! `driftwire plan`.
+
+mod join;
+
+use std::fs::File;
+use std::io::stdin;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::ValueEnum;
+
+use self::join::Join;
+use super::console::{Console, Format};
+use super::open;
+use crate::drift::finding::Status;
+use crate::local::files;
+use crate::render;
+use crate::responder::ledger::dossiers;
+use crate::responder::ports::{Error, Result};
+use crate::review::{Fate, Review, Stack};
+use crate::terraform::plan::{Plan, Scope};
+use crate::text::digest;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  terraform plan -out=tfplan && terraform show -json tfplan > plan.json
+  driftwire plan plan.json --ledger dynamodb://driftwire
+  driftwire plan plan.json --format markdown --fail-on reverted,data-loss > comment.md
+  tofu show -json tfplan | driftwire plan - --ledger drift.db --record")]
+pub struct Arguments {
+    /// The output of `terraform show -json PLANFILE`, or `-` for standard input
+    #[arg(value_name = "PLAN.json")]
+    plan: PathBuf,
+    /// The findings to hold the plan against: a SQLite file or dynamodb://TABLE
+    #[arg(long)]
+    ledger: Option<String>,
+    /// Write what the plan proves to the ledger. Use it only on plans of merged code
+    #[arg(long, requires = "ledger")]
+    record: bool,
+    /// The states to judge new drift against [default: with --record the configured ones, or else
+    /// the plan's own]. Can be repeated
+    #[arg(long, value_name = "PATH")]
+    state: Vec<String>,
+    /// The code that was planned, which tells adopted drift from ignored
+    #[arg(long, value_name = "DIR")]
+    source: Option<PathBuf>,
+    /// The configuration [default: driftwire.toml, if there is one]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Exit with 2 if any of these holds, and only then [default: open]
+    #[arg(long, value_enum, value_delimiter = ',', value_name = "CONDITION")]
+    fail_on: Vec<Condition>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Condition {
+    /// The ledger has an open finding on this stack
+    #[value(alias = "drift")]
+    Open,
+    /// The apply wipes out a change that was made by hand
+    #[value(alias = "revert", alias = "reverts")]
+    Reverted,
+    /// The apply leaves drift that no one has accepted
+    Remains,
+    /// It destroys or replaces anything
+    Destroy,
+    /// It replaces anything
+    Replace,
+    /// It destroys or replaces something that holds data
+    DataLoss,
+    /// The plan leaves out some of the stack
+    Incomplete,
+    /// Nothing fails the review
+    Never,
+}
+
+impl Condition {
+    fn holds(self, review: &Review) -> bool {
+        let unaccepted = review.drift.iter().chain(&review.unrecorded);
+        let mut unaccepted = unaccepted.filter(|it| it.finding.status != Status::Resolved);
+        match self {
+            Self::Open => review.drift.iter().any(|it| it.finding.status == Status::Open),
+            Self::Reverted => review.all_drift().any(|it| it.after_apply == Fate::Reverted),
+            Self::Remains => unaccepted.any(|it| it.after_apply == Fate::Remains),
+            Self::Destroy => review.counts.destroy > 0,
+            Self::Replace => review.counts.replace > 0,
+            Self::DataLoss => review.resources.iter().any(|it| it.holds_data),
+            Self::Incomplete => review.scope != Scope::Full,
+            Self::Never => false,
+        }
+    }
+}
+
+/// Returns whether the review fails.
+pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
+    let Arguments { plan, ledger, record, state, source, config, fail_on, format } = arguments;
+    let config = open::config(config.as_deref(), console)?;
+    let (name, bytes) = read(&plan)?;
+    let plan = Plan::parse(&bytes).map_err(|cause| Error::at(&name, cause))?;
+    if plan.errored {
+        console.error(Error::at(&name, "planning failed, so this plan cannot be applied"));
+    } else if record && plan.time.is_none() {
+        console.error(Error::at(&name, "nothing is recorded from a plan with no timestamp"));
+    }
+    let record = record && !plan.errored && plan.time.is_some();
+
+    let source =
+        source.and_then(|it| open::source(&it, console).map_err(|it| console.error(it)).ok());
+    let states = match !state.is_empty() || record && !config.states.is_empty() {
+        true => Some(open::states(&state, source.clone(), &config, console).await?.index),
+        false => None,
+    };
+    let ledger = match ledger.as_deref() {
+        Some(location) if !record => open::existing_ledger(location).await?,
+        location => open::ledger(location).await?,
+    };
+    let known = dossiers(ledger.as_ref()).await?;
+    let stack = Stack::new(&plan, source.map(Arc::new), states.as_deref(), &known);
+    if states.as_ref().is_some_and(|states| !stack.is_among(states)) {
+        console.warn(Error::at(
+            &name,
+            "the states hold none of its resources, so no new drift is found",
+        ));
+    }
+    let join = Join {
+        is_stand_in: states.is_none(),
+        states: states.unwrap_or_else(|| stack.stand_in(&name, digest([&bytes]), &known).into()),
+        stack: &stack,
+        config: &config,
+        known: &known,
+        console,
+    };
+    let review = if record { join.record(ledger.as_ref()).await? } else { join.read().await? };
+
+    console.print(match format {
+        Format::Text => render::plan::terminal(&review),
+        Format::Json => render::plan::json(&review),
+        Format::Markdown => render::plan::markdown(&review),
+    });
+    if fail_on.is_empty() {
+        return Ok(Condition::Open.holds(&review));
+    }
+    let failed: Vec<_> = fail_on.iter().filter(|it| it.holds(&review)).collect();
+    for value in failed.iter().filter_map(|it| it.to_possible_value()) {
+        let help = value.get_help().map(ToString::to_string).unwrap_or_default();
+        console.note(format!("fails on {}: {}", value.get_name(), help.to_lowercase()));
+    }
+    Ok(!failed.is_empty())
+}
+
+fn read(path: &Path) -> Result<(String, Vec<u8>)> {
+    let (name, (bytes, failure)) = if path == Path::new("-") {
+        ("standard input".into(), files::read_events(stdin()))
+    } else {
+        let file = File::open(path).map_err(|cause| Error::at(path.display(), cause))?;
+        (path.display().to_string(), files::read_events(file))
+    };
+    failure.map_or(Ok(()), |cause| Err(Error::at(&name, cause)))?;
+    Ok((name, bytes))
+}

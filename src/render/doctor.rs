@@ -1,0 +1,45 @@
+//! A problem that the doctor found. Its sentences have users' names in them, so Markdown sets
+//! them as code.
+
+use anstyle::{AnsiColor, Style};
+
+use super::{code, inert, name};
+use crate::doctor::Problem;
+use crate::drift::finding::Severity;
+
+pub fn json(problem: &Problem) -> String {
+    inert(&serde_json::to_string(problem).unwrap_or_default())
+}
+
+pub fn terminal(problem: &Problem) -> String {
+    let Problem { check, severity, address, message, fix, .. } = problem;
+    let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
+    let colour = match severity {
+        Severity::Critical | Severity::High => AnsiColor::Red,
+        Severity::Medium => AnsiColor::Yellow,
+        Severity::Low => AnsiColor::Cyan,
+    };
+    let (colour, label) = (colour.on_default().bold(), name(severity).to_uppercase());
+    let place =
+        place(problem).map(|it| format!("  {dim}({}){dim:#}", inert(it))).unwrap_or_default();
+    let [address, message, fix] = [address, message, fix].map(|text| inert(text));
+    format!(
+        "{colour}{label}{colour:#}  {check}  {bold}{address}{bold:#}{place}\n  {message}\n  {dim}fix:{dim:#} {fix}\n"
+    )
+}
+
+pub fn markdown(problem: &Problem) -> String {
+    let Problem { check, severity, address, message, fix, .. } = problem;
+    let label = name(severity).to_uppercase();
+    let place = place(problem).map(|it| format!("- In `{}`\n", code(it))).unwrap_or_default();
+    format!(
+        "### {label} {check} `{}`\n\n{place}- `{}`\n- Fix: `{}`\n",
+        code(address),
+        code(message),
+        code(fix)
+    )
+}
+
+fn place(problem: &Problem) -> Option<&String> {
+    problem.state.as_ref().filter(|state| **state != problem.address)
+}

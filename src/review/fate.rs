@@ -1,0 +1,168 @@
+//! Works out from a plan's values what its apply does to one finding.
+
+use super::opinion::{Opinion, Sought};
+use super::stack::Stack;
+use super::why::{Fate, Why};
+use crate::drift::case::Case;
+use crate::drift::fact::{Aspect, Seen};
+use crate::drift::finding::Kind;
+use crate::drift::holding::{Holding, Role};
+use crate::drift::verdict::Verdict;
+use crate::terraform::plan::{Action, Change, Scope};
+
+/// One finding, and what the stack holds of its subject.
+pub(super) struct Trial<'a> {
+    pub stack: &'a Stack<'a>,
+    pub case: &'a Case<'a>,
+    pub stored: Vec<&'a Holding>,
+    pub before: Vec<&'a Holding>,
+    pub after: Vec<&'a Holding>,
+    /// The resource that the finding names is in this stack, or was.
+    pub is_ours: bool,
+}
+
+impl Stack<'_> {
+    /// Nothing, if the finding is about some other stack.
+    pub fn fate(&self, case: &Case) -> Option<Why> {
+        let subject = case.dossier.object.sibling(case.fact.subject.clone());
+        let [stored, before, after] = [&self.stored, &self.before, &self.after]
+            .map(|index| index.holdings_of(&subject).collect());
+        let is_ours = self.is_the_owner(case, &subject);
+        let trial = Trial { stack: self, case, stored, before, after, is_ours };
+        let seen = case.seen.unwrap_or(&Seen::Hidden);
+        let sought = Sought::new(case.fact, seen, &self.plan.secrets);
+        let why = match &sought {
+            _ if !trial.concerns_the_stack(sought.as_ref()) => return None,
+            _ if self.plan.scope == Scope::RefreshOnly => Why::RefreshOnly,
+            _ if case.fact.aspect == Aspect::Existence => trial.existence(seen),
+            Some(sought) => trial.value(sought),
+            None => trial.hidden(),
+        };
+        Some(why)
+    }
+}
+
+impl<'a> Trial<'a> {
+    /// Having a rule in another stack's group does not make that group's tags this stack's matter.
+    fn concerns_the_stack(&self, sought: Option<&Sought>) -> bool {
+        let concerns = |it: &&Holding| match (&self.case.fact.aspect, sought) {
+            _ if it.role != Role::Piece => true,
+            (Aspect::Existence, _) => true,
+            (Aspect::Value(name), _) => it.declares(name),
+            (_, Some(sought)) => it.sets.iter().any(|set| sought.is_about(set)),
+            (_, None) => false,
+        };
+        // A refresh drops a deleted resource from the state, and a new one has no id yet.
+        let is_lost =
+            self.case.finding.kind == Kind::Deleted && (self.is_ours || self.is_created_by_name());
+        is_lost || self.stored.iter().chain(&self.before).chain(&self.after).any(concerns)
+    }
+
+    fn is_created_by_name(&self) -> bool {
+        let subject = &self.case.fact.subject;
+        let object = &self.case.dossier.object;
+        let is_near = |it: &Holding| it.account.is_some() && it.is_in_scope_of(object);
+        self.owners_change().is_some_and(|Change { change, .. }| {
+            let mut values = change.after.as_object().into_iter().flatten();
+            subject.is_reusable()
+                && change.before.is_null()
+                && values.any(|(_, value)| *value == subject.id)
+                && super::stack::holdings(&self.stack.before).any(is_near)
+        })
+    }
+
+    /// The change at the finding's address. That alone does not make it the same resource.
+    pub(super) fn owners_change(&self) -> Option<&'a Change> {
+        self.stack.changes.get(&self.case.claim?.owner.address).copied()
+    }
+
+    fn existence(&self, seen: &Seen) -> Why {
+        let whole = |all: &[&'a Holding]| all.iter().find(|it| it.role == Role::Whole).copied();
+        let change = |holding: Option<&Holding>| self.stack.change(holding?);
+        let (before, after) = (whole(&self.before), whole(&self.after));
+        if *seen != Seen::Absent {
+            return match change(before) {
+                Some(change) if change.imports() => Why::Imported,
+                Some(_) => self.ending().unwrap_or(Why::Asked),
+                None => Why::Unplanned,
+            };
+        }
+        let own = self.owners_change().filter(|_| self.is_ours || self.is_created_by_name());
+        match change(after).or(own) {
+            Some(change) if change.does(Action::Create) => Why::Recreated,
+            Some(_) if before.is_some() => Why::Unseen,
+            _ if self.is_dropped() => Why::Dropped,
+            _ => Why::Unplanned,
+        }
+    }
+
+    /// Whether the subject itself is destroyed, and its drift with it.
+    pub(super) fn ending(&self) -> Option<Why> {
+        let principals = self.before.iter().filter(|it| it.role != Role::Piece);
+        let change =
+            principals.filter_map(|it| self.stack.change(it)).find(|it| it.does(Action::Delete))?;
+        Some(if change.does(Action::Create) { Why::Replaced } else { Why::Destroyed })
+    }
+
+    /// Whether the finding's resource is gone from the code as well as from the cloud.
+    pub(super) fn is_dropped(&self) -> bool {
+        let plan = self.stack.plan;
+        self.case.claim.filter(|_| self.is_ours).is_some_and(|claim| {
+            plan.scope == Scope::Full
+                && self.owners_change().is_none_or(|it| it.change.after.is_null())
+                && (plan.is_complete || !plan.configuration.has(&claim.owner.address))
+        })
+    }
+
+    fn value(&self, sought: &Sought) -> Why {
+        let (before, after) = (sought.opinions(&self.before), sought.opinions(&self.after));
+        if let Some(ending) = self.ending() {
+            let asks = |it: &Opinion| {
+                self.stack.change(it.holding).is_some_and(|change| !change.is_unknown(it.argument))
+                    && it.value.is_some()
+                    && sought.is(&it.value)
+            };
+            return if ending == Why::Replaced && after.iter().any(asks) {
+                Why::Asked
+            } else {
+                ending
+            };
+        }
+        // What undoes a drift outweighs what would take it on.
+        let acts = self.acts(sought, &before, &after);
+        match acts.into_iter().min_by_key(|why| why.fate() != Fate::Reverted) {
+            Some(why) => why,
+            None => self.left_alone(sought, &before, &after),
+        }
+    }
+
+    /// What each resource that the apply changes does to the fact.
+    fn acts(&self, sought: &Sought, before: &[Opinion], after: &[Opinion]) -> Vec<Why> {
+        let is_same = |one: &Opinion, other: &Opinion| one.holding.owner.is(&other.holding.owner);
+        let act = |new: &Opinion| {
+            let change = self.stack.change(new.holding)?;
+            let old = before.iter().find(|old| is_same(old, new));
+            let is_created = change.does(Action::Create) && new.home.is_separate();
+            let is_unknown = change.is_unknown(new.argument);
+            match old.is_some_and(|old| old.value == new.value) {
+                true if is_unknown && self.case.finding.plan == Verdict::Reverts => {
+                    Some(Why::Unknown)
+                }
+                true => None,
+                _ if is_created && self.case.finding.kind == Kind::Deleted => Some(Why::Recreated),
+                _ if sought.is(&new.value) => {
+                    let is_rule = sought.item.is_some_and(|item| item.rule().is_some());
+                    Some(if is_created && is_rule { Why::Duplicate } else { Why::Asked })
+                }
+                _ if is_created && sought.value.is_none() => Some(Why::Recreated),
+                _ => Some(if is_unknown { Why::Unknown } else { Why::Overwritten }),
+            }
+        };
+        // Destroying an exclusive resource leaves the members, and a separate one takes its own.
+        let given_up = before
+            .iter()
+            .filter(|old| old.home.is_separate() && !after.iter().any(|new| is_same(old, new)))
+            .map(|_| if sought.value.is_some() { Why::Overwritten } else { Why::Dropped });
+        after.iter().filter_map(act).chain(given_up).collect()
+    }
+}

@@ -1,0 +1,152 @@
+//! Looking for a drift among the holdings of one moment.
+
+use crate::drift::fact::{Aspect, Fact, Seen};
+use crate::drift::holding::{Holding, Home, Set};
+use crate::drift::verdict::Plan;
+use crate::shape::{Item, Member, Peer, Value};
+use crate::terraform::plan::{Secrets, UNKNOWN};
+
+/// A drifted fact whose value is known.
+pub struct Sought<'a> {
+    /// An edit by id does not tell its set.
+    attribute: Option<&'a str>,
+    pub item: Option<&'a Item>,
+    id: Option<&'a str>,
+    /// Nothing, for a member that is absent.
+    pub value: Option<&'a Value>,
+    secrets: &'a Secrets,
+}
+
+/// How one resource has the fact.
+pub struct Opinion<'a> {
+    pub holding: &'a Holding,
+    pub argument: &'static str,
+    pub home: &'a Home,
+    pub value: Option<Value>,
+    pub plan: Plan,
+    /// How the code has it, where that is known.
+    pub code: Option<Option<Value>>,
+}
+
+impl<'a> Sought<'a> {
+    pub fn new(fact: &'a Fact, seen: &'a Seen, secrets: &'a Secrets) -> Option<Self> {
+        let (item, value) = match seen {
+            Seen::Became(member) => (Some(&member.item), Some(&member.value)),
+            Seen::Present { value, .. } | Seen::Described(value) => (fact.item(), Some(value)),
+            Seen::Absent => (fact.item(), None),
+            Seen::Hidden | Seen::Gone => return None,
+        };
+        let attribute = match &fact.aspect {
+            Aspect::Value(name) | Aspect::Member(name, _) => Some(name.as_str()),
+            Aspect::Unidentified(_) if item.is_some() => None,
+            _ => return None,
+        };
+        Some(Self { attribute, item, id: seen.id(), value, secrets })
+    }
+
+    /// The ledger's digests are salted with a lineage, which no plan has.
+    pub fn is_sealed(&self) -> bool {
+        self.value.is_some_and(|it| it.text().is_none()) || self.item.is_some_and(is_sealed)
+    }
+
+    pub fn is(&self, value: &Option<Value>) -> bool {
+        value.as_ref() == self.value
+    }
+
+    /// A separate resource has none on members other than its own.
+    pub fn opinions<'h>(&self, holdings: &[&'h Holding]) -> Vec<Opinion<'h>> {
+        let of = |holding: &&'h Holding| match self.item {
+            None => self.of_setting(holding),
+            Some(item) => {
+                let sets = holding.sets.iter().filter(|it| self.is_about(it));
+                let opinions = sets.filter_map(|set| self.of_set(holding, set, item, holdings));
+                opinions.min_by_key(|it| it.value.is_none())
+            }
+        };
+        holdings.iter().filter_map(of).collect()
+    }
+
+    pub fn is_about(&self, set: &Set) -> bool {
+        self.attribute.is_none_or(|name| name == set.name)
+    }
+
+    fn of_setting<'h>(&self, holding: &'h Holding) -> Option<Opinion<'h>> {
+        let setting = holding.settings.iter().find(|it| Some(it.attribute) == self.attribute)?;
+        Some(Opinion {
+            holding,
+            argument: setting.argument,
+            home: &setting.home,
+            value: setting.value.clone(),
+            plan: setting.plan,
+            code: setting.code.as_ref().map(|told| Some(told.value.clone())),
+        })
+    }
+
+    fn of_set<'h>(
+        &self,
+        holding: &'h Holding,
+        set: &'h Set,
+        item: &Item,
+        all: &[&Holding],
+    ) -> Option<Opinion<'h>> {
+        let mut value = self.among(item, set.members.iter().map(|held| &held.member));
+        match &set.home {
+            home if home.is_separate() && value.is_none() => return None,
+            // A list of ids says nothing of a rule that is gone.
+            Home::Exclusive { .. } if item.rule().is_some() && self.value.is_none() => return None,
+            Home::Exclusive { ids } if self.is_listed(item, ids, all) => {
+                value = Some(self.value.cloned().unwrap_or_default());
+            }
+            _ => {}
+        }
+        let held = set.members.iter().find(|held| held.member.item == *item);
+        let code = set.code.as_ref().and_then(|told| {
+            let value = self.among(item, told.value.iter());
+            (value.is_some() || !told.partial).then_some(value)
+        });
+        let plan = held.map_or_else(|| set.plan_for(&item.describe(set.name)), |held| held.changed);
+        Some(Opinion { holding, argument: set.argument, home: &set.home, value, plan, code })
+    }
+
+    /// A sealed item stands for all the secret ones that it could be.
+    fn among<'m>(
+        &self,
+        item: &Item,
+        mut members: impl Iterator<Item = &'m Member>,
+    ) -> Option<Value> {
+        if !is_sealed(item) {
+            return members.find(|it| it.item == *item).map(|it| it.value.clone());
+        }
+        let could_be = |other: &&Member| match (item, &other.item) {
+            (Item::Rule(ours), Item::Rule(theirs)) => {
+                (&ours.protocol, ours.ports) == (&theirs.protocol, theirs.ports)
+                    && self.secrets.shows_in(&theirs.peer.to_string())
+            }
+            (_, other) => self.secrets.shows_in(&other.describe("")),
+        };
+        let mut all: Vec<_> = members.filter(could_be).map(|it| (&it.item, &it.value)).collect();
+        all.sort();
+        (!all.is_empty()).then(|| format!("{all:?}").into())
+    }
+
+    /// A rule whose id is not known is taken to be among the ids that no resource has.
+    fn is_listed(&self, item: &Item, ids: &[String], all: &[&Holding]) -> bool {
+        let separate = all.iter().flat_map(|it| &it.sets).filter(|set| set.home.is_separate());
+        let declared = separate.flat_map(|set| &set.members).map(|held| &held.member);
+        ids.iter().any(|id| match (item, self.id) {
+            (Item::Key(key), _) => key == id,
+            (_, Some(known)) => known == id,
+            (_, None) => match declared.clone().find(|it| it.id.as_ref() == Some(id)) {
+                Some(member) => member.item == *item,
+                None => id != UNKNOWN,
+            },
+        })
+    }
+}
+
+fn is_sealed(item: &Item) -> bool {
+    match item {
+        Item::Rule(rule) => matches!(rule.peer, Peer::Sealed(_)),
+        Item::Key(key) => key.starts_with("(sensitive "),
+    }
+}

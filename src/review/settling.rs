@@ -1,0 +1,83 @@
+//! What a plan shows of a write whose value is not known, and which findings it settles.
+
+use super::fate::Trial;
+use super::stack::Stack;
+use super::why::{Fate, Why};
+use crate::catalog::is_catalogued;
+use crate::drift::case::Case;
+use crate::drift::fact::Aspect;
+use crate::drift::finding::{Kind, Status};
+use crate::drift::holding::Holding;
+use crate::drift::journal::Deed;
+use crate::drift::verdict::Verdict;
+use crate::terraform::plan::{Action, Scope};
+
+impl Stack<'_> {
+    /// A plan does not say whether it was made with `-refresh=false`. It gives itself away if its
+    /// refresh found nothing, not even an older drift that any refresh would.
+    pub fn seems_unrefreshed(&self, fates: &[(Case, Why)]) -> bool {
+        let is_missed = |(case, why): &(Case, Why)| {
+            *why == Why::Unseen && case.finding.plan == Verdict::Reverts && self.is_newer_than(case)
+        };
+        self.plan.drift.is_empty() && fates.iter().any(is_missed)
+    }
+
+    /// What a refreshed plan proves of a finding, if anything.
+    pub fn settlement(&self, case: &Case, why: Why) -> Option<Deed> {
+        let finding = case.finding;
+        let is_absorbed = finding.status == Status::Absorbed;
+        let can_tell = ![Verdict::Blind, Verdict::Ignored].contains(&finding.plan);
+        match why {
+            _ if self.plan.errored || !self.is_newer_than(case) => None,
+            Why::Overwritten | Why::Recreated if is_absorbed => Some(Deed::StillReverted),
+            _ if is_absorbed && why.fate() == Fate::Adopted => {
+                Some(Deed::Cleared("adopted by the code, as a plan showed".into()))
+            }
+            Why::Clean
+                if finding.kind == Kind::Touched && can_tell && self.plan.scope == Scope::Full =>
+            {
+                Some(Deed::Cleared("a later plan found no difference".into()))
+            }
+            _ => None,
+        }
+    }
+
+    fn is_newer_than(&self, case: &Case) -> bool {
+        self.plan.time > Some(case.finding.last_seen)
+    }
+}
+
+impl Trial<'_> {
+    /// With no value to look for, all that can be asked is whether the plan found a difference.
+    pub(super) fn hidden(&self) -> Why {
+        let whys = self.before.iter().map(|holding| self.hidden_in(holding));
+        let rank = |why: &Why| (*why != Why::Overwritten, *why == Why::Clean);
+        // An object that the refresh found deleted is in `after` if the apply creates it.
+        let lost = if self.after.is_empty() { Why::Unplanned } else { Why::Recreated };
+        self.ending().or(whys.min_by_key(rank)).unwrap_or(lost)
+    }
+
+    fn hidden_in(&self, holding: &Holding) -> Why {
+        let Some(change) = self.stack.change(holding) else { return Why::Unplanned };
+        let is_named = matches!(self.case.fact.aspect, Aspect::Value(_) | Aspect::Unidentified(_));
+        let argument = self.case.claim.and_then(|it| it.argument.as_deref()?.split('.').next());
+        // What is compared by value has findings of its own.
+        let may_be_it = |name: &&str| match argument.filter(|_| is_named) {
+            Some(argument) => name.starts_with(argument),
+            None => !is_catalogued(&change.kind, name),
+        };
+        let drift = self.stack.drift.get(&holding.owner.address);
+        let found: Vec<_> =
+            drift.iter().flat_map(|it| it.differences()).filter(may_be_it).collect();
+        let written: Vec<_> = change.differences().into_iter().filter(may_be_it).collect();
+        if written.iter().any(|name| is_named || found.contains(name)) {
+            Why::Overwritten
+        } else if !found.is_empty() || !change.does(Action::NoOp) {
+            Why::Hidden
+        } else if self.stack.is_newer_than(self.case) {
+            Why::Clean
+        } else {
+            Why::Unseen
+        }
+    }
+}
