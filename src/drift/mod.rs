@@ -18,6 +18,7 @@ pub mod judge;
 pub mod log;
 pub mod object;
 pub mod severity;
+pub mod sighting;
 pub mod timeline;
 pub mod verdict;
 

@@ -5,3 +5,4 @@ pub mod facts;
 pub mod plan;
 pub mod source;
 pub mod state;
+pub mod write;
