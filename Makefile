@@ -13,7 +13,7 @@ PACKAGE := dist/driftwire-lambda$(if $(TARGET),-$(ARCH)).zip
 # The oracle shares its recorder with the end-to-end tests.
 ORACLE := PYTHONPATH=tests/e2e:tests/oracle MOTO_IAM_LOAD_MANAGED_POLICIES=true scripts/with-moto python3 -u
 
-.PHONY: demo test e2e oracle oracle-random coverage shared package lint schema cli python-tools terraform-tools lint-tools
+.PHONY: demo test e2e oracle oracle-random plans coverage shared package lint schema cli python-tools terraform-tools lint-tools
 
 demo:
 	@cargo run --locked -- demo
@@ -28,6 +28,10 @@ e2e: package cli python-tools terraform-tools
 oracle: python-tools terraform-tools
 	$(ORACLE) tests/oracle $(SUITES) $(if $(ONLY),--only '$(ONLY)')
 	$(MAKE) coverage
+
+# Rebuilds the plans that `driftwire plan` is tested on.
+plans: python-tools terraform-tools
+	$(ORACLE) tests/oracle/plans.py
 
 # Rewrites what is said of each event from the catalogue and the cases.
 coverage:

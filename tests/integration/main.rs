@@ -7,6 +7,7 @@ mod bad_input;
 mod cases;
 mod commands;
 mod coverage;
+mod deployment;
 mod doctor;
 mod findings;
 mod inputs;

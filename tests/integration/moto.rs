@@ -24,6 +24,15 @@ pub fn call(service: &str, words: &str) -> String {
     send("POST /", &headers, &body.join("&"))
 }
 
+/// A call of a service that speaks JSON, by its `X-Amz-Target`.
+pub fn post(service: &str, target: &str, body: serde_json::Value) {
+    let headers = format!(
+        "Content-Type: application/x-amz-json-1.0\r\nX-Amz-Target: {target}\r\n\
+         Authorization: AWS4-HMAC-SHA256 Credential=a/20260101/us-east-1/{service}/aws4_request\r\n"
+    );
+    send("POST /", &headers, &body.to_string());
+}
+
 /// The text of the first element of this name.
 #[track_caller]
 pub fn element(xml: &str, name: &str) -> String {
