@@ -99,8 +99,8 @@ fn item(Entry { label, subject, details, remark }: &Entry) -> String {
 }
 
 fn headline(Counts { add, change, destroy, import, forget, .. }: &Counts) -> String {
-    let import = (*import > 0).then(|| format!("{import} to import, ")).unwrap_or_default();
-    let forget = (*forget > 0).then(|| format!(", {forget} to forget")).unwrap_or_default();
+    let import = if *import > 0 { format!("{import} to import, ") } else { String::new() };
+    let forget = if *forget > 0 { format!(", {forget} to forget") } else { String::new() };
     format!("Plan: {import}{add} to add, {change} to change, {destroy} to destroy{forget}.")
 }
 

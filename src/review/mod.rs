@@ -5,6 +5,7 @@
 
 mod fate;
 mod opinion;
+mod refresh;
 mod resources;
 mod settling;
 mod sightings;

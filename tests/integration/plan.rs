@@ -480,3 +480,67 @@ fn what_is_no_plan_is_told_what_to_run() {
         folder.pipe("plan -", SAMPLE.as_bytes()).stdout
     );
 }
+
+#[test]
+fn members_that_only_an_exclusive_resource_shows_are_found() {
+    let folder = folder();
+    let arn = "arn:aws:iam::123456789012:policy/read";
+    let entry = |kind: &str, before: &Value, after: &Value| {
+        let change = json!({"actions": [if before == after { "no-op" } else { "update" }], "before": before, "after": after});
+        json!({"address": format!("{kind}.it"), "type": kind, "change": change})
+    };
+    let user = json!({"id": "ann", "name": "ann", "arn": "arn:aws:iam::123456789012:user/ann"});
+    let inline =
+        [json!([]), json!(["extra"])].map(|it| json!({"user_name": "ann", "policy_names": it}));
+    let attached =
+        [json!(["bob"]), json!(["ann", "bob"])].map(|it| json!({"policy_arn": arn, "users": it}));
+    let both = |from: usize, to: usize| {
+        vec![
+            entry("aws_iam_user_policies_exclusive", &inline[from], &inline[to]),
+            entry("aws_iam_policy_attachment", &attached[from], &attached[to]),
+        ]
+    };
+    let changes = [both(1, 0), vec![entry("aws_iam_user", &user, &user)]].concat();
+    folder
+        .write("p", json!({"resource_drift": both(0, 1), "resource_changes": changes}).to_string());
+    let review = review(&folder, "p");
+    let found = review["unrecorded"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| json!([it["item"], it["after_apply"]]));
+    assert_eq!(found.collect::<Vec<_>>(), [json!([arn, "reverted"]), json!(["extra", "reverted"])]);
+}
+
+#[test]
+fn a_constant_in_a_block_tells_ignored_from_adopted() {
+    let folder = folder();
+    let (address, kind) = ("aws_s3_bucket_versioning.it", "aws_s3_bucket_versioning");
+    let values = |status| json!({"bucket": "b", "versioning_configuration": [{"status": status}]});
+    let entry = |action, before| {
+        let change =
+            json!({"actions": [action], "before": values(before), "after": values("Suspended")});
+        json!([{"address": address, "type": kind, "change": change}])
+    };
+    let prior = json!([{"address": address, "mode": "managed", "type": kind, "values": values("Suspended")}]);
+    let refresh_only = json!({
+        "timestamp": "2026-01-01T00:00:00Z", "resource_drift": entry("update", "Enabled"),
+        "resource_changes": [], "prior_state": {"values": {"root_module": {"resources": prior}}},
+    });
+    folder.write("p", refresh_only.to_string());
+    review(&folder, "p --ledger l.db --record");
+    for (status, fate) in [("Enabled", "remains"), ("Suspended", "adopted")] {
+        let expressions =
+            json!({"versioning_configuration": [{"status": {"constant_value": status}}]});
+        let code = json!({"root_module": {"resources": [{"address": address, "expressions": expressions}]}});
+        folder.write(
+            "p",
+            json!({"resource_changes": entry("no-op", "Suspended"), "configuration": code})
+                .to_string(),
+        );
+        assert_eq!(
+            by_address(&review(&folder, "p --ledger l.db")["drift"], "after_apply"),
+            [(address, fate)].into()
+        );
+    }
+}

@@ -57,7 +57,7 @@ pub enum Action {
 
 impl Change {
     pub(super) fn is_managed(&self) -> bool {
-        self.mode.as_deref().is_none_or(|mode| mode == "managed")
+        !matches!(self.mode.as_deref(), Some("data" | "ephemeral"))
     }
 
     /// A replacement does two things, in either order.

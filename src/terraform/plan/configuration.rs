@@ -30,9 +30,7 @@ impl Configuration {
                 .extend(calls.map(|(name, call)| (format!("{at}module.{name}."), &call["module"])));
             for resource in module["resources"].as_array().into_iter().flatten() {
                 let text = |key| resource[key].as_str().unwrap_or_default();
-                let set = entries(&resource["expressions"])
-                    .filter(|(_, it)| it.get("constant_value") != Some(&Value::Null));
-                let arguments = set.map(|(name, it)| (name.clone(), argument(it))).collect();
+                let arguments = arguments(&resource["expressions"]);
                 configuration.blocks.insert(
                     format!("{at}{}", text("address")),
                     (
@@ -71,6 +69,21 @@ impl Configuration {
     fn block(&self, address: &Address) -> Option<&(String, Code)> {
         self.blocks.get(&address.block())
     }
+}
+
+/// By dotted path. Of several blocks of one name, none speaks for the others.
+fn arguments(expressions: &Value) -> BTreeMap<String, Argument> {
+    let mut all = BTreeMap::new();
+    let is_set = |(_, it): &(&String, &Value)| it.get("constant_value") != Some(&Value::Null);
+    for (name, expression) in entries(expressions).filter(is_set) {
+        if let Some([block]) = expression.as_array().map(Vec::as_slice) {
+            all.extend(
+                arguments(block).into_iter().map(|(path, it)| (format!("{name}.{path}"), it)),
+            );
+        }
+        all.insert(name.clone(), argument(expression));
+    }
+    all
 }
 
 fn argument(expression: &Value) -> Argument {
