@@ -9,6 +9,8 @@ mod config;
 mod doctor;
 mod drift;
 mod event;
+mod pieces;
+mod policy;
 mod render;
 mod review;
 mod shape;
@@ -20,6 +22,7 @@ mod aws;
 mod local;
 mod responder;
 mod sinks;
+mod threads;
 
 pub mod cli;
 pub mod lambda;

@@ -48,8 +48,9 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
         let source =
             source.and_then(|it| open::source(&it, console).map_err(|it| console.error(it)).ok());
         let watcher = open::states(&state, source, &config, console).await?;
-        problems.extend(doctor::examine(&watcher.index, &watcher.outdated_facts().await));
-        examined.push(counted(watcher.index.states().len(), "state"));
+        let index = watcher.index();
+        problems.extend(doctor::examine(&index, &watcher.outdated_facts().await));
+        examined.push(counted(index.states().len(), "state"));
     }
     if let Some(table) = deployment {
         problems.extend(live(&table, console).await?);

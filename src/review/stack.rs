@@ -160,7 +160,8 @@ fn state(plan: &Plan, picture: &Picture, salt: Option<String>) -> State<'static>
         resource.identity = (*identity).clone();
         Some(resource)
     });
-    State { resources: resources.collect(), lineage: salt, serial: 0 }
+    let resources = resources.collect();
+    State::of(salt, resources)
 }
 
 /// The states in which a resource at one of this stack's addresses is the same object.

@@ -41,6 +41,7 @@ fn split(folder: &Folder, name: &str, keep: impl Fn(&str) -> bool) {
 }
 
 const BEFORE: &str = "--state before.tfstate --source before";
+const NONE: [Value; 0] = [];
 
 #[test]
 fn the_entries_of_an_old_import_are_named_with_their_fix() {
@@ -65,7 +66,7 @@ fn styles_are_mixed_only_where_the_code_has_both() {
     let folder = folder();
     for states in [BEFORE, "--state refreshed.tfstate --source before", "--state refreshed.tfstate"]
     {
-        assert_eq!(found(&folder, states, "mixed-styles"), [json!(0); 0], "{states}");
+        assert_eq!(found(&folder, states, "mixed-styles"), NONE, "{states}");
     }
     let (group, role) = ("name = \"separate\"", "resource \"aws_iam_role\" \"app\" {");
     recode(&folder, group, &format!("{group}\ningress = []"));
@@ -84,7 +85,7 @@ fn an_object_in_two_states_is_told_once_and_its_pieces_are_no_managers() {
     let is_piece = |kind: &str| kind.contains("_rule") || kind.contains("_attachment");
     split(&folder, "a", |kind| !is_piece(kind));
     split(&folder, "b", is_piece);
-    assert_eq!(found(&folder, "--state split", "managed-twice"), [json!(0); 0]);
+    assert_eq!(found(&folder, "--state split", "managed-twice"), NONE);
     assert_eq!(
         addresses(&folder, "--state split", "stray-member"),
         addresses(&folder, "--state refreshed.tfstate", "stray-member")[..4]
@@ -100,7 +101,7 @@ fn an_object_in_two_states_is_told_once_and_its_pieces_are_no_managers() {
 
     let copy = fs::read_to_string(folder.path("split/c.tfstate")).unwrap();
     folder.write("split/c.tfstate", copy.replace("123456789012", "210987654321"));
-    assert_eq!(found(&folder, "--state split", "managed-twice"), [json!(0); 0]);
+    assert_eq!(found(&folder, "--state split", "managed-twice"), NONE);
 }
 
 #[test]
@@ -146,7 +147,7 @@ fn ignore_changes_counts_only_over_what_guards_access() {
 #[test]
 fn strays_show_once_a_refresh_has_copied_them() {
     let folder = folder();
-    assert_eq!(found(&folder, BEFORE, "stray-member"), [json!(0); 0]);
+    assert_eq!(found(&folder, BEFORE, "stray-member"), NONE);
     let problems = found(&folder, "--state refreshed.tfstate --source before", "stray-member");
     let groups = ["duplicate", "exclusive", "imported", "separate"]
         .map(|it| format!("aws_security_group.{it}"));

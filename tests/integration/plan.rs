@@ -88,8 +88,8 @@ fn with_samples_ledger() -> Folder {
 fn review(folder: &Folder, arguments: &str) -> Value {
     let run = folder.run(&format!("plan --format json {arguments}"));
     assert_ne!(run.status, 1, "{}", run.stderr);
-    let [review] = &lines(&run.stdout)[..] else { panic!("{}", run.stdout) };
-    review.clone()
+    assert_eq!(run.stdout.lines().count(), 1);
+    lines(&run.stdout).remove(0)
 }
 
 /// One field of each element, by address.

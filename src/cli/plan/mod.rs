@@ -3,7 +3,7 @@
 mod join;
 
 use std::fs::File;
-use std::io::stdin;
+use std::io::{Read, stdin};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,13 +13,15 @@ use self::join::Join;
 use super::console::{Console, Format};
 use super::open;
 use crate::drift::finding::Status;
-use crate::local::files;
 use crate::render;
 use crate::responder::ledger::dossiers;
 use crate::responder::ports::{Error, Result};
 use crate::review::{Fate, Review, Stack};
 use crate::terraform::plan::{Plan, Scope};
-use crate::text::digest;
+use crate::text::{digest, to_utf8};
+
+/// A plan is held in memory whole.
+const MAX_BYTES: u64 = 1 << 30;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -110,7 +112,7 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
     let source =
         source.and_then(|it| open::source(&it, console).map_err(|it| console.error(it)).ok());
     let states = match !state.is_empty() || record && !config.states.is_empty() {
-        true => Some(open::states(&state, source.clone(), &config, console).await?.index),
+        true => Some(open::states(&state, source.clone(), &config, console).await?.index()),
         false => None,
     };
     let ledger = match ledger.as_deref() {
@@ -152,12 +154,16 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
 }
 
 fn read(path: &Path) -> Result<(String, Vec<u8>)> {
-    let (name, (bytes, failure)) = if path == Path::new("-") {
-        ("standard input".into(), files::read_events(stdin()))
+    let (name, input): (String, Box<dyn Read>) = if path == Path::new("-") {
+        ("standard input".into(), Box::new(stdin()))
     } else {
         let file = File::open(path).map_err(|cause| Error::at(path.display(), cause))?;
-        (path.display().to_string(), files::read_events(file))
+        (path.display().to_string(), Box::new(file))
     };
-    failure.map_or(Ok(()), |cause| Err(Error::at(&name, cause)))?;
-    Ok((name, bytes))
+    let mut bytes = Vec::new();
+    match input.take(MAX_BYTES).read_to_end(&mut bytes) {
+        Ok(length) if (length as u64) < MAX_BYTES => Ok((name, to_utf8(bytes))),
+        Ok(_) => Err(Error::at(name, "a plan must be under 1 GiB")),
+        Err(cause) => Err(Error::at(name, cause)),
+    }
 }
