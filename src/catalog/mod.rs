@@ -28,7 +28,7 @@ pub use self::declare::{Lot, Origin, Stock, declare, declare_around, is_catalogu
 pub use self::links::{event_url, resource_url};
 use self::node::Node;
 pub use self::remedies::{APPLY, Difference, adopt, adoption, undo, undo_warnings};
-pub use self::risk::risk;
+pub use self::risk::{guards, risk};
 use crate::drift::change::Change;
 use crate::event::{Actor, Record};
 

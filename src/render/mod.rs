@@ -2,8 +2,10 @@
 
 pub mod chat;
 pub mod coverage;
+pub mod doctor;
 pub mod findings;
 mod markdown;
+pub mod plan;
 mod policy;
 pub mod report;
 pub mod rulings;

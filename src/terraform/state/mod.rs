@@ -55,6 +55,10 @@ struct Document<'a> {
 }
 
 impl<'a> State<'a> {
+    pub fn of(lineage: Option<String>, resources: Vec<Resource<'a>>) -> Self {
+        Self { lineage, serial: 0, resources, terraform_version: None, outputs: None }
+    }
+
     /// With the AWS provider's resources only, since others manage nothing in AWS.
     pub fn parse(json: &'a [u8]) -> Result<Self, StateError> {
         Self::read(json, |kind| kind.starts_with("aws_"))
