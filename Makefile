@@ -13,7 +13,8 @@ PACKAGE := dist/driftwire-lambda$(if $(TARGET),-$(ARCH)).zip
 # The oracle shares its recorder with the end-to-end tests.
 ORACLE := PYTHONPATH=tests/e2e:tests/oracle MOTO_IAM_LOAD_MANAGED_POLICIES=true scripts/with-moto python3 -u
 
-.PHONY: demo test e2e oracle oracle-random coverage shared package lint schema cli python-tools terraform-tools lint-tools
+.PHONY: demo test bench e2e browser opa shared lint oracle oracle-random plans coverage schema screenshot package cli
+.PHONY: python-tools terraform-tools policy-tools lint-tools chromium
 
 demo:
 	@cargo run --locked -- demo
@@ -24,10 +25,33 @@ test: python-tools
 e2e: package cli python-tools terraform-tools
 	DRIFTWIRE=$(CLI) scripts/with-moto pytest tests/e2e tests/infra $(PYTEST_FLAGS)
 
+# The report, in the Chromium on PATH or the one that CHROMIUM names.
+browser: cli python-tools chromium
+	DRIFTWIRE=$(CLI) scripts/with-tools pytest tests/browser $(PYTEST_FLAGS)
+
+screenshot: cli python-tools chromium
+	DRIFTWIRE=$(CLI) scripts/with-tools python3 tests/browser/screenshot.py docs/report.png
+
+# Compares every policy in the tests, and the starter set, with real `opa eval`.
+opa: cli python-tools policy-tools
+	DRIFTWIRE=$(CLI) OPA=$(DRIFTWIRE_TOOLS)/policy-tools/bin/opa scripts/with-tools pytest tests/opa $(PYTEST_FLAGS)
+
+# Each figure beside its baseline. PARTS="replay load" narrows it. It needs GNU time, and writes
+# 1.5 GB of work to BENCH_DATA.
+BENCH_DATA ?= $(DRIFTWIRE_TOOLS)/bench
+bench: package python-tools terraform-tools policy-tools
+	cargo build --locked --release --bin driftwire
+	DRIFTWIRE=$(abspath $(CARGO_TARGET_DIR))/release/driftwire DRIFTWIRE_PACKAGE=$(PACKAGE) BENCH_DATA=$(BENCH_DATA) \
+		OPA=$(DRIFTWIRE_TOOLS)/policy-tools/bin/opa PYTHONPATH=tests/e2e scripts/with-moto python3 bench $(PARTS)
+
 # Rebuilds tests/cases from real plans. SUITES="iam s3" narrows it.
 oracle: python-tools terraform-tools
 	$(ORACLE) tests/oracle $(SUITES) $(if $(ONLY),--only '$(ONLY)')
 	$(MAKE) coverage
+
+# Rebuilds the plans that `driftwire plan` is tested on.
+plans: python-tools terraform-tools
+	$(ORACLE) tests/oracle/plans.py
 
 # Rewrites what is said of each event from the catalogue and the cases.
 coverage:
@@ -63,5 +87,5 @@ schema: terraform-tools
 cli:
 	cargo build --locked --bin driftwire
 
-python-tools terraform-tools lint-tools:
+python-tools terraform-tools policy-tools lint-tools chromium:
 	@scripts/install $@

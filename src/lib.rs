@@ -6,9 +6,13 @@
 // Pure: no network, files or clock.
 mod catalog;
 mod config;
+mod doctor;
 mod drift;
 mod event;
+mod pieces;
+mod policy;
 mod render;
+mod review;
 mod shape;
 mod terraform;
 mod text;
@@ -18,6 +22,7 @@ mod aws;
 mod local;
 mod responder;
 mod sinks;
+mod threads;
 
 pub mod cli;
 pub mod lambda;

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use jiff::Timestamp;
 
 use super::console::Console;
+use super::policy::triage;
 use crate::aws::{Aws, S3Store, StateKeys, Table};
 use crate::config::Config;
 use crate::local::files::{Disk, FileStore};
@@ -29,6 +30,24 @@ pub async fn states(
     config: &Config,
     console: &mut Console,
 ) -> Result<Watcher> {
+    let stores = stores(flags, config).await?;
+    let sources = Configured { config: config.clone(), read: Mutex::default() };
+    let reader = Reader {
+        keys: Box::new(StateKeys(None)),
+        source: source.map(Arc::new),
+        sources: Some(Box::new(sources)),
+        max_bytes: MAX_STATE_BYTES,
+    };
+    let watcher = Watcher::read(stores, &reader).await;
+    watcher.errors.iter().for_each(|error| console.error(error));
+    watcher.warnings.iter().for_each(|warning| console.warn(warning));
+    if watcher.stocks.is_empty() {
+        return Err(Error::new("no Terraform state could be read, so nothing was judged"));
+    }
+    Ok(watcher)
+}
+
+pub async fn stores(flags: &[String], config: &Config) -> Result<Vec<Box<dyn Store>>> {
     let locations = if flags.is_empty() { &config.states } else { flags };
     if locations.is_empty() {
         return Err(Error::new(format!(
@@ -43,20 +62,7 @@ pub async fn states(
             Box::new(FileStore(location.clone()))
         });
     }
-    let sources = Configured { config: config.clone(), read: Mutex::default() };
-    let reader = Reader {
-        keys: Box::new(StateKeys(None)),
-        source: source.map(Arc::new),
-        sources: Some(Box::new(sources)),
-        max_bytes: MAX_STATE_BYTES,
-    };
-    let watcher = Watcher::read(stores, &reader).await;
-    watcher.errors.iter().for_each(|error| console.error(error));
-    watcher.warnings.iter().for_each(|warning| console.warn(warning));
-    if watcher.index.states().is_empty() {
-        return Err(Error::new("no Terraform state could be read, so nothing was judged"));
-    }
-    Ok(watcher)
+    Ok(stores)
 }
 
 /// The code that the configuration names for each state. Workspaces share a folder, read once.
@@ -101,6 +107,7 @@ pub fn config(flag: Option<&Path>, console: &Console) -> Result<Config> {
     for warning in config.expire(Timestamp::now()) {
         console.warn(Error::at(path.display(), warning));
     }
+    config.triage = config.finding_policies.as_ref().map(|it| triage(it, console)).transpose()?;
     Ok(config)
 }
 

@@ -23,7 +23,7 @@ fn word<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Word, D::Error> {
 }
 
 /// A Terraform resource.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Owner {
     /// A digest of the state's lineage, by which it is known wherever it is kept.
     pub lineage: String,
@@ -167,6 +167,12 @@ impl Holding {
             theirs.is_empty() || ours.as_ref().is_none_or(|ours| ours == theirs)
         };
         fits(&self.account, &object.account) && fits(&self.region, &object.region)
+    }
+
+    pub fn object(&self) -> Object {
+        let [account, region] =
+            [&self.account, &self.region].map(|it| it.clone().unwrap_or_default());
+        Object { account, region, name: self.name.clone() }
     }
 
     /// The names by which a call can reach it.
