@@ -11,13 +11,13 @@ use super::console::{Console, Format};
 use super::open;
 use super::sift::{Kept, Sieve, Sifted};
 use super::tally::{Tally, by_status};
-use crate::drift::case::cases;
+use crate::drift::case::by_urgency;
+use crate::drift::dossier::Dossier;
 use crate::drift::finding::Status;
 use crate::drift::index::Index;
 use crate::drift::log::Log;
 use crate::drift::object::Object;
 use crate::responder::intake::{Batch, Outcome};
-use crate::responder::ledger::dossiers;
 use crate::responder::ports::{Error, Ledger, Result};
 use crate::responder::watcher::Watcher;
 use crate::responder::{Responder, locked};
@@ -52,6 +52,7 @@ pub struct Judging<'a> {
     pub sieve: Sieve,
     pub watcher: Watcher,
     ledger: Box<dyn Ledger>,
+    is_stored: bool,
     is_remote: bool,
     format: Format,
     batch: Batch,
@@ -66,11 +67,12 @@ impl<'a> Judging<'a> {
         let source = source
             .and_then(|path| open::source(&path, console).map_err(|it| console.error(it)).ok());
         let watcher = open::states(&state, source, &config, console).await?;
+        let is_stored = ledger.is_some();
         let is_remote = ledger.as_ref().is_some_and(|it| it.starts_with("dynamodb://"));
         let ledger = open::ledger(ledger.as_deref()).await?;
         let sieve = Sieve { config: config.into(), since: Timestamp::MIN, explain };
         let (batch, tally) = (Batch::default(), Tally::new(explain));
-        Ok(Self { console, sieve, watcher, ledger, is_remote, format, batch, tally })
+        Ok(Self { console, sieve, watcher, ledger, is_stored, is_remote, format, batch, tally })
     }
 
     /// Takes in the events of a file or page, or of the part of one that follows so many lines.
@@ -101,7 +103,8 @@ impl<'a> Judging<'a> {
             true => self.watcher.index_around(self.batch.names()),
             false => self.watcher.index(),
         };
-        let batch = std::mem::take(&mut self.batch).routed(&index);
+        let mut batch = std::mem::take(&mut self.batch);
+        batch.reroute(&index);
         for object in batch.0.keys() {
             earlier.remove(&object.to_string());
         }
@@ -134,12 +137,21 @@ impl<'a> Judging<'a> {
     }
 
     async fn print(self, judged: &str) -> Result<bool> {
-        let dossiers = dossiers(self.ledger.as_ref()).await?;
-        let findings: Vec<_> = cases(&dossiers).iter().map(|case| case.finding).collect();
+        let load = async |key: &String| {
+            let dossier = self.ledger.load(key).await?.map(|(dossier, _)| dossier);
+            Ok(dossier.map(Dossier::into_findings).unwrap_or_default())
+        };
+        let findings = each(&self.ledger.keys(None).await?, self.is_remote, load).await?;
+        let findings = by_urgency(findings.iter().flatten(), |finding| finding);
         self.console.findings(&findings, self.format);
         let states = counted(self.watcher.stocks.len(), "state");
         let summary = format!("{judged} against {states}: {}", by_status(&findings));
         self.console.summary(&summary, self.format);
+        // The process is about to end, which frees all this much sooner.
+        if !self.is_stored {
+            std::mem::forget(self.ledger);
+        }
+        std::mem::forget(self.watcher);
         Ok(findings.iter().any(|finding| finding.status == Status::Open))
     }
 }

@@ -41,12 +41,16 @@ impl Dossier {
 
 /// The most urgent first.
 pub fn cases(dossiers: &[Dossier]) -> Vec<Case<'_>> {
-    let mut cases: Vec<_> = dossiers.iter().flat_map(Dossier::cases).collect();
-    cases.sort_by(|a, b| a.finding.urgency().cmp(&b.finding.urgency()));
+    by_urgency(dossiers.iter().flat_map(Dossier::cases), |case| case.finding)
+}
+
+pub fn by_urgency<'a, T>(all: impl Iterator<Item = T>, finding: fn(&T) -> &'a Finding) -> Vec<T> {
+    let mut all: Vec<_> = all.collect();
+    all.sort_by_key(|it| finding(it).urgency());
     // A fact that moved to another object's dossier has left a resolved copy behind.
     let mut ids = BTreeSet::new();
-    cases.retain(|case| ids.insert(&case.finding.id));
-    cases
+    all.retain(|it| ids.insert(&finding(it).id));
+    all
 }
 
 impl<'a> Case<'a> {

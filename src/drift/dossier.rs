@@ -22,8 +22,8 @@ pub struct Dossier {
     format: u32,
     pub object: Object,
     pub log: Log,
-    /// By finding id.
-    pub(super) entries: BTreeMap<String, Entry>,
+    /// By finding id. They are boxed, since a map makes room for eleven at once.
+    pub(super) entries: BTreeMap<String, Box<Entry>>,
     /// What the rule ids in the log stand for.
     pub(super) ids: BTreeMap<String, Meaning>,
     /// What was declared at the last judging, and the highest serial seen of each state.
@@ -155,6 +155,11 @@ impl Dossier {
         entries.filter_map(|entry| entry.finding.as_ref())
     }
 
+    pub fn into_findings(self) -> Vec<Finding> {
+        let entries = self.entries.into_values().filter(|it| it.lapse != Some(Lapse::Withdrawn));
+        entries.filter_map(|entry| entry.finding).collect()
+    }
+
     pub fn baselines(&self) -> impl Iterator<Item = (&Fact, &Claim)> {
         self.entries.values().filter_map(|entry| Some((&entry.fact, entry.baseline.as_ref()?)))
     }
@@ -177,7 +182,7 @@ impl Dossier {
     /// of state could affect needs none.
     pub fn attention(&self) -> Option<Timestamp> {
         let sending = self.outbox.deliveries.first().map(|_| self.outbox.lease.unwrap_or_default());
-        let watching = self.entries.values().any(Entry::is_live).then_some(Timestamp::MAX);
+        let watching = self.entries.values().any(|it| it.is_live()).then_some(Timestamp::MAX);
         [self.due, sending, watching].into_iter().flatten().min()
     }
 

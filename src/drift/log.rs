@@ -16,11 +16,11 @@ const DEPTH: usize = 8;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(from = "Vec<Observation>", into = "Vec<Observation>")]
-pub struct Log(BTreeMap<Change, Vec<Observation>>);
+pub struct Log(BTreeMap<Box<Change>, Vec<Observation>>);
 
 impl Log {
     pub fn add(&mut self, observation: Observation) {
-        let slot = self.0.entry(slot(&observation)).or_default();
+        let slot = self.0.entry(slot(&observation).into()).or_insert_with(|| Vec::with_capacity(1));
         slot.retain(|other| other.call.id != observation.call.id);
         let position = slot.partition_point(|other| order(other) < order(&observation));
         slot.insert(position, observation);

@@ -79,7 +79,7 @@ impl Dossier {
             entry.seen.is_some()
                 && (entry.tied || matches!(entry.fact.aspect, Aspect::Unidentified(_)))
         };
-        self.looked_through < self.log.latest() && self.entries.values().any(is_doubtful)
+        self.looked_through < self.log.latest() && self.entries.values().any(|it| is_doubtful(it))
     }
 
     pub fn learn(&mut self, meanings: &Meanings) {

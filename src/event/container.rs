@@ -33,10 +33,12 @@ pub fn read(input: &[u8], visit: &mut dyn FnMut(usize, Entry<'_>)) {
 
 /// The last place between two documents. Within one, a comma would come between such braces.
 pub fn cut(text: &[u8]) -> Option<(usize, usize)> {
-    let line = memchr::memmem::rfind_iter(text, b"\n{")
-        .find(|at| text[..*at].trim_ascii_end().ends_with(b"}"));
+    let is_between = |at: &usize| {
+        text.get(at + 1) == Some(&b'{') && text[..*at].trim_ascii_end().ends_with(b"}")
+    };
+    let line = memchr::memrchr_iter(b'\n', text).find(is_between);
     // Trail files joined with `cat` have no line between them.
-    let joint = || memchr::memmem::rfind(text, b"}{\"Records\"");
+    let joint = || memchr::memmem::find_iter(text, b"}{\"Records\"").last();
     line.or_else(joint).map(|at| (at + 1, at + 1))
 }
 

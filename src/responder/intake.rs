@@ -1,6 +1,6 @@
 //! Sorts each record into exactly one outcome, and gathers the changes by object.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::catalog;
@@ -11,6 +11,7 @@ use crate::drift::judge::Effect;
 use crate::drift::log::Log;
 use crate::drift::object::{Name, Object};
 use crate::event::{Actor, Record};
+use crate::threads::{cores, spread};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {
@@ -116,19 +117,32 @@ impl Batch {
         objects
     }
 
-    /// Every name whose declarations bear on these observations.
-    pub fn names(&self) -> impl Iterator<Item = Name> {
-        let observations = self.0.values().flat_map(Log::observations);
-        observations.flat_map(|it| it.change.names()).chain(self.0.keys().map(|it| it.name.clone()))
+    /// Every name whose declarations bear on these observations, with its account.
+    pub fn names(&self) -> impl Iterator<Item = (&str, Name)> {
+        self.0.iter().flat_map(|(object, log)| {
+            let names: BTreeSet<_> = log.observations().flat_map(|it| it.change.names()).collect();
+            names
+                .into_iter()
+                .chain([object.name.clone()])
+                .map(|name| (object.account.as_str(), name))
+        })
     }
 
-    /// Files again what was filed without an index.
-    pub fn routed(self, index: &Index) -> Self {
-        let mut routed = Self::default();
-        for (object, mut log) in self.0 {
-            log.drain().for_each(|observation| drop(routed.route(&object, observation, index)));
+    /// Files again what was filed without an index. Most of it is in the right place already.
+    pub fn reroute(&mut self, index: &Index) {
+        let is_misfiled = |(object, log): &(&Object, &Log)| {
+            log.observations().any(|it| match &index.route(object, &it.change)[..] {
+                [] => false,
+                [(home, change)] => home != *object || *change != it.change,
+                _ => true,
+            })
+        };
+        let misfiled = spread(&self.0.iter().collect::<Vec<_>>(), cores(), is_misfiled);
+        let mut misfiled = misfiled.into_iter();
+        let taken: Vec<_> = self.0.extract_if(.., |_, _| misfiled.next() == Some(true)).collect();
+        for (object, mut log) in taken {
+            log.drain().for_each(|observation| drop(self.route(&object, observation, index)));
         }
-        routed
     }
 
     /// Files an observation where the index says, or under `fallback` if it does not know.

@@ -33,7 +33,7 @@ pub struct Origin {
 
 pub fn declare(state: &State<'_>, origin: Origin) -> Declared {
     let mut whole = Whole::new(state.lineage.as_deref(), state.serial, origin);
-    state.resources.iter().for_each(|resource| whole.common.note(resource));
+    state.resources.iter().for_each(|resource| drop(whole.common.note(resource)));
     whole.declared(state.resources.iter().flat_map(|resource| whole.holdings(resource)).collect())
 }
 
@@ -45,9 +45,10 @@ struct Common {
 }
 
 impl Common {
-    fn note(&mut self, resource: &Resource) {
-        self.scopes.note(resource);
+    /// Returns the account that the resource itself names.
+    fn note(&mut self, resource: &Resource) -> Option<String> {
         self.custom_vpcs.extend(ec2::custom_vpc(resource));
+        self.scopes.note(resource)
     }
 }
 

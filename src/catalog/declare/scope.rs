@@ -15,11 +15,18 @@ type Scope = [Option<String>; 2];
 pub struct Scopes(BTreeMap<String, [BTreeSet<String>; 2]>);
 
 impl Scopes {
-    pub fn note(&mut self, resource: &Resource) {
-        if !resource.provider.is_empty() {
+    /// Returns the account that the resource itself names.
+    pub fn note(&mut self, resource: &Resource) -> Option<String> {
+        let scope = own_scope(resource);
+        let has_all = |sets: &[BTreeSet<String>; 2]| {
+            sets.iter().zip(&scope).all(|(set, it)| it.iter().all(|it| set.contains(it)))
+        };
+        if !resource.provider.is_empty() && !self.0.get(&resource.provider).is_some_and(has_all) {
             let sets = self.0.entry(resource.provider.clone()).or_default();
-            sets.iter_mut().zip(own_scope(resource)).for_each(|(set, value)| set.extend(value));
+            sets.iter_mut().zip(scope.clone()).for_each(|(set, value)| set.extend(value));
         }
+        let [account, _] = scope;
+        account
     }
 
     pub fn merge(&mut self, other: Self) {

@@ -1,8 +1,9 @@
 //! A state that has been read, and whose resources are declared only when they are wanted. Events
 //! touch few of an estate's resources, and a holding takes more time and memory than its resource.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use super::{Common, Declarer, Origin, Whole, holdings_of};
@@ -25,17 +26,23 @@ pub struct Lot {
     serial: u64,
     common: Common,
     resources: Packed,
-    /// The hash of each name that can lead to a resource, and that resource's position.
-    names: Vec<(u64, usize)>,
+    /// Each name that can lead to a resource, and that resource's position.
+    names: Vec<(Lead, usize)>,
 }
+
+/// The hashes of a name and, where it is known, of its account.
+type Lead = (u64, Option<NonZeroU64>);
 
 impl Lot {
     pub fn new(state: &State) -> Self {
         let (mut common, mut names) = (Common::default(), Vec::new());
         for (position, resource) in state.resources.iter().enumerate() {
-            common.note(resource);
+            let account = common.note(resource).unwrap_or_default();
             names.extend(
-                outline(resource).iter().flat_map(Holding::names).map(|it| (hash(it), position)),
+                outline(resource)
+                    .iter()
+                    .flat_map(Holding::names)
+                    .map(|it| (lead(&account, it), position)),
             );
         }
         names.shrink_to_fit();
@@ -84,19 +91,38 @@ impl Stock {
     }
 }
 
-/// Each state with only the resources that these names lead to, directly or through another.
-pub fn declare_around(
+#[derive(Default)]
+struct Wanted(HashMap<u64, HashSet<Option<NonZeroU64>>>);
+
+impl Wanted {
+    fn add(&mut self, account: &str, name: &Name) {
+        let (name, account) = lead(account, name);
+        self.0.entry(name).or_default().insert(account);
+    }
+
+    /// An account that is not known may be any.
+    fn has(&self, (name, account): Lead) -> bool {
+        self.0
+            .get(&name)
+            .is_some_and(|it| account.is_none() || it.contains(&account) || it.contains(&None))
+    }
+}
+
+/// Each state with only the resources that these names lead to, directly or through another. Each
+/// name comes with its account, which may be empty.
+pub fn declare_around<'a>(
     stocks: &[Arc<Stock>],
-    names: impl IntoIterator<Item = Name>,
+    names: impl IntoIterator<Item = (&'a str, Name)>,
 ) -> Vec<Declared> {
-    let mut wanted: HashSet<_> = names.into_iter().map(|name| hash(&name)).collect();
+    let mut wanted = Wanted::default();
+    names.into_iter().for_each(|(account, name)| wanted.add(account, &name));
     let (mut taken, mut found) = (BTreeSet::new(), Vec::new());
     loop {
         let mut next = Vec::new();
         for (state, stock) in stocks.iter().enumerate() {
             for (lot, Lot { names, .. }) in stock.lots.iter().enumerate() {
                 let places =
-                    names.iter().filter(|it| wanted.contains(&it.0)).map(|it| (state, lot, it.1));
+                    names.iter().filter(|it| wanted.has(it.0)).map(|it| (state, lot, it.1));
                 next.extend(places.filter(|place| taken.insert(*place)));
             }
         }
@@ -106,9 +132,9 @@ pub fn declare_around(
         let declared = spread(&next, cores(), |&(state, lot, at)| stocks[state].holdings(lot, at));
         for holding in declared.iter().flatten() {
             let delegates = holding.delegates.iter().map(|(_, name)| name);
-            wanted.extend(
-                [&holding.name].into_iter().chain(&holding.parent).chain(delegates).map(hash),
-            );
+            for name in [&holding.name].into_iter().chain(&holding.parent).chain(delegates) {
+                wanted.add(holding.account.as_deref().unwrap_or_default(), name);
+            }
         }
         found.extend(next.into_iter().zip(declared));
     }
@@ -136,8 +162,12 @@ fn outline(resource: &Resource) -> Vec<Holding> {
     })
 }
 
-fn hash(name: &Name) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(name)
+fn lead(account: &str, name: &Name) -> Lead {
+    let hasher = BuildHasherDefault::<DefaultHasher>::default();
+    (
+        hasher.hash_one(name),
+        (!account.is_empty()).then(|| hasher.hash_one(account)).and_then(NonZeroU64::new),
+    )
 }
 
 #[cfg(test)]
@@ -174,7 +204,7 @@ mod tests {
             assert_eq!(json(&stock[0].declare()), json(&eager));
             for holding in &eager.holdings {
                 for name in holding.names() {
-                    let around = declare_around(&stock, [name.clone()]).remove(0);
+                    let around = declare_around(&stock, [("123456789012", name.clone())]).remove(0);
                     assert!(around.addresses.contains(&holding.owner.address), "{name:?}");
                 }
             }

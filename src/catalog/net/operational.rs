@@ -1,6 +1,7 @@
 //! The calls that run, use or copy a resource and leave its configuration alone. Keeping these
 //! lists up is what keeps the net quiet.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use wildmatch::WildMatch;
@@ -69,13 +70,25 @@ const CONFIGURING: &[&str] = &[
 ];
 
 pub fn is_operational(exchange: &Exchange) -> bool {
-    static PATTERNS: LazyLock<[Vec<WildMatch>; 2]> = LazyLock::new(|| {
-        [CALLS, CONFIGURING].map(|it| it.iter().map(|it| WildMatch::new(it)).collect())
+    /// By service, with those for any service under the empty name.
+    static PATTERNS: LazyLock<[BTreeMap<&str, Vec<WildMatch>>; 2]> = LazyLock::new(|| {
+        [CALLS, CONFIGURING].map(|patterns| {
+            let mut by_service = BTreeMap::<_, Vec<_>>::new();
+            for pattern in patterns {
+                let service = pattern.split(':').next().filter(|it| !it.contains('*'));
+                by_service
+                    .entry(service.unwrap_or_default())
+                    .or_default()
+                    .push(WildMatch::new(pattern));
+            }
+            by_service
+        })
     });
     let Exchange { service, event, request, account, .. } = exchange;
     let call = format!("{service}:{event}");
-    let [listed, configuring] =
-        PATTERNS.each_ref().map(|all| all.iter().any(|it| it.matches(&call)));
+    let [listed, configuring] = PATTERNS.each_ref().map(|all| {
+        [*service, ""].iter().filter_map(|it| all.get(it)).flatten().any(|it| it.matches(&call))
+    });
     let by_verb = words(event).first().is_some_and(|verb| VERBS.contains(&verb.as_str()));
     let by_parameters = match call.as_str() {
         // With nothing but the secret's id, it only rotates now.

@@ -3,12 +3,12 @@
 use jiff::Timestamp;
 
 use super::{unresolved, user};
-use crate::cli::console::Console;
+use crate::cli::console::{Console, Format};
 use crate::cli::times;
 use crate::drift::case::Case;
 use crate::drift::finding::{Acknowledgement, Status};
 use crate::drift::journal::Deed;
-use crate::render::inert;
+use crate::render::{inert, name};
 use crate::responder::ledger::amend;
 use crate::responder::ports::{Error, Ledger, Result};
 
@@ -35,6 +35,7 @@ pub async fn run(
     arguments: Arguments,
     cases: &[Case<'_>],
     ledger: &dyn Ledger,
+    format: Format,
     console: &mut Console,
 ) -> Result<()> {
     let Arguments { reason, until, by, withdraw, .. } = arguments;
@@ -64,8 +65,11 @@ pub async fn run(
                 && dossier.record(&finding.id, deed.clone(), Timestamp::now())
         };
         if amend(ledger, &dossier.object.to_string(), record).await? {
-            let done = if withdraw { "is open again" } else { "is acknowledged" };
-            console.print(inert(&format!("{} {done}", finding.short_id())));
+            let status = name(if withdraw { Status::Open } else { Status::Acknowledged });
+            console.print(inert(&match format {
+                Format::Json => serde_json::json!({"id": finding.id, "status": status}).to_string(),
+                _ => format!("{} is now {status}", finding.short_id()),
+            }));
         } else {
             console.error(Error::at(finding.short_id(), "it has just changed; look at it again"));
         }

@@ -68,7 +68,7 @@ pub async fn run(
         Command::Show { id } => show(&find(&id)?, format, console),
         Command::Ack(arguments) => {
             let cases = arguments.ids.iter().map(find).collect::<Result<Vec<_>>>()?;
-            ack::run(arguments, &cases, ledger.as_ref(), console).await?;
+            ack::run(arguments, &cases, ledger.as_ref(), format, console).await?;
         }
         Command::Undo(arguments) => {
             undo::run(&find(&arguments.id)?, arguments, ledger.as_ref(), format, console).await?;

@@ -89,7 +89,7 @@ pub fn judge(dossier: &mut Dossier, context: &Context) -> Effects {
         moved,
     };
     for fact in timeline.keys() {
-        dossier.entries.entry(fact.id(&object)).or_insert_with(|| Entry::new(fact.clone()));
+        dossier.entries.entry(fact.id(&object)).or_insert_with(|| Entry::new(fact.clone()).into());
     }
     let mut weighed = BTreeMap::new();
     for (id, entry) in &mut dossier.entries {

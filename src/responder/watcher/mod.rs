@@ -69,7 +69,7 @@ impl Watcher {
     }
 
     /// An index with only what bears on these objects, which is much quicker to make.
-    pub fn index_around(&self, names: impl IntoIterator<Item = Name>) -> Arc<Index> {
+    pub fn index_around<'a>(&self, names: impl IntoIterator<Item = (&'a str, Name)>) -> Arc<Index> {
         self.index_of(declare_around(&self.stocks, names))
     }
 

@@ -1,6 +1,7 @@
 //! Resources in little memory: their values as the state has them, without keys or indentation.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use super::resource::{Attributes, Resource, Unparsed};
 use crate::terraform::address::{Address, Key};
@@ -11,6 +12,7 @@ pub struct Packed {
     /// Neighbours mostly share their module and provider.
     places: Vec<(Address, String)>,
     rows: Vec<Row>,
+    text: Box<str>,
 }
 
 struct Row {
@@ -19,7 +21,7 @@ struct Row {
     name: Box<str>,
     key: Option<Key>,
     /// A line each for the identity, the sensitive paths and then every value.
-    text: Box<str>,
+    lines: Range<usize>,
 }
 
 /// What many resources have in common.
@@ -33,21 +35,21 @@ impl Packed {
     /// It keeps what the catalogue reads, which is not the provider's source or schema version.
     pub fn new(resources: &[Resource]) -> Self {
         let (mut packed, mut latest) = (Self::default(), HashMap::new());
-        let (mut row, mut keys) = (Vec::new(), String::new());
+        let (mut text, mut keys) = (Vec::with_capacity(1024 * resources.len()), String::new());
         for resource in resources {
             let Resource { address, kind, provider, identity, attributes, sensitive, .. } =
                 resource;
-            row.clear();
+            let start = text.len();
             // Neither write can fail.
-            let _ = serde_json::to_writer(&mut row, identity);
-            row.push(b'\n');
-            let _ = serde_json::to_writer(&mut row, sensitive);
+            let _ = serde_json::to_writer(&mut text, identity);
+            text.push(b'\n');
+            let _ = serde_json::to_writer(&mut text, sensitive);
             keys.clear();
             let mut add = |key: &str, json: &str| {
                 // No provider has such an attribute.
-                if !key.contains('\n') {
+                if key.bytes().all(|byte| byte != b'\n') {
                     keys.extend([key, "\n"]);
-                    add_on_one_line(&mut row, json);
+                    add_on_one_line(&mut text, json);
                 }
             };
             match attributes {
@@ -74,10 +76,11 @@ impl Packed {
                 place: packed.places.len() - 1,
                 name: name.into(),
                 key,
-                text: str::from_utf8(&row).unwrap_or_default().into(),
+                lines: start..text.len(),
             });
         }
-        packed
+        packed.rows.shrink_to_fit();
+        Self { text: str::from_utf8(&text).unwrap_or_default().into(), ..packed }
     }
 
     pub fn len(&self) -> usize {
@@ -94,7 +97,8 @@ impl Packed {
 
     pub fn get(&self, position: usize) -> Option<Resource<'_>> {
         let row = self.rows.get(position)?;
-        let (Shape { kind, keys }, mut lines) = (&self.shapes[row.shape], row.text.split('\n'));
+        let (Shape { kind, keys }, mut lines) =
+            (&self.shapes[row.shape], self.text.get(row.lines.clone())?.split('\n'));
         Some(Resource {
             address: self.address(row),
             kind: kind.into(),
@@ -111,11 +115,12 @@ impl Packed {
 }
 
 /// JSON has line breaks only between its tokens.
-fn add_on_one_line(row: &mut Vec<u8>, json: &str) {
-    row.push(b'\n');
+fn add_on_one_line(text: &mut Vec<u8>, json: &str) {
+    text.push(b'\n');
     if json.starts_with(['{', '[']) {
-        json.split('\n').for_each(|line| row.extend_from_slice(line.trim_ascii().as_bytes()));
+        let lines = json.as_bytes().split(|byte| *byte == b'\n');
+        lines.for_each(|line| text.extend_from_slice(line.trim_ascii_start()));
     } else {
-        row.extend_from_slice(json.as_bytes());
+        text.extend_from_slice(json.as_bytes());
     }
 }
