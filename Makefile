@@ -15,6 +15,7 @@ ORACLE := PYTHONPATH=tests/e2e:tests/oracle MOTO_IAM_LOAD_MANAGED_POLICIES=true 
 
 .PHONY: demo test e2e browser opa shared lint oracle oracle-random coverage schema screenshot package cli
 .PHONY: python-tools terraform-tools policy-tools lint-tools chromium
+.PHONY: cli-test install-test fuzz fuzz-lint workflow-tools fuzz-tools man
 
 demo:
 	@cargo run --locked -- demo
@@ -24,6 +25,26 @@ test: python-tools
 
 e2e: package cli python-tools terraform-tools
 	DRIFTWIRE=$(CLI) scripts/with-moto pytest tests/e2e tests/infra $(PYTEST_FLAGS)
+
+# The command in a shell and on a terminal, its schemas, and all that the docs tell a user to type.
+cli-test: cli python-tools man
+	DRIFTWIRE=$(CLI) PYTHONPATH=tests/e2e scripts/with-moto pytest tests/cli $(PYTEST_FLAGS)
+
+# Installs the last commit from git, and the files as they are from a package. INSTALL_FLAGS=--debug is quicker.
+install-test: terraform-tools
+	scripts/with-tools scripts/install-test $(INSTALL_FLAGS)
+
+FUZZ_TARGETS ?= events state addresses hcl plan
+FUZZ_SECONDS ?= 600
+# No code is unsafe, so no sanitizer is needed, and with none a stable toolchain will do.
+fuzz: export PATH := $(DRIFTWIRE_TOOLS)/fuzz-tools/bin:$(PATH)
+fuzz: fuzz-tools
+	python3 fuzz/seed.py
+	for target in $(FUZZ_TARGETS); do \
+		cargo fuzz run --fuzz-dir fuzz/.crate --sanitizer none $$target fuzz/corpus/$$target -- \
+			-dict=fuzz/dictionaries/$$target.dict -max_total_time=$(FUZZ_SECONDS) -max_len=16384 \
+			-timeout=120 -print_final_stats=1 || exit; \
+	done
 
 # The report, in the Chromium on PATH or the one that CHROMIUM names.
 browser: cli python-tools chromium
@@ -62,11 +83,15 @@ package:
 	cargo build --locked --release --bin bootstrap $(TARGET:%=--target %)
 	python3 scripts/package.py $(CARGO_TARGET_DIR)/$(TARGET:%=%/)release/bootstrap $(PACKAGE) $(ARCH)
 
-lint: python-tools terraform-tools lint-tools
+lint: python-tools terraform-tools lint-tools workflow-tools fuzz-lint
 	cargo fmt --check
 	cargo check --locked --all-targets
 	cargo clippy --locked --all-targets -- -D warnings
 	scripts/with-tools scripts/lint
+
+fuzz-lint:
+	cargo fmt --manifest-path fuzz/.crate/Cargo.toml --check
+	cargo clippy --manifest-path fuzz/.crate/Cargo.toml --locked -- -D warnings
 
 schema: terraform-tools
 	scripts/with-tools python3 scripts/schema.py > src/catalog/schema.tsv.new
@@ -75,5 +100,5 @@ schema: terraform-tools
 cli:
 	cargo build --locked --bin driftwire
 
-python-tools terraform-tools policy-tools lint-tools chromium:
+python-tools terraform-tools policy-tools lint-tools workflow-tools fuzz-tools chromium man:
 	@scripts/install $@

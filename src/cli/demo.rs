@@ -43,6 +43,10 @@ const FRIDAY: &str = include_str!("../../demo/friday.jsonl");
 const MONDAY: &str = include_str!("../../demo/monday.jsonl");
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  driftwire demo
+  driftwire demo --format json | jq .undo")]
 pub struct Arguments {
     #[arg(long, value_enum, default_value_t)]
     format: Format,

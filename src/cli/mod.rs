@@ -2,6 +2,7 @@
 
 mod alert_test;
 mod backfill;
+mod completions;
 mod console;
 mod coverage;
 mod demo;
@@ -9,6 +10,7 @@ mod doctor;
 mod facts;
 mod findings;
 mod judging;
+mod man;
 mod open;
 mod plan;
 mod policy;
@@ -16,20 +18,30 @@ mod redrive;
 mod replay;
 mod report;
 mod scan;
+mod schema;
 mod sift;
 mod tally;
 mod times;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::console::Console;
 use crate::responder::ports::Error;
 
 /// Tells what was changed in AWS by hand, and whether `terraform plan` will ever notice.
 #[derive(Parser)]
-#[command(version, after_help = "Exit status: 0 nothing is open, 2 something is open, 1 error.")]
+#[command(
+    version,
+    after_help = "\
+Examples:
+  driftwire demo
+  driftwire backfill --since 7d --state s3://acme-state/
+  driftwire replay --state terraform.tfstate --source . events.jsonl
+
+Exit status: 0 nothing is open, 2 something is open, 1 error."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -63,6 +75,12 @@ enum Command {
     AlertTest(alert_test::Arguments),
     /// Move a deployment's dead letters back to its event queue
     Redrive(redrive::Arguments),
+    /// Print the JSON Schema of a finding or of driftwire.toml
+    Schema(schema::Arguments),
+    /// Print the script with which a shell completes these commands
+    Completions(completions::Arguments),
+    /// Print the manual page
+    Man(man::Arguments),
 }
 
 /// Runs the command line of this process.
@@ -83,6 +101,15 @@ pub fn main() -> ExitCode {
                 coverage::run(arguments, &mut console);
                 Ok(false)
             }
+            Command::Schema(arguments) => {
+                schema::run(arguments, &mut console);
+                Ok(false)
+            }
+            Command::Completions(arguments) => {
+                completions::run(arguments, Cli::command(), &mut console);
+                Ok(false)
+            }
+            Command::Man(_) => man::run(Cli::command(), &mut console).map(|()| false),
             Command::Scan(arguments) => scan::run(arguments, &mut console).await,
             Command::Findings(arguments) => findings::run(arguments, &mut console).await,
             Command::Report(arguments) => report::run(arguments, &mut console).await,

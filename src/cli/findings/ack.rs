@@ -13,6 +13,10 @@ use crate::responder::ledger::amend;
 use crate::responder::ports::{Error, Ledger, Result};
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  driftwire findings ack 3f9c1a --ledger drift.db --reason 'Open for the migration' --until 7d
+  driftwire findings ack 3f9c1a --ledger drift.db --withdraw")]
 pub struct Arguments {
     /// Each finding's id, or the start of it
     #[arg(required = true, value_name = "ID")]

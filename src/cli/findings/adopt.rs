@@ -13,6 +13,9 @@ use crate::responder::ports::{Error, Result};
 use crate::terraform::source::locate;
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  driftwire findings adopt 3f9c1a --ledger drift.db --source envs/prod")]
 pub struct Arguments {
     /// A finding's id, or the start of it
     pub id: String,

@@ -14,6 +14,10 @@ use crate::text::counted;
 
 /// A list takes commas, and a pattern `*` and `?`.
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  driftwire findings list --ledger drift.db --min-severity high --plan blind
+  driftwire findings list --ledger drift.db --all --since 7d --format json")]
 pub struct Filters {
     /// open, acknowledged, absorbed, ignored or resolved [default: the first three]
     #[arg(long, value_delimiter = ',', value_parser = named::<Status>)]

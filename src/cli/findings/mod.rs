@@ -39,6 +39,7 @@ enum Command {
     /// List findings, the most urgent first
     List(list::Filters),
     /// Show a finding, with its timeline
+    #[command(after_help = "Example:\n  driftwire findings show 3f9c1a --ledger drift.db")]
     Show {
         /// A finding's id, or the start of it
         id: String,

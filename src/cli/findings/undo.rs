@@ -16,6 +16,10 @@ use crate::responder::ports::{Error, Ledger, Result};
 use crate::responder::undo::Undo;
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  driftwire findings undo 3f9c1a --ledger drift.db
+  driftwire findings undo 3f9c1a --ledger dynamodb://driftwire --execute")]
 pub struct Arguments {
     /// A finding's id, or the start of it
     pub id: String,

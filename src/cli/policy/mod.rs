@@ -22,6 +22,9 @@ use crate::responder::ports::{Error, Result};
 use crate::text::{counted, to_utf8};
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  driftwire policy eval --policies policies --state s3://acme-state/")]
 pub struct Arguments {
     #[command(subcommand)]
     command: Command,

@@ -1,0 +1,57 @@
+//! Events decode, and a sound file gives the same records in pieces as it does whole.
+
+use serde::de::IgnoredAny;
+
+use crate::config::Config;
+use crate::event::{self, Actor, Entry};
+use crate::{catalog, text};
+
+/// Each entry's line, and what it holds unless it is broken.
+type Entries = Vec<(usize, Option<String>)>;
+
+pub fn events(input: &[u8]) {
+    let text = text::to_utf8(input.into());
+    let whole = entries(&text, 0);
+    assert!(whole.is_sorted_by_key(|(line, _)| *line));
+    assert!(whole.iter().all(|(line, _)| (1..=breaks(&text) + 1).contains(line)));
+
+    // The cutter sees only as much as has been read.
+    for seen in [text.len() / 2, text.len()] {
+        let Some((end, start)) = event::cut(&text[..seen]) else { continue };
+        let mut pieces = entries(&text[..end], 0);
+        pieces.extend(entries(&text[start..], breaks(&text[..start])));
+        if is_json(&text) && whole.iter().all(|(_, held)| held.is_some()) {
+            assert_eq!(pieces, whole);
+        }
+    }
+}
+
+fn entries(text: &[u8], lines_before: usize) -> Entries {
+    let (config, mut entries) = (Config::default(), Vec::new());
+    event::read(text, &mut |line, entry| {
+        let held = match entry {
+            Entry::Broken(_) => None,
+            Entry::Foreign => Some(String::new()),
+            Entry::Record(record) => {
+                let changes = catalog::decode(&record, &Actor::of(&record, &config));
+                let kind = (record.is_read(), record.is_management_call(), record.error());
+                Some(format!(
+                    "{} {} {kind:?} {:?}",
+                    record.id,
+                    record.time,
+                    changes.map(|it| it.len())
+                ))
+            }
+        };
+        entries.push((lines_before + line, held));
+    });
+    entries
+}
+
+fn breaks(text: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', text).count()
+}
+
+fn is_json(text: &[u8]) -> bool {
+    serde_json::Deserializer::from_slice(text).into_iter::<IgnoredAny>().all(|it| it.is_ok())
+}

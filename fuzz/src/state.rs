@@ -1,0 +1,54 @@
+//! A state declares the same whether it is read whole, packed or in pieces.
+
+use std::hint::black_box;
+
+use crate::catalog::{Lot, Origin, Stock, declare};
+use crate::drift::index::Declared;
+use crate::terraform::state::encrypted::Envelope;
+use crate::terraform::state::pieces::{complete, cut};
+use crate::terraform::state::{State, lineage_in, looks_like_state};
+use crate::text;
+
+pub fn state(input: &[u8]) {
+    let json = text::to_utf8(input.into());
+    black_box((lineage_in(&json), looks_like_state(&json)));
+    // No key is derived: that is slow by design.
+    if let Ok(Some(envelope)) = Envelope::parse(&json) {
+        black_box(envelope.locks());
+        assert_eq!(envelope.open(&[0; 32]), None);
+    }
+    if let Ok(state) = State::parse_all(&json) {
+        black_box((
+            state.outputs(),
+            state.resources.iter().map(|it| (it.typed(), it.marks())).last(),
+        ));
+    }
+    let whole = State::parse(&json).ok().map(|state| {
+        let whole = gist(&declare(&state, origin()));
+        assert_eq!(stocked(vec![Lot::new(&state)]), whole, "packed");
+        whole
+    });
+    if let Some(lots) = in_pieces(&json) {
+        assert_eq!(Some(stocked(lots)), whole, "in pieces");
+    }
+}
+
+/// Nothing where a piece is refused, since the whole is read then.
+fn in_pieces(json: &[u8]) -> Option<Vec<Lot>> {
+    let (end, start) = cut(json)?;
+    let pieces =
+        [complete(json[..end].into(), true, false), complete(json[start..].into(), false, true)];
+    pieces.iter().map(|piece| Some(Lot::new(&State::parse(piece).ok()?))).collect()
+}
+
+fn stocked(lots: Vec<Lot>) -> String {
+    gist(&Stock::new(lots, origin()).declare())
+}
+
+fn gist(declared: &Declared) -> String {
+    serde_json::to_string(&(declared.edition(), &declared.holdings)).unwrap()
+}
+
+fn origin() -> Origin {
+    Origin { location: "main".into(), written: None, facts: None }
+}

@@ -1,0 +1,22 @@
+//! `driftwire completions`.
+
+use clap_complete::{Shell, generate};
+
+use super::console::Console;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  source <(driftwire completions bash)
+  driftwire completions zsh > ~/.zfunc/_driftwire
+  driftwire completions fish > ~/.config/fish/completions/driftwire.fish")]
+pub struct Arguments {
+    shell: Shell,
+}
+
+pub fn run(Arguments { shell }: Arguments, mut cli: clap::Command, console: &mut Console) {
+    // The generator panics where a write fails, as it does on a closed pipe.
+    let mut script = Vec::new();
+    generate(shell, &mut cli, "driftwire", &mut script);
+    console.print(String::from_utf8_lossy(&script).trim_end());
+}
