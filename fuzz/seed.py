@@ -63,7 +63,7 @@ def hcl() -> Iterator[str]:
     yield "\f".join(
         [
             'variable "v" {}\nmodule "m" {\n source = "./child"\n for_each = var.v\n'
-            " t = { for k, v in var.v : upper(k) => \"${v}-%{ if true }a%{ endif }\" }\n}\n",
+            ' t = { for k, v in var.v : upper(k) => "${v}-%{ if true }a%{ endif }" }\n}\n',
             'variable "t" {}\nlocals { t = merge(var.t, { n = 1 + 2 * length(var.t) }) }\n'
             'resource "aws_vpc" "a" {\n tags = local.t\n}\n',
             'v = { a = "b" }\n',

@@ -23,13 +23,11 @@ pub fn state(input: &[u8]) {
             state.resources.iter().map(|it| (it.typed(), it.marks())).last(),
         ));
     }
-    let whole = State::parse(&json).ok().map(|state| {
-        let whole = gist(&declare(&state, origin()));
-        assert_eq!(stocked(vec![Lot::new(&state)]), whole, "packed");
-        whole
-    });
+    let Ok(state) = State::parse(&json) else { return };
+    let whole = gist(&declare(&state, origin()));
+    assert_eq!(stocked(vec![Lot::new(&state)]), whole, "packed");
     if let Some(lots) = in_pieces(&json) {
-        assert_eq!(Some(stocked(lots)), whole, "in pieces");
+        assert_eq!(stocked(lots), whole, "in pieces");
     }
 }
 

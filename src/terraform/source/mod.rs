@@ -99,6 +99,14 @@ impl Walk<'_> {
         let within = |name: &str| format!("{}.{name}", at.block()).trim_start_matches('.').into();
         for block in &scope.module.blocks {
             match (block.kind.as_str(), &block.labels[..]) {
+                // No address could spell it. Terraform before 0.12 took a name such as `1st`.
+                (kind @ ("resource" | "module"), labels)
+                    if !labels.iter().all(|it| is_name(it)) =>
+                {
+                    let prefix = if kind == "module" { "module." } else { "" };
+                    let address = within(&format!("{prefix}{}", labels.join(".")));
+                    self.leave_out(address, "is left out: its name is not valid");
+                }
                 ("resource", [kind, name]) if kind.starts_with("aws_") => {
                     for (key, env) in env.instances(&block.body) {
                         let code =
@@ -113,10 +121,7 @@ impl Walk<'_> {
                 }
                 ("module", [name]) => {
                     if let Some(cause) = self.call(&env, block, at, &[names, &[name]].concat())? {
-                        let address: String = within(&format!("module.{name}"));
-                        if self.facts.opaque.insert(address.clone()) {
-                            self.warnings.push(format!("{address} {cause}"));
-                        }
+                        self.leave_out(within(&format!("module.{name}")), cause);
                     }
                 }
                 ("moved", []) => {
@@ -127,6 +132,12 @@ impl Walk<'_> {
             }
         }
         Ok(())
+    }
+
+    fn leave_out(&mut self, address: String, cause: &str) {
+        if self.facts.opaque.insert(address.clone()) {
+            self.warnings.push(format!("{address} {cause}"));
+        }
     }
 
     /// Walks each instance of a module call, or says why it cannot.
@@ -154,6 +165,10 @@ impl Walk<'_> {
         }
         Ok(None)
     }
+}
+
+fn is_name(label: &str) -> bool {
+    hcl_edit::Ident::try_new(label).is_ok()
 }
 
 /// Where the module that a call names is, if it is there to read.

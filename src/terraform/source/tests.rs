@@ -219,3 +219,17 @@ fn an_error_names_the_file_and_line_but_quotes_nothing() {
     let deep = format!("a = {}", "[".repeat(100_000));
     assert!(try_read(&[("main.tf", &deep)]).unwrap_err().to_string().contains("nest"));
 }
+
+#[test]
+fn a_name_that_no_address_can_spell_is_left_out_with_a_warning() {
+    for name in ["a.b", "a b", "1st", ""] {
+        let code = format!(
+            "resource \"aws_x\" {name:?} {{}}\nmodule {name:?} {{ source = \"./a\" }}\nresource aws_x y {{}}"
+        );
+        let files = [("main.tf", code.as_str()), ("a/main.tf", "resource aws_x z {}")];
+        let (facts, warnings) = try_read(&files).unwrap();
+        assert_eq!(Facts::parse(facts.to_json().as_bytes()).unwrap(), facts);
+        assert_eq!((facts.resources.len(), warnings.len()), (1, 2));
+        assert!(!facts.lacks(&Address::default().child("aws_x", name, None)));
+    }
+}

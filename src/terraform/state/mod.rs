@@ -52,6 +52,16 @@ struct Document<'a> {
     format_version: Option<String>,
     values: Option<shown::Values<'a>>,
     planned_values: Option<&'a RawValue>,
+    #[serde(default)]
+    driftwire_cut: bool,
+}
+
+impl Document<'_> {
+    /// Whether this is a piece that ends anywhere but among the resources of version 4.
+    fn is_cut_wrongly(&self) -> bool {
+        let last = self.resources.as_ref().and_then(|blocks| blocks.last());
+        self.driftwire_cut && !(self.version == Some(4) && last.is_some_and(v4::Block::marks_a_cut))
+    }
 }
 
 impl<'a> State<'a> {
@@ -84,6 +94,7 @@ impl<'a> State<'a> {
         })?;
         let outputs = document.outputs.or(document.values.as_ref().and_then(|it| it.outputs));
         let resources = match document {
+            _ if document.is_cut_wrongly() => return refuse("it cannot be read in pieces"),
             Document { planned_values: Some(_), .. } => {
                 return refuse(
                     "this is a plan; `terraform show -json` without a plan file gives the state",

@@ -24,7 +24,8 @@ pub fn complete(mut piece: Vec<u8>, is_first: bool, is_last: bool) -> Vec<u8> {
         piece.splice(..0, *br#"{"version":4,"lineage":"","resources":["#);
     }
     if !is_last {
-        piece.extend(b"]}");
+        // The marker shows which list the cut fell in.
+        piece.extend(br#",{"mode":"cut","type":"","name":""}],"driftwire_cut":true}"#);
     }
     piece
 }

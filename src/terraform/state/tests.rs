@@ -94,3 +94,18 @@ fn refusals_name_the_cause() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_cut_in_another_list_than_the_resources_is_refused() {
+    let block = r#"{"mode": "managed", "type": "aws_x", "name": "y", "instances": [{}]}"#;
+    for (opening, is_sound) in [
+        (r#""version": 4, "resources""#, true),
+        (r#""version": 4, "resources": [], "others""#, false),
+        (r#""version": 3, "modules": [], "resources""#, false),
+    ] {
+        let json = format!(r#"{{"lineage": "l", {opening}: [{block}, {block}]}}"#);
+        let (end, _) = pieces::cut(json.as_bytes()).unwrap();
+        let first = pieces::complete(json[..end].into(), true, false);
+        assert_eq!(State::parse(&first).is_ok(), is_sound, "{opening}");
+    }
+}

@@ -20,6 +20,13 @@ pub struct Block<'a> {
     instances: Vec<Instance<'a>>,
 }
 
+impl Block<'_> {
+    /// Whether this is what [`super::pieces::complete`] ends a piece with.
+    pub fn marks_a_cut(&self) -> bool {
+        self.mode == "cut"
+    }
+}
+
 #[derive(Deserialize)]
 struct Instance<'a> {
     index_key: Option<Key>,
