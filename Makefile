@@ -13,7 +13,7 @@ PACKAGE := dist/driftwire-lambda$(if $(TARGET),-$(ARCH)).zip
 # The oracle shares its recorder with the end-to-end tests.
 ORACLE := PYTHONPATH=tests/e2e:tests/oracle MOTO_IAM_LOAD_MANAGED_POLICIES=true scripts/with-moto python3 -u
 
-.PHONY: bench demo test e2e browser opa shared lint oracle oracle-random coverage schema screenshot package cli
+.PHONY: demo test bench e2e browser opa shared lint oracle oracle-random plans coverage schema screenshot package cli
 .PHONY: python-tools terraform-tools policy-tools lint-tools chromium
 .PHONY: cli-test install-test fuzz fuzz-lint workflow-tools fuzz-tools man
 
@@ -69,6 +69,10 @@ bench: package python-tools terraform-tools policy-tools
 oracle: python-tools terraform-tools
 	$(ORACLE) tests/oracle $(SUITES) $(if $(ONLY),--only '$(ONLY)')
 	$(MAKE) coverage
+
+# Rebuilds the plans that `driftwire plan` is tested on.
+plans: python-tools terraform-tools
+	$(ORACLE) tests/oracle/plans.py
 
 # Rewrites what is said of each event from the catalogue and the cases.
 coverage:

@@ -6,11 +6,13 @@
 // Pure: no network, files or clock.
 mod catalog;
 mod config;
+mod doctor;
 mod drift;
 mod event;
 mod pieces;
 mod policy;
 mod render;
+mod review;
 mod shape;
 mod terraform;
 mod text;

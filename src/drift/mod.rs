@@ -17,10 +17,10 @@ pub mod journal;
 pub mod judge;
 pub mod log;
 pub mod object;
+pub mod severity;
+pub mod sighting;
 pub mod timeline;
 pub mod verdict;
 
 mod ids;
-mod severity;
-pub mod sighting;
 mod view;

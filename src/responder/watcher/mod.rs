@@ -13,7 +13,8 @@ use super::ports::{Error, Result, Store};
 use crate::catalog::{Stock, declare_around};
 use crate::drift::index::{Declared, Index};
 use crate::drift::object::Name;
-use crate::terraform::facts;
+use crate::terraform::facts::{self, Facts};
+use crate::text::to_utf8;
 use crate::threads::{cores, spread};
 
 const CONCURRENT_READS: usize = 8;
@@ -76,6 +77,21 @@ impl Watcher {
         let mut index = Index::new(states.into_iter().map(Arc::new).collect());
         index.incomplete = self.incomplete;
         index.into()
+    }
+
+    /// The states beside which lie other facts than those that were just read from code.
+    pub async fn outdated_facts(&self) -> BTreeSet<String> {
+        let mut outdated = BTreeSet::new();
+        for (location, (store, known)) in self.known.iter().filter(|it| it.1.1.from_code) {
+            let beside = format!("{location}{}", facts::SUFFIX);
+            if let Some(facts) = known.stock.as_ref().and_then(|it| it.origin().facts.as_deref())
+                && let Ok(bytes) = self.stores[*store].read(&beside, None).await
+                && !Facts::parse(&to_utf8(bytes)).is_ok_and(|it| it.to_json() == facts.to_json())
+            {
+                outdated.insert(location.clone());
+            }
+        }
+        outdated
     }
 
     /// Writes beside each state the facts that were read from code for it, and returns where.
