@@ -18,10 +18,8 @@ pub fn state(input: &[u8]) {
         assert_eq!(envelope.open(&[0; 32]), None);
     }
     if let Ok(state) = State::parse_all(&json) {
-        black_box((
-            state.outputs(),
-            state.resources.iter().map(|it| (it.typed(), it.marks())).last(),
-        ));
+        black_box(state.outputs());
+        state.resources.iter().for_each(|it| drop(black_box((it.typed(), it.marks()))));
     }
     let Ok(state) = State::parse(&json) else { return };
     let whole = gist(&declare(&state, origin()));
