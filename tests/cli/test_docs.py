@@ -8,7 +8,7 @@ from program import ROOT, bash, unknown_words
 
 # How each line that is not run begins, and why it is not.
 NOT_RUN = {
-    "aws ": "the AWS CLI is not among the test tools",
+    "aws ": "these are the AWS CLI's own, and need a real webhook or a running function",
     "cargo install ": "`make install-test` runs it, which takes minutes",
     "make ": "CI runs the targets itself; here they need only exist",
 }
