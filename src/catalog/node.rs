@@ -48,8 +48,10 @@ impl<'a> Node<'a> {
 
     /// Everything at a path, through any lists on the way. An empty list is there, and has nothing.
     pub fn find(self, path: &str) -> Option<Vec<Self>> {
-        let found = || path.split('|').filter_map(|path| self.walk(path));
-        found().find(|nodes| !nodes.iter().all(|node| node.is_blank())).or_else(|| found().next())
+        let mut found = path.split('|').filter_map(|path| self.walk(path));
+        let is_filled = |nodes: &Vec<Self>| !nodes.iter().all(|node| node.is_blank());
+        let first = found.next()?;
+        Some(if is_filled(&first) { first } else { found.find(is_filled).unwrap_or(first) })
     }
 
     fn walk(self, path: &str) -> Option<Vec<Self>> {

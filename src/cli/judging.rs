@@ -12,7 +12,6 @@ use super::open;
 use super::sift::{Kept, Sieve, Sifted};
 use super::tally::{Tally, by_status};
 use crate::drift::case::by_urgency;
-use crate::drift::dossier::Dossier;
 use crate::drift::finding::Status;
 use crate::drift::index::Index;
 use crate::drift::log::Log;
@@ -137,10 +136,7 @@ impl<'a> Judging<'a> {
     }
 
     async fn print(self, judged: &str) -> Result<bool> {
-        let load = async |key: &String| {
-            let dossier = self.ledger.load(key).await?.map(|(dossier, _)| dossier);
-            Ok(dossier.map(Dossier::into_findings).unwrap_or_default())
-        };
+        let load = async |key: &String| self.ledger.findings(key).await;
         let findings = each(&self.ledger.keys(None).await?, self.is_remote, load).await?;
         let findings = by_urgency(findings.iter().flatten(), |finding| finding);
         self.console.findings(&findings, self.format);

@@ -127,7 +127,10 @@ pub fn main() -> ExitCode {
             Command::Facts(arguments) => facts::run(arguments, &mut console).await.map(|()| false),
         }
     };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    // With more threads than cores, jobs finish together and the cores then wait for the next.
+    let runtime = (tokio::runtime::Builder::new_current_thread().enable_all())
+        .max_blocking_threads(crate::threads::cores().max(2))
+        .build();
     let outcome =
         runtime.map_err(|cause| Error::at("cannot start", cause)).and_then(|it| it.block_on(run));
     let something_open = outcome.unwrap_or_else(|error| {

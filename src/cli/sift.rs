@@ -52,7 +52,7 @@ impl Sieve {
     }
 
     fn add(&self, text: &[u8], sifted: &mut Sifted) {
-        event::read(text, &mut |line, entry| {
+        let lines = event::read(text, &mut |line, entry| {
             let (fate, words) = match &entry {
                 Entry::Foreign => (Err(Outcome::Foreign), ""),
                 Entry::Broken(cause) => (Err(Outcome::Broken), cause.as_str()),
@@ -73,7 +73,7 @@ impl Sieve {
                 }
             }
         });
-        sifted.lines += memchr::memchr_iter(b'\n', text).count();
+        sifted.lines += lines;
         sifted.is_blank &= text.trim_ascii_start().is_empty();
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::record::{Record, str_of};
+use super::record::{Identity, Record, str_of};
 use crate::config::Config;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,18 +46,20 @@ const CONTROLLERS: [(&str, &str); 7] = [
 
 impl Actor {
     pub(crate) fn of(record: &Record<'_>, config: &Config) -> Self {
-        let identity = record.identity();
-        let text = |path| identity.pointer(path)?.as_str().filter(|text| !text.is_empty());
-        let (arn, issuer) = (text("/arn"), text("/sessionContext/sessionIssuer/arn"));
+        let json = record.identity();
+        let identity = Identity::parse(&json);
+        let [context, user] =
+            [identity.session_context, identity.on_behalf_of].map(Identity::within);
+        let arn = str_of(&identity.arn);
         let session = arn.and_then(|arn| arn.split_once(":assumed-role/")?.1.split_once('/'));
-        let invoker = text("/invokedBy");
-        let person = text("/sessionContext/sourceIdentity")
+        let invoker = str_of(&identity.invoked_by);
+        let person = str_of(&context.source_identity)
             .or(session.map(|(_, name)| name))
-            .or(text("/userName"))
-            .or(text("/onBehalfOf/userId"))
+            .or(str_of(&identity.user_name))
+            .or(str_of(&user.user_id))
             .or(arn.and_then(|arn| arn.rsplit(['/', ':']).next()))
             .or(invoker)
-            .or(text("/accountId"))
+            .or(str_of(&identity.account_id))
             .unwrap_or("unknown");
 
         let agent = str_of(&record.fields.user_agent).unwrap_or_default();
@@ -67,7 +69,8 @@ impl Actor {
             let role = arn.and_then(|arn| arn.rsplit_once('/')).filter(|_| session.is_some());
             let role = role
                 .map(|(role, _)| role.replacen(":sts:", ":iam:", 1).replacen(":assumed-", ":", 1));
-            if [arn, issuer, role.as_deref()]
+            let issuer = Identity::within(context.session_issuer);
+            if [arn, str_of(&issuer.arn), role.as_deref()]
                 .into_iter()
                 .flatten()
                 .any(|arn| config.is_terraform_principal(arn))

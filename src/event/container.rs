@@ -20,8 +20,9 @@ pub enum Entry<'a> {
     Broken(String),
 }
 
-/// Calls `visit` with the line and content of each entry in `input`.
-pub fn read(input: &[u8], visit: &mut dyn FnMut(usize, Entry<'_>)) {
+/// Calls `visit` with the line and content of each entry in `input`, and returns how many
+/// line breaks that has.
+pub fn read(input: &[u8], visit: &mut dyn FnMut(usize, Entry<'_>)) -> usize {
     let mut reader =
         Reader { input, text: str::from_utf8(input).ok(), visit, counted_to: 0, line: 1 };
     let mut at = reader.skip_blanks(0);
@@ -29,6 +30,7 @@ pub fn read(input: &[u8], visit: &mut dyn FnMut(usize, Entry<'_>)) {
         let next = reader.document(at);
         at = reader.skip_blanks(next);
     }
+    reader.line_at(input.len()) - 1
 }
 
 /// The last place between two documents. Within one, a comma would come between such braces.
@@ -188,10 +190,15 @@ impl<'a> Reader<'a> {
     }
 
     fn emit(&mut self, at: usize, entry: Entry<'_>) {
+        let line = self.line_at(at);
+        (self.visit)(line, entry);
+    }
+
+    fn line_at(&mut self, at: usize) -> usize {
         let passed = self.input.get(self.counted_to..at).unwrap_or_default();
         self.line += memchr::memchr_iter(b'\n', passed).count();
         self.counted_to = self.counted_to.max(at);
-        (self.visit)(self.line, entry);
+        self.line
     }
 
     fn value_at(&self, at: usize) -> serde_json::Result<&'a str> {

@@ -29,7 +29,7 @@ impl<'de: 'a, 'a> Deserialize<'de> for Str<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let json = <&RawValue>::deserialize(deserializer)?.get();
         Ok(Self(match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-            Some(text) if !text.contains('\\') => text.into(),
+            Some(text) if memchr::memchr(b'\\', text.as_bytes()).is_none() => text.into(),
             Some(_) => serde_json::from_str::<String>(json).map_err(D::Error::custom)?.into(),
             None if json.bytes().all(|byte| byte.is_ascii_digit()) => json.into(),
             None => "".into(),
@@ -77,6 +77,31 @@ pub(super) struct Fields<'a> {
     pub quoted: Option<&'a RawValue>,
 }
 
+/// The fields of `userIdentity`, and of the objects within it.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
+pub(super) struct Identity<'a> {
+    pub arn: Option<Str<'a>>,
+    pub account_id: Option<Str<'a>>,
+    pub user_name: Option<Str<'a>>,
+    pub user_id: Option<Str<'a>>,
+    pub invoked_by: Option<Str<'a>>,
+    pub source_identity: Option<Str<'a>>,
+    pub session_context: Option<&'a RawValue>,
+    pub session_issuer: Option<&'a RawValue>,
+    pub on_behalf_of: Option<&'a RawValue>,
+}
+
+impl<'a> Identity<'a> {
+    pub fn parse(json: &'a str) -> Self {
+        json.starts_with('{').then(|| serde_json::from_str(json).ok()).flatten().unwrap_or_default()
+    }
+
+    pub fn within(field: Option<&'a RawValue>) -> Self {
+        Self::parse(field.map_or("", RawValue::get))
+    }
+}
+
 impl<'a> Record<'a> {
     pub(super) fn new(
         fields: &'a Fields<'a>,
@@ -89,7 +114,9 @@ impl<'a> Record<'a> {
             id: str_of(&fields.event_id).map_or_else(|| text::digest([json]).into(), Cow::from),
             time: parse_time(need(&fields.event_time, "eventTime")?)
                 .ok_or("eventTime is not a time such as 2026-01-31T19:00:40Z")?,
-            service: source.split_once(".amazonaws.").map_or(source, |(service, _)| service),
+            service: (source.strip_suffix(".amazonaws.com"))
+                .or_else(|| Some(source.split_once(".amazonaws.")?.0))
+                .unwrap_or(source),
             name: need(&fields.event_name, "eventName")?,
             region: str_of(&fields.aws_region)
                 .or_else(|| str_of(&envelope?.region))
@@ -104,7 +131,9 @@ impl<'a> Record<'a> {
         match self.account {
             // As a number, it has lost its leading zeros.
             Some(account) => format!("{account:0>12}"),
-            None => self.identity()["accountId"].as_str().unwrap_or_default().into(),
+            None => {
+                str_of(&Identity::parse(&self.identity()).account_id).unwrap_or_default().into()
+            }
         }
     }
 
@@ -138,8 +167,9 @@ impl<'a> Record<'a> {
         parse(self.fields.response_elements)
     }
 
-    pub(super) fn identity(&self) -> Value {
-        parse(self.fields.user_identity).unwrap_or_default()
+    /// The JSON of `userIdentity`.
+    pub(super) fn identity(&self) -> Cow<'a, str> {
+        unquoted(self.fields.user_identity)
     }
 
     pub(super) fn has_console_session(&self) -> bool {
@@ -147,12 +177,19 @@ impl<'a> Record<'a> {
     }
 }
 
-/// Exports such as Athena's hold these objects as JSON within a string.
 fn parse(raw: Option<&RawValue>) -> Option<Value> {
-    Some(match serde_json::from_str(raw.map_or("null", RawValue::get)).ok()? {
-        Value::String(quoted) => serde_json::from_str(&quoted).unwrap_or_default(),
-        value => value,
-    })
+    match unquoted(raw) {
+        Cow::Borrowed(json) => serde_json::from_str(json).ok(),
+        Cow::Owned(text) => Some(serde_json::from_str(&text).unwrap_or_default()),
+    }
+}
+
+/// Exports such as Athena's hold objects as JSON within a string.
+fn unquoted(raw: Option<&RawValue>) -> Cow<'_, str> {
+    match raw.map_or("null", RawValue::get) {
+        json if json.starts_with('"') => Cow::Owned(serde_json::from_str(json).unwrap_or_default()),
+        json => json.into(),
+    }
 }
 
 fn is_true(flag: &RawValue) -> bool {

@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use crate::drift::dossier::Dossier;
+use crate::drift::finding::Finding;
 use crate::responder::locked;
 use crate::responder::ports::{Ledger, Put, Result, Row, Shelf};
 
@@ -26,6 +27,10 @@ impl Ledger for MemoryLedger {
             dossiers.insert(key, (dossier.clone(), read + 1));
         }
         Ok(unchanged)
+    }
+
+    async fn findings(&self, key: &str) -> Result<Vec<Finding>> {
+        Ok(locked(&self.0).get(key).into_iter().flat_map(|it| it.0.findings()).cloned().collect())
     }
 
     async fn keys(&self, attention_by: Option<Timestamp>) -> Result<Vec<String>> {

@@ -130,13 +130,7 @@ impl Batch {
 
     /// Files again what was filed without an index. Most of it is in the right place already.
     pub fn reroute(&mut self, index: &Index) {
-        let is_misfiled = |(object, log): &(&Object, &Log)| {
-            log.observations().any(|it| match &index.route(object, &it.change)[..] {
-                [] => false,
-                [(home, change)] => home != *object || *change != it.change,
-                _ => true,
-            })
-        };
+        let is_misfiled = |(object, log): &(&Object, &Log)| is_misfiled(object, log, index);
         let misfiled = spread(&self.0.iter().collect::<Vec<_>>(), cores(), is_misfiled);
         let mut misfiled = misfiled.into_iter();
         let taken: Vec<_> = self.0.extract_if(.., |_, _| misfiled.next() == Some(true)).collect();
@@ -166,4 +160,13 @@ impl Batch {
         };
         routes.into_iter().map(file).collect()
     }
+}
+
+/// Whether the index puts any of an object's observations elsewhere, or spells it otherwise.
+pub(super) fn is_misfiled(object: &Object, log: &Log, index: &Index) -> bool {
+    log.observations().any(|it| match &index.route(object, &it.change)[..] {
+        [] => false,
+        [(home, change)] => home != object || *change != it.change,
+        _ => true,
+    })
 }

@@ -212,6 +212,9 @@ fn rehome(dossier: &mut Dossier, index: &Index) -> Batch {
         return batch;
     }
     let target = dossier.log.alias().map(|name| dossier.object.sibling(name.clone()));
+    if target.is_none() && !intake::is_misfiled(&dossier.object, &dossier.log, index) {
+        return batch;
+    }
     for mut observation in dossier.log.drain() {
         let change = &mut observation.change;
         let home = match &target {

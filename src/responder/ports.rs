@@ -89,6 +89,11 @@ pub trait Ledger: Send + Sync {
     async fn save(&self, dossier: &Dossier, read: u64) -> Result<bool>;
     /// The dossiers that need attention by a given time, or all of them.
     async fn keys(&self, attention_by: Option<Timestamp>) -> Result<Vec<String>>;
+
+    /// One dossier's findings, which a ledger in memory can give without copying the rest.
+    async fn findings(&self, key: &str) -> Result<Vec<Finding>> {
+        Ok(self.load(key).await?.map(|(dossier, _)| dossier.into_findings()).unwrap_or_default())
+    }
 }
 
 /// What the states declare, whether it is all at hand or has to be looked up.

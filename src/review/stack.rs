@@ -157,7 +157,7 @@ fn state(plan: &Plan, picture: &Picture, salt: Option<String>) -> State<'static>
         let marks = salt.as_ref().map(|_| plan.secrets.marks(values)).unwrap_or_default();
         let mut resource = Resource::shown(address.clone(), kind, values, &marks)?;
         resource.provider = plan.configuration.provider(address).into();
-        resource.identity = (*identity).clone();
+        resource.identity = identity.to_string().into();
         Some(resource)
     });
     let resources = resources.collect();

@@ -25,9 +25,7 @@ type Step = (String, Option<Key>);
 impl Address {
     /// `kind` is `module`, or a resource's type.
     pub fn child(&self, kind: &str, name: &str, key: Option<Key>) -> Self {
-        let mut steps = self.0.clone();
-        steps.extend([(kind.into(), None), (name.into(), key)]);
-        Self(steps)
+        Self(self.0.iter().cloned().chain([(kind.into(), None), (name.into(), key)]).collect())
     }
 
     /// The address without any keys, which names a block in the code.

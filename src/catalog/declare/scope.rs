@@ -49,16 +49,26 @@ impl Scopes {
     }
 }
 
+#[derive(Default, serde::Deserialize)]
+struct Identity<'a> {
+    account_id: Option<&'a str>,
+    region: Option<&'a str>,
+}
+
 fn own_scope(resource: &Resource) -> Scope {
     let given = |part: &str| (!part.is_empty() && part != "aws").then(|| part.to_owned());
-    let identity = |key| resource.identity[key].as_str().and_then(given);
-    if let [account @ Some(_), region @ Some(_)] = ["account_id", "region"].map(identity) {
-        return [account, region];
+    let Identity { account_id, region } = match &*resource.identity {
+        "" | "null" => Identity::default(),
+        json => serde_json::from_str(json).unwrap_or_default(),
+    };
+    let [own_account, own_region] = [account_id, region].map(|it| it.and_then(given));
+    if own_account.is_some() && own_region.is_some() {
+        return [own_account, own_region];
     }
     let arn = own_arn(resource).unwrap_or_default();
     let (account, region) = Arn::parse(&arn).map_or(("", ""), |arn| (arn.account, arn.region));
     [
-        identity("account_id").or_else(|| given(account)),
-        identity("region").or_else(|| given(region)).or_else(|| resource.text("region")),
+        own_account.or_else(|| given(account)),
+        own_region.or_else(|| given(region)).or_else(|| resource.text("region")),
     ]
 }

@@ -87,9 +87,9 @@ pub fn is_operational(exchange: &Exchange) -> bool {
     let Exchange { service, event, request, account, .. } = exchange;
     let call = format!("{service}:{event}");
     let [listed, configuring] = PATTERNS.each_ref().map(|all| {
-        [*service, ""].iter().filter_map(|it| all.get(it)).flatten().any(|it| it.matches(&call))
+        || [*service, ""].iter().filter_map(|it| all.get(it)).flatten().any(|it| it.matches(&call))
     });
-    let by_verb = words(event).first().is_some_and(|verb| VERBS.contains(&verb.as_str()));
+    let by_verb = || words(event).first().is_some_and(|verb| VERBS.contains(&verb.as_str()));
     let by_parameters = match call.as_str() {
         // With nothing but the secret's id, it only rotates now.
         "secretsmanager:RotateSecret" => request.find("rotationRules|rotationLambdaARN").is_none(),
@@ -100,5 +100,5 @@ pub fn is_operational(exchange: &Exchange) -> bool {
         }),
         _ => false,
     };
-    (listed || by_verb || by_parameters) && !configuring
+    (by_parameters || listed() || by_verb()) && !configuring()
 }

@@ -20,7 +20,6 @@ use super::dossier::{Dossier, Entry};
 use super::fact::{Aspect, Fact, Seen};
 use super::ids;
 use super::index::Index;
-use super::log::Log;
 use super::timeline::{self, Timeline};
 use super::view::View;
 use crate::config::Config;
@@ -52,11 +51,7 @@ pub type Effects = BTreeMap<String, (Effect, Vec<String>)>;
 
 pub fn judge(dossier: &mut Dossier, context: &Context) -> Effects {
     let mut view = context.index.view(&dossier.object, &dossier.log);
-    let concealed = dossier.log.drain().map(|mut observation| {
-        view.conceal(&mut observation.change);
-        observation
-    });
-    let log: Log = concealed.collect();
+    let log = view.conceal_all(std::mem::take(&mut dossier.log));
     ids::remember(&log, dossier, &view);
     let stale = note_serials(dossier, &view, context.index);
 
@@ -113,7 +108,7 @@ pub fn judge(dossier: &mut Dossier, context: &Context) -> Effects {
         && log.alias().is_none();
     let last_use = dossier.judged_through.or(context.now).filter(|_| forgettable);
     dossier.expires = last_use.and_then(|time| time.saturating_add(UNWATCHED_FOR).ok());
-    dossier.log = pruned;
+    dossier.log = pruned.unwrap_or(log);
     effects
 }
 

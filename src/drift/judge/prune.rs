@@ -13,8 +13,9 @@ use crate::drift::timeline::Timeline;
 /// unresolved findings rest on. That keeps it well within one DynamoDB item.
 const HISTORY: usize = 400;
 
-/// Drops entries that hold nothing, and returns the log without its oldest settled observations.
-pub fn prune(dossier: &mut Dossier, log: &Log, timeline: &Timeline) -> Log {
+/// Drops entries that hold nothing, and returns the log without its oldest settled observations,
+/// if it has too many.
+pub fn prune(dossier: &mut Dossier, log: &Log, timeline: &Timeline) -> Option<Log> {
     let retired = dossier.entries.values().filter(|entry| entry.lapse == Some(Lapse::Retired));
     let mut retired: Vec<_> =
         retired.filter_map(|entry| Some(entry.finding.as_ref()?.last_seen)).collect();
@@ -42,9 +43,8 @@ pub fn prune(dossier: &mut Dossier, log: &Log, timeline: &Timeline) -> Log {
     let keep_from = settled
         .map(|it| it.call.time)
         .nth(HISTORY)
-        .map(|cutoff| replaces.map(|reading| reading.call().time).fold(cutoff, Timestamp::min));
-    let kept = all
-        .into_iter()
-        .filter(|it| Some(it.call.time) >= keep_from || needed.contains(&it.call.id));
-    kept.cloned().collect()
+        .map(|cutoff| replaces.map(|reading| reading.call().time).fold(cutoff, Timestamp::min))?;
+    let kept =
+        all.into_iter().filter(|it| it.call.time >= keep_from || needed.contains(&it.call.id));
+    Some(kept.cloned().collect())
 }

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use super::change::Change;
 use super::fact::{Aspect, Fact, Seen};
 use super::holding::{Held, Holding, Home, Owner, Role, Set};
+use super::log::Log;
 use super::object::Name;
 use crate::shape::{Seal, Value};
 
@@ -61,6 +62,17 @@ impl<'a> View<'a> {
                 first.force(value);
             }
         }
+    }
+
+    pub fn conceal_all(&self, mut log: Log) -> Log {
+        if self.seals.is_empty() {
+            return log;
+        }
+        let concealed = log.drain().map(|mut observation| {
+            self.conceal(&mut observation.change);
+            observation
+        });
+        concealed.collect()
     }
 
     /// Every member that some resource declares, with that resource and its set.

@@ -1,5 +1,6 @@
 //! Resources in little memory: their values as the state has them, without keys or indentation.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -35,27 +36,29 @@ impl Packed {
     /// It keeps what the catalogue reads, which is not the provider's source or schema version.
     pub fn new(resources: &[Resource]) -> Self {
         let (mut packed, mut latest) = (Self::default(), HashMap::new());
-        let (mut text, mut keys) = (Vec::with_capacity(1024 * resources.len()), String::new());
+        let (mut text, mut keys) = (String::with_capacity(1024 * resources.len()), String::new());
         for resource in resources {
             let Resource { address, kind, provider, identity, attributes, sensitive, .. } =
                 resource;
             let start = text.len();
-            // Neither write can fail.
-            let _ = serde_json::to_writer(&mut text, identity);
-            text.push(b'\n');
-            let _ = serde_json::to_writer(&mut text, sensitive);
+            add_line(&mut text, identity);
+            match sensitive[..] {
+                [] => add_line(&mut text, "[]"),
+                _ => add_line(&mut text, &serde_json::to_string(sensitive).unwrap_or_default()),
+            }
             keys.clear();
-            let mut add = |key: &str, json: &str| {
-                // No provider has such an attribute.
-                if key.bytes().all(|byte| byte != b'\n') {
-                    keys.extend([key, "\n"]);
-                    add_on_one_line(&mut text, json);
+            let mut add = |key: &Cow<str>, json: &str| {
+                // No provider has such an attribute, and a borrowed key had no escapes.
+                if !matches!(key, Cow::Owned(key) if key.contains('\n')) {
+                    keys.push_str(key);
+                    keys.push('\n');
+                    add_line(&mut text, json);
                 }
             };
             match attributes {
                 Attributes::Unparsed(all) => all.0.iter().for_each(|(key, json)| add(key, json)),
                 Attributes::Parsed(all) => {
-                    all.iter().for_each(|(key, it)| add(key, &it.to_string()))
+                    all.iter().for_each(|(key, it)| add(&key.clone().into(), &it.to_string()))
                 }
             }
             let shape = latest.entry(kind).or_insert(usize::MAX);
@@ -80,7 +83,7 @@ impl Packed {
             });
         }
         packed.rows.shrink_to_fit();
-        Self { text: str::from_utf8(&text).unwrap_or_default().into(), ..packed }
+        Self { text: text.as_str().into(), ..packed }
     }
 
     pub fn len(&self) -> usize {
@@ -105,22 +108,23 @@ impl Packed {
             provider: self.places[row.place].1.clone(),
             source: Default::default(),
             schema_version: 0,
-            identity: serde_json::from_str(lines.next()?).unwrap_or_default(),
+            identity: lines.next()?.into(),
             sensitive: serde_json::from_str(lines.next()?).ok()?,
             attributes: Attributes::Unparsed(Unparsed(
-                keys.split('\n').map(Into::into).zip(lines).collect(),
+                keys.split_terminator('\n').map(Into::into).zip(lines).collect(),
             )),
         })
     }
 }
 
 /// JSON has line breaks only between its tokens.
-fn add_on_one_line(text: &mut Vec<u8>, json: &str) {
-    text.push(b'\n');
-    if json.starts_with(['{', '[']) {
-        let lines = json.as_bytes().split(|byte| *byte == b'\n');
-        lines.for_each(|line| text.extend_from_slice(line.trim_ascii_start()));
-    } else {
-        text.extend_from_slice(json.as_bytes());
+fn add_line(text: &mut String, mut json: &str) {
+    if let [b'{' | b'[', _, _, ..] = json.as_bytes() {
+        while let Some(end) = memchr::memchr(b'\n', json.as_bytes()) {
+            text.push_str(&json[..end]);
+            json = json[end..].trim_ascii_start();
+        }
     }
+    text.push_str(json);
+    text.push('\n');
 }

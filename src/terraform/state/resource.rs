@@ -55,7 +55,8 @@ pub struct Resource<'a> {
     /// The provider itself: `registry.terraform.io/hashicorp/aws`.
     pub source: Arc<str>,
     pub schema_version: u64,
-    pub identity: Value,
+    /// JSON, or nothing.
+    pub identity: Cow<'a, str>,
     pub(super) attributes: Attributes<'a>,
     /// Paths of keys and indexes.
     pub(super) sensitive: Vec<Vec<Value>>,

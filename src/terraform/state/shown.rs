@@ -40,8 +40,7 @@ struct Instance<'a> {
     /// The shape of the values, with `true` at each that is sensitive.
     #[serde(default)]
     sensitive_values: Value,
-    #[serde(default)]
-    identity: Value,
+    identity: Option<&'a RawValue>,
 }
 
 pub fn resources(values: Values<'_>, wanted: Wanted) -> Vec<Resource<'_>> {
@@ -60,7 +59,7 @@ pub fn resources(values: Values<'_>, wanted: Wanted) -> Vec<Resource<'_>> {
             provider: String::new(),
             source: provider_source(instance.provider_name.as_deref(), instance.kind),
             schema_version: instance.schema_version,
-            identity: instance.identity,
+            identity: instance.identity.map_or("", RawValue::get).into(),
             attributes: Attributes::Unparsed(instance.values.unwrap_or_default()),
             sensitive: marked(&instance.sensitive_values),
         }));
@@ -78,7 +77,7 @@ impl Resource<'static> {
             provider: String::new(),
             source: "".into(),
             schema_version: 0,
-            identity: Value::Null,
+            identity: "".into(),
             attributes: Attributes::Parsed(values.clone()),
             sensitive: marked(marks),
         })

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::flat::{Flat, unflatten};
 use super::resource::{Attributes, Resource};
@@ -63,7 +62,7 @@ fn resource(
         provider: provider_key(entry.provider.as_deref()),
         source: provider_source(None, kind),
         schema_version: 0,
-        identity: Value::Null,
+        identity: "".into(),
         attributes: Attributes::Parsed(attributes),
         sensitive: Vec::new(),
     })

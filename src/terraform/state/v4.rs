@@ -1,7 +1,11 @@
 //! State version 4: Terraform from 0.12 on, and OpenTofu.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::flat::{Flat, unflatten};
 use super::resource::{Attributes, Resource, Unparsed};
@@ -14,8 +18,10 @@ pub struct Block<'a> {
     mode: &'a str,
     #[serde(rename = "type")]
     kind: &'a str,
-    name: String,
-    provider: Option<String>,
+    #[serde(borrow)]
+    name: Cow<'a, str>,
+    /// As JSON. Neighbours mostly share it, so it is seldom unquoted.
+    provider: Option<&'a RawValue>,
     #[serde(default)]
     instances: Vec<Instance<'a>>,
 }
@@ -40,27 +46,25 @@ struct Instance<'a> {
     /// In their place, until the first refresh after an upgrade from version 3.
     attributes_flat: Option<Flat>,
     sensitive_attributes: Option<Vec<Value>>,
-    #[serde(default)]
-    identity: Value,
+    identity: Option<&'a RawValue>,
 }
 
 pub fn resources(blocks: Vec<Block<'_>>, wanted: Wanted) -> Vec<Resource<'_>> {
-    let mut resources = Vec::new();
+    let (mut resources, mut provider) = (Vec::with_capacity(blocks.len()), Provider::default());
     for block in blocks.into_iter().filter(|block| block.mode == "managed" && wanted(block.kind)) {
-        let quoted = block
-            .provider
-            .as_deref()
-            .and_then(|it| it.split_once("provider[\"")?.1.split('"').next());
-        let source = provider_source(quoted, block.kind);
+        provider.become_that_of(&block);
         let module = block.module.unwrap_or_default();
         let current = block.instances.into_iter().filter(|instance| instance.deposed.is_none());
         resources.extend(current.map(|instance| Resource {
             address: module.child(block.kind, &block.name, instance.index_key),
             kind: block.kind.into(),
-            provider: provider_key(instance.provider.as_deref().or(block.provider.as_deref())),
-            source: source.clone(),
+            provider: match &instance.provider {
+                Some(own) => provider_key(Some(own)),
+                None => provider.key.clone(),
+            },
+            source: provider.source.clone(),
             schema_version: instance.schema_version,
-            identity: instance.identity,
+            identity: instance.identity.map_or("", RawValue::get).into(),
             attributes: match instance.attributes {
                 Some(attributes) => Attributes::Unparsed(attributes),
                 None => {
@@ -71,6 +75,29 @@ pub fn resources(blocks: Vec<Block<'_>>, wanted: Wanted) -> Vec<Resource<'_>> {
         }));
     }
     resources
+}
+
+/// The provider of the latest block.
+#[derive(Default)]
+struct Provider<'a> {
+    /// Its JSON, and the first word of the block's type.
+    told_by: Option<(&'a str, Option<&'a str>)>,
+    key: String,
+    source: Arc<str>,
+}
+
+impl<'a> Provider<'a> {
+    fn become_that_of(&mut self, block: &Block<'a>) {
+        let json = block.provider.map_or("", RawValue::get);
+        let told_by = Some((json, block.kind.split('_').next()));
+        if told_by != self.told_by {
+            let text = serde_json::from_str::<String>(json).ok();
+            let quoted =
+                text.as_deref().and_then(|it| it.split_once("provider[\"")?.1.split('"').next());
+            let source = provider_source(quoted, block.kind);
+            *self = Self { told_by, key: provider_key(text.as_deref()), source };
+        }
+    }
 }
 
 /// A step holds an attribute's name, or an index wrapped with its type.
