@@ -58,7 +58,7 @@ opa: cli python-tools policy-tools
 	DRIFTWIRE=$(CLI) OPA=$(DRIFTWIRE_TOOLS)/policy-tools/bin/opa scripts/with-tools pytest tests/opa $(PYTEST_FLAGS)
 
 # Each figure beside its baseline. PARTS="replay load" narrows it. It needs GNU time, and writes
-# 1.5 GB of work to BENCH_DATA.
+# 2.5 GB of work to BENCH_DATA.
 BENCH_DATA ?= $(DRIFTWIRE_TOOLS)/bench
 bench: package python-tools terraform-tools policy-tools
 	cargo build --locked --release --bin driftwire

@@ -10,6 +10,7 @@ PARTS = {
     part.__name__: part
     for part in (
         command.replay,
+        command.memory,
         command.load,
         command.policies,
         deployed.start,

@@ -1,12 +1,13 @@
 """The command line: replaying, loading states, policies, and how they scale."""
 
 import os
+import subprocess
 import sys
 import time
 from pathlib import Path
 
 import work
-from measure import Cost, Table, best, megabytes_in, once
+from measure import Cost, Table, best, megabytes_in, once, race
 
 PARSE = """
 import json, pathlib, sys
@@ -16,33 +17,51 @@ for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
 """
 
 
-def python_parsing(folder: Path) -> float:
-    return best([sys.executable, "-c", PARSE, folder]).seconds
+def python_parsing(folder: Path) -> list[str | Path]:
+    return [sys.executable, "-c", PARSE, folder]
 
 
-def replaying(states: Path, events: Path) -> Cost:
-    return best([os.environ["DRIFTWIRE"], "replay", "--format", "json", "--state", states, events])
+def replaying(states: Path, events: Path) -> list[str | Path]:
+    return [os.environ["DRIFTWIRE"], "replay", "--format", "json", "--state", states, events]
 
 
 def replay(table: Table) -> None:
     states, events = work.states(10_000, 100), work.events(500_000, 10_000)
-    ours = replaying(states, events)
+    ours, theirs, tenth = race(
+        replaying(states, events),
+        python_parsing(events),
+        replaying(states, work.events(50_000, 10_000)),
+    )
     name = f"Replay 500,000 records ({megabytes_in(events):.0f} MB) against 10,000 resources"
     name += f", on {ours.cores:.1f} cores"
-    table.faster(name, ours.seconds, "Python's `json.load`", python_parsing(events), 3)
-    tenth = replaying(states, work.events(50_000, 10_000))
+    table.faster(name, ours.seconds, "Python's `json.load`", theirs.seconds, 3)
     scaling(table, "records", ours, tenth)
+
+
+def memory(table: Table) -> None:
+    """On a small estate, further records find little further drift."""
+    commands = [replaying(work.states(200, 2), work.events(it, 200)) for it in (500_000, 50_000)]
+    whole, tenth = (cost.megabytes for cost in race(*commands))
+    many, few = (subprocess.run(it, capture_output=True).stdout.count(b"\n") for it in commands)
+    table.row(
+        "Peak memory for 500,000 records on 200 resources",
+        f"{whole:.0f} MB, {many} findings",
+        f"A tenth: {tenth:.0f} MB, {few} findings",
+        f"{whole / tenth:.1f} times the memory",
+        "1.5 times",
+        whole <= 1.5 * tenth,
+    )
 
 
 def load(table: Table) -> None:
     events = work.events(1_000, 100_000)
     for count, name in ((1, "one state"), (1_000, "1,000 states")):
         states = work.states(100_000, count)
-        ours = replaying(states, events)
+        ours, theirs = race(replaying(states, events), python_parsing(states))
         name = f"Load 100,000 resources as {name}, and judge 1,000 records"
-        table.faster(name, ours.seconds, "Python's `json.load`", python_parsing(states), 3)
+        table.faster(name, ours.seconds, "Python's `json.load`", theirs.seconds, 3)
         table.below("Its peak memory", ours.megabytes, "The files", megabytes_in(states))
-    scaling(table, "states", ours, replaying(work.states(10_000, 100), events))
+    scaling(table, "states", ours, best(replaying(work.states(10_000, 100), events)))
 
 
 def scaling(table: Table, what: str, whole: Cost, tenth: Cost) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-RUNS = 3
+RUNS = 5
 
 
 @dataclass
@@ -42,6 +42,12 @@ def once(command: Sequence[str | Path], folder: Path | None = None) -> Cost:
 
 def best(command: Sequence[str | Path], folder: Path | None = None) -> Cost:
     return min((once(command, folder) for _ in range(RUNS)), key=lambda cost: cost.seconds)
+
+
+def race(*commands: Sequence[str | Path]) -> list[Cost]:
+    """The best of each. They take turns, so that a busy spell of the machine slows them alike."""
+    rounds = [[once(command) for command in commands] for _ in range(RUNS)]
+    return [min(costs, key=lambda cost: cost.seconds) for costs in zip(*rounds, strict=True)]
 
 
 def megabytes_in(folder: Path) -> float:

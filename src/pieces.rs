@@ -39,7 +39,8 @@ impl<R: Read> Iterator for Pieces<R> {
         loop {
             // A cut may lie across two reads.
             let searched = piece.len().saturating_sub(PIECE / 16);
-            piece.reserve(PIECE);
+            // Most files that need a second read need no third.
+            piece.reserve(if piece.is_empty() { 2 * PIECE } else { PIECE });
             match input.take(PIECE as u64).read_to_end(&mut piece) {
                 Ok(PIECE) if piece.len() as u64 > self.limit.0 => {
                     self.input = None;

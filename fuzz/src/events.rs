@@ -33,7 +33,10 @@ fn entries(text: &[u8], lines_before: usize) -> Entries {
             Entry::Broken(_) => None,
             Entry::Foreign => Some(String::new()),
             Entry::Record(record) => {
-                let changes = catalog::decode(&record, &Actor::of(&record, &config));
+                let changes = {
+                    let actor = Actor::of(&record, &config);
+                    catalog::decode(&record, &|| actor.is_terraform())
+                };
                 let kind = (record.is_read(), record.is_management_call(), record.error());
                 Some(format!(
                     "{} {} {kind:?} {:?}",

@@ -30,7 +30,7 @@ use self::node::Node;
 pub use self::remedies::{APPLY, Difference, adopt, adoption, undo, undo_warnings};
 pub use self::risk::{guards, risk};
 use crate::drift::change::Change;
-use crate::event::{Actor, Record};
+use crate::event::Record;
 
 /// A call and its response, out of their wrappers.
 pub struct Exchange<'a> {
@@ -41,12 +41,13 @@ pub struct Exchange<'a> {
     request: Node<'a>,
     response: Node<'a>,
     account: &'a str,
-    by_terraform: bool,
+    /// Few calls ask, so the actor is not worked out before one does.
+    by_terraform: &'a dyn Fn() -> bool,
 }
 
 /// What a successful write changed: nothing, if it changes nothing that Terraform declares. Returns
 /// `None` if the record does not say, as when its parameters were too large to log.
-pub fn decode(record: &Record<'_>, actor: &Actor) -> Option<Vec<Change>> {
+pub fn decode(record: &Record<'_>, by_terraform: &dyn Fn() -> bool) -> Option<Vec<Change>> {
     let event = unversioned(record.name);
     let request = unwrap(record.request()?, &format!("{event}Request"));
     let response = unwrap(record.response().unwrap_or_default(), &format!("{event}Response"));
@@ -56,7 +57,7 @@ pub fn decode(record: &Record<'_>, actor: &Actor) -> Option<Vec<Change>> {
         request: Node::new(&request),
         response: Node::new(&response),
         account: &record.account(),
-        by_terraform: actor.is_terraform(),
+        by_terraform,
     };
     // EC2 can answer a call that did nothing with `return: false` and no error.
     if exchange.response.text("return").as_deref() == Some("false") {

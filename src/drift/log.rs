@@ -29,6 +29,13 @@ impl Log {
         }
     }
 
+    pub fn merge(&mut self, other: &Self) {
+        match self.is_empty() {
+            true => self.clone_from(other),
+            false => self.extend(other.observations().cloned()),
+        }
+    }
+
     pub fn observations(&self) -> impl Iterator<Item = &Observation> {
         self.0.values().flatten()
     }

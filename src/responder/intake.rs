@@ -75,13 +75,18 @@ impl Write {
         } else if !record.is_management_call() {
             return Err(Outcome::Foreign);
         }
-        let actor = Actor::of(record, config);
-        let mut changes = catalog::decode(record, &actor).ok_or(Outcome::Nameless)?;
+        let actor = || Actor::of(record, config);
+        let mut changes =
+            catalog::decode(record, &|| actor().is_terraform()).ok_or(Outcome::Nameless)?;
         if changes.is_empty() {
             return Err(Outcome::Harmless);
         }
-        let call =
-            Call { id: record.id.to_string(), time: record.time, event: record.name.into(), actor };
+        let call = Call {
+            id: record.id.to_string(),
+            time: record.time,
+            event: record.name.into(),
+            actor: actor(),
+        };
         if catalog::by_design(&call).is_some() {
             changes.retain(|change| !catalog::is_routine(change));
         }
@@ -152,10 +157,11 @@ impl Batch {
             routes.push((fallback.clone(), change));
         }
         let file = |(object, change): (Object, Change)| {
-            self.0
-                .entry(object.clone())
-                .or_default()
-                .add(Observation { call: call.clone(), change });
+            let observation = Observation { call: call.clone(), change };
+            match self.0.get_mut(&object) {
+                Some(log) => log.add(observation),
+                None => self.0.entry(object.clone()).or_default().add(observation),
+            }
             object
         };
         routes.into_iter().map(file).collect()

@@ -87,7 +87,7 @@ impl<'a> Responder<'a> {
             let stored = self.ledger.load(&object.to_string()).await?;
             let (before, revision) = stored.unwrap_or_else(|| (Dossier::new(object.clone()), 0));
             if let Some(effects) =
-                self.advance(hops, &before, revision, observations.clone(), &mut spare).await?
+                self.advance(hops, &before, revision, &observations, &mut spare).await?
             {
                 return Ok(effects);
             }
@@ -101,7 +101,7 @@ impl<'a> Responder<'a> {
         let stored = self.ledger.load(&object.to_string()).await?;
         let dossier = stored.map_or_else(|| Dossier::new(object.clone()), |it| it.0);
         let mut probe = dossier.clone();
-        probe.log.extend(sightings.observations().cloned());
+        probe.log.merge(&sightings);
         let Some(index) = self.states.about(&probe).await? else { return Ok(false) };
         let context = Context { index: &index, config: self.config, now: self.now };
         let (news, meanings) = sighting::news(dossier, &sightings, &context);
@@ -116,7 +116,10 @@ impl<'a> Responder<'a> {
     /// Judges a dossier again, for the time that has passed and the states that have changed.
     pub async fn review(&self, key: &str) -> Result<()> {
         if let Some((before, revision)) = self.ledger.load(key).await?
-            && self.advance(MAX_HOPS, &before, revision, Log::default(), &mut None).await?.is_none()
+            && self
+                .advance(MAX_HOPS, &before, revision, &Log::default(), &mut None)
+                .await?
+                .is_none()
         {
             self.observe(&before.object, Log::default()).await?;
         }
@@ -134,11 +137,11 @@ impl<'a> Responder<'a> {
         hops: usize,
         before: &Dossier,
         revision: u64,
-        mut observations: Log,
+        observations: &Log,
         spare: &mut Option<(String, Arc<Index>)>,
     ) -> Result<Option<Effects>> {
         let mut dossier = before.clone();
-        dossier.log.extend(observations.drain());
+        dossier.log.merge(observations);
         let outline = self.now.map(|_| dossier.outline());
         let index = match spare.take().filter(|it| Some(&it.0) == outline.as_ref()) {
             Some((_, index)) => Some(index),
@@ -168,8 +171,8 @@ impl<'a> Responder<'a> {
             *spare = outline.zip(index);
             return Ok(None);
         }
-        let known: BTreeSet<_> = calls(before).collect();
         if self.now.is_some() {
+            let known: BTreeSet<_> = calls(before).collect();
             locked(&self.fresh).extend(calls(&dossier).filter(|id| !known.contains(id)).cloned());
         }
         if is_leased {

@@ -55,7 +55,7 @@ pub fn decode(exchange: &Exchange) -> Option<Vec<Change>> {
         "create" | "restore" | "request" | "purchase" => Some(call.create(&call.keys_in(response))),
         "delete" | "deregister" if !is_partial => Some(call.edit(&Op::Delete)),
         // It is also how Terraform makes some objects anew after a deletion.
-        "put" if exchange.by_terraform => {
+        "put" if (exchange.by_terraform)() => {
             Some([call.edit(&Op::Ensure), call.edit(&TOUCH)].concat())
         }
         _ => Some(call.edit(&TOUCH)),

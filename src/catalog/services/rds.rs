@@ -148,7 +148,7 @@ fn fixed_storage(declarer: &Declarer, mut instance: Holding) -> Vec<Holding> {
 /// A change that waits for the maintenance window is not in the state that its apply writes.
 #[expect(clippy::ptr_arg, reason = "a row takes this signature")]
 fn deferred(exchange: &Exchange, changes: &mut Vec<Change>) {
-    if exchange.by_terraform && !exchange.request.is_true("applyImmediately") {
+    if (exchange.by_terraform)() && !exchange.request.is_true("applyImmediately") {
         for change in changes.iter_mut().filter(|it| matches!(it.op, Op::Set { .. })) {
             change.op = Op::Touch { attribute: change.op.attribute().map(Into::into) };
         }
