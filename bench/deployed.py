@@ -81,7 +81,7 @@ def first_request(bootstrap: Path) -> float:
 
 def alert(table: Table) -> None:
     with tempfile.TemporaryDirectory() as scratch, deployment() as (function, queue):
-        stack = Stack("bench/stack", Path(scratch, "stack"), state=("states", "main.tfstate"))
+        stack = Stack("bench/estate", Path(scratch, "stack"), state=("states", "main.tfstate"))
         stack.apply()
         theirs = best(["terraform", "plan", "-refresh-only"], stack.folder).seconds
         function.tick()
