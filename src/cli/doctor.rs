@@ -1,7 +1,5 @@
 //! `driftwire doctor`.
 
-use std::path::PathBuf;
-
 use jiff::Timestamp;
 
 use super::console::{Console, Format};
@@ -20,15 +18,8 @@ Examples:
   driftwire doctor --state s3://acme-state/prod/ --skip blind-set
   driftwire doctor --deployment dynamodb://driftwire")]
 pub struct Arguments {
-    /// A state file, a folder of them, or an s3:// prefix. Can be repeated
-    #[arg(long, value_name = "PATH")]
-    state: Vec<String>,
-    /// The root module's folder, or a file from `driftwire facts`
-    #[arg(long, value_name = "DIR")]
-    source: Option<PathBuf>,
-    /// The configuration [default: driftwire.toml, if there is one]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    estate: open::Estate,
     /// Check a live install, given its table as dynamodb://TABLE
     #[arg(long, value_name = "TABLE")]
     deployment: Option<String>,
@@ -41,13 +32,10 @@ pub struct Arguments {
 
 /// Returns whether there is any problem.
 pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
-    let Arguments { state, source, config, deployment, skip, format } = arguments;
+    let Arguments { estate, deployment, skip, format } = arguments;
     let (mut problems, mut examined) = (Vec::new(), Vec::new());
-    if deployment.is_none() || !state.is_empty() || source.is_some() {
-        let config = open::config(config.as_deref(), console)?;
-        let source =
-            source.and_then(|it| open::source(&it, console).map_err(|it| console.error(it)).ok());
-        let watcher = open::states(&state, source, &config, console).await?;
+    if deployment.is_none() || estate.is_named() {
+        let (_, watcher) = estate.open(console).await?;
         let index = watcher.index();
         problems.extend(doctor::examine(&index, &watcher.outdated_facts().await));
         examined.push(counted(index.states().len(), "state"));

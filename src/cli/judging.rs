@@ -1,7 +1,6 @@
 //! What `replay`, `backfill` and `scan` share: gather events, judge them all at once, and print the findings.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
@@ -27,15 +26,8 @@ const CONCURRENT_DOSSIERS: usize = 16;
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// A state file, a folder of them, or an s3:// prefix. Can be repeated
-    #[arg(long, value_name = "PATH")]
-    state: Vec<String>,
-    /// The root module's folder, or a file from `driftwire facts`, for a sure plan verdict
-    #[arg(long, value_name = "DIR")]
-    source: Option<PathBuf>,
-    /// The configuration [default: driftwire.toml, if there is one]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    estate: open::Estate,
     /// Keep findings from run to run, in a SQLite file or dynamodb://TABLE
     #[arg(long)]
     pub ledger: Option<String>,
@@ -60,12 +52,8 @@ pub struct Judging<'a> {
 
 impl<'a> Judging<'a> {
     pub async fn open(flags: Flags, console: &'a mut Console) -> Result<Self> {
-        let Flags { state, source, config, ledger, format, explain } = flags;
-        let config = open::config(config.as_deref(), console)?;
-        // Without the code the same drift is found, so broken code does not stop the run.
-        let source = source
-            .and_then(|path| open::source(&path, console).map_err(|it| console.error(it)).ok());
-        let watcher = open::states(&state, source, &config, console).await?;
+        let Flags { estate, ledger, format, explain } = flags;
+        let (config, watcher) = estate.open(console).await?;
         let is_stored = ledger.is_some();
         let is_remote = ledger.as_ref().is_some_and(|it| it.starts_with("dynamodb://"));
         let ledger = open::ledger(ledger.as_deref()).await?;

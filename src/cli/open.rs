@@ -1,7 +1,7 @@
 //! Opens what the flags name: states, source, configuration and ledger.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::Timestamp;
@@ -21,6 +21,34 @@ use crate::terraform::source;
 use crate::{catalog, text};
 
 const DEFAULT_CONFIG: &str = "driftwire.toml";
+
+#[derive(clap::Args)]
+pub struct Estate {
+    /// A state file, a folder of them, or an s3:// prefix. Can be repeated
+    #[arg(long, value_name = "PATH")]
+    state: Vec<String>,
+    /// The root module's folder, or a file from `driftwire facts`, for a sure plan verdict
+    #[arg(long, value_name = "DIR")]
+    source: Option<PathBuf>,
+    /// The configuration [default: driftwire.toml, if there is one]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl Estate {
+    pub fn is_named(&self) -> bool {
+        !self.state.is_empty() || self.source.is_some()
+    }
+
+    pub async fn open(&self, console: &mut Console) -> Result<(Config, Watcher)> {
+        let config = config(self.config.as_deref(), console)?;
+        // Without the code the same drift is found, so broken code does not stop the run.
+        let facts = (self.source.as_ref())
+            .and_then(|path| source(path, console).map_err(|it| console.error(it)).ok());
+        let watcher = states(&self.state, facts, &config, console).await?;
+        Ok((config, watcher))
+    }
+}
 
 /// The states that the flags name, or else the configuration. Reports each that cannot be read, and
 /// fails if none can.

@@ -196,7 +196,7 @@ fn suggest(message: &str) -> String {
     else {
         return message.into();
     };
-    let likeness = |name: &str| strsim::jaro_winkler(given, name);
+    let likeness = |name: &str| strsim::jaro_winkler(&given.to_lowercase(), name);
     let what = if message.starts_with("unknown field") { "key" } else { "value" };
     match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         Some(nearest) => format!("unknown {what} `{given}`; the nearest is `{nearest}`"),

@@ -13,6 +13,7 @@ fn a_fault_is_told_with_its_line() {
             "line 3: unknown key `adress`; the nearest is `address`",
         ),
         ("[[severity]]\nlevel = 'hgih'", "line 2: unknown value `hgih`; the nearest is `high`"),
+        ("[[severity]]\nlevel = 'HIGH'", "line 2: unknown value `HIGH`; the nearest is `high`"),
         ("\n[[ignore]]\ntag = 'x'", "line 2: this rule needs a `reason`"),
         ("[[ignore]]\nreason = 'x'", "line 1: this rule would match every finding"),
         ("[[ignore]]\nreason = 'x'\nlevel = 'low'", "line 1: `level` belongs"),
