@@ -63,6 +63,18 @@ impl Policy {
         new.map(widening).chain(lost.then_some(Widening::Some)).max()
     }
 
+    /// The text for a call. IAM wants `Version` before `Statement`, and no bare `*` in a role's trust.
+    pub fn for_aws(&self) -> String {
+        let mut statements = self.statements.clone();
+        for statement in statements.iter_mut().filter(|it| it["Resource"].is_null()) {
+            if statement["Principal"] == "*" {
+                statement["Principal"] = json!({"AWS": "*"});
+            }
+        }
+        let head = self.head.iter().rev().map(|(key, value)| format!("{}:{value},", json!(key)));
+        format!(r#"{{{}"Statement":{}}}"#, head.collect::<String>(), json!(statements))
+    }
+
     fn with_effect(&self, effect: &str) -> impl Iterator<Item = &Json> {
         self.statements.iter().filter(move |statement| statement["Effect"] == effect)
     }
@@ -182,6 +194,16 @@ mod tests {
         assert_ne!(policy(plain.clone()), policy(plain[0].clone()));
         assert_eq!(Policy::parse(&policy(plain.clone()).to_string().into()), Some(policy(plain)));
         assert_eq!(Policy::parse(&"not JSON".into()), None);
+    }
+
+    #[test]
+    fn a_call_gets_the_spelling_that_iam_accepts() {
+        let trust = policy(json!({"Action": "sts:AssumeRole", "Principal": {"AWS": "*"}}));
+        assert_eq!(
+            trust.for_aws(),
+            r#"{"Version":"2012-10-17","Statement":[{"Action":"sts:AssumeRole","Principal":{"AWS":"*"}}]}"#
+        );
+        assert_eq!(Policy::parse(&trust.for_aws().into()), Some(trust));
     }
 
     #[test]

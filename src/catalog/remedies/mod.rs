@@ -3,15 +3,18 @@
 mod adopt;
 mod ec2;
 mod hcl;
-mod strays;
+mod members;
+mod settings;
+mod warnings;
 
 pub use self::adopt::adopt;
 pub use self::hcl::adoption;
-use crate::drift::case::Case;
+pub use self::warnings::undo_warnings;
 use crate::drift::claim::Claim;
 use crate::drift::fact::{Fact, Reading, Seen};
 use crate::drift::object::Object;
 use crate::drift::verdict::{Plan, Verdict};
+use crate::shape::Policy;
 
 /// The undo for what only Terraform can put back.
 pub const APPLY: &str = "terraform apply";
@@ -25,37 +28,17 @@ pub struct Difference<'a> {
     pub claim: Option<&'a Claim>,
     pub cause: &'a Reading<'a>,
     pub plan: Plan,
+    /// The declared value of another of the subject's attributes.
+    pub declared: &'a dyn Fn(&str) -> Option<String>,
 }
 
 pub fn undo(difference: &Difference) -> Option<String> {
     let expected = difference.claim.map_or(&Seen::Absent, |claim| &claim.expected);
-    let command = strays::undo(difference, expected).or_else(|| ec2::undo(difference, expected));
+    let command = [members::undo, settings::undo, ec2::undo]
+        .iter()
+        .find_map(|undo| undo(difference, expected));
+    let command = command.or_else(|| settings::restore(difference));
     command.or_else(|| (difference.plan.verdict() == Verdict::Reverts).then(|| APPLY.into()))
-}
-
-/// What to know before running a finding's undo.
-pub fn undo_warnings(case: &Case) -> Vec<&'static str> {
-    let undo = case.finding.undo.as_deref().unwrap_or_default();
-    let begins = |verbs: &[&str]| verbs.iter().any(|verb| undo.starts_with(&format!("aws {verb}")));
-    let warnings = [
-        (
-            begins(&["ec2 stop-instances"]),
-            "this means downtime: the instance is stopped, and loses its instance store and any public address that is not an Elastic IP",
-        ),
-        (
-            begins(&["ec2 revoke-", "ec2 delete-route", "ec2 delete-network-acl-entry"]),
-            "traffic that relies on it may be cut off",
-        ),
-        (
-            begins(&["iam detach-", "iam delete-", "iam remove-"]),
-            "whatever relies on these permissions will be denied",
-        ),
-        (
-            undo.ends_with(APPLY),
-            "an apply also makes every other pending change, and may restart or replace the resource: read its plan first",
-        ),
-    ];
-    warnings.into_iter().filter_map(|(holds, warning)| holds.then_some(warning)).collect()
 }
 
 /// A command of the AWS CLI. Every argument is quoted for a POSIX shell, and free text travels inside
@@ -65,6 +48,23 @@ fn command(difference: &Difference, verb: &str, arguments: &[&str]) -> String {
     let region = ["--region", region].into_iter().filter(|_| !region.is_empty());
     let words: Vec<_> = region.chain(arguments.iter().copied()).map(shell_word).collect();
     format!("aws {verb} {}", words.join(" "))
+}
+
+/// Whether the CLI and a terminal take a text as it is: it is JSON, or else no option, file, address,
+/// shorthand or sealed value.
+fn is_inert(text: &str) -> bool {
+    let is_plain = |it: char| it.is_ascii_alphanumeric() || "-_./:@+=,$# ".contains(it);
+    match text.as_bytes() {
+        [b'{', ..] => serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok(),
+        [b'-', ..] => false,
+        _ => text.chars().all(is_plain) && !text.contains("://"),
+    }
+}
+
+/// A declared value as a call takes it.
+fn spelled(value: &str) -> String {
+    let policy = Policy::parse(&value.into()).filter(|it| !it.statements.is_empty());
+    policy.map_or_else(|| value.into(), |it| it.for_aws())
 }
 
 /// Single quotes throughout, which keeps JSON readable.

@@ -40,7 +40,16 @@ impl Reporter<'_> {
             Aspect::Member(set, _) => set,
             _ => argument.unwrap_or(INGRESS),
         };
-        let difference = Difference { object: self.object, fact, set, claim, cause, plan };
+        let declared = |attribute: &str| {
+            let other =
+                Fact { subject: fact.subject.clone(), aspect: Aspect::Value(attribute.into()) };
+            match self.view.standing(&other, &[], None)?.claim.expected {
+                Seen::Present { value, .. } => value.text().map(Into::into),
+                _ => None,
+            }
+        };
+        let difference =
+            Difference { object: self.object, fact, set, claim, cause, plan, declared: &declared };
         let is_part = fact.subject != self.object.name && !self.view.is_whole(&fact.subject);
         let anew = seen.has_another_id_than(expected);
         let words = |seen: &Seen| {
