@@ -160,7 +160,7 @@ fn known_part(value: &Val) -> (Option<Json>, bool) {
         Val::List(_) | Val::Set(_) => known.map(|(_, element)| element).collect(),
         scalar => return (scalar.json(), false),
     };
-    (Some(part), !value.is_known())
+    (Some(part), entries.iter().any(|(_, element)| element.json().is_none()))
 }
 
 fn ignored_paths(list: &Expression) -> Vec<Vec<String>> {

@@ -221,6 +221,23 @@ fn an_error_names_the_file_and_line_but_quotes_nothing() {
 }
 
 #[test]
+fn a_value_too_deep_to_read_back_is_not_known() {
+    let (open, close) = ("[".repeat(50), "]".repeat(50));
+    let hcl = format!(
+        "locals {{\na = {open}1{close}\nb = {open}local.a{close}\n}}\n\
+         resource aws_x y {{ tags = {{ a = {open}local.b{close}, b = 1 }} }}"
+    );
+    let deep = "[".repeat(122) + &"]".repeat(122);
+    let json = format!(r#"{{"resource":{{"aws_x":{{"y":{{"tags":{{"a":{deep},"b":1}}}}}}}}}}"#);
+    for file in [("main.tf", hcl.as_str()), ("main.tf.json", &json)] {
+        let facts = try_read(&[file]).unwrap().0;
+        assert_eq!(Facts::parse(facts.to_json().as_bytes()).unwrap(), facts);
+        let tags = &code_at(&[file], "aws_x.y").arguments["tags"];
+        assert_eq!((&tags.value, tags.partial), (&Some(json!({"b": "1"})), true));
+    }
+}
+
+#[test]
 fn a_name_that_no_address_can_spell_is_left_out_with_a_warning() {
     for name in ["a.b", "a b", "1st", ""] {
         let code = format!(

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
+/// JSON is read back only to 128 levels, and what stores a value adds its own.
+const MAX_DEPTH: u8 = 64;
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Val {
     Null,
@@ -128,13 +131,18 @@ impl Val {
         self.text()?.parse().ok()
     }
 
-    /// The value as JSON, with every scalar as text, if it is wholly known.
+    /// The value as JSON, with every scalar as text, if it is wholly known and can be stored.
     pub fn json(&self) -> Option<Json> {
+        self.json_within(MAX_DEPTH)
+    }
+
+    fn json_within(&self, depth: u8) -> Option<Json> {
+        let inner = |value: &Self| value.json_within(depth.checked_sub(1)?);
         match self {
             Self::Null => Some(Json::Null),
-            Self::List(elements) | Self::Set(elements) => elements.iter().map(Self::json).collect(),
+            Self::List(elements) | Self::Set(elements) => elements.iter().map(inner).collect(),
             Self::Map(map) => {
-                map.iter().map(|(key, value)| Some((key.clone(), value.json()?))).collect()
+                map.iter().map(|(key, value)| Some((key.clone(), inner(value)?))).collect()
             }
             scalar => scalar.text().map(Json::String),
         }
