@@ -9,6 +9,7 @@ mod config;
 mod doctor;
 mod drift;
 mod event;
+mod json;
 mod pieces;
 mod policy;
 mod render;

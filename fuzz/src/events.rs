@@ -4,6 +4,7 @@ use serde::de::IgnoredAny;
 
 use crate::config::Config;
 use crate::event::{self, Actor, Entry};
+use crate::skimming::skims_truly;
 use crate::{catalog, text};
 
 /// Each entry's line, and what it holds unless it is broken.
@@ -11,6 +12,7 @@ type Entries = Vec<(usize, Option<String>)>;
 
 pub fn events(input: &[u8]) {
     let text = text::to_utf8(input.into());
+    skims_truly(&text);
     let whole = entries(&text, 0);
     assert!(whole.is_sorted_by_key(|(line, _)| *line));
     assert!(whole.iter().all(|(line, _)| (1..=breaks(&text) + 1).contains(line)));

@@ -7,6 +7,7 @@ mod events;
 mod hcl;
 mod mutator;
 mod plan;
+mod skimming;
 mod state;
 
 pub use self::addresses::addresses;
@@ -24,6 +25,8 @@ mod config;
 mod drift;
 #[path = "../../src/event/mod.rs"]
 mod event;
+#[path = "../../src/json/mod.rs"]
+mod json;
 #[path = "../../src/shape/mod.rs"]
 mod shape;
 #[path = "../../src/terraform/mod.rs"]

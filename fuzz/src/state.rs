@@ -4,6 +4,7 @@ use std::hint::black_box;
 
 use crate::catalog::{Lot, Origin, Stock, declare};
 use crate::drift::index::Declared;
+use crate::skimming::skims_truly;
 use crate::terraform::state::encrypted::Envelope;
 use crate::terraform::state::pieces::{complete, cut};
 use crate::terraform::state::{State, lineage_in, looks_like_state};
@@ -11,6 +12,7 @@ use crate::text;
 
 pub fn state(input: &[u8]) {
     let json = text::to_utf8(input.into());
+    skims_truly(&json);
     black_box((lineage_in(&json), looks_like_state(&json)));
     // No key is derived: that is slow by design.
     if let Ok(Some(envelope)) = Envelope::parse(&json) {

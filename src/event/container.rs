@@ -4,9 +4,9 @@ use std::io::Read;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
 
 use super::record::{Fields, Record, str_of};
+use crate::json::{self, Raw};
 use crate::text::json_fault;
 
 /// No real wrapping is deeper than a batch of SQS messages of SNS notifications of envelopes.
@@ -80,9 +80,8 @@ impl<'a> Reader<'a> {
     /// Reads a well-formed object in one pass, and returns where it ends.
     fn object(&mut self, at: usize, depth: usize) -> Option<usize> {
         let text = self.text?.get(at..).filter(|it| it.starts_with('{'))?;
-        let mut values = serde_json::Deserializer::from_str(text).into_iter();
-        let fields = values.next()?.ok()?;
-        let json = &text[..values.byte_offset()];
+        let (fields, length) = json::skim(text)?;
+        let json = &text[..length];
         if let Err(cause) = self.open(&fields, json, at, None, depth) {
             self.emit(at, Entry::Broken(cause));
         }
@@ -177,7 +176,7 @@ impl<'a> Reader<'a> {
         } else if let Some(quoted) = fields.quoted {
             self.unwrap(quoted.get(), Some(at), depth + 1);
         } else {
-            let detail = fields.detail.map(RawValue::get).filter(|it| it.starts_with('{'));
+            let detail = fields.detail.map(Raw::get).filter(|it| it.starts_with('{'));
             let inner: Fields = detail.map(parse).transpose()?.unwrap_or_default();
             let entry = match detail {
                 _ if inner.event_name.is_none() && is_foreign(fields) => Entry::Foreign,
@@ -203,7 +202,7 @@ impl<'a> Reader<'a> {
 
     fn value_at(&self, at: usize) -> serde_json::Result<&'a str> {
         let mut json = serde_json::Deserializer::from_slice(&self.input[at..]);
-        <&RawValue>::deserialize(&mut json).map(RawValue::get)
+        Raw::deserialize(&mut json).map(Raw::get)
     }
 
     /// Files joined with `cat` keep their byte order marks.
@@ -254,7 +253,7 @@ impl<'a> Reader<'a> {
 }
 
 fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, String> {
-    serde_json::from_str(json).map_err(|error| json_fault(&error))
+    json::parse(json).map_err(|error| json_fault(&error))
 }
 
 fn is_foreign(fields: &Fields<'_>) -> bool {

@@ -5,8 +5,9 @@ use std::borrow::Cow;
 
 use jiff::{Timestamp, civil, tz::TimeZone};
 use serde::{Deserialize, Deserializer, de::Error};
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 
+use crate::json::{self, Raw};
 use crate::text;
 
 /// Deliberately not `Debug`: a raw record may hold secrets and must never reach a log.
@@ -27,7 +28,7 @@ pub(super) struct Str<'a>(Cow<'a, str>);
 
 impl<'de: 'a, 'a> Deserialize<'de> for Str<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let json = <&RawValue>::deserialize(deserializer)?.get();
+        let json = Raw::deserialize(deserializer)?.get();
         Ok(Self(match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
             Some(text) if memchr::memchr(b'\\', text.as_bytes()).is_none() => text.into(),
             Some(_) => serde_json::from_str::<String>(json).map_err(D::Error::custom)?.into(),
@@ -56,14 +57,14 @@ pub(super) struct Fields<'a> {
     recipient_account_id: Option<Str<'a>>,
     error_code: Option<Str<'a>>,
     pub user_agent: Option<Str<'a>>,
-    read_only: Option<&'a RawValue>,
-    session_credential_from_console: Option<&'a RawValue>,
-    user_identity: Option<&'a RawValue>,
-    request_parameters: Option<&'a RawValue>,
-    response_elements: Option<&'a RawValue>,
+    read_only: Option<Raw<'a>>,
+    session_credential_from_console: Option<Raw<'a>>,
+    user_identity: Option<Raw<'a>>,
+    request_parameters: Option<Raw<'a>>,
+    response_elements: Option<Raw<'a>>,
 
     // An EventBridge envelope.
-    pub detail: Option<&'a RawValue>,
+    pub detail: Option<Raw<'a>>,
     #[serde(rename = "detail-type")]
     pub detail_type: Option<Str<'a>>,
     pub account: Option<Str<'a>>,
@@ -71,10 +72,10 @@ pub(super) struct Fields<'a> {
 
     /// A trail file or console download, LookupEvents, or SQS's ReceiveMessage.
     #[serde(rename = "Records", alias = "Events", alias = "Messages")]
-    pub list: Option<Vec<&'a RawValue>>,
+    pub list: Option<Vec<Raw<'a>>>,
     /// JSON within a string: LookupEvents, SNS, or SQS.
     #[serde(rename = "CloudTrailEvent", alias = "Message", alias = "Body", alias = "body")]
-    pub quoted: Option<&'a RawValue>,
+    pub quoted: Option<Raw<'a>>,
 }
 
 /// The fields of `userIdentity`, and of the objects within it.
@@ -87,18 +88,18 @@ pub(super) struct Identity<'a> {
     pub user_id: Option<Str<'a>>,
     pub invoked_by: Option<Str<'a>>,
     pub source_identity: Option<Str<'a>>,
-    pub session_context: Option<&'a RawValue>,
-    pub session_issuer: Option<&'a RawValue>,
-    pub on_behalf_of: Option<&'a RawValue>,
+    pub session_context: Option<Raw<'a>>,
+    pub session_issuer: Option<Raw<'a>>,
+    pub on_behalf_of: Option<Raw<'a>>,
 }
 
 impl<'a> Identity<'a> {
     pub fn parse(json: &'a str) -> Self {
-        json.starts_with('{').then(|| serde_json::from_str(json).ok()).flatten().unwrap_or_default()
+        json.starts_with('{').then(|| json::parse(json).ok()).flatten().unwrap_or_default()
     }
 
-    pub fn within(field: Option<&'a RawValue>) -> Self {
-        Self::parse(field.map_or("", RawValue::get))
+    pub fn within(field: Option<Raw<'a>>) -> Self {
+        Self::parse(field.map_or("", Raw::get))
     }
 }
 
@@ -177,7 +178,7 @@ impl<'a> Record<'a> {
     }
 }
 
-fn parse(raw: Option<&RawValue>) -> Option<Value> {
+fn parse(raw: Option<Raw<'_>>) -> Option<Value> {
     match unquoted(raw) {
         Cow::Borrowed(json) => serde_json::from_str(json).ok(),
         Cow::Owned(text) => Some(serde_json::from_str(&text).unwrap_or_default()),
@@ -185,14 +186,14 @@ fn parse(raw: Option<&RawValue>) -> Option<Value> {
 }
 
 /// Exports such as Athena's hold objects as JSON within a string.
-fn unquoted(raw: Option<&RawValue>) -> Cow<'_, str> {
-    match raw.map_or("null", RawValue::get) {
+fn unquoted(raw: Option<Raw<'_>>) -> Cow<'_, str> {
+    match raw.map_or("null", Raw::get) {
         json if json.starts_with('"') => Cow::Owned(serde_json::from_str(json).unwrap_or_default()),
         json => json.into(),
     }
 }
 
-fn is_true(flag: &RawValue) -> bool {
+fn is_true(flag: Raw) -> bool {
     flag.get().trim_matches('"').eq_ignore_ascii_case("true")
 }
 

@@ -54,7 +54,7 @@ impl Envelope {
     /// Nothing, if this is no encrypted state.
     pub fn parse(json: &[u8]) -> Result<Option<Self>, StateError> {
         let has = |key: &[u8]| memchr::memmem::find(json, key).is_some();
-        if !has(b"\"encrypted_data\"") || has(b"\"terraform_version\"") {
+        if has(b"\"terraform_version\"") || !has(b"\"encrypted_data\"") {
             return Ok(None);
         }
         let envelope: Self = serde_json::from_slice(json).map_err(|error| {

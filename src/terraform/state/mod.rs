@@ -13,11 +13,11 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 pub use self::flat::guess_type;
 pub use self::packed::Packed;
 pub use self::resource::Resource;
+use crate::json::{self, Raw};
 use crate::text::json_fault;
 
 #[derive(Debug, thiserror::Error)]
@@ -31,7 +31,7 @@ pub struct State<'a> {
     /// The current objects of the managed resources.
     pub resources: Vec<Resource<'a>>,
     pub terraform_version: Option<String>,
-    outputs: Option<&'a RawValue>,
+    outputs: Option<Raw<'a>>,
 }
 
 /// Which types of resource are read.
@@ -45,13 +45,14 @@ struct Document<'a> {
     #[serde(default)]
     serial: u64,
     terraform_version: Option<String>,
-    outputs: Option<&'a RawValue>,
+    #[serde(borrow)]
+    outputs: Option<Raw<'a>>,
     #[serde(borrow)]
     resources: Option<Vec<v4::Block<'a>>>,
     modules: Option<Vec<v3::Module>>,
     format_version: Option<String>,
     values: Option<shown::Values<'a>>,
-    planned_values: Option<&'a RawValue>,
+    planned_values: Option<Raw<'a>>,
     #[serde(default)]
     driftwire_cut: bool,
 }
@@ -90,8 +91,8 @@ impl<'a> State<'a> {
             return refuse("this is not a Terraform state");
         }
         // Text that is known to be UTF-8 is parsed faster.
-        let parsed = str::from_utf8(json)
-            .map_or_else(|_| serde_json::from_slice(json), serde_json::from_str);
+        let parsed =
+            str::from_utf8(json).map_or_else(|_| serde_json::from_slice(json), json::parse);
         let document: Document<'a> = parsed.map_err(|error| {
             let doubt = if error.is_data() { ", so this is not a Terraform state" } else { "" };
             StateError(format!("line {}: {}{doubt}", error.line(), json_fault(&error)))
@@ -105,7 +106,7 @@ impl<'a> State<'a> {
                 );
             }
             Document { version: Some(4), lineage: Some(_), resources, .. } => {
-                v4::resources(resources.unwrap_or_default(), wanted)
+                v4::resources(resources.unwrap_or_default(), wanted)?
             }
             Document { version: Some(1..=3), modules: Some(modules), .. } => {
                 v3::resources(modules, wanted)

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::{Map, Value, value::RawValue};
+use serde_json::{Map, Value};
 
 use super::flat::guess_types;
+use crate::json::Raw;
 use crate::shape::scalar;
 use crate::terraform::address::Address;
 
@@ -37,7 +38,7 @@ impl<'de: 'a, 'a> Deserialize<'de> for Unparsed<'a> {
 
             fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
                 let mut entries = Vec::with_capacity(24);
-                while let Some((Name(name), json)) = map.next_entry::<_, &RawValue>()? {
+                while let Some((Name(name), json)) = map.next_entry::<_, Raw>()? {
                     entries.push((name, json.get()));
                 }
                 Ok(Unparsed(entries))

@@ -1,17 +1,18 @@
 //! A state as `terraform show -json` prints it.
 
 use serde::Deserialize;
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 
 use super::resource::{Attributes, Resource, Unparsed};
 use super::{Wanted, provider_source};
+use crate::json::Raw;
 use crate::terraform::address::{Address, Key};
 
 #[derive(Deserialize)]
 pub struct Values<'a> {
     #[serde(borrow)]
     root_module: Module<'a>,
-    pub outputs: Option<&'a RawValue>,
+    pub outputs: Option<Raw<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -40,7 +41,7 @@ struct Instance<'a> {
     /// The shape of the values, with `true` at each that is sensitive.
     #[serde(default)]
     sensitive_values: Value,
-    identity: Option<&'a RawValue>,
+    identity: Option<Raw<'a>>,
 }
 
 pub fn resources(values: Values<'_>, wanted: Wanted) -> Vec<Resource<'_>> {
@@ -59,7 +60,7 @@ pub fn resources(values: Values<'_>, wanted: Wanted) -> Vec<Resource<'_>> {
             provider: String::new(),
             source: provider_source(instance.provider_name.as_deref(), instance.kind),
             schema_version: instance.schema_version,
-            identity: instance.identity.map_or("", RawValue::get).into(),
+            identity: instance.identity.map_or("", Raw::get).into(),
             attributes: Attributes::Unparsed(instance.values.unwrap_or_default()),
             sensitive: marked(&instance.sensitive_values),
         }));

@@ -88,6 +88,11 @@ fn refusals_name_the_cause() {
         (r#"{"version": 3, "backend": {}}"#, "not a Terraform state"),
         ("[]", "not a Terraform state"),
         ("{\n\"version\": 4,", "line 2: the JSON is cut short"),
+        (
+            r#"{"version": 4, "lineage": "l", "resources":
+                [{"module": "a b", "mode": "managed", "type": "aws_x", "name": "y"}]}"#,
+            "the module of aws_x.y is not a Terraform address",
+        ),
         (r#"{"version": "hunter2"}"#, "a field has the wrong type"),
     ] {
         let error = State::parse(state.as_bytes()).err().unwrap().to_string();

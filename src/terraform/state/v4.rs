@@ -5,23 +5,23 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::flat::{Flat, unflatten};
 use super::resource::{Attributes, Resource, Unparsed};
-use super::{Wanted, provider_key, provider_source};
+use super::{StateError, Wanted, provider_key, provider_source};
+use crate::json::Raw;
 use crate::terraform::address::{Address, Key};
 
 #[derive(Deserialize)]
 pub struct Block<'a> {
-    module: Option<Address>,
+    /// As JSON, like `provider`. Neighbours mostly share both, so they are seldom parsed.
+    module: Option<Raw<'a>>,
     mode: &'a str,
     #[serde(rename = "type")]
     kind: &'a str,
     #[serde(borrow)]
     name: Cow<'a, str>,
-    /// As JSON. Neighbours mostly share it, so it is seldom unquoted.
-    provider: Option<&'a RawValue>,
+    provider: Option<Raw<'a>>,
     #[serde(default)]
     instances: Vec<Instance<'a>>,
 }
@@ -30,6 +30,15 @@ impl Block<'_> {
     /// Whether this is what [`super::pieces::complete`] ends a piece with.
     pub fn marks_a_cut(&self) -> bool {
         self.mode == "cut"
+    }
+
+    fn module(&self) -> Result<Address, StateError> {
+        let Self { module: Some(json), kind, name, .. } = self else {
+            return Ok(Address::default());
+        };
+        let fault =
+            |_| StateError(format!("the module of {kind}.{name} is not a Terraform address"));
+        serde_json::from_str(json.get()).map_err(fault)
     }
 }
 
@@ -46,14 +55,17 @@ struct Instance<'a> {
     /// In their place, until the first refresh after an upgrade from version 3.
     attributes_flat: Option<Flat>,
     sensitive_attributes: Option<Vec<Value>>,
-    identity: Option<&'a RawValue>,
+    identity: Option<Raw<'a>>,
 }
 
-pub fn resources(blocks: Vec<Block<'_>>, wanted: Wanted) -> Vec<Resource<'_>> {
+pub fn resources(blocks: Vec<Block<'_>>, wanted: Wanted) -> Result<Vec<Resource<'_>>, StateError> {
     let (mut resources, mut provider) = (Vec::with_capacity(blocks.len()), Provider::default());
+    let (mut module_json, mut module) = (None, Address::default());
     for block in blocks.into_iter().filter(|block| block.mode == "managed" && wanted(block.kind)) {
         provider.become_that_of(&block);
-        let module = block.module.unwrap_or_default();
+        if block.module != module_json {
+            (module_json, module) = (block.module, block.module()?);
+        }
         let current = block.instances.into_iter().filter(|instance| instance.deposed.is_none());
         resources.extend(current.map(|instance| Resource {
             address: module.child(block.kind, &block.name, instance.index_key),
@@ -64,7 +76,7 @@ pub fn resources(blocks: Vec<Block<'_>>, wanted: Wanted) -> Vec<Resource<'_>> {
             },
             source: provider.source.clone(),
             schema_version: instance.schema_version,
-            identity: instance.identity.map_or("", RawValue::get).into(),
+            identity: instance.identity.map_or("", Raw::get).into(),
             attributes: match instance.attributes {
                 Some(attributes) => Attributes::Unparsed(attributes),
                 None => {
@@ -74,7 +86,7 @@ pub fn resources(blocks: Vec<Block<'_>>, wanted: Wanted) -> Vec<Resource<'_>> {
             sensitive: instance.sensitive_attributes.iter().flatten().map(path).collect(),
         }));
     }
-    resources
+    Ok(resources)
 }
 
 /// The provider of the latest block.
@@ -88,7 +100,7 @@ struct Provider<'a> {
 
 impl<'a> Provider<'a> {
     fn become_that_of(&mut self, block: &Block<'a>) {
-        let json = block.provider.map_or("", RawValue::get);
+        let json = block.provider.map_or("", Raw::get);
         let told_by = Some((json, block.kind.split('_').next()));
         if told_by != self.told_by {
             let text = serde_json::from_str::<String>(json).ok();
