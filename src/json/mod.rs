@@ -127,7 +127,7 @@ impl<'a> Deserializer<'a> for &mut Skimmer<'a> {
         self.within(*b"[]", |members| visitor.visit_seq(members))
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_str<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
         match self.plain() {
             Some(text) => visitor.visit_borrowed_str(text),
@@ -220,7 +220,7 @@ impl<'a> MapAccess<'a> for Members<'_, 'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_value_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value> {
         self.skimmer.token(b':')?;
         seed.deserialize(&mut *self.skimmer)

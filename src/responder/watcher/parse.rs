@@ -21,6 +21,16 @@ pub async fn whole(json: Vec<u8>) -> Result<Vec<Lot>, StateError> {
     aside(move || lot(&json)).await.map(|lot| vec![lot])
 }
 
+/// The thread that parses it has just read it, so it is in that core's cache.
+pub async fn small(mut input: impl Read + Send + 'static, size: u64) -> Option<Vec<Lot>> {
+    let read = move || {
+        let mut json = Vec::with_capacity(usize::try_from(size).ok()?);
+        input.read_to_end(&mut json).ok()?;
+        lot(&json).ok()
+    };
+    aside(read).await.map(|lot| vec![lot])
+}
+
 /// There are none for a state in another form, or a broken one: only the whole tells what is wrong.
 pub async fn in_pieces(input: impl Read) -> Option<Vec<Lot>> {
     let mut pieces = Pieces::new(input, cut, (8 * LARGE, "it cannot be cut"));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::parse::{LARGE, in_pieces, whole};
+use super::parse::{LARGE, in_pieces, small, whole};
 use crate::catalog::{Lot, Origin, Stock};
 use crate::responder::ports::{Error, Keys, Listed, Result, Sources, Store};
 use crate::terraform::facts::{self, Facts};
@@ -70,7 +70,7 @@ impl Reader {
             error: Some(error),
             ..Known::default()
         };
-        let lots = match self.in_pieces(candidate).await {
+        let lots = match self.directly(candidate).await {
             Some(lots) => lots,
             None => match self.content(candidate).await {
                 Ok(Some(bytes)) => match whole(bytes).await {
@@ -100,11 +100,13 @@ impl Reader {
         Known { stock: Some(Stock::new(lots, origin).into()), ..known }
     }
 
-    /// A large state on disk is never in memory whole. If it cannot be read so, it is read as any other.
-    async fn in_pieces(&self, candidate: &Candidate<'_>) -> Option<Vec<Lot>> {
+    /// A plain state on disk is read where it is parsed, and a large one is never in memory whole.
+    /// If it cannot be read so, it is read as any other.
+    async fn directly(&self, candidate: &Candidate<'_>) -> Option<Vec<Lot>> {
         let Listed { location, size, .. } = candidate.listed;
-        (candidate.must_be_a_state() && (LARGE..=self.max_bytes).contains(size)).then_some(())?;
-        in_pieces(candidate.store.open(location)?).await
+        (candidate.must_be_a_state() && (1..=self.max_bytes).contains(size)).then_some(())?;
+        let file = candidate.store.open(location)?;
+        if *size < LARGE { small(file, *size).await } else { in_pieces(file).await }
     }
 
     /// Addresses repeat across states, so code that was not named for this state has to fit it.
