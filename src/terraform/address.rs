@@ -3,8 +3,11 @@
 use std::fmt::{self, Write};
 use std::str::FromStr;
 
+use hcl_edit::Ident;
 use hcl_edit::expr::{Expression, TraversalOperator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::source::parse_expression;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(untagged)]
@@ -110,18 +113,54 @@ impl Address {
 impl FromStr for Address {
     type Err = &'static str;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        // Most have no keys, and need no parser.
-        let is_plain = |name: &str| {
-            name.starts_with(|it: char| it.is_ascii_alphabetic())
-                && name.bytes().all(|it| it.is_ascii_alphanumeric() || b"_-".contains(&it))
-        };
-        if text.starts_with("module.") && text.split('.').all(is_plain) {
-            return Ok(Self(text.split('.').map(|name| (name.into(), None)).collect()));
+    /// HCL's own parser can take exponential time to refuse an expression, so it gets only strings.
+    fn from_str(mut text: &str) -> Result<Self, Self::Err> {
+        const FAULT: &str = "not a Terraform address";
+        let mut steps = Vec::new();
+        loop {
+            let (step, rest) = first_step(text).ok_or(FAULT)?;
+            steps.push(step);
+            if rest.is_empty() {
+                return Ok(Self(steps));
+            }
+            text = rest.strip_prefix('.').ok_or(FAULT)?;
         }
-        let expression = super::source::parse_expression(text);
-        expression.as_ref().and_then(Self::from_expression).ok_or("not a Terraform address")
     }
+}
+
+/// A step, and the text after it.
+fn first_step(text: &str) -> Option<(Step, &str)> {
+    let (name, rest) = text.split_at(text.find(['.', '[']).unwrap_or(text.len()));
+    Ident::try_new(name).ok()?;
+    let Some(rest) = rest.strip_prefix('[') else { return Some(((name.into(), None), rest)) };
+    let (key, rest) = rest.split_at(string_length(rest).or_else(|| rest.find(']'))?);
+    let key = match key.as_bytes() {
+        b"*" => Key::Any,
+        [b'0'..=b'9', ..] => Key::Index(key.parse().ok()?),
+        [b'"', .., b'"'] if !has_template(key) => {
+            Key::Name(parse_expression(key)?.as_str()?.into())
+        }
+        _ => return None,
+    };
+    Some(((name.into(), Some(key)), rest.strip_prefix(']')?))
+}
+
+/// That of the quoted string that the text begins with.
+fn string_length(text: &str) -> Option<usize> {
+    let mut is_escaped = false;
+    let ends = |byte: u8| {
+        let is_end = byte == b'"' && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+        is_end
+    };
+    Some(text.strip_prefix('"')?.bytes().position(ends)? + 2)
+}
+
+fn has_template(string: &str) -> bool {
+    let opens = |(mark, opening)| {
+        string.match_indices(opening).any(|(at, _)| !string[..at].ends_with(mark))
+    };
+    [('$', "${"), ('%', "%{")].into_iter().any(opens)
 }
 
 impl fmt::Display for Address {
@@ -170,11 +209,22 @@ mod tests {
 
     #[test]
     fn addresses_survive_a_round_trip() {
-        for key in ["plain", "a.b[0]", "say \"hi\"\\", "${x}%{y}", "é\n\u{1b}", "(((["] {
+        for key in ["plain", "a.b[0]", "say \"hi\"\\", "${x}%{y}", "é\n\u{1b}", "(((]", "$${"] {
             let module = Address::default().child("module", "a-b", Some(Key::Name(key.into())));
             let address = module.child("aws_vpc", "main", Some(Key::Index(1)));
             assert_eq!(address.to_string().parse(), Ok(address.clone()), "{address}");
             assert_eq!(address.block(), "module.a-b.aws_vpc.main");
+        }
+    }
+
+    #[test]
+    fn an_expression_is_refused_without_being_parsed() {
+        let slow = "1 - 1 % {".repeat(60);
+        let wrapped = [format!("a[{slow}]"), format!("a[\"${{{slow}\"]"), format!("a * {slow}")];
+        let others =
+            ["", "a.", ".a", "a.0", "a[", "a[b]", "a[+1]", "a[0][1]", "a[\"b]", "a[\"b\"c]"];
+        for text in wrapped.iter().map(String::as_str).chain(others) {
+            assert!(text.parse::<Address>().is_err(), "{text}");
         }
     }
 
