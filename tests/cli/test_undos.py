@@ -5,7 +5,6 @@ The CLI checks the words against the API's model. The call is recorded and taken
 
 import json
 import shlex
-from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -58,13 +57,14 @@ def test_each_undo_resolves_its_finding(suite, tmp_path):
     after, left = undoable()
     known = {it["id"] for it in after}
     with Trail(0) as trail:
-        for round in takewhile(lambda _: left, range(ROUNDS)):
+        for round in range(ROUNDS):
             for step, finding in enumerate(left):
                 type_in(finding["undo"], trail)
                 for at, record in enumerate(trail.take()):
                     time = f"2026-06-01T{round:02}:{step // 12:02}:{step % 12 * 5 + at:02}Z"
                     events.append(record | {"eventTime": time})
-            after, left = undoable()
+            if left:
+                after, left = undoable()
     assert [it["undo"] for it in left] == []
     # Nor does an undo disturb anything else.
     assert [it for it in after if it["id"] not in known] == []
