@@ -38,7 +38,7 @@ const PAGES: [(&str, &str, &str); 24] = [
 /// The resource's own page, or else its history in CloudTrail.
 pub fn resource_url(object: &Object) -> Option<String> {
     let (name, id) = (&object.name, encoded(&object.name.id));
-    let kind = if name.kind == "ec2" { name.id.rsplit_once('-')?.0 } else { &name.kind };
+    let kind = name.kind_or_prefix()?;
     match PAGES.iter().find(|page| page.0 == kind) {
         Some((_, path, "")) => url(object, &format!("{path}{id}"), ""),
         Some((_, path, fragment)) => url(object, path, &format!("{fragment}{id}")),

@@ -36,6 +36,11 @@ impl Name {
         self.kind.split_once(':').map_or("", |(_, noun)| noun)
     }
 
+    /// EC2's objects share one kind, and are told apart by how their ids begin: `sg`, `subnet`.
+    pub fn kind_or_prefix(&self) -> Option<&str> {
+        Some(if self.kind == "ec2" { self.id.rsplit_once('-')?.0 } else { &self.kind })
+    }
+
     /// Whether another object can have this name once this one is gone.
     pub fn is_reusable(&self) -> bool {
         self.kind != "ec2"

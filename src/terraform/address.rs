@@ -209,7 +209,9 @@ mod tests {
 
     #[test]
     fn addresses_survive_a_round_trip() {
-        for key in ["plain", "a.b[0]", "say \"hi\"\\", "${x}%{y}", "é\n\u{1b}", "(((]", "$${"] {
+        for key in
+            ["plain", "a.b[0]", "say \"hi\"\\", "${x}%{y}", "é\n\u{1b}", "((([", "(((]", "$${"]
+        {
             let module = Address::default().child("module", "a-b", Some(Key::Name(key.into())));
             let address = module.child("aws_vpc", "main", Some(Key::Index(1)));
             assert_eq!(address.to_string().parse(), Ok(address.clone()), "{address}");

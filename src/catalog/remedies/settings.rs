@@ -83,8 +83,7 @@ const WAYS: &[Way] = &[
 ];
 
 pub fn undo(difference: &Difference, expected: &Seen) -> Option<String> {
-    let subject = &difference.fact.subject;
-    let kind = if subject.kind == "ec2" { subject.id.rsplit_once('-')?.0 } else { &subject.kind };
+    let kind = difference.fact.subject.kind_or_prefix()?;
     let (Aspect::Value(attribute), Seen::Present { value: Value::Text(value), .. }) =
         (&difference.fact.aspect, expected)
     else {

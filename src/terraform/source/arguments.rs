@@ -153,14 +153,16 @@ fn argument(binding: &Binding, maybe: bool, keep: bool) -> Argument {
 /// As much of a value as is known, and whether elements are missing from it.
 fn known_part(value: &Val) -> (Option<Json>, bool) {
     let (entries, _) = value.entries();
-    let known = entries.iter().filter_map(|(key, element)| Some((key.text(), element.json()?)));
+    let known: Vec<_> =
+        entries.iter().filter_map(|(key, it)| Some((key.text(), it.json()?))).collect();
+    let (is_partial, known) = (known.len() < entries.len(), known.into_iter());
     let part = match value {
         Val::Partial(inner) => return (known_part(inner).0, true),
         Val::Map(_) => known.filter_map(|(key, element)| Some((key?, element))).collect(),
         Val::List(_) | Val::Set(_) => known.map(|(_, element)| element).collect(),
         scalar => return (scalar.json(), false),
     };
-    (Some(part), entries.iter().any(|(_, element)| element.json().is_none()))
+    (Some(part), is_partial)
 }
 
 fn ignored_paths(list: &Expression) -> Vec<Vec<String>> {
