@@ -62,6 +62,15 @@ fn a_file_that_is_something_else_is_left_as_it_is() {
     }
 }
 
+#[test]
+fn a_released_ledger_with_every_field_lists_the_same_findings() {
+    let folder = Folder::new();
+    let ledger = rusqlite::Connection::open(folder.path("l.db")).unwrap();
+    ledger.execute_batch(include_str!("formats/ledger-full-1.sql")).unwrap();
+    let run = folder.run("findings list --all --format json --ledger l.db");
+    assert_eq!(run.says(2, "findings").stdout, include_str!("formats/findings-1.jsonl"));
+}
+
 /// The files in `formats/` were written by the release that introduced each format. Never rewrite them.
 #[test]
 fn the_first_formats_still_open() {

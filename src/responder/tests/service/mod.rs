@@ -8,3 +8,5 @@ mod index;
 mod live;
 mod simulation;
 mod site;
+#[path = "../stored_formats.rs"]
+mod stored_formats;
