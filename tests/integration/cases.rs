@@ -1,13 +1,21 @@
 //! The oracle's cases: edits that were really made, each with the verdict of a real plan.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::run::{Folder, lines};
 
 const SECRET: &str = "CANARY-7f3a91";
+/// One line for each case: `["SUITE/CASE", FINDINGS]`. Each finding is `[id, verdict with source,
+/// verdict without source, item, expected, actual]`. The released binary wrote the first lines.
+///
+/// To add a case, run the tests: the failure prints its line. Check the values, and paste it in.
+/// `make oracle` gives a suite's resources new ids, so that suite's lines then need replacing too.
+/// Any other change of a finding id is a bug, because users keep these ids.
+const PINNED: &str = include_str!("case-findings.jsonl");
 
 /// A folder of `tests/cases`, in a scratch folder of its own.
 struct Suite {
@@ -69,10 +77,26 @@ fn rests_on(finding: &Value, case: &Value) -> bool {
         .any(|event| list(&finding["event_ids"]).contains(&event["eventID"]))
 }
 
+/// Whether `part` is in `text` without splitting a word or number, so "30" is not in "ttl=300".
+fn has_whole_words(text: &str, part: &str) -> bool {
+    let splits_a_word = |position: usize| {
+        text[..position].ends_with(char::is_alphanumeric)
+            && text[position..].starts_with(char::is_alphanumeric)
+    };
+    if part.is_empty() {
+        return text.is_empty();
+    }
+    text.match_indices(part)
+        .any(|(start, _)| !splits_a_word(start) && !splits_a_word(start + part.len()))
+}
+
+/// A case may name only the part of a long value that its edit changed, such as one action of a
+/// policy. [`PINNED`] has every value in full.
 fn is_the_fact(wanted: &Value, finding: &Value) -> bool {
     let shows = |fields: &[&str], part: &Value| {
-        let part = part.as_str().unwrap_or_default();
-        fields.iter().any(|field| finding[field].as_str().unwrap_or_default().contains(part))
+        let Some(part) = part.as_str() else { return part.is_null() };
+        let mut texts = fields.iter().map(|field| finding[field].as_str().unwrap_or_default());
+        texts.any(|text| has_whole_words(text, part))
     };
     let same = |field| wanted[field].is_null() || wanted[field] == finding[field];
     ["address", "kind", "attribute", "severity"].into_iter().all(same)
@@ -121,6 +145,7 @@ fn with_source_each_finding_has_the_plans_verdict() {
 }
 
 /// State holds neither `ignore_changes`, nor whether members that have no other home are inline.
+/// So `unknown` passes here, and the next test says which findings may have it.
 #[test]
 fn without_source_the_same_drift_is_found_and_no_verdict_contradicts_the_plan() {
     each_suite(|suite| {
@@ -129,6 +154,54 @@ fn without_source_the_same_drift_is_found_and_no_verdict_contradicts_the_plan() 
             [&Value::Null, &it["plan"], &"ignored".into()].contains(&&wanted["plan"])
                 || it["plan"] == "unknown"
         })
+    });
+}
+
+#[test]
+fn each_finding_keeps_its_id_its_verdicts_and_its_whole_values() {
+    const FILE: &str = "tests/integration/case-findings.jsonl";
+    let pinned = lines(PINNED);
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
+    let name_of = |line: &Value| line[0].as_str().unwrap().to_owned();
+    for name in pinned.iter().map(name_of) {
+        let suite = name.split_once('/').unwrap().0;
+        assert!(root.join(suite).is_dir(), "{name} no longer exists. Remove it from {FILE}");
+    }
+
+    each_suite(|suite| {
+        let mut with_source =
+            suite.replay("--state before.tfstate --source . applied.jsonl edits.json");
+        with_source.sort_by_key(|finding| finding["id"].to_string());
+        let without_source = suite.replay("--state before.tfstate applied.jsonl edits.json");
+        let pin = |finding: &Value| {
+            let id = &finding["id"];
+            let other = without_source.iter().find(|other| other["id"] == *id);
+            assert!(other.is_some(), "{}: without source there is no finding {id}", suite.name);
+            let other = other.unwrap();
+            let values = ["item", "expected", "actual"].map(|field| {
+                assert_eq!(finding[field], other[field], "{}: {field} of {id}", suite.name);
+                &finding[field]
+            });
+            json!([id, finding["plan"], other["plan"], values[0], values[1], values[2]])
+        };
+
+        let prefix = format!("{}/", suite.name);
+        let ours = pinned.iter().map(|line| (name_of(line), line));
+        let mut left: BTreeMap<_, _> = ours.filter(|(name, _)| name.starts_with(&prefix)).collect();
+        let mut faults = Vec::new();
+        for case in &suite.cases {
+            let name = format!("{prefix}{}", case["name"].as_str().unwrap());
+            let findings = with_source.iter().filter(|finding| rests_on(finding, case));
+            let line = json!([name, findings.map(pin).collect::<Vec<_>>()]);
+            match left.remove(&name) {
+                Some(old) if *old == line => {}
+                Some(old) => faults.push(format!("{FILE} has\n{old}\nbut the case gives\n{line}")),
+                None => faults.push(format!("check this new line, and add it to {FILE}:\n{line}")),
+            }
+        }
+        let gone =
+            left.keys().map(|name| format!("{name} no longer exists. Remove it from {FILE}"));
+        faults.into_iter().chain(gone).collect()
     });
 }
 
