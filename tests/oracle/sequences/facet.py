@@ -11,17 +11,13 @@ from plan import leaves
 class Fact:
     """Something that really differs from what is declared."""
 
-    # What the cloud has, or None where it is gone.
-    now: object
+    # What the cloud has, in the words of a finding, or None where it is gone.
+    now: str | None
     # Whether the real plan proposes anything about it.
     planned: bool
 
     def fits(self, finding):
-        if self.planned != (finding["plan"] == "reverts"):
-            return False
-        if self.now is None or finding["actual"] is None:
-            return self.now is None and finding["actual"] is None
-        return str(self.now).lower() in str(finding["actual"]).lower()
+        return self.planned == (finding["plan"] == "reverts") and self.now == finding["actual"]
 
 
 class Facet:
@@ -52,7 +48,13 @@ class Facet:
 
     def facts(self, key, changes):
         now = self.final.get(key)
-        return [] if now == self.declared.get(key) else [Fact(now, self.planned(key, changes))]
+        if now == self.declared.get(key):
+            return []
+        return [Fact(None if now is None else self.in_words(key, now), self.planned(key, changes))]
+
+    def in_words(self, _key, value):
+        """The whole of a finding's `actual` for this value."""
+        return str(value).lower() if isinstance(value, bool) else str(value)
 
     def allows(self, key, facts, findings):
         """Whether findings that are not one for each fact still say all that the records can."""

@@ -114,6 +114,10 @@ class Rules(Facet):
             self.moved.add(port)
         return "modify by id"
 
+    def in_words(self, port, rule):
+        words = f"tcp {port} {'to' if self.direction == 'egress' else 'from'} {rule.cidr}"
+        return f'{words} "{rule.description}"' if rule.description else words
+
     def is_about(self, port, finding):
         by_id = self.declared_ids.get(port) == finding["item"] is not None
         return by_id or super().is_about(port, finding)
@@ -160,11 +164,11 @@ class Rules(Facet):
         if was and (is_edited or was.cidr == now.cidr):
             # Only the newer resource knows its rule by id.
             is_lost = not same_id and self.home in ("separate", "exclusive")
-            return [Fact(now.cidr, own)] if was != now or is_lost else []
+            return [Fact(self.in_words(port, now), own)] if was != now or is_lost else []
 
         exclusive = self.it.address("aws_vpc_security_group_rules_exclusive")
         swept = moves_member(changes, exclusive, f"{self.direction}_rule_ids", self.ids[port])
-        return [Fact(now.cidr, inline or swept)] + [Fact(None, own)] * bool(was)
+        return [Fact(self.in_words(port, now), inline or swept)] + [Fact(None, own)] * bool(was)
 
 
 class Routes(Facet):
@@ -210,6 +214,10 @@ class Routes(Facet):
         call(RouteTableId=self.id, DestinationCidrBlock=destination, **target[new])
         return verb
 
+    def in_words(self, destination, target):
+        type = {"igw": "aws_internet_gateway", "nat": "aws_nat_gateway"}[target]
+        return f"{destination}: {self.it.id(f'{type}.shared')}"
+
     def planned(self, destination, changes):
         own = destination == self.DECLARED and self.it.address("aws_route") in changes
         return own or moves_member(changes, self.address, "route", destination)
@@ -253,6 +261,9 @@ class Attachments(Facet):
         verb = "attach" if new else "detach"
         getattr(self.aws.iam, f"{verb}_role_policy")(RoleName=self.id, PolicyArn=self.PREFIX + name)
         return verb
+
+    def in_words(self, name, _value):
+        return self.PREFIX + name
 
     def planned(self, name, changes):
         exclusive = self.it.address("aws_iam_role_policy_attachments_exclusive")
