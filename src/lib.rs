@@ -2,32 +2,83 @@
 //!
 //! The `driftwire` command and the Lambda's `bootstrap` are [`cli::main`] and [`lambda::main`].
 //! The stable interfaces are the command line, the JSON of a [`Finding`] and the Terraform module.
+//!
+//! The modules are declared below in layers. Each one imports only from those declared before it,
+//! and `tests/layers.rs` checks that. `docs/architecture.md` follows an event through them.
 
-// Pure: no network, files or clock.
-mod catalog;
-mod config;
-mod doctor;
-mod drift;
-mod event;
-mod json;
-mod pieces;
-mod policy;
-mod render;
-mod review;
-mod shape;
+// Pure code: no network, files or clock.
+
+// Text, JSON and thread helpers that know nothing of Terraform or AWS.
+mod util;
+
+// The plain data that every other module shares.
+mod model;
+
+// Reads Terraform's states, plans and code.
 mod terraform;
-mod text;
 
-// The one use case, and its adapters.
-mod aws;
-mod local;
+// `driftwire.toml`.
+mod config;
+
+// Reads CloudTrail records.
+mod event;
+
+// Knowledge of AWS: what each API call changes, and what each resource type declares.
+mod catalog;
+
+// What is stored about each AWS resource.
+mod ledger;
+
+// Works out how to undo a change, or adopt it in the code.
+mod remedy;
+
+// Compares changes with the states, and makes findings.
+mod drift;
+
+// Runs Rego policies.
+mod policy;
+
+// Compares a Terraform plan with the ledger.
+mod review;
+
+// The checks of `driftwire doctor`.
+mod doctor;
+
+// Formats findings and reports for people.
+mod render;
+
+// The application. It reaches the outside world only through the traits in `ports`.
+
+// The traits for storage, AWS and the clock.
+mod ports;
+
+// Finds, reads and indexes states.
+mod states;
+
+// Sends alerts to the sinks.
+mod alerts;
+
+// Takes an event from arrival to alert.
 mod responder;
-mod sinks;
-mod threads;
 
-pub mod cli;
+// Adapters, which implement those traits.
+
+// S3, DynamoDB, CloudTrail and the other AWS services.
+mod aws;
+
+// Files, SQLite and memory.
+mod local;
+
+// Chat and webhook sinks.
+mod sinks;
+
+// The two programs.
+
 pub mod lambda;
 
-pub use drift::finding::{Acknowledgement, Finding, Kind, Severity, Status};
-pub use drift::verdict::{Basis, Verdict};
-pub use event::{Actor, Via};
+pub mod cli;
+
+#[cfg(test)]
+mod tests;
+
+pub use model::{Acknowledgement, Actor, Basis, Finding, Kind, Severity, Status, Verdict, Via};

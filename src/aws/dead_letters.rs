@@ -4,7 +4,7 @@
 use aws_sdk_sqs::Client;
 
 use super::{Aws, failure};
-use crate::responder::ports::Result;
+use crate::ports::Result;
 
 pub struct DeadLetters {
     client: Client,

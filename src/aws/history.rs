@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use tokio::sync::Mutex;
 
 use super::{Aws, failure};
-use crate::responder::ports::{Error, History, Page, Result, Stream};
+use crate::ports::{Error, History, Page, Result, Stream};
 
 pub struct CloudTrail {
     aws: Aws,

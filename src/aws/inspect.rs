@@ -7,7 +7,7 @@ use aws_sdk_sqs::types::QueueAttributeName as Attribute;
 
 use super::{Aws, failure};
 use crate::doctor::deployment::{Queue, Rule, Trail};
-use crate::responder::ports::Result;
+use crate::ports::Result;
 
 /// Those of other regions and of the organisation too, if they cover this region.
 pub async fn trails(aws: &Aws, region: &str) -> Result<Vec<Trail>> {

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use aws_sdk_kms::primitives::Blob;
 
 use super::{Aws, Secret, failure};
-use crate::responder::ports::{Error, Keys, Result};
+use crate::ports::{Error, Keys, Result};
 
 const PASSPHRASE: &str = "DRIFTWIRE_STATE_PASSPHRASE";
 

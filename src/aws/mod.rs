@@ -3,6 +3,7 @@
 mod dead_letters;
 mod dynamodb;
 mod history;
+mod http;
 pub mod inspect;
 mod keys;
 mod query;
@@ -26,13 +27,14 @@ use tokio::sync::OnceCell;
 pub use self::dead_letters::DeadLetters;
 pub use self::dynamodb::Table;
 pub use self::history::CloudTrail;
+pub use self::http::http_client;
 pub use self::keys::StateKeys;
 pub use self::query::{Access, QueryApi};
 pub use self::s3::S3Store;
 pub use self::secret::Secret;
 pub use self::sinks::AwsSink;
 pub use self::trail_files::trail_files;
-use crate::responder::ports::Error;
+use crate::ports::Error;
 
 /// Credentials, region and endpoints, from the usual places.
 #[derive(Clone)]

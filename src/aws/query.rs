@@ -12,12 +12,10 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value as Json;
 use tokio::sync::{Mutex, OnceCell};
 
-use super::{Aws, root_cause, xml};
+use super::{Aws, http_client, root_cause, xml};
 use crate::catalog::live::Request;
-use crate::drift::object::Object;
-use crate::responder::ports::{Cloud, Error, Result, Shelf};
-use crate::responder::service::Deployment;
-use crate::sinks::http_client;
+use crate::model::Object;
+use crate::ports::{Cloud, Deployment, Error, Result, Shelf};
 
 const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
 const TRIES: u32 = 6;

@@ -13,8 +13,8 @@ use jiff::Timestamp;
 use super::dynamodb::LockTable;
 use super::{Aws, failure, root_cause};
 use crate::config::Bucket;
-use crate::responder::ports::{Error, Listed, Result, Store};
-use crate::responder::watcher::LOCK_SUFFIX;
+use crate::ports::{Error, Listed, Result, Store};
+use crate::states::LOCK_SUFFIX;
 use crate::terraform::facts;
 
 pub struct S3Store {

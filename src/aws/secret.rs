@@ -1,7 +1,7 @@
 //! A secret in SSM Parameter Store or Secrets Manager.
 
 use super::{Aws, failure};
-use crate::responder::ports::{Error, Result};
+use crate::ports::{Error, Result};
 
 pub struct Secret {
     /// A secret's ARN, or a parameter's name or ARN.

@@ -5,9 +5,9 @@ use aws_sdk_eventbridge::types::PutEventsRequestEntry;
 use aws_sdk_sns::types::MessageAttributeValue;
 
 use super::{Aws, failure};
-use crate::drift::finding::Finding;
+use crate::model::Finding;
+use crate::ports::{Error, Manner, Result, Sink, SinkError};
 use crate::render;
-use crate::responder::ports::{Error, Manner, Result, Sink, SinkError};
 
 /// The least of the three services' limits, with room for what goes beside the message.
 const MAX_BYTES: usize = 250_000;

@@ -6,7 +6,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::civil::Date;
 
 use super::S3Store;
-use crate::responder::ports::{Result, Store};
+use crate::ports::{Result, Store};
 
 const CONCURRENT_LISTINGS: usize = 16;
 

@@ -2,8 +2,7 @@
 
 use wildmatch::WildMatch;
 
-use crate::drift::change::{Call, Change, Op};
-use crate::event::{Actor, Via};
+use crate::model::{Actor, Call, Change, Op, Via};
 
 /// A tool as [`Actor`] names it, and the calls that are its job. Any other call of its is drift, so
 /// a forged user agent hides little.

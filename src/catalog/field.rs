@@ -2,7 +2,7 @@
 
 use super::node::Node;
 use super::read;
-use crate::shape::Member;
+use crate::model::Member;
 
 /// Reads a value from a call, a state or the code alike. `None` is "not understood".
 pub type Read = fn(&[Node]) -> Option<String>;

@@ -8,8 +8,7 @@ use super::node::Node;
 use super::read;
 use super::services::ec2::{ROUTE, single_rule};
 use super::services::{self, INLINE_POLICIES, MANAGED_POLICIES};
-use crate::drift::change::Op;
-use crate::shape::{EGRESS, INGRESS, Item, Member, TAGS, is_aws_tag};
+use crate::model::{EGRESS, INGRESS, Item, Member, Op, TAGS, is_aws_tag};
 
 /// The commands of an undo that can be run for the user.
 #[rustfmt::skip]

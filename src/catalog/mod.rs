@@ -1,36 +1,34 @@
 //! What driftwire knows of AWS: which calls change what, and which resources declare it.
 //!
-//! The [`services`] have a [`table`] for each kind of object whose values are compared. The [`net`]
+//! The [`services`] have a [`table`] for each kind of object whose values are compared. The [`fallback`]
 //! takes every other call and type.
 
 mod by_design;
 pub mod coverage;
 mod declare;
+mod fallback;
 mod field;
 mod links;
 pub mod live;
 mod names;
-mod net;
 mod node;
 mod read;
-mod remedies;
 mod risk;
 mod row;
-mod schema;
-mod services;
-mod table;
+pub mod schema;
+pub mod services;
+pub mod table;
 mod tags;
 
 use serde_json::Value as Json;
 
 pub use self::by_design::{by_design, is_routine};
-pub use self::declare::{Lot, Origin, Stock, declare, declare_around, is_catalogued};
+pub use self::declare::{Declared, Lot, Origin, Stock, declare, declare_around, is_catalogued};
 pub use self::links::{event_url, resource_url};
 use self::node::Node;
-pub use self::remedies::{APPLY, Difference, adopt, adoption, undo, undo_warnings};
 pub use self::risk::{guards, risk};
-use crate::drift::change::Change;
 use crate::event::Record;
+use crate::model::Change;
 
 /// A call and its response, out of their wrappers.
 pub struct Exchange<'a> {
@@ -66,8 +64,8 @@ pub fn decode(record: &Record<'_>, by_terraform: &dyn Fn() -> bool) -> Option<Ve
     match services::row(exchange.service, event) {
         // Some services share an event's name, as classic load balancers do.
         Some((table, row)) => row::decode(table, row, &exchange)
-            .or_else(|| net::decode(&exchange).filter(|changes| !changes.is_empty())),
-        None => net::decode(&exchange),
+            .or_else(|| fallback::decode(&exchange).filter(|changes| !changes.is_empty())),
+        None => fallback::decode(&exchange),
     }
 }
 

@@ -1,6 +1,6 @@
 //! One name for each object, whether a call or a state gives its name, id, ARN or URL.
 
-use crate::drift::object::Name;
+use crate::model::Name;
 
 /// The id of an account's one object of a kind, such as its password policy.
 pub const THE_ACCOUNTS: &str = "account";

@@ -6,7 +6,7 @@
 
 use serde_json::Value;
 
-use crate::shape::scalar;
+use crate::model::scalar;
 
 /// What CloudTrail writes in place of a value that it withholds.
 const MASKS: [&str; 4] =

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::node::Node;
-use crate::shape::{Member, Policy, document};
+use crate::model::{Member, Policy, document};
 
 pub fn text(nodes: &[Node]) -> Option<String> {
     nodes.first()?.scalar()

@@ -1,9 +1,11 @@
 //! The changes that matter more than "another value": those that widen access or blind a defence.
 
-use super::services::{GROUPS, INLINE_POLICIES, MANAGED_POLICIES, USERS, ec2::ROUTE};
-use crate::drift::fact::{Aspect, Fact, Seen};
-use crate::drift::finding::Severity::{self, Critical, High, Low};
-use crate::shape::{EGRESS, INGRESS, Item, Peer, Policy, SECURITY_GROUPS, Value, Widening};
+use super::services::ec2::ROUTE;
+use super::services::{GROUPS, INLINE_POLICIES, MANAGED_POLICIES, USERS};
+use crate::model::Severity::{self, Critical, High, Low};
+use crate::model::{
+    Aspect, EGRESS, Fact, INGRESS, Item, Peer, Policy, SECURITY_GROUPS, Seen, Value, Widening,
+};
 
 /// An attribute, a value of it, and how much setting that matters. `*` is any value.
 #[rustfmt::skip]

@@ -6,9 +6,7 @@ use super::field::{Field, Form, Verb};
 use super::node::{Node, same_key};
 use super::table::{Does, Row, Table};
 use super::{Exchange, names};
-use crate::drift::change::{Change, Op, Selector};
-use crate::drift::object::Name;
-use crate::shape::Value;
+use crate::model::{Change, Name, Op, Selector, Value};
 
 /// Keys that any request may have, and that set nothing.
 const ENVELOPE: &str = "response|dryRun|clientToken|clientRequestToken|revisionId|host|xmlns";

@@ -6,8 +6,7 @@ use serde_json::Value as Json;
 use super::Exchange;
 use super::declare::Declarer;
 use super::field::Field;
-use crate::drift::change::Change;
-use crate::drift::holding::Holding;
+use crate::model::{Change, Holding};
 
 pub struct Table {
     /// The service and the type in the object's ARN.

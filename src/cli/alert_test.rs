@@ -4,11 +4,11 @@ use jiff::Timestamp;
 
 use super::console::Console;
 use super::open;
+use crate::alerts::try_each;
 use crate::aws::Aws;
-use crate::render::inert;
-use crate::responder::courier::try_each;
-use crate::responder::ports::{Error, Result};
+use crate::ports::{Error, Result};
 use crate::sinks;
+use crate::util::text::inert;
 
 #[derive(clap::Args)]
 #[command(

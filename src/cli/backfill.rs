@@ -12,10 +12,10 @@ use super::times;
 use crate::aws::{Aws, CloudTrail, S3Store, trail_files};
 use crate::local::clock::SystemClock;
 use crate::local::events;
+use crate::ports::{Error, Result, Store, Stream, later};
 use crate::responder::history::Pager;
-use crate::responder::ports::{Error, Result, Store, Stream, later};
-use crate::text::counted;
-use crate::threads::aside;
+use crate::util::text::counted;
+use crate::util::threads::aside;
 
 const HISTORY: SignedDuration = SignedDuration::from_hours(90 * 24);
 const CONCURRENT_READS: usize = 16;

@@ -6,9 +6,10 @@ use std::io::{ErrorKind, Write};
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::drift::finding::Finding;
-use crate::render::{self, inert};
-use crate::threads::{cores, spread};
+use crate::model::Finding;
+use crate::render;
+use crate::util::text::inert;
+use crate::util::threads::{cores, spread};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {

@@ -8,23 +8,21 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use super::console::{Console, Format};
-use crate::catalog::{self, Origin};
+use crate::alerts::{Courier, Outlet};
+use crate::catalog::{self, Declared, Origin};
 use crate::config::Config;
 use crate::config::sinks::Route;
-use crate::drift::finding::{Finding, Status};
-use crate::drift::index::{Declared, Index};
-use crate::drift::verdict::Verdict;
+use crate::drift::index::Index;
 use crate::event::{self, Entry};
 use crate::local::clock::SystemClock;
 use crate::local::memory::{MemoryLedger, MemoryShelf};
+use crate::model::{Finding, Status, Verdict};
+use crate::ports::{Budget, Error, Manner, Metrics, Result, Sink, SinkError};
 use crate::responder::Responder;
-use crate::responder::courier::{Courier, Outlet};
 use crate::responder::intake::{Batch, Write};
-use crate::responder::ports::{Budget, Error, Manner, Result, Sink, SinkError};
-use crate::responder::service::Metrics;
 use crate::terraform::source;
 use crate::terraform::state::State;
-use crate::text::counted;
+use crate::util::text::counted;
 
 /// Each stack's name, code and state.
 const STACKS: [(&str, &str, &str); 2] = [
@@ -115,7 +113,7 @@ async fn play(events: &str, index: &Arc<Index>, ledger: &MemoryLedger) -> Result
     let courier =
         Courier { shelf: &shelf, budget, metrics: &metrics, is_tick: false, record_only: false };
     for write in writes {
-        let responder = Responder::new(&config, index, ledger).live(write.call.time, &outlets);
+        let responder = Responder::new(&config, index, ledger, write.call.time).live(&outlets);
         let mut batch = Batch::default();
         batch.add(write, index);
         for (object, observations) in batch.0 {

@@ -6,10 +6,10 @@ use super::console::{Console, Format};
 use super::open;
 use crate::aws::{Aws, Table, inspect};
 use crate::doctor::{self, Problem, deployment};
+use crate::ports::Result;
 use crate::render;
-use crate::responder::ports::Result;
 use crate::responder::service::health;
-use crate::text::counted;
+use crate::util::text::counted;
 
 #[derive(clap::Args)]
 #[command(after_help = "\

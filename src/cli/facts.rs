@@ -5,10 +5,9 @@ use std::path::PathBuf;
 use super::console::Console;
 use super::open;
 use crate::config::Config;
-use crate::render::inert;
-use crate::responder::ports::{Error, Result};
+use crate::ports::{Error, Result};
 use crate::terraform::facts::Facts;
-use crate::text::counted;
+use crate::util::text::{counted, inert};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -34,7 +33,7 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, console: &mut Console) -> Result<()> {
     let Arguments { dir, state, output, config } = arguments;
-    let config = open::config(config.as_deref(), console)?;
+    let config = open::settings(config.as_deref(), console)?.config;
     let Some(dir) = dir else {
         if !config.has_sources() {
             return Err(Error::new(

@@ -7,20 +7,17 @@ use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 
 use super::console::{Console, Format};
+use super::decode::{Kept, Sieve, Sifted};
 use super::open;
-use super::sift::{Kept, Sieve, Sifted};
 use super::tally::{Tally, by_status};
-use crate::drift::case::by_urgency;
-use crate::drift::finding::Status;
 use crate::drift::index::Index;
-use crate::drift::log::Log;
-use crate::drift::object::Object;
+use crate::ledger::{Log, by_urgency};
+use crate::model::{Object, Status};
+use crate::ports::{Error, Ledger, Result};
 use crate::responder::intake::{Batch, Outcome};
-use crate::responder::ports::{Error, Ledger, Result};
-use crate::responder::watcher::Watcher;
-use crate::responder::{Responder, locked};
-use crate::text::counted;
-use crate::threads::{cores, spread};
+use crate::states::Watcher;
+use crate::util::text::counted;
+use crate::util::threads::{cores, locked, spread};
 
 const CONCURRENT_DOSSIERS: usize = 16;
 
@@ -40,6 +37,7 @@ pub struct Flags {
 
 pub struct Judging<'a> {
     pub console: &'a mut Console,
+    settings: open::Settings,
     pub sieve: Sieve,
     pub watcher: Watcher,
     ledger: Box<dyn Ledger>,
@@ -53,13 +51,25 @@ pub struct Judging<'a> {
 impl<'a> Judging<'a> {
     pub async fn open(flags: Flags, console: &'a mut Console) -> Result<Self> {
         let Flags { estate, ledger, format, explain } = flags;
-        let (config, watcher) = estate.open(console).await?;
+        let (settings, watcher) = estate.open(console).await?;
         let is_stored = ledger.is_some();
         let is_remote = ledger.as_ref().is_some_and(|it| it.starts_with("dynamodb://"));
         let ledger = open::ledger(ledger.as_deref()).await?;
-        let sieve = Sieve { config: config.into(), since: Timestamp::MIN, explain };
+        let sieve =
+            Sieve { config: settings.config.clone().into(), since: Timestamp::MIN, explain };
         let (batch, tally) = (Batch::default(), Tally::new(explain));
-        Ok(Self { console, sieve, watcher, ledger, is_stored, is_remote, format, batch, tally })
+        Ok(Self {
+            console,
+            settings,
+            sieve,
+            watcher,
+            ledger,
+            is_stored,
+            is_remote,
+            format,
+            batch,
+            tally,
+        })
     }
 
     /// Takes in the events of a file or page, or of the part of one that follows so many lines.
@@ -96,7 +106,7 @@ impl<'a> Judging<'a> {
             earlier.remove(&object.to_string());
         }
 
-        let responder = Responder::new(&self.sieve.config, &index, self.ledger.as_ref());
+        let responder = self.settings.responder(&index, self.ledger.as_ref());
         let batch: Vec<_> =
             batch.0.into_iter().map(|(object, log)| (object, Mutex::new(log))).collect();
         let observe = async |(object, log): &(Object, Mutex<Log>)| {
@@ -115,7 +125,7 @@ impl<'a> Judging<'a> {
 
     /// As [`Self::conclude`], for objects that were read. The rest of the ledger is left as it is.
     pub async fn witness(self, index: &Arc<Index>, read: Vec<(Object, Log)>) -> Result<bool> {
-        let responder = Responder::new(&self.sieve.config, index, self.ledger.as_ref());
+        let responder = self.settings.responder(index, self.ledger.as_ref());
         let objects = counted(read.len(), "live object");
         for (object, sightings) in read {
             responder.witness(&object, sightings).await?;

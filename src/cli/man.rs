@@ -6,7 +6,7 @@ use clap::Command;
 use clap_mangen::Man;
 
 use super::console::Console;
-use crate::responder::ports::{Error, Result};
+use crate::ports::{Error, Result};
 
 #[derive(clap::Args)]
 #[command(after_help = "\

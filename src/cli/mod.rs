@@ -5,6 +5,7 @@ mod backfill;
 mod completions;
 mod console;
 mod coverage;
+mod decode;
 mod demo;
 mod doctor;
 mod facts;
@@ -19,7 +20,6 @@ mod replay;
 mod report;
 mod scan;
 mod schema;
-mod sift;
 mod tally;
 mod times;
 
@@ -28,7 +28,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::console::Console;
-use crate::responder::ports::Error;
+use crate::ports::Error;
 
 /// Tells what was changed in AWS by hand, and whether `terraform plan` will ever notice.
 #[derive(Parser)]
@@ -129,7 +129,7 @@ pub fn main() -> ExitCode {
     };
     // With more threads than cores, jobs finish together and the cores then wait for the next.
     let runtime = (tokio::runtime::Builder::new_current_thread().enable_all())
-        .max_blocking_threads(crate::threads::cores().max(2))
+        .max_blocking_threads(crate::util::threads::cores().max(2))
         .build();
     let outcome =
         runtime.map_err(|cause| Error::at("cannot start", cause)).and_then(|it| it.block_on(run));

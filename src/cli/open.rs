@@ -9,16 +9,19 @@ use jiff::Timestamp;
 use super::console::Console;
 use super::policy::triage;
 use crate::aws::{Aws, S3Store, StateKeys, Table};
+use crate::catalog;
 use crate::config::Config;
+use crate::drift::index::Index;
 use crate::local::files::{Disk, FileStore};
 use crate::local::memory::MemoryLedger;
 use crate::local::sqlite::SqliteLedger;
-use crate::responder::ports::{Error, Ledger, Result, Sources, Store};
-use crate::responder::service::Deployment;
-use crate::responder::watcher::{MAX_STATE_BYTES, Reader, Watcher};
+use crate::policy::Triage;
+use crate::ports::{Deployment, Error, Ledger, Result, Sources, Store};
+use crate::responder::Responder;
+use crate::states::{MAX_STATE_BYTES, Reader, Watcher};
 use crate::terraform::facts::Facts;
 use crate::terraform::source;
-use crate::{catalog, text};
+use crate::util::text;
 
 const DEFAULT_CONFIG: &str = "driftwire.toml";
 
@@ -40,13 +43,13 @@ impl Estate {
         !self.state.is_empty() || self.source.is_some()
     }
 
-    pub async fn open(&self, console: &mut Console) -> Result<(Config, Watcher)> {
-        let config = config(self.config.as_deref(), console)?;
+    pub async fn open(&self, console: &mut Console) -> Result<(Settings, Watcher)> {
+        let settings = settings(self.config.as_deref(), console)?;
         // Without the code the same drift is found, so broken code does not stop the run.
         let facts = (self.source.as_ref())
             .and_then(|path| source(path, console).map_err(|it| console.error(it)).ok());
-        let watcher = states(&self.state, facts, &config, console).await?;
-        Ok((config, watcher))
+        let watcher = states(&self.state, facts, &settings.config, console).await?;
+        Ok((settings, watcher))
     }
 }
 
@@ -124,10 +127,28 @@ pub fn source(path: &Path, console: &Console) -> Result<Facts> {
     Ok(facts)
 }
 
-/// The file that the flag names, or the one in the working folder if there is one.
-pub fn config(flag: Option<&Path>, console: &Console) -> Result<Config> {
+/// `driftwire.toml`, and the finding policies that it names.
+#[derive(Default)]
+pub struct Settings {
+    pub config: Config,
+    policies: Option<Triage>,
+}
+
+impl Settings {
+    pub fn responder<'a>(
+        &'a self,
+        states: &'a Arc<Index>,
+        ledger: &'a dyn Ledger,
+    ) -> Responder<'a> {
+        Responder::new(&self.config, states, ledger, Timestamp::now())
+            .with_policies(self.policies.as_ref())
+    }
+}
+
+/// Reads the file that the flag names, or else the one in the working folder if there is one.
+pub fn settings(flag: Option<&Path>, console: &Console) -> Result<Settings> {
     let Some(path) = flag.or(Some(Path::new(DEFAULT_CONFIG)).filter(|path| path.exists())) else {
-        return Ok(Config::default());
+        return Ok(Settings::default());
     };
     let mut config = Config::parse(&String::from_utf8_lossy(&read(path)?))
         .map_err(|cause| Error::at(path.display(), cause))?;
@@ -135,8 +156,8 @@ pub fn config(flag: Option<&Path>, console: &Console) -> Result<Config> {
     for warning in config.expire(Timestamp::now()) {
         console.warn(Error::at(path.display(), warning));
     }
-    config.triage = config.finding_policies.as_ref().map(|it| triage(it, console)).transpose()?;
-    Ok(config)
+    let policies = config.finding_policies.as_ref().map(|it| triage(it, console)).transpose()?;
+    Ok(Settings { config, policies })
 }
 
 pub async fn ledger(location: Option<&str>) -> Result<Box<dyn Ledger>> {

@@ -3,8 +3,8 @@
 use super::console::Console;
 use super::open;
 use crate::aws::{Aws, DeadLetters};
-use crate::responder::ports::Result;
-use crate::text::counted;
+use crate::ports::Result;
+use crate::util::text::counted;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  driftwire redrive --ledger dynamodb://driftwire")]

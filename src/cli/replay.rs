@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use futures_util::{FutureExt, StreamExt, stream};
 
 use super::console::{Console, progress};
+use super::decode::{Sieve, Sifted};
 use super::judging::{Flags, Judging};
-use super::sift::{Sieve, Sifted};
 use crate::local::events;
-use crate::responder::ports::{Error, Result};
-use crate::text::counted;
-use crate::threads::{aside, cores};
+use crate::ports::{Error, Result};
+use crate::util::text::counted;
+use crate::util::threads::{aside, cores};
 
 const STDIN: &str = "standard input";
 const SMALL: u64 = 4 << 20;

@@ -8,12 +8,11 @@ use jiff::Timestamp;
 
 use super::console::Console;
 use super::open;
-use crate::drift::case::cases;
-use crate::drift::finding::Status;
+use crate::ledger::cases;
+use crate::model::Status;
+use crate::ports::{Error, Result, load_all};
 use crate::render::report;
-use crate::responder::ledger::dossiers;
-use crate::responder::ports::{Error, Result};
-use crate::text::counted;
+use crate::util::text::counted;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -39,7 +38,7 @@ pub async fn run(Arguments { ledger, output }: Arguments, console: &mut Console)
         }
         _ => {}
     }
-    let dossiers = dossiers(&*open::existing_ledger(&ledger).await?).await?;
+    let dossiers = load_all(&*open::existing_ledger(&ledger).await?, Timestamp::now()).await?;
     let cases = cases(&dossiers);
     let open = cases.iter().filter(|case| case.finding.status == Status::Open).count();
     let page = report::page(&cases, title(&ledger), Timestamp::now());

@@ -9,12 +9,11 @@ use jiff::Timestamp;
 use super::console::{Console, progress};
 use super::judging::{Flags, Judging};
 use crate::aws::{Access, Aws, QueryApi};
-use crate::drift::change::{Call, Change, Observation, Op};
 use crate::drift::index::Index;
-use crate::drift::object::Object;
+use crate::model::{Call, Change, Object, Observation, Op};
+use crate::ports::Result;
 use crate::responder::live::{can_scan, survey};
-use crate::responder::ports::Result;
-use crate::text::counted;
+use crate::util::text::counted;
 
 const CONCURRENT_READS: usize = 8;
 

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
 use super::console::Console;
-use crate::drift::finding::{Finding, Status};
 use crate::drift::judge::{Effect, Effects};
+use crate::model::{Finding, Status};
 use crate::render::name;
 use crate::responder::intake::Outcome;
-use crate::text::counted;
+use crate::util::text::counted;
 
 /// Calls are known by a hash of their id, so that millions take little memory.
 type CallHash = u64;

@@ -6,17 +6,14 @@ mod sources;
 
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use toml::Spanned;
-use wildmatch::WildMatch;
 
 use self::rules::Rule;
 use self::sources::Source;
-use crate::drift::finding::{Finding, Severity};
-use crate::policy::Triage;
+use crate::model::{Finding, Severity};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -36,10 +33,8 @@ pub struct Config {
     /// Alerts are logged, and not sent.
     pub record_only: bool,
     pub bucket: Vec<Bucket>,
-    /// The folder of the policies over findings, and those policies once they are read.
+    /// The folder of the policies over findings.
     pub finding_policies: Option<String>,
-    #[serde(skip)]
-    pub triage: Option<Arc<Triage>>,
     ignore: Vec<Spanned<Rule>>,
     severity: Vec<Spanned<Rule>>,
 }
@@ -68,7 +63,6 @@ impl Default for Config {
             record_only: false,
             bucket: Vec::new(),
             finding_policies: None,
-            triage: None,
             ignore,
             severity,
         }
@@ -178,10 +172,6 @@ impl Config {
 
     pub fn settle_cap(&self) -> SignedDuration {
         SignedDuration::from_mins(self.settle_cap_minutes.into()).max(self.settle())
-    }
-
-    pub fn is_terraform_principal(&self, arn: &str) -> bool {
-        self.terraform_principals.iter().any(|pattern| WildMatch::new(pattern).matches(arn))
     }
 }
 

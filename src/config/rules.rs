@@ -4,7 +4,7 @@ use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use serde::{Deserialize, Deserializer, de::Error};
 use wildmatch::WildMatch;
 
-use crate::drift::finding::{Finding, Severity};
+use crate::model::{Finding, Severity};
 use crate::terraform::address::Address;
 
 /// A rule applies to a finding that matches every selector that it has.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-use crate::drift::finding::{Finding, Severity};
+use crate::model::{Finding, Severity};
 
 /// The name of the module's own queue.
 pub const QUEUE: &str = "sqs";

@@ -1,11 +1,8 @@
 //! Sets that nothing owns as a whole, so that no plan shows what is added to them.
 
-use super::patient::{Patient, kind};
+use super::resource::{Patient, kind};
 use super::{Problem, listed};
-use crate::drift::finding::Severity;
-use crate::drift::holding::{Home, Set};
-use crate::drift::verdict::{Reason, Verdict};
-use crate::shape::{EGRESS, INGRESS, MANAGED_POLICIES};
+use crate::model::{EGRESS, Home, INGRESS, MANAGED_POLICIES, Reason, Set, Severity, Verdict};
 
 /// A type, one of its sets, that set's members in words, and the resource that would own it.
 #[rustfmt::skip]

@@ -8,9 +8,9 @@ use serde_json::Value;
 use wildmatch::WildMatch;
 
 use super::{Problem, listed};
-use crate::drift::finding::Severity::{self, Critical, High, Medium};
-use crate::shape::Policy;
-use crate::text::counted;
+use crate::model::Policy;
+use crate::model::Severity::{self, Critical, High, Medium};
+use crate::util::text::counted;
 
 /// A tick is due each minute, and one that crashed keeps the next off for three.
 const TICK_OVERDUE: SignedDuration = SignedDuration::from_mins(5);

@@ -1,8 +1,8 @@
 //! States whose source facts are missing or stale.
 
 use super::{Problem, listed, quoted};
-use crate::drift::finding::Severity;
-use crate::drift::index::Declared;
+use crate::catalog::Declared;
+use crate::model::Severity;
 use crate::terraform::address::Address;
 
 /// `orphans` are missing from the code for a reason that is told already.

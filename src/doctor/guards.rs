@@ -3,11 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Problem, listed};
-use crate::catalog::guards;
-use crate::drift::finding::Severity;
-use crate::drift::holding::{Holding, Home, Role, Set};
-use crate::drift::index::{Declared, Index};
-use crate::drift::verdict::{Plan, Reason};
+use crate::catalog::{Declared, guards};
+use crate::drift::index::Index;
+use crate::model::{Holding, Home, Plan, Reason, Role, Set, Severity};
 
 /// Even on a type that guards access, these do not.
 const HARMLESS: [&str; 5] = ["tags", "tags_all", "description", "name", "name_prefix"];

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::patient::kind;
+use super::resource::kind;
 use super::{Problem, listed, quoted};
-use crate::drift::finding::Severity;
-use crate::drift::holding::{Holding, Role};
 use crate::drift::index::Index;
-use crate::shape::Item;
+use crate::model::{Holding, Item, Role, Severity};
 
 /// Each is told once, under the first of its managers.
 pub fn shared(index: &Index) -> Vec<Problem> {

@@ -1,13 +1,12 @@
 //! An object's own attributes beside the separate resources for the same sets.
 
-use super::patient::{Patient, kind};
+use super::resource::{Patient, kind};
 use super::{Problem, listed, quoted};
-use crate::drift::fact::{Aspect, Fact, Seen};
-use crate::drift::finding::Severity;
-use crate::drift::holding::{Holding, Home, Set};
 use crate::drift::severity::rate;
-use crate::drift::verdict::{Basis, Reason, Verdict};
-use crate::shape::{EGRESS, INGRESS, Item, MANAGED_POLICIES, Member, TAGS};
+use crate::model::{
+    Aspect, Basis, EGRESS, Fact, Holding, Home, INGRESS, Item, MANAGED_POLICIES, Member, Reason,
+    Seen, Set, Severity, TAGS, Verdict,
+};
 
 /// In other mirrors, AWS itself puts members that nothing declares.
 const ONLY_BY_HAND: [&str; 5] = [INGRESS, EGRESS, "route", MANAGED_POLICIES, "inline_policy"];

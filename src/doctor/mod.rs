@@ -9,17 +9,16 @@ mod facts;
 mod guards;
 mod managers;
 mod mirrors;
-mod patient;
+mod resource;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use self::patient::Patient;
-use crate::drift::finding::Severity;
-use crate::drift::holding::Owner;
+use self::resource::Patient;
 use crate::drift::index::Index;
+use crate::model::{Owner, Severity};
 
 #[rustfmt::skip]
 pub const CHECKS: [&str; 15] = [

@@ -5,36 +5,11 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::change::{Change, Op};
-use super::holding::{Holding, Owner, Role};
-use super::log::Log;
-use super::object::{Name, Object};
 use super::view::View;
-use crate::shape::{Item, Peer, TAGS};
-use crate::terraform::facts::Facts;
-use crate::text::digest;
-
-/// What one state declares.
-#[derive(Debug)]
-pub struct Declared {
-    pub location: String,
-    /// As in [`Owner`].
-    pub lineage: String,
-    pub serial: u64,
-    pub written: Option<Timestamp>,
-    pub facts: Option<Arc<Facts>>,
-    /// The addresses that hold anything.
-    pub addresses: BTreeSet<String>,
-    /// All of them, or in a slice of the stored index those that bear on one dossier.
-    pub holdings: Vec<Holding>,
-}
-
-impl Declared {
-    /// Its lineage, serial and location.
-    pub fn edition(&self) -> (&str, u64, &str) {
-        (&self.lineage, self.serial, &self.location)
-    }
-}
+use crate::catalog::Declared;
+use crate::ledger::Log;
+use crate::model::{Change, Holding, Item, Name, Object, Op, Owner, Peer, Role, TAGS};
+use crate::util::text::digest;
 
 /// A holding, as the positions of its state and of itself.
 type Place = (usize, usize);

@@ -1,26 +1,15 @@
-//! Deciding what is drift.
+//! Decides what is drift.
 //!
-//! Events become [`change`]s and states become [`holding`]s. The [`index`] routes each change to
-//! the [`dossier`] of one cloud object, whose [`log`] is replayed into a [`timeline`] of readings
-//! for each [`fact`]. The [`judge`] compares the latest reading with what the view of that
-//! object declares, and a difference is a [`finding`].
+//! 1. The [`index`] says which ledger entry each change belongs in.
+//! 2. The [`timeline`] replays that entry's events into the values of each property, oldest first.
+//! 3. The view says what the states declare about the same properties.
+//! 4. [`judge`] compares the latest value with the declared one. A difference is a finding.
 
-pub mod case;
-pub mod change;
-pub mod claim;
-pub mod dossier;
-pub mod fact;
-pub mod finding;
-pub mod holding;
 pub mod index;
-pub mod journal;
 pub mod judge;
-pub mod log;
-pub mod object;
+pub mod live_read;
 pub mod severity;
-pub mod sighting;
 pub mod timeline;
-pub mod verdict;
 
-mod ids;
+mod rule_ids;
 mod view;

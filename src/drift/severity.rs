@@ -1,9 +1,7 @@
 //! How much a difference matters.
 
-use super::fact::{Aspect, Fact, Seen};
-use super::finding::Severity;
 use crate::catalog;
-use crate::shape::{EGRESS, Item, Rule, SECURITY_GROUPS, TAGS};
+use crate::model::{Aspect, EGRESS, Fact, Item, Rule, SECURITY_GROUPS, Seen, Severity, TAGS};
 
 pub fn rate(fact: &Fact, expected: &Seen, seen: &Seen, guards_access: bool) -> Severity {
     let (set, item) = match &fact.aspect {

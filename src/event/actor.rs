@@ -1,37 +1,9 @@
 //! Who made a call, and by which way in.
 
-use std::fmt;
-
-use serde::{Deserialize, Serialize};
+use wildmatch::WildMatch;
 
 use super::record::{Identity, Record, str_of};
-use crate::config::Config;
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Actor {
-    /// The user's name, or the role session's, which for SSO is the person's login.
-    pub person: String,
-    pub arn: Option<String>,
-    /// The assumed role; `SSO NAME` for a permission set.
-    pub role: Option<String>,
-    pub via: Via,
-    /// The service or tool that made the call: `cloudformation`, `Pulumi`.
-    pub tool: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Via {
-    Console,
-    Cli,
-    Sdk,
-    Terraform,
-    Service,
-    /// No call was seen, only its effect.
-    Unknown,
-}
+use crate::model::{Actor, Via};
 
 /// A part of a user agent, and the Kubernetes controller that sends it.
 const CONTROLLERS: [(&str, &str); 7] = [
@@ -44,65 +16,46 @@ const CONTROLLERS: [(&str, &str); 7] = [
     ("aws-ebs-csi-driver", "the EBS CSI driver"),
 ];
 
-impl Actor {
-    pub(crate) fn of(record: &Record<'_>, config: &Config) -> Self {
-        let json = record.identity();
-        let identity = Identity::parse(&json);
-        let [context, user] =
-            [identity.session_context, identity.on_behalf_of].map(Identity::within);
-        let arn = str_of(&identity.arn);
-        let session = arn.and_then(|arn| arn.split_once(":assumed-role/")?.1.split_once('/'));
-        let invoker = str_of(&identity.invoked_by);
-        let person = str_of(&context.source_identity)
-            .or(session.map(|(_, name)| name))
-            .or(str_of(&identity.user_name))
-            .or(str_of(&user.user_id))
-            .or(arn.and_then(|arn| arn.rsplit(['/', ':']).next()))
-            .or(invoker)
-            .or(str_of(&identity.account_id))
-            .unwrap_or("unknown");
+/// Works out who made a call. `terraform_principals` are the ARN patterns that run Terraform. If
+/// there are none, the user agent decides.
+pub fn actor_of(record: &Record<'_>, terraform_principals: &[String]) -> Actor {
+    let json = record.identity();
+    let identity = Identity::parse(&json);
+    let [context, user] = [identity.session_context, identity.on_behalf_of].map(Identity::within);
+    let arn = str_of(&identity.arn);
+    let session = arn.and_then(|arn| arn.split_once(":assumed-role/")?.1.split_once('/'));
+    let invoker = str_of(&identity.invoked_by);
+    let person = str_of(&context.source_identity)
+        .or(session.map(|(_, name)| name))
+        .or(str_of(&identity.user_name))
+        .or(str_of(&user.user_id))
+        .or(arn.and_then(|arn| arn.rsplit(['/', ':']).next()))
+        .or(invoker)
+        .or(str_of(&identity.account_id))
+        .unwrap_or("unknown");
 
-        let agent = str_of(&record.fields.user_agent).unwrap_or_default();
-        let (mut via, mut tool) = way_in(agent, invoker, record.has_console_session());
-        if !config.terraform_principals.is_empty() {
-            // A session's ARN gives its role's without the path, which is how people often write it.
-            let role = arn.and_then(|arn| arn.rsplit_once('/')).filter(|_| session.is_some());
-            let role = role
-                .map(|(role, _)| role.replacen(":sts:", ":iam:", 1).replacen(":assumed-", ":", 1));
-            let issuer = Identity::within(context.session_issuer);
-            if [arn, str_of(&issuer.arn), role.as_deref()]
-                .into_iter()
-                .flatten()
-                .any(|arn| config.is_terraform_principal(arn))
-            {
-                (via, tool) = (Via::Terraform, None);
-            } else if via == Via::Terraform {
-                (via, tool) = (Via::Sdk, Some("Terraform, as a principal that is not listed"));
-            }
-        }
-        Self {
-            person: person.into(),
-            arn: arn.map(Into::into),
-            role: session.map(|(role, _)| role_name(role)),
-            via,
-            tool: tool.map(Into::into),
+    let agent = str_of(&record.fields.user_agent).unwrap_or_default();
+    let (mut via, mut tool) = way_in(agent, invoker, record.has_console_session());
+    if !terraform_principals.is_empty() {
+        // A session's ARN gives its role's without the path, which is how people often write it.
+        let role = arn.and_then(|arn| arn.rsplit_once('/')).filter(|_| session.is_some());
+        let role =
+            role.map(|(role, _)| role.replacen(":sts:", ":iam:", 1).replacen(":assumed-", ":", 1));
+        let issuer = Identity::within(context.session_issuer);
+        if [arn, str_of(&issuer.arn), role.as_deref()].into_iter().flatten().any(|arn| {
+            terraform_principals.iter().any(|pattern| WildMatch::new(pattern).matches(arn))
+        }) {
+            (via, tool) = (Via::Terraform, None);
+        } else if via == Via::Terraform {
+            (via, tool) = (Via::Sdk, Some("Terraform, as a principal that is not listed"));
         }
     }
-
-    pub(crate) fn unknown(witness: &str) -> Self {
-        let tool = Some(witness.into());
-        Self { person: "unknown".into(), arn: None, role: None, via: Via::Unknown, tool }
-    }
-
-    pub(crate) fn is_terraform(&self) -> bool {
-        self.via == Via::Terraform
-    }
-
-    /// An AWS service going about its own work, as against one that acts for a person.
-    pub(crate) fn is_aws(&self) -> bool {
-        let own_role = self.role.as_ref().is_some_and(|role| role.starts_with("AWSServiceRole"));
-        // Records of 2016 and 2017 show services as the root user.
-        own_role || self.via == Via::Service && (self.arn.is_none() || self.person == "root")
+    Actor {
+        person: person.into(),
+        arn: arn.map(Into::into),
+        role: session.map(|(role, _)| role_name(role)),
+        via,
+        tool: tool.map(Into::into),
     }
 }
 
@@ -144,25 +97,6 @@ fn role_name(role: &str) -> String {
     match role.strip_prefix("AWSReservedSSO_").and_then(|rest| rest.rsplit_once('_')) {
         Some((permission_set, _)) => format!("SSO {permission_set}"),
         None => role.into(),
-    }
-}
-
-impl fmt::Display for Actor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let (Via::Unknown, Some(witness)) = (self.via, &self.tool) {
-            return write!(f, "someone, as {witness} found");
-        }
-        f.write_str(&self.person)?;
-        if let Some(role) = &self.role {
-            write!(f, " ({role})")?;
-        }
-        match (self.via, &self.tool) {
-            (_, Some(tool)) => write!(f, " through {tool}"),
-            (Via::Console, _) => f.write_str(" in the console"),
-            (Via::Cli, _) => f.write_str(" with the AWS CLI"),
-            (Via::Terraform, _) => f.write_str(" as Terraform"),
-            (Via::Sdk | Via::Service | Via::Unknown, _) => f.write_str(" through the API"),
-        }
     }
 }
 

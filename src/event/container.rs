@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::record::{Fields, Record, str_of};
-use crate::json::{self, Raw};
-use crate::text::json_fault;
+use crate::util::json::{self, Raw};
+use crate::util::text::json_fault;
 
 /// No real wrapping is deeper than a batch of SQS messages of SNS notifications of envelopes.
 const MAX_WRAPPERS: usize = 8;

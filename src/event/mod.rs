@@ -4,6 +4,6 @@ mod actor;
 mod container;
 mod record;
 
-pub use actor::{Actor, Via};
+pub use actor::actor_of;
 pub use container::{Entry, cut, read};
 pub use record::Record;

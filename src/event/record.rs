@@ -7,8 +7,8 @@ use jiff::{Timestamp, civil, tz::TimeZone};
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::Value;
 
-use crate::json::{self, Raw};
-use crate::text;
+use crate::util::json::{self, Raw};
+use crate::util::text;
 
 /// Deliberately not `Debug`: a raw record may hold secrets and must never reach a log.
 pub struct Record<'a> {

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{metrics, policies};
-use crate::responder::courier::try_each;
-use crate::responder::ports::{Error, Result, later};
+use crate::alerts::try_each;
+use crate::ports::{Error, Result, later};
 use crate::responder::service::{Message, Service, Visit};
 
 /// No new work is begun this close to the function's timeout.

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::settings::setting;
+use crate::ports::{Metric, Metrics};
 use crate::render::name;
-use crate::responder::service::{Metric, Metrics};
 
 pub fn publish(metrics: &Metrics) {
     let all = metrics.all();

@@ -2,13 +2,12 @@
 
 use super::settings::setting;
 use crate::policy::{Files, Triage};
-use crate::responder::ports::Result;
+use crate::ports::{Result, stored};
 use crate::responder::service::Service;
-use crate::responder::shelf;
 
 /// Reads them at the first invocation, so that starting makes no network call.
 pub async fn load(service: &mut Service) -> Result<()> {
-    if service.config.triage.is_some() || setting("DRIFTWIRE_POLICIES").is_none() {
+    if service.policies.is_some() || setting("DRIFTWIRE_POLICIES").is_none() {
         return Ok(());
     }
     // Findings do not wait for policies that are not there.
@@ -16,12 +15,12 @@ pub async fn load(service: &mut Service) -> Result<()> {
         tracing::error!("the table has no finding policies; apply the module");
         return Ok(());
     };
-    let files: Files = shelf::decode("service", &row.body)?;
+    let files: Files = stored::decode("service", &row.body)?;
     let triage =
         Triage::new(&files, Some(service.outlets.iter().map(|it| it.name.clone()).collect()));
     if let Some(fault) = triage.fault() {
         tracing::error!(%fault, "the finding policies cannot be run");
     }
-    service.config.triage = Some(triage.into());
+    service.policies = Some(triage);
     Ok(())
 }

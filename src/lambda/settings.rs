@@ -12,10 +12,11 @@ use crate::aws::{Access, Aws, CloudTrail, QueryApi, S3Store, Secret, StateKeys, 
 use crate::config::Config;
 use crate::config::sinks::{Destination, Kind, QUEUE, Route};
 use crate::local::clock::SystemClock;
-use crate::responder::ports::{Error, Result, Store};
+use crate::ports::{Error, Result, Store};
 use crate::responder::service::Service;
-use crate::responder::watcher::{MAX_STATE_BYTES, Reader};
-use crate::{sinks, text};
+use crate::sinks;
+use crate::states::{MAX_STATE_BYTES, Reader};
+use crate::util::text;
 
 /// A state and what is made of it take up to this many times its size.
 const MEMORY_FACTOR: u64 = 4;
@@ -33,6 +34,7 @@ pub async fn configure() -> Result<Service> {
     let table = Arc::new(Table::new(aws, &required("DRIFTWIRE_LEDGER_TABLE")?));
     Ok(Service {
         config,
+        policies: None,
         stores,
         reader: Reader {
             keys: Box::new(StateKeys(passphrase)),

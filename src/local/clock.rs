@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::responder::ports::Clock;
+use crate::ports::Clock;
 
 pub struct SystemClock;
 

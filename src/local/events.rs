@@ -7,8 +7,8 @@ use flate2::bufread::MultiGzDecoder;
 
 use super::files::walk;
 use crate::event;
-use crate::pieces::Pieces;
-use crate::responder::ports::{Error, Result};
+use crate::ports::{Error, Result};
+use crate::util::pieces::Pieces;
 
 /// One JSON document is held in memory whole. A trail's are a few megabytes.
 const LIMIT: (u64, &str) = (2 << 30, "over 2 GiB of events in one JSON document; split it");

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::responder::ports::{Error, Listed, Result, Store};
+use crate::ports::{Error, Listed, Result, Store};
 use crate::terraform::{facts, source};
 
 pub struct FileStore(pub String);

@@ -6,10 +6,10 @@ use std::sync::Mutex;
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use crate::drift::dossier::Dossier;
-use crate::drift::finding::Finding;
-use crate::responder::locked;
-use crate::responder::ports::{Ledger, Put, Result, Row, Shelf};
+use crate::ledger::Dossier;
+use crate::model::Finding;
+use crate::ports::{Ledger, Put, Result, Row, Shelf};
+use crate::util::threads::locked;
 
 #[derive(Default)]
 pub struct MemoryLedger(Mutex<BTreeMap<String, (Dossier, u64)>>);

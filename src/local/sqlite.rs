@@ -8,8 +8,8 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 
-use crate::drift::dossier::Dossier;
-use crate::responder::ports::{Error, Ledger, Result};
+use crate::ledger::Dossier;
+use crate::ports::{Error, Ledger, Result};
 
 /// "drft", which marks the file as a ledger.
 const APPLICATION_ID: i64 = 0x6472_6674;

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 
 use crate::terraform::address::{Address, Key};
 use crate::terraform::state::{Resource, State};
-use crate::text::digest;
+use crate::util::text::digest;
 
 /// By address.
 pub type Instances = BTreeMap<String, Instance>;

@@ -1,20 +1,20 @@
 //! Rego policies: over plans, over states presented as plans, and over findings.
 
+mod findings;
 mod input;
 mod mask;
 mod overlay;
 mod rego;
 mod set;
 mod target;
-mod triage;
 
 use std::collections::BTreeMap;
 
+pub use self::findings::Triage;
 pub use self::input::Run;
 pub use self::overlay::Drift;
 pub use self::set::{Level, PolicySet};
 pub use self::target::{Ruling, Target};
-pub use self::triage::Triage;
 
 /// The text of a folder's files, by their paths within it.
 pub type Files = BTreeMap<String, String>;

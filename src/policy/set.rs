@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 
 use super::rego::{Library, Program, reference};
 use super::{Fault, Files};
-use crate::text::json_fault;
+use crate::util::text::json_fault;
 
 const MANIFESTS: [&str; 2] = ["policies.hcl", "policies.json"];
 const SENTINEL: &str = "Sentinel runs only in HashiCorp's own products, and driftwire runs Rego; \

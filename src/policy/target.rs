@@ -11,11 +11,10 @@ use super::mask::Mask;
 use super::overlay::Drift;
 use super::rego::{elements, text};
 use super::set::{Policy, PolicySet};
-use crate::catalog::{self, Origin};
-use crate::drift::index::Declared;
-use crate::drift::verdict::Verdict;
+use crate::catalog::{self, Declared, Origin};
+use crate::model::Verdict;
 use crate::terraform::state::State;
-use crate::text::json_fault;
+use crate::util::text::json_fault;
 
 pub struct Target {
     pub workspace: String,

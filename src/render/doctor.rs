@@ -3,9 +3,10 @@
 
 use anstyle::{AnsiColor, Style};
 
-use super::{code, inert, name};
+use super::{code, name};
 use crate::doctor::Problem;
-use crate::drift::finding::Severity;
+use crate::model::Severity;
+use crate::util::text::inert;
 
 pub fn json(problem: &Problem) -> String {
     inert(&serde_json::to_string(problem).unwrap_or_default())

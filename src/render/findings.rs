@@ -5,10 +5,10 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::terminal::colour;
-use super::{Alert, code, inert, name};
-use crate::drift::case::Case;
-use crate::drift::finding::{Acknowledgement, Finding};
-use crate::drift::journal::Deed;
+use super::{Alert, code, name};
+use crate::ledger::{Case, Deed};
+use crate::model::{Acknowledgement, Finding};
+use crate::util::text::inert;
 
 const HEADINGS: [&str; 7] = ["ID", "SEVERITY", "STATUS", "PLAN", "LAST SEEN", "RESOURCE", "CHANGE"];
 const LONGEST_CHANGE: usize = 72;

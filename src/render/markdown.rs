@@ -1,7 +1,7 @@
 //! A finding in Markdown. All that a user wrote is set as code, where no markup or mention works.
 
 use super::{Alert, code, excuse, notes, remedies};
-use crate::drift::finding::Finding;
+use crate::model::Finding;
 
 pub fn markdown(finding: &Finding) -> String {
     let Alert { label, subject, place, change, author, outlook } = Alert::of(finding);

@@ -11,16 +11,14 @@ pub mod report;
 pub mod rulings;
 mod terminal;
 
-use std::fmt::Write;
-
 use serde::Serialize;
 
 pub use self::chat::plain;
 pub use self::markdown::markdown;
 pub use self::terminal::terminal;
-use crate::drift::finding::{Finding, Kind, Status};
-use crate::drift::verdict::{Basis, Verdict};
-use crate::text::digest;
+use crate::model::{Basis, Finding, Kind, Status, Verdict};
+use crate::util::text::digest;
+use crate::util::text::{escape, inert};
 
 /// The sentences of an alert, not yet escaped for any medium.
 struct Alert {
@@ -160,32 +158,9 @@ pub fn name(variant: impl Serialize) -> String {
     serde_json::json!(variant).as_str().unwrap_or_default().into()
 }
 
-/// Spells out the characters that would move a cursor, start a line or reorder text.
-pub fn inert(text: &str) -> String {
-    escape(text, |character| {
-        character.is_control()
-            || matches!(character, '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
-    })
-}
-
 /// As [`inert`], and nothing in it can close a span or block of code.
 fn code(text: &str) -> String {
     escape(&inert(text), |character| character == '`')
-}
-
-/// Uses JSON's escapes. Free text in an undo command is inside JSON, so the command stays exact.
-fn escape(text: &str, unsafe_here: impl Fn(char) -> bool) -> String {
-    if !text.contains(&unsafe_here) {
-        return text.into();
-    }
-    text.chars().fold(String::new(), |mut escaped, character| {
-        let _ = if unsafe_here(character) {
-            write!(escaped, "\\u{:04x}", u32::from(character))
-        } else {
-            escaped.write_char(character)
-        };
-        escaped
-    })
 }
 
 /// Our own sentences, which hold no user's text.

@@ -2,10 +2,11 @@
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Alert, code, inert, name};
-use crate::drift::finding::Status;
+use super::{Alert, code, name};
+use crate::model::Status;
 use crate::review::{Counts, Doing, Drift, Fate, Recorded, Resource, Review};
 use crate::terraform::plan::Scope;
+use crate::util::text::inert;
 
 /// GitHub takes 65,536 characters, and a workflow adds a few of its own.
 const COMMENT_BYTES: usize = 64_000;

@@ -2,8 +2,7 @@
 
 use serde_json::Value as Json;
 
-use crate::drift::finding::Finding;
-use crate::shape::{Policy, scalar};
+use crate::model::{Finding, Policy, scalar};
 
 /// Nothing, unless both sides of the finding are policies or absent.
 pub fn changes(finding: &Finding) -> Option<Vec<String>> {

@@ -6,9 +6,9 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{code, inert, name};
+use super::{code, name};
 use crate::policy::{Level, PolicySet, Ruling};
-use crate::text::counted;
+use crate::util::text::{counted, inert};
 
 /// Beyond this width a terminal's columns are headed by numbers.
 const WIDTH: usize = 120;

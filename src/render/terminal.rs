@@ -2,8 +2,9 @@
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Alert, excuse, inert, notes, remedies};
-use crate::drift::finding::{Finding, Severity, Status};
+use super::{Alert, excuse, notes, remedies};
+use crate::model::{Finding, Severity, Status};
+use crate::util::text::inert;
 
 pub fn terminal(finding: &Finding) -> String {
     let Alert { label, subject, place, change, author, outlook } = Alert::of(finding);

@@ -9,16 +9,12 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-use super::ledger::amend;
-use super::ports::{Cloud, Error, Result, Shelf, later};
-use super::shelf::Kept;
+use super::Responder;
 use super::undo::Undo;
-use super::{MAX_CONFLICTS, Responder, locked};
-use crate::drift::case::Case;
-use crate::drift::dossier::Dossier;
-use crate::drift::finding::{Kind, Status};
-use crate::drift::journal::Deed;
-use crate::shape::Item;
+use crate::ledger::{Case, Deed, Dossier};
+use crate::model::{Item, Kind, Status};
+use crate::ports::{Cloud, Error, Kept, MAX_CONFLICTS, Result, Shelf, amend, later};
+use crate::util::threads::locked;
 
 /// The only call that it makes.
 pub const EVENT: &str = "RevokeSecurityGroupIngress";

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::ports::{Clock, History, Result, Stream, later};
+use crate::ports::{Clock, History, Result, Stream, later};
 
 const GAP: SignedDuration = SignedDuration::from_millis(550);
 

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use crate::catalog;
 use crate::config::Config;
-use crate::drift::change::{Call, Change, Observation};
 use crate::drift::index::Index;
 use crate::drift::judge::Effect;
-use crate::drift::log::Log;
-use crate::drift::object::{Name, Object};
-use crate::event::{Actor, Record};
-use crate::threads::{cores, spread};
+use crate::event::Record;
+use crate::event::actor_of;
+use crate::ledger::Log;
+use crate::model::{Call, Change, Name, Object, Observation};
+use crate::util::threads::{cores, spread};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {
@@ -75,7 +75,7 @@ impl Write {
         } else if !record.is_management_call() {
             return Err(Outcome::Foreign);
         }
-        let actor = || Actor::of(record, config);
+        let actor = || actor_of(record, &config.terraform_principals);
         let mut changes =
             catalog::decode(record, &|| actor().is_terraform()).ok_or(Outcome::Nameless)?;
         if changes.is_empty() {

@@ -2,10 +2,9 @@
 
 use serde_json::Value as Json;
 
-use super::ports::{Cloud, Result};
 use crate::catalog::live::{self, Request};
-use crate::drift::change::Op;
-use crate::drift::object::{Name, Object};
+use crate::model::{Name, Object, Op};
+use crate::ports::{Cloud, Result};
 
 /// Whether all that is compared of its access can be read.
 pub fn can_scan(name: &Name) -> bool {

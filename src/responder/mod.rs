@@ -4,51 +4,45 @@
 //! [`watcher`] reads whole, and the [`service`] over the index that is [`stored`] on a shelf.
 
 pub mod auto_undo;
-pub mod courier;
 pub mod history;
 pub mod intake;
-pub mod ledger;
 pub mod live;
 mod outbox;
-pub mod ports;
 pub mod service;
-pub mod shelf;
-mod stored;
 pub mod undo;
-pub mod watcher;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 
-use self::courier::Outlet;
 use self::intake::Batch;
-use self::ports::{Cloud, Error, Ledger, Result, States};
+use crate::alerts::Outlet;
 use crate::config::Config;
-use crate::drift::change::Op;
-use crate::drift::dossier::Dossier;
 use crate::drift::index::Index;
-use crate::drift::judge::{Context, Effect, Effects, judge};
-use crate::drift::log::Log;
-use crate::drift::object::Object;
-use crate::drift::sighting;
+use crate::drift::judge::{Context, Effect, Effects, RateFinding, judge};
+use crate::drift::live_read;
+use crate::ledger::{Dossier, Log};
+use crate::model::{Object, Op};
+use crate::ports::{Cloud, Error, Ledger, Result, States};
+use crate::ports::{MAX_CONFLICTS, amend};
+use crate::util::threads::locked;
 
-/// A write is tried again only when another got in first, so this many in a row is a fault.
-const MAX_CONFLICTS: usize = 20;
 /// How far a chain of aliases is followed. Only forged records can make one a circle.
 const MAX_HOPS: usize = 32;
 
 /// The responder at one moment: one invocation, or one replay.
 pub struct Responder<'a> {
     config: &'a Config,
+    policies: Option<&'a dyn RateFinding>,
     states: &'a dyn States,
     ledger: &'a dyn Ledger,
     outlets: &'a [Outlet],
     /// Where to settle what the calls leave in doubt.
     cloud: Option<&'a dyn Cloud>,
-    /// Without a present moment, every settle time has passed and nothing is sent.
-    now: Option<Timestamp>,
+    now: Timestamp,
+    /// False in a replay, where every settle time has passed and nothing is sent.
+    is_live: bool,
     /// The dossiers whose outboxes this responder has leased, as it saved them.
     leased: Mutex<BTreeMap<String, (Dossier, u64)>>,
     /// The calls that the ledger did not have before.
@@ -56,14 +50,34 @@ pub struct Responder<'a> {
 }
 
 impl<'a> Responder<'a> {
-    pub fn new(config: &'a Config, states: &'a dyn States, ledger: &'a dyn Ledger) -> Self {
+    pub fn new(
+        config: &'a Config,
+        states: &'a dyn States,
+        ledger: &'a dyn Ledger,
+        now: Timestamp,
+    ) -> Self {
         let (leased, fresh) = Default::default();
-        Self { config, states, ledger, outlets: &[], cloud: None, now: None, leased, fresh }
+        Self {
+            config,
+            policies: None,
+            states,
+            ledger,
+            outlets: &[],
+            cloud: None,
+            now,
+            is_live: false,
+            leased,
+            fresh,
+        }
     }
 
     /// A responder that waits for states, and puts its alerts in outboxes for a courier.
-    pub fn live(self, now: Timestamp, outlets: &'a [Outlet]) -> Self {
-        Self { now: Some(now), outlets, ..self }
+    pub fn live(self, outlets: &'a [Outlet]) -> Self {
+        Self { is_live: true, outlets, ..self }
+    }
+
+    pub fn with_policies(self, policies: Option<&'a impl RateFinding>) -> Self {
+        Self { policies: policies.map(|policies| policies as _), ..self }
     }
 
     pub fn reading(self, cloud: Option<&'a dyn Cloud>) -> Self {
@@ -103,12 +117,17 @@ impl<'a> Responder<'a> {
         let mut probe = dossier.clone();
         probe.log.merge(&sightings);
         let Some(index) = self.states.about(&probe).await? else { return Ok(false) };
-        let context = Context { index: &index, config: self.config, now: self.now };
-        let (news, meanings) = sighting::news(dossier, &sightings, &context);
+        let context = Context {
+            index: &index,
+            config: self.config,
+            policies: self.policies,
+            now: self.live_now(),
+        };
+        let (news, meanings) = live_read::news(dossier, &sightings, &context);
         if meanings.is_empty() && news.is_empty() {
             return Ok(false);
         } else if !meanings.is_empty() {
-            ledger::amend(self.ledger, &object.to_string(), |it| it.learn(&meanings)).await?;
+            amend(self.ledger, &object.to_string(), |it| it.learn(&meanings)).await?;
         }
         self.observe(object, news).await.map(|_| true)
     }
@@ -124,6 +143,11 @@ impl<'a> Responder<'a> {
             self.observe(&before.object, Log::default()).await?;
         }
         Ok(())
+    }
+
+    /// The present time, unless this is a replay.
+    fn live_now(&self) -> Option<Timestamp> {
+        self.is_live.then_some(self.now)
     }
 
     pub fn is_fresh(&self, call: &str) -> bool {
@@ -142,7 +166,7 @@ impl<'a> Responder<'a> {
     ) -> Result<Option<Effects>> {
         let mut dossier = before.clone();
         dossier.log.merge(observations);
-        let outline = self.now.map(|_| dossier.outline());
+        let outline = self.live_now().map(|_| dossier.outline());
         let index = match spare.take().filter(|it| Some(&it.0) == outline.as_ref()) {
             Some((_, index)) => Some(index),
             None => self.states.about(&dossier).await?,
@@ -158,7 +182,7 @@ impl<'a> Responder<'a> {
                 effects
             }
             None => {
-                dossier.due = self.now;
+                dossier.due = self.live_now();
                 calls(&dossier).map(|id| (id.clone(), (Effect::Waiting, Vec::new()))).collect()
             }
         };
@@ -171,7 +195,7 @@ impl<'a> Responder<'a> {
             *spare = outline.zip(index);
             return Ok(None);
         }
-        if self.now.is_some() {
+        if self.is_live {
             let known: BTreeSet<_> = calls(before).collect();
             locked(&self.fresh).extend(calls(&dossier).filter(|id| !known.contains(id)).cloned());
         }
@@ -188,19 +212,20 @@ impl<'a> Responder<'a> {
                 moved.push(Box::pin(self.observe_within(hops - 1, &object, observations)).await?);
             }
         }
-        let context = Context { index, config: self.config, now: self.now };
+        let context =
+            Context { index, config: self.config, policies: self.policies, now: self.live_now() };
         let mut effects = judge(dossier, &context);
-        if let Some((cloud, now)) = self.cloud.zip(self.now)
+        if let Some((cloud, now)) = self.cloud.zip(self.live_now())
             && dossier.is_in_doubt()
             && live::can_scan(&dossier.object.name)
         {
             // The finding stands with its doubts if the cloud cannot be read.
             match live::survey(cloud, &dossier.object).await {
-                Ok(ops) => effects = sighting::settle(dossier, &ops, now, &context),
+                Ok(ops) => effects = live_read::settle(dossier, &ops, now, &context),
                 Err(error) => tracing::warn!(%error, "live read failed"),
             }
         }
-        dossier.honour_journals(self.now.unwrap_or_else(Timestamp::now));
+        dossier.honour_journals(self.now);
         effects.extend(moved.into_iter().flatten());
         Ok(effects)
     }
@@ -236,11 +261,3 @@ fn rehome(dossier: &mut Dossier, index: &Index) -> Batch {
 fn calls(dossier: &Dossier) -> impl Iterator<Item = &String> {
     dossier.log.observations().map(|observation| &observation.call.id)
 }
-
-/// No lock here is held across a step that can panic.
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-#[cfg(test)]
-mod tests;

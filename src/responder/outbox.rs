@@ -4,17 +4,16 @@
 use std::collections::BTreeSet;
 
 use futures_util::{StreamExt, stream};
-use jiff::SignedDuration;
 
-use super::courier::Courier;
-use super::ports::{Error, Result, later};
-use super::{MAX_CONFLICTS, Responder, locked};
-use crate::drift::dossier::{Delivery, Dossier};
-use crate::drift::finding::{Finding, Status};
+use super::Responder;
+use crate::alerts::Courier;
 use crate::drift::index::Index;
+use crate::ledger::{Delivery, Dossier};
+use crate::model::{Finding, Status};
+use crate::ports::LEASE;
+use crate::ports::{Error, MAX_CONFLICTS, Result, later};
+use crate::util::threads::locked;
 
-/// How long others wait for a worker that may have crashed. The function's timeout is shorter.
-pub const LEASE: SignedDuration = SignedDuration::from_mins(3);
 const CONCURRENT_WRITES: usize = 16;
 
 impl Responder<'_> {
@@ -35,7 +34,7 @@ impl Responder<'_> {
 
     /// Returns whether this responder is to send what is in the outbox.
     pub(super) fn lease(&self, dossier: &mut Dossier) -> bool {
-        let Some(now) = self.now.filter(|_| !dossier.outbox.deliveries.is_empty()) else {
+        let Some(now) = self.live_now().filter(|_| !dossier.outbox.deliveries.is_empty()) else {
             return false;
         };
         if dossier.outbox.lease <= Some(now) {

@@ -1,14 +1,10 @@
 //! Runs a finding's undo, but only on what the finding describes.
 
 use super::live::survey;
-use super::ports::{Cloud, Error, Result};
 use crate::catalog::live::Request;
-use crate::drift::case::Case;
-use crate::drift::change::Op;
-use crate::drift::fact::{Aspect, Seen};
-use crate::drift::object::Object;
-use crate::drift::timeline::ANOTHER_ID;
-use crate::shape::{Item, Member};
+use crate::ledger::Case;
+use crate::model::{ANOTHER_ID, Aspect, Item, Member, Object, Op, Seen};
+use crate::ports::{Cloud, Error, Result};
 
 pub struct Undo<'a> {
     object: Object,

@@ -3,11 +3,8 @@
 use super::opinion::{Opinion, Sought};
 use super::stack::Stack;
 use super::why::{Fate, Why};
-use crate::drift::case::Case;
-use crate::drift::fact::{Aspect, Seen};
-use crate::drift::finding::Kind;
-use crate::drift::holding::{Holding, Role};
-use crate::drift::verdict::Verdict;
+use crate::ledger::Case;
+use crate::model::{Aspect, Holding, Kind, Role, Seen, Verdict};
 use crate::terraform::plan::{Action, Change, Scope};
 
 /// One finding, and what the stack holds of its subject.

@@ -6,9 +6,9 @@
 mod fate;
 mod opinion;
 mod refresh;
+mod refreshed;
 mod resources;
 mod settling;
-mod sightings;
 mod silence;
 mod stack;
 mod why;
@@ -16,12 +16,12 @@ mod why;
 use jiff::Timestamp;
 use serde::Serialize;
 
+pub use self::refreshed::{Sighting, WITNESS};
 pub use self::resources::{Counts, Doing, Resource};
-pub use self::sightings::{Sighting, WITNESS};
 pub use self::stack::Stack;
 pub use self::why::{Fate, Why};
-use crate::drift::case::Case;
-use crate::drift::finding::{Finding, Status};
+use crate::ledger::Case;
+use crate::model::{Finding, Status};
 use crate::terraform::plan::{Plan, Scope, Secrets};
 
 /// Plain data with its secrets masked, and the JSON that the CLI prints.

@@ -1,9 +1,6 @@
 //! Looking for a drift among the holdings of one moment.
 
-use crate::drift::fact::{Aspect, Fact, Seen};
-use crate::drift::holding::{Holding, Home, Set};
-use crate::drift::verdict::Plan;
-use crate::shape::{Item, Member, Peer, Value};
+use crate::model::{Aspect, Fact, Holding, Home, Item, Member, Peer, Plan, Seen, Set, Value};
 use crate::terraform::plan::{Secrets, UNKNOWN};
 
 /// A drifted fact whose value is known.

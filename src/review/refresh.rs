@@ -1,14 +1,12 @@
 //! Turns what a plan's refresh found into changes. Holdings are compared and not attributes, which
 //! leaves out most of the noise in `resource_drift`.
 
-use super::sightings::WITNESS;
+use super::refreshed::WITNESS;
 use super::stack::{Stack, holdings};
 use crate::catalog::is_catalogued;
-use crate::drift::change::{Op, Selector};
-use crate::drift::fact::Aspect;
-use crate::drift::holding::{Holding, Home, Role, Set};
-use crate::drift::object::Object;
-use crate::shape::{EGRESS, INGRESS, Item, Member};
+use crate::model::{
+    Aspect, EGRESS, Holding, Home, INGRESS, Item, Member, Object, Op, Role, Selector, Set,
+};
 use crate::terraform::plan::{self, Action};
 
 impl Stack<'_> {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::shape::scalar;
+use crate::model::scalar;
 use crate::terraform::plan::{Action, Change, MASK, Plan, Secrets, UNKNOWN};
 
 /// Types whose data, or the key to it, goes when they do.

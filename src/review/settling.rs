@@ -4,12 +4,8 @@ use super::fate::Trial;
 use super::stack::Stack;
 use super::why::{Fate, Why};
 use crate::catalog::is_catalogued;
-use crate::drift::case::Case;
-use crate::drift::fact::Aspect;
-use crate::drift::finding::{Kind, Status};
-use crate::drift::holding::Holding;
-use crate::drift::journal::Deed;
-use crate::drift::verdict::Verdict;
+use crate::ledger::{Case, Deed};
+use crate::model::{Aspect, Holding, Kind, Status, Verdict};
 use crate::terraform::plan::{Action, Scope};
 
 impl Stack<'_> {

@@ -4,10 +4,8 @@
 use super::fate::Trial;
 use super::opinion::{Opinion, Sought};
 use super::why::Why;
-use crate::drift::case::Case;
-use crate::drift::finding::{Severity, Status};
-use crate::drift::holding::Home;
-use crate::drift::verdict::{Basis, Reason, Verdict};
+use crate::ledger::Case;
+use crate::model::{Basis, Home, Reason, Severity, Status, Verdict};
 use crate::terraform::plan::Change;
 
 impl Trial<'_> {

@@ -5,12 +5,10 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use crate::catalog::{self, Origin};
-use crate::drift::case::Case;
-use crate::drift::dossier::Dossier;
-use crate::drift::holding::{Holding, Role};
-use crate::drift::index::{Declared, Index};
-use crate::drift::object::Object;
+use crate::catalog::{self, Declared, Origin};
+use crate::drift::index::Index;
+use crate::ledger::{Case, Dossier};
+use crate::model::{Holding, Object, Role};
 use crate::terraform::address::Address;
 use crate::terraform::facts::Facts;
 use crate::terraform::plan::{Action, Change, Plan};

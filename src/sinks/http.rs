@@ -6,15 +6,15 @@ use async_trait::async_trait;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use jiff::{SignedDuration, Timestamp};
-use reqwest::{Client, RequestBuilder, Response, StatusCode, Url, header, redirect};
+use reqwest::{Client, RequestBuilder, Response, StatusCode, Url, header};
 use ring::hmac;
 use serde_json::Value as Json;
 use tokio::sync::Mutex;
 
-use crate::aws::{Secret, root_cause};
-use crate::drift::finding::Finding;
+use crate::aws::{Secret, http_client, root_cause};
+use crate::model::Finding;
+use crate::ports::{Error, Manner, Result, Sink, SinkError};
 use crate::render;
-use crate::responder::ports::{Error, Manner, Result, Sink, SinkError};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 /// For a 429 that does not say how long.
@@ -124,14 +124,6 @@ impl Sink for HttpSink {
         }
         sent
     }
-}
-
-/// It follows no redirect, which would take a secret to another host.
-pub fn http_client(timeout: Duration) -> reqwest::Result<Client> {
-    // This fails only if a provider is installed already.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but the SDK shares it")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    Client::builder().timeout(timeout).redirect(redirect::Policy::none()).build()
 }
 
 fn retry_after(response: &Response) -> Option<SignedDuration> {

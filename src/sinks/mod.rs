@@ -2,13 +2,12 @@
 
 mod http;
 
-pub use self::http::http_client;
 use self::http::{HttpSink, Voice};
+use crate::alerts::Outlet;
 use crate::aws::{Aws, AwsSink, Secret};
 use crate::config::sinks::{Destination, Kind};
+use crate::ports::Sink;
 use crate::render::chat;
-use crate::responder::courier::Outlet;
-use crate::responder::ports::Sink;
 
 /// It makes no network call.
 pub fn outlet(aws: &Aws, Destination { name, kind, target, route }: Destination) -> Outlet {

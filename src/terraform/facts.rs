@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::address::Address;
-use crate::text::json_fault;
+use crate::util::text::json_fault;
 
 const VERSION: u32 = 1;
 

@@ -82,7 +82,7 @@ def test_the_hub_and_the_forwarder_agree_on_each_others_roles(applied):
 
 
 def test_the_dashboard_and_the_alarms_name_the_functions_metrics(applied):
-    source = (ROOT / "src/responder/service/metrics.rs").read_text()
+    source = (ROOT / "src/ports/metrics.rs").read_text()
     published = set(re.findall(r"^    (\w+),$", source, re.MULTILINE))
     resources = applied["one-account"]
     dashboard = resources["module.driftwire.aws_cloudwatch_dashboard.this[0]"]

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 
 use super::{Item, Table, key, pack, revision, text, unpack, writer};
 use crate::aws::failure;
-use crate::drift::dossier::Dossier;
-use crate::responder::ports::{Ledger, Result, Shelf};
-use crate::responder::shelf::{Blob, ROW_BYTES};
+use crate::ledger::Dossier;
+use crate::ports::stored::ROW_BYTES;
+use crate::ports::{Blob, Ledger, Result, Shelf};
 
 const DOSSIER: &str = "dossier";
 /// A sparse index of the dossiers that need attention, by when.

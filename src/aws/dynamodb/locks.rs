@@ -4,7 +4,7 @@ use aws_sdk_dynamodb::types::AttributeValue::S;
 
 use super::{Table, text};
 use crate::aws::{Aws, failure};
-use crate::responder::ports::Result;
+use crate::ports::Result;
 
 pub struct LockTable(Table);
 

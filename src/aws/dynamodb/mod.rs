@@ -2,7 +2,7 @@
 
 mod ledger;
 mod locks;
-mod shelf;
+mod rows;
 #[cfg(test)]
 mod testing;
 
@@ -18,7 +18,7 @@ use flate2::read::{GzDecoder, GzEncoder};
 
 pub use self::locks::LockTable;
 use super::{Aws, failure};
-use crate::responder::ports::{Error, Result};
+use crate::ports::{Error, Result};
 
 /// A body is readable JSON up to this size, which is one unit of reading, and gzipped beyond it.
 const PLAIN_BYTES: usize = 4 * 1024;

@@ -5,9 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value as Json;
 
 use crate::catalog::{names, schema};
-use crate::drift::holding::{Holding, Owner, Role, Told};
-use crate::drift::object::Name;
-use crate::drift::verdict::{Basis, Plan, Reason};
+use crate::model::{Basis, Holding, Name, Owner, Plan, Reason, Role, Told};
 use crate::terraform::facts::{Argument, Code, Provider};
 use crate::terraform::state::Resource;
 

@@ -1,9 +1,9 @@
 //! Turns a state, with its source facts if there are any, into holdings.
 
 mod declarer;
+mod parsed;
 mod scope;
 mod secrets;
-mod stock;
 mod tabled;
 
 use std::collections::BTreeSet;
@@ -12,16 +12,15 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 pub use self::declarer::Declarer;
+pub use self::parsed::{Lot, Stock, declare_around};
 use self::scope::Scopes;
-pub use self::stock::{Lot, Stock, declare_around};
 pub use self::tabled::{declared, is_catalogued};
 use super::services::{self, ec2};
-use super::{net, tags};
-use crate::drift::holding::{Holding, Owner};
-use crate::drift::index::Declared;
+use super::{fallback, tags};
+use crate::model::{Holding, Owner};
 use crate::terraform::facts::Facts;
 use crate::terraform::state::{Resource, State};
-use crate::text::digest;
+use crate::util::text::digest;
 
 /// Where a state came from.
 #[derive(Clone)]
@@ -101,9 +100,33 @@ impl Whole {
 
 fn holdings_of(declarer: &Declarer) -> Vec<Holding> {
     match services::types(declarer.kind) {
-        [] => tags::separate(declarer).or_else(|| net::holding(declarer)).into_iter().collect(),
+        [] => {
+            tags::separate(declarer).or_else(|| fallback::holding(declarer)).into_iter().collect()
+        }
         types => {
             types.iter().flat_map(|(table, it)| tabled::holdings(declarer, table, it)).collect()
         }
+    }
+}
+
+/// What one state declares.
+#[derive(Debug)]
+pub struct Declared {
+    pub location: String,
+    /// As in [`Owner`].
+    pub lineage: String,
+    pub serial: u64,
+    pub written: Option<Timestamp>,
+    pub facts: Option<Arc<Facts>>,
+    /// The addresses that hold anything.
+    pub addresses: BTreeSet<String>,
+    /// All of them, or in a slice of the stored index those that bear on one dossier.
+    pub holdings: Vec<Holding>,
+}
+
+impl Declared {
+    /// Its lineage, serial and location.
+    pub fn edition(&self) -> (&str, u64, &str) {
+        (&self.lineage, self.serial, &self.location)
     }
 }

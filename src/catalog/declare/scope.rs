@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::catalog::fallback::own_arn;
 use crate::catalog::names::Arn;
-use crate::catalog::net::own_arn;
 use crate::terraform::state::Resource;
 
 /// An account and a region.
@@ -59,7 +59,7 @@ fn own_scope(resource: &Resource) -> Scope {
     let given = |part: &str| (!part.is_empty() && part != "aws").then(|| part.to_owned());
     let Identity { account_id, region } = match &*resource.identity {
         "" | "null" => Identity::default(),
-        json => crate::json::parse(json).unwrap_or_default(),
+        json => crate::util::json::parse(json).unwrap_or_default(),
     };
     let [own_account, own_region] = [account_id, region].map(|it| it.and_then(given));
     if own_account.is_some() && own_region.is_some() {

@@ -5,8 +5,7 @@ use serde_json::Value as Json;
 use super::is_catalogued;
 use crate::catalog::node::Node;
 use crate::catalog::read;
-use crate::drift::holding::{Holding, Home};
-use crate::shape::{Seal, TAGS};
+use crate::model::{Holding, Home, Seal, TAGS};
 use crate::terraform::state::Resource;
 
 pub fn seal(resource: &Resource, lineage: &str, holdings: &mut [Holding]) {

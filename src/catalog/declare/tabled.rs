@@ -9,10 +9,8 @@ use super::Declarer;
 use crate::catalog::field::{Field, Form, Ownership};
 use crate::catalog::node::Node;
 use crate::catalog::table::{Holds, Refine, Table, Type};
-use crate::catalog::{names, net, schema, services, tags};
-use crate::drift::holding::{Held, Holding, Home, Role, Set, Setting, Told};
-use crate::drift::verdict::{Plan, Reason};
-use crate::shape::{Member, Value};
+use crate::catalog::{fallback, names, schema, services, tags};
+use crate::model::{Held, Holding, Home, Member, Plan, Reason, Role, Set, Setting, Told, Value};
 
 pub fn holdings(declarer: &Declarer, table: &Table, kind: &Type) -> Vec<Holding> {
     let texts = |path: &str| {
@@ -25,9 +23,9 @@ pub fn holdings(declarer: &Declarer, table: &Table, kind: &Type) -> Vec<Holding>
     };
     let holding = |name| {
         let mut holding = match kind.is_whole {
-            true => net::whole(declarer, name),
+            true => fallback::whole(declarer, name),
             false => Holding {
-                guards_access: !declarer.names_only && net::guards_access(declarer.kind),
+                guards_access: !declarer.names_only && fallback::guards_access(declarer.kind),
                 ..declarer.holding(name, Role::Piece)
             },
         };

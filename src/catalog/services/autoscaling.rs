@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::prelude::*;
-use crate::shape::{TAGS, is_aws_tag};
+use crate::model::{TAGS, is_aws_tag};
 
 #[rustfmt::skip]
 pub const TABLES: &[Table] = &[Table {
@@ -61,7 +61,7 @@ fn own_tags(declarer: &Declarer, mut group: Holding) -> Vec<Holding> {
     // Older providers had a `tags` list too.
     group.sets.retain(|set| set.argument != TAGS);
     for set in group.sets.iter_mut().filter(|set| set.name == TAGS) {
-        set.hold(declarer.plan_at("tag", crate::drift::verdict::Reason::Argument));
+        set.hold(declarer.plan_at("tag", crate::model::Reason::Argument));
     }
     vec![group]
 }

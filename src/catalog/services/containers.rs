@@ -157,7 +157,7 @@ fn lifecycle(nodes: &[Node]) -> Option<String> {
         Part("unit", "selection.countUnit", ""),
         Part("description", "description", ""),
     ];
-    let policy = crate::shape::document(nodes.first()?.json())?;
+    let policy = crate::model::document(nodes.first()?.json())?;
     Some(read::summaries(&Node::new(&policy).all("rules"), RULE))
 }
 

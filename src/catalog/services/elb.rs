@@ -205,7 +205,7 @@ fn conditions(nodes: &[Node]) -> Option<String> {
         Some(if header.is_empty() {
             words
         } else {
-            format!("{words} #{}", &crate::text::digest([header])[..4])
+            format!("{words} #{}", &crate::util::text::digest([header])[..4])
         })
     };
     Some(read::sorted(nodes.iter().map(condition).collect::<Option<_>>()?, "; "))

@@ -66,7 +66,7 @@ fn target(node: Node) -> Option<Vec<Member>> {
     // A payload may hold a secret, so it is compared and not shown.
     let input = node.all("input|inputTransformer.inputTemplate");
     let input = read::json(&input).or_else(|| read::text(&input)).filter(|it| !it.is_empty());
-    let input = input.map(|it| format!(" input=#{}", &crate::text::digest([it])[..4]));
+    let input = input.map(|it| format!(" input=#{}", &crate::util::text::digest([it])[..4]));
     read::member(
         node.given("targetId|id")?,
         read::summary(node, PARTS) + &input.unwrap_or_default(),

@@ -3,11 +3,8 @@
 use serde_json::Value as Json;
 
 use super::prelude::*;
-use crate::drift::holding::{Home, Role, Set};
-use crate::drift::object::Name;
-use crate::drift::verdict::Reason;
-pub use crate::shape::MANAGED_POLICIES;
-use crate::shape::Policy;
+pub use crate::model::MANAGED_POLICIES;
+use crate::model::{Home, Name, Policy, Reason, Role, Set};
 
 pub const INLINE_POLICIES: &str = "inline_policy";
 pub const USERS: &str = "users";

@@ -86,7 +86,7 @@ fn one_attribute(request: &mut Json) {
 
 /// The count is a number or a string, as the caller likes.
 fn redrive(nodes: &[Node]) -> Option<String> {
-    let policy = crate::shape::document(nodes.first()?.json())?;
+    let policy = crate::model::document(nodes.first()?.json())?;
     let parts = [Part("to", "deadLetterTargetArn", ""), Part("after", "maxReceiveCount", "")];
     Some(read::summary(Node::new(&policy), &parts))
 }

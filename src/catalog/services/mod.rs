@@ -24,8 +24,7 @@ use std::sync::LazyLock;
 pub use self::iam::{GROUPS, INLINE_POLICIES, MANAGED_POLICIES, USERS};
 use super::names;
 use super::table::{Row, Table, Type};
-use crate::drift::change::{Change, Op, Selector};
-use crate::shape::Member;
+use crate::model::{Change, Member, Op, Selector};
 
 /// What a file of tables needs.
 mod prelude {
@@ -38,9 +37,7 @@ mod prelude {
     pub use crate::catalog::table::Does::*;
     pub use crate::catalog::table::Holds::{self, As, Exclusive, Members, Names};
     pub use crate::catalog::table::{Table, piece, row, whole};
-    pub use crate::drift::change::{Change, Op};
-    pub use crate::drift::holding::Holding;
-    pub use crate::shape::Member;
+    pub use crate::model::{Change, Holding, Member, Op};
 }
 
 #[rustfmt::skip]

@@ -1,8 +1,7 @@
 //! S3. Each of a bucket's settings has a resource of its own, and an old argument of the bucket's.
 
 use super::prelude::*;
-use crate::drift::holding::Home;
-use crate::drift::verdict::Reason;
+use crate::model::{Home, Reason};
 
 #[rustfmt::skip]
 pub const TABLES: &[Table] = &[

@@ -3,11 +3,10 @@
 use serde_json::Value as Json;
 
 use crate::catalog::Exchange;
+use crate::catalog::fallback::{Key, keys};
 use crate::catalog::names::squash;
-use crate::catalog::net::{Key, keys};
 use crate::catalog::node::{Node, is_masked};
-use crate::drift::change::{Change, Op, Selector};
-use crate::shape::{Item, Member, TAGS, is_aws_tag, scalar};
+use crate::model::{Change, Item, Member, Op, Selector, TAGS, is_aws_tag, scalar};
 
 /// A tag's key, and its value if the call gives one.
 type Tag = (String, Option<String>);

@@ -1,7 +1,7 @@
 //! Tags, which are compared by value on every type.
 
 mod calls;
-mod homes;
+mod declare;
 
 pub use self::calls::{decode, is_tagging};
-pub use self::homes::{is_catalogued, is_taggable, own, separate, volumes};
+pub use self::declare::{is_catalogued, is_taggable, own, separate, volumes};

@@ -5,12 +5,11 @@ use jiff::Timestamp;
 use super::{unresolved, user};
 use crate::cli::console::{Console, Format};
 use crate::cli::times;
-use crate::drift::case::Case;
-use crate::drift::finding::{Acknowledgement, Status};
-use crate::drift::journal::Deed;
-use crate::render::{inert, name};
-use crate::responder::ledger::amend;
-use crate::responder::ports::{Error, Ledger, Result};
+use crate::ledger::{Case, Deed};
+use crate::model::{Acknowledgement, Status};
+use crate::ports::{Error, Ledger, Result, amend};
+use crate::render::name;
+use crate::util::text::inert;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -63,7 +62,7 @@ pub async fn run(
         }
     }
     for Case { dossier, finding, .. } in cases {
-        let record = |dossier: &mut crate::drift::dossier::Dossier| {
+        let record = |dossier: &mut crate::ledger::Dossier| {
             // What is accepted is the value that was shown.
             dossier.findings().any(|it| it.id == finding.id && it.actual == finding.actual)
                 && dossier.record(&finding.id, deed.clone(), Timestamp::now())

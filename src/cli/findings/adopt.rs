@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use super::unresolved;
-use crate::catalog;
 use crate::cli::console::{Console, Format};
 use crate::cli::open;
-use crate::drift::case::Case;
+use crate::ledger::Case;
 use crate::local::files::Disk;
-use crate::render::inert;
-use crate::responder::ports::{Error, Result};
+use crate::ports::{Error, Result};
+use crate::remedy;
 use crate::terraform::source::locate;
+use crate::util::text::inert;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -34,7 +34,7 @@ pub fn run(
     console: &mut Console,
 ) -> Result<()> {
     unresolved(case)?;
-    let config = open::config(config.as_deref(), console)?;
+    let config = open::settings(config.as_deref(), console)?.config;
     let configured = || config.source_for(case.finding.state.as_ref()?).map(PathBuf::from);
     let root = source.or_else(configured);
     if let Some(root) = &root {
@@ -47,7 +47,7 @@ pub fn run(
         }
         found
     };
-    let adoption = catalog::adoption(case, &find).ok_or_else(|| {
+    let adoption = remedy::adoption(case, &find).ok_or_else(|| {
         Error::at(
             case.finding.short_id(),
             "the new value is not known, so there is nothing to adopt",

@@ -6,11 +6,10 @@ use wildmatch::WildMatch;
 
 use crate::cli::console::{Console, Format};
 use crate::cli::times;
-use crate::drift::case::Case;
-use crate::drift::finding::{Finding, Kind, Severity, Status};
-use crate::drift::verdict::Verdict;
+use crate::ledger::Case;
+use crate::model::{Finding, Kind, Severity, Status, Verdict};
 use crate::render::findings::{markdown_table, table};
-use crate::text::counted;
+use crate::util::text::counted;
 
 /// A list takes commas, and a pattern `*` and `?`.
 #[derive(clap::Args)]

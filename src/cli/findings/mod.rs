@@ -5,13 +5,15 @@ mod adopt;
 mod list;
 mod undo;
 
+use jiff::Timestamp;
+
 use super::console::{Console, Format};
 use super::open;
-use crate::drift::case::{Case, cases};
+use crate::ledger::{Case, cases};
+use crate::ports::{Error, Result, load_all};
+use crate::render;
 use crate::render::findings::{details, timeline};
-use crate::render::{self, inert};
-use crate::responder::ledger::dossiers;
-use crate::responder::ports::{Error, Result};
+use crate::util::text::inert;
 
 const LEDGER: &str = "DRIFTWIRE_LEDGER";
 
@@ -61,7 +63,7 @@ pub async fn run(
     let location =
         location.ok_or_else(|| Error::new(format!("no ledger: give --ledger, or set {LEDGER}")))?;
     let ledger = open::existing_ledger(&location).await?;
-    let dossiers = dossiers(ledger.as_ref()).await?;
+    let dossiers = load_all(ledger.as_ref(), Timestamp::now()).await?;
     let cases = cases(&dossiers);
     let find = |id: &String| find(&cases, id).map_err(|cause| Error::at(&location, cause));
     match command {

@@ -6,14 +6,12 @@ use jiff::Timestamp;
 
 use super::unresolved;
 use crate::aws::{Access, Aws, QueryApi};
-use crate::catalog;
 use crate::cli::console::{Console, Format};
-use crate::drift::case::Case;
-use crate::drift::journal::Deed;
-use crate::render::inert;
-use crate::responder::ledger::amend;
-use crate::responder::ports::{Error, Ledger, Result};
+use crate::ledger::{Case, Deed};
+use crate::ports::{Error, Ledger, Result, amend};
+use crate::remedy;
 use crate::responder::undo::Undo;
+use crate::util::text::inert;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -47,7 +45,7 @@ pub async fn run(
     let command = command.ok_or_else(|| {
         refuse("driftwire knows no command that undoes it; `findings show` has what was expected")
     })?;
-    let warnings = catalog::undo_warnings(case);
+    let warnings = remedy::undo_warnings(case);
     console.print(inert(&match format {
         Format::Json => {
             serde_json::json!({"id": case.finding.id, "undo": command, "warnings": warnings})

@@ -6,23 +6,17 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::cli::console::Console;
-use crate::config::Config;
-use crate::drift::case::{Case, cases};
-use crate::drift::change::{Call, Observation};
-use crate::drift::dossier::Dossier;
-use crate::drift::finding::Status;
+use crate::cli::open::Settings;
 use crate::drift::index::Index;
-use crate::drift::journal::Deed;
-use crate::drift::object::Object;
+use crate::ledger::{Case, Deed, Dossier, cases};
 use crate::local::memory::MemoryLedger;
-use crate::responder::Responder;
-use crate::responder::ledger::{amend, dossiers};
-use crate::responder::ports::{Ledger, Result};
+use crate::model::{Call, Object, Observation, Status};
+use crate::ports::{Ledger, Result, amend, load_all};
 use crate::review::{Drift, Recorded, Review, Sighting, Stack, WITNESS, Why};
 
 pub struct Join<'a> {
     pub stack: &'a Stack<'a>,
-    pub config: &'a Config,
+    pub settings: &'a Settings,
     /// What new drift is judged against.
     pub states: Arc<Index>,
     /// Those are only the plan's own prior state.
@@ -60,7 +54,7 @@ impl Join<'_> {
         let whys: BTreeMap<_, _> =
             fates.iter().map(|(case, why)| (&case.finding.id, *why)).collect();
         let mut review = Review::of(self.stack.plan);
-        for case in cases(&dossiers(ledger).await?) {
+        for case in cases(&load_all(ledger, Timestamp::now()).await?) {
             let (id, is_live) = (&case.finding.id, case.finding.status != Status::Resolved);
             let why = match done.get(id) {
                 Some(Recorded::Resolved) => whys.get(id).copied(),
@@ -115,7 +109,7 @@ impl Join<'_> {
         }
         self.witness(&copy, &sightings).await?;
 
-        let tried = dossiers(&copy).await?;
+        let tried = load_all(&copy, Timestamp::now()).await?;
         let is_sighted = |case: &Case| {
             let mut all = sightings.get(&case.dossier.object).into_iter().flatten();
             all.any(|it| it.fact == *case.fact)
@@ -135,7 +129,7 @@ impl Join<'_> {
         let time = self.stack.plan.time.unwrap_or_else(Timestamp::now);
         let call = Arc::new(Call::sighting(WITNESS, time));
         let observe = |it: &Sighting| Observation { call: call.clone(), change: it.change.clone() };
-        let responder = Responder::new(self.config, &self.states, ledger);
+        let responder = self.settings.responder(&self.states, ledger);
         for (object, all) in sightings {
             responder.witness(object, all.iter().map(observe).collect()).await?;
         }

@@ -9,16 +9,17 @@ use std::sync::Arc;
 
 use clap::ValueEnum;
 
+use jiff::Timestamp;
+
 use self::join::Join;
 use super::console::{Console, Format};
 use super::open;
-use crate::drift::finding::Status;
+use crate::model::Status;
+use crate::ports::{Error, Result, load_all};
 use crate::render;
-use crate::responder::ledger::dossiers;
-use crate::responder::ports::{Error, Result};
 use crate::review::{Fate, Review, Stack};
 use crate::terraform::plan::{Plan, Scope};
-use crate::text::{digest, to_utf8};
+use crate::util::text::{digest, to_utf8};
 
 /// A plan is held in memory whole.
 const MAX_BYTES: u64 = 1 << 30;
@@ -99,7 +100,7 @@ impl Condition {
 /// Returns whether the review fails.
 pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
     let Arguments { plan, ledger, record, state, source, config, fail_on, format } = arguments;
-    let config = open::config(config.as_deref(), console)?;
+    let settings = open::settings(config.as_deref(), console)?;
     let (name, bytes) = read(&plan)?;
     let plan = Plan::parse(&bytes).map_err(|cause| Error::at(&name, cause))?;
     if plan.errored {
@@ -111,15 +112,17 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
 
     let source =
         source.and_then(|it| open::source(&it, console).map_err(|it| console.error(it)).ok());
-    let states = match !state.is_empty() || record && !config.states.is_empty() {
-        true => Some(open::states(&state, source.clone(), &config, console).await?.index()),
+    let states = match !state.is_empty() || record && !settings.config.states.is_empty() {
+        true => {
+            Some(open::states(&state, source.clone(), &settings.config, console).await?.index())
+        }
         false => None,
     };
     let ledger = match ledger.as_deref() {
         Some(location) if !record => open::existing_ledger(location).await?,
         location => open::ledger(location).await?,
     };
-    let known = dossiers(ledger.as_ref()).await?;
+    let known = load_all(ledger.as_ref(), Timestamp::now()).await?;
     let stack = Stack::new(&plan, source.map(Arc::new), states.as_deref(), &known);
     if states.as_ref().is_some_and(|states| !stack.is_among(states)) {
         console.warn(Error::at(
@@ -131,7 +134,7 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
         is_stand_in: states.is_none(),
         states: states.unwrap_or_else(|| stack.stand_in(&name, digest([&bytes]), &known).into()),
         stack: &stack,
-        config: &config,
+        settings: &settings,
         known: &known,
         console,
     };

@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures_util::{StreamExt, stream};
 
 use crate::aws::StateKeys;
+use crate::catalog::Declared;
 use crate::cli::console::Console;
-use crate::drift::index::Declared;
 use crate::policy::{Drift, PolicySet, Run, Target};
+use crate::ports::{Error, Result, Store};
 use crate::render::rulings::Row;
-use crate::responder::ports::{Error, Result, Store};
-use crate::responder::watcher::{Listing, MAX_STATE_BYTES, Reader, keep_the_newest};
-use crate::text::counted;
-use crate::threads::{cores, spread};
+use crate::states::{Listing, MAX_STATE_BYTES, Reader, keep_the_newest};
+use crate::util::text::counted;
+use crate::util::threads::{cores, spread};
 
 const CONCURRENT_READS: usize = 8;
 /// States are held until they come to this much.

@@ -5,7 +5,6 @@ mod evaluate;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -13,13 +12,12 @@ use jiff::Timestamp;
 use self::evaluate::Evaluator;
 use super::console::{Console, Format};
 use super::open;
-use crate::drift::case::cases;
+use crate::ledger::cases;
 use crate::local::files::walk;
 use crate::policy::{self, Drift, Files, PolicySet, Run, Triage};
+use crate::ports::{Error, Result, load_all};
 use crate::render::rulings::{Row, Table};
-use crate::responder::ledger::dossiers;
-use crate::responder::ports::{Error, Result};
-use crate::text::{counted, to_utf8};
+use crate::util::text::{counted, to_utf8};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -84,13 +82,15 @@ pub async fn run(
     Arguments { command: Command::Eval(eval) }: Arguments,
     console: &mut Console,
 ) -> Result<bool> {
-    let config = open::config(eval.config.as_deref(), console)?;
+    let config = open::settings(eval.config.as_deref(), console)?.config;
     let folder = eval.policies.display();
     let set = PolicySet::new(files(&eval.policies)?, eval.timeout)
         .map_err(|it| Error::at(&folder, it))?;
     set.faults.iter().for_each(|fault| console.error(Error::at(&folder, fault)));
     let dossiers = match &eval.ledger {
-        Some(ledger) => dossiers(open::existing_ledger(ledger).await?.as_ref()).await?,
+        Some(ledger) => {
+            load_all(open::existing_ledger(ledger).await?.as_ref(), Timestamp::now()).await?
+        }
         None => Vec::new(),
     };
     let evaluator = Evaluator {
@@ -140,10 +140,10 @@ fn report_trouble(set: &PolicySet, rows: &[Row], console: &mut Console) {
 }
 
 /// The policies over findings. If they are broken, each finding will say so too.
-pub fn triage(folder: &str, console: &Console) -> Result<Arc<Triage>> {
+pub fn triage(folder: &str, console: &Console) -> Result<Triage> {
     let triage = Triage::new(&files(folder.as_ref())?, None);
     triage.fault().iter().for_each(|fault| console.warn(Error::at(folder, fault)));
-    Ok(triage.into())
+    Ok(triage)
 }
 
 /// One file will do for a folder, and a set's manifest stands for the folder that it is in.

@@ -3,11 +3,10 @@
 //! When a fact drifts, the claim on it is kept as its baseline. A refresh may then copy the drift
 //! into the state; the baseline outlasts that, and is let go only on evidence of intent.
 
-use crate::drift::claim::{Claim, Standing};
-use crate::drift::fact::{Aspect, Fact, Reading, Seen};
-use crate::drift::holding::{Home, Owner};
 use crate::drift::index::Index;
-use crate::drift::verdict::{Basis, Reason, Verdict};
+use crate::model::{
+    Aspect, Basis, Claim, Fact, Home, Owner, Reading, Reason, Seen, Standing, Verdict,
+};
 
 /// Why a baseline is let go.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,28 +1,29 @@
 //! Brings a dossier's findings up to date with its log and the states. Pure, and idempotent.
 
 mod baseline;
+mod compare;
+mod comparison;
 mod pass;
 mod prune;
 mod report;
-mod run;
-mod weigh;
 
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
 use self::baseline::Release;
+use self::compare::Scales;
 use self::pass::Pass;
 use self::prune::prune;
 use self::report::Reporter;
-use self::weigh::Scales;
-use super::dossier::{Dossier, Entry};
-use super::fact::{Aspect, Fact, Seen};
-use super::ids;
 use super::index::Index;
+use super::rule_ids;
 use super::timeline::{self, Timeline};
 use super::view::View;
 use crate::config::Config;
+use crate::ledger::{Dossier, Entry};
+use crate::model::Finding;
+use crate::model::{Aspect, Fact, Seen};
 
 /// As long as SQS can hold an event back.
 const UNWATCHED_FOR: SignedDuration = SignedDuration::from_hours(14 * 24);
@@ -30,8 +31,16 @@ const UNWATCHED_FOR: SignedDuration = SignedDuration::from_hours(14 * 24);
 pub struct Context<'a> {
     pub index: &'a Index,
     pub config: &'a Config,
+    pub policies: Option<&'a dyn RateFinding>,
     /// Without a present moment, every settle time has passed.
     pub now: Option<Timestamp>,
+}
+
+/// The user's policies over findings. `policy` implements this with Rego.
+pub trait RateFinding: Sync {
+    /// Sets the finding's severity and route, and returns any reason to ignore it. `tags` are the
+    /// resource's tags in the state. If a policy fails, the finding only gains a note.
+    fn rate(&self, finding: &mut Finding, tags: &BTreeMap<&str, &str>) -> Option<String>;
 }
 
 /// What became of a call. Of a call with several changes, the greatest effect is told.
@@ -52,7 +61,7 @@ pub type Effects = BTreeMap<String, (Effect, Vec<String>)>;
 pub fn judge(dossier: &mut Dossier, context: &Context) -> Effects {
     let mut view = context.index.view(&dossier.object, &dossier.log);
     let log = view.conceal_all(std::mem::take(&mut dossier.log));
-    ids::remember(&log, dossier, &view);
+    rule_ids::remember(&log, dossier, &view);
     let stale = note_serials(dossier, &view, context.index);
 
     // First see which baselines the states have overtaken.
@@ -77,6 +86,7 @@ pub fn judge(dossier: &mut Dossier, context: &Context) -> Effects {
             view: &view,
             index: context.index,
             config: context.config,
+            policies: context.policies,
         },
         merged: BTreeMap::new(),
         effects: Effects::new(),

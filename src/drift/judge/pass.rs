@@ -5,14 +5,12 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::baseline::Release;
+use super::compare::Scales;
+use super::comparison::Weighed;
 use super::report::Reporter;
-use super::run::Weighed;
-use super::weigh::Scales;
 use super::{Effect, Effects};
-use crate::drift::dossier::{Dossier, Entry, Lapse};
-use crate::drift::fact::{Fact, Reading, Seen};
-use crate::drift::finding::{Finding, Kind, Status};
-use crate::drift::holding::Home;
+use crate::ledger::{Dossier, Entry, Lapse};
+use crate::model::{Fact, Finding, Home, Kind, Reading, Seen, Status};
 
 /// One judging of a dossier.
 pub struct Pass<'c> {

@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use crate::drift::change::Op;
-use crate::drift::dossier::{Dossier, Lapse};
-use crate::drift::log::Log;
 use crate::drift::timeline::Timeline;
+use crate::ledger::{Dossier, Lapse, Log};
+use crate::model::Op;
 
 /// A dossier keeps this many observations, and this many retired findings, beyond those that
 /// unresolved findings rest on. That keeps it well within one DynamoDB item.

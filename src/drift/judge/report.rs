@@ -1,24 +1,25 @@
 //! Words a drift as a finding.
 
-use super::run::Drift;
-use crate::catalog::{self, Difference};
+use super::RateFinding;
+use super::comparison::Drift;
+use crate::catalog;
 use crate::config::Config;
-use crate::drift::change::Call;
-use crate::drift::fact::{Aspect, Fact, Seen};
-use crate::drift::finding::{Finding, Kind, SCHEMA, Severity, Status};
 use crate::drift::index::Index;
-use crate::drift::object::Object;
 use crate::drift::severity::rate;
-use crate::drift::timeline::ANOTHER_ID;
-use crate::drift::verdict::{Basis, Plan, Reason, Verdict};
 use crate::drift::view::View;
-use crate::shape::{INGRESS, Item, TAGS, Value};
+use crate::model::{
+    ANOTHER_ID, Aspect, Basis, Call, Fact, Finding, INGRESS, Item, Kind, Object, Plan, Reason,
+    SCHEMA, Seen, Severity, Status, TAGS, Value, Verdict,
+};
+use crate::remedy;
+use crate::remedy::Difference;
 
 pub struct Reporter<'a> {
     pub object: &'a Object,
     pub view: &'a View<'a>,
     pub index: &'a Index,
     pub config: &'a Config,
+    pub policies: Option<&'a dyn RateFinding>,
 }
 
 impl Reporter<'_> {
@@ -96,8 +97,8 @@ impl Reporter<'_> {
             last_seen: times().max().unwrap_or_default(),
             event_ids,
             notes: self.notes(drift, taken_on, anew),
-            undo: catalog::undo(&difference),
-            adopt: catalog::adopt(&difference),
+            undo: remedy::undo(&difference),
+            adopt: remedy::adopt(&difference),
             ignored_because: None,
             route: Default::default(),
             resolution: None,
@@ -114,8 +115,9 @@ impl Reporter<'_> {
     /// Gives a finding its status, and the severity that the configuration asks for.
     fn rank(&self, finding: &mut Finding, call: &Call, taken_on: bool) {
         finding.severity = self.config.severity_of(finding).unwrap_or(finding.severity);
-        let triage = self.config.triage.as_ref();
-        let by_policy = triage.and_then(|it| it.apply(finding, &self.index.tags(self.object)));
+        let by_policy = self
+            .policies
+            .and_then(|policies| policies.rate(finding, &self.index.tags(self.object)));
         let minor = finding.severity < Severity::High;
         let by_plan =
             (minor && finding.plan == Verdict::Ignored).then_some(finding.plan_reason.as_str());
@@ -141,7 +143,7 @@ impl Reporter<'_> {
             Some(members) => finding.expected = Some(members.clone()),
             None => (finding.attribute, finding.expected) = (None, finding.address.clone()),
         }
-        finding.undo = Some(catalog::APPLY.into());
+        finding.undo = Some(remedy::APPLY.into());
         finding.adopt =
             finding.address.as_ref().map(|address| format!("remove {address} from the code"));
     }

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{ANOTHER_ID, Replay};
-use crate::drift::change::{Observation, Selector};
-use crate::drift::fact::{Aspect, Seen};
-use crate::shape::{Item, Member, Value};
+use super::Replay;
+use crate::model::{ANOTHER_ID, Aspect, Item, Member, Observation, Seen, Selector, Value};
 
 impl<'a> Replay<'a, '_> {
     pub(super) fn replace(&mut self, at: &'a Observation, set: &str, members: &[Member]) {

@@ -8,18 +8,9 @@ mod unidentified;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::change::{Observation, Op};
-use super::dossier::Dossier;
-use super::fact::{Aspect, Fact, Reading, Seen};
-use super::holding::Home;
-use super::ids::Meaning;
-use super::log::Log;
-use super::object::Name;
 use super::view::View;
-use crate::shape::Value;
-
-/// Stands for the id of a member that was made anew by a call whose response gives none.
-pub const ANOTHER_ID: &str = "another id";
+use crate::ledger::{Dossier, Log, Meaning};
+use crate::model::{Aspect, Fact, Home, Name, Observation, Op, Reading, Seen, Value};
 
 /// Each fact's readings, oldest first.
 pub type Timeline<'a> = BTreeMap<Fact, Vec<Reading<'a>>>;

@@ -2,10 +2,8 @@
 //! is how the console edits inline rules, whose ids no state holds.
 
 use super::Replay;
-use crate::drift::change::Observation;
-use crate::drift::fact::{Aspect, Fact, Reading, Seen};
-use crate::drift::ids::Meaning;
-use crate::shape::{INGRESS, Member};
+use crate::ledger::Meaning;
+use crate::model::{Aspect, Fact, INGRESS, Member, Observation, Reading, Seen};
 
 impl<'a, 'v> Replay<'a, 'v> {
     /// Reads an edit by an unknown id. A group cannot hold a rule twice, so an edit that results in

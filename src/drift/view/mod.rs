@@ -1,17 +1,15 @@
 //! What the states declare about one object. This is where a set's homes are told from its mirrors.
 
-mod standing;
+mod expectation;
 mod style;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::change::Change;
-use super::fact::{Aspect, Fact, Seen};
-use super::holding::{Held, Holding, Home, Owner, Role, Set};
-use super::log::Log;
-use super::object::Name;
-use crate::shape::{Seal, Value};
+use crate::ledger::Log;
+use crate::model::{
+    Aspect, Change, Fact, Held, Holding, Home, Name, Owner, Role, Seal, Seen, Set, Value,
+};
 
 pub struct View<'a> {
     holdings: Vec<Cow<'a, Holding>>,

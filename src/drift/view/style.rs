@@ -3,10 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::View;
-use crate::drift::claim::Style;
-use crate::drift::fact::{Aspect, Fact, Seen};
-use crate::drift::holding::{Held, Home, Role, Set};
-use crate::shape::{EGRESS, INGRESS, TAGS};
+use crate::model::{Aspect, EGRESS, Fact, Held, Home, INGRESS, Role, Seen, Set, Style, TAGS};
 
 impl View<'_> {
     pub fn style(&self, fact: &Fact) -> Option<Style> {

@@ -4,8 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::values::put;
 use super::{Layer, is_plain_list, list, place};
-use crate::drift::holding::{Home, Set};
-use crate::shape::{Item, MANAGED_POLICIES, Peer};
+use crate::model::{Home, Item, MANAGED_POLICIES, Peer, Set};
 
 const INLINE_POLICIES: &str = "inline_policy";
 const ROUTE: &str = "route";

@@ -9,14 +9,10 @@ use std::collections::BTreeMap;
 use serde_json::{Value as Json, json};
 
 use super::input::{Instance, Instances};
-use crate::drift::case::Case;
-use crate::drift::claim::Style;
-use crate::drift::fact::{Aspect, Seen};
-use crate::drift::finding::Status;
-use crate::drift::holding::{Holding, Role, Set};
-use crate::drift::object::Name;
-use crate::drift::verdict::Verdict;
-use crate::shape::{INGRESS, Item, Member, TAGS};
+use crate::ledger::Case;
+use crate::model::{
+    Aspect, Holding, INGRESS, Item, Member, Name, Role, Seen, Set, Status, Style, TAGS, Verdict,
+};
 
 /// The findings whose drift is still there, by what they are about.
 #[derive(Default)]

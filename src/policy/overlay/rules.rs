@@ -4,8 +4,7 @@ use ipnet::IpNet;
 use serde_json::{Value as Json, json};
 
 use super::{Layer, list};
-use crate::drift::holding::Home;
-use crate::shape::{Member, Peer, Rule, scalar};
+use crate::model::{Home, Member, Peer, Rule, scalar};
 
 const LEGACY: &str = "aws_security_group_rule";
 const PEER_LISTS: [&str; 4] =

@@ -3,9 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::{Layer, is_plain_list, list, place};
-use crate::drift::finding::Kind;
-use crate::drift::holding::{Home, Setting};
-use crate::shape::TAGS;
+use crate::model::{Home, Kind, Setting, TAGS};
 use crate::terraform::state::guess_type;
 
 const ACL: &str = "acl";

@@ -12,7 +12,7 @@ use super::module::Module;
 use super::syntax::{Node, head, is_function, nodes, path};
 use super::{Program, QUERY, builtins, metadata, repairs};
 use crate::policy::{Fault, Files};
-use crate::text::json_fault;
+use crate::util::text::json_fault;
 
 type Path = Vec<String>;
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Card, clip};
-use crate::drift::finding::{Finding, Severity};
+use crate::model::{Finding, Severity};
 use crate::render::code;
 
 const LINES: usize = 1500;

@@ -4,8 +4,8 @@
 use serde_json::{Value, json};
 
 use super::{Card, clip, entities};
-use crate::drift::finding::Finding;
-use crate::render::inert;
+use crate::model::Finding;
+use crate::util::text::inert;
 
 const LINES: usize = 4000;
 const LINE: usize = 500;

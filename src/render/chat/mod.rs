@@ -15,9 +15,9 @@ pub use self::google::google;
 pub use self::slack::slack;
 pub use self::teams::teams;
 use super::{Alert, name, notes, remedies};
-use crate::drift::finding::{Finding, Severity, Status};
-use crate::drift::verdict::Verdict;
-use crate::text::counted;
+use crate::model::{Finding, Severity, Status, Verdict};
+use crate::util::text::counted;
+use crate::util::text::inert;
 
 /// A digest tells of this many findings, and counts the rest.
 const LISTED: usize = 12;
@@ -138,7 +138,7 @@ impl Card {
 pub fn plain(findings: &[Finding]) -> String {
     let Card { label, subject, lines, outlook, .. } = Card::of(findings);
     let lines = [vec![format!("{label} {subject}")], lines, vec![outlook]].concat();
-    clip(&lines, 4000, super::inert).trim_end().into()
+    clip(&lines, 4000, inert).trim_end().into()
 }
 
 fn links(finding: &Finding) -> Vec<(&'static str, String)> {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Card, clip, entities};
-use crate::drift::finding::{Finding, Severity};
+use crate::model::{Finding, Severity};
 use crate::render::code;
 
 const SECTION: usize = 2800;

@@ -4,8 +4,8 @@
 use serde_json::{Value, json};
 
 use super::{Card, clip};
-use crate::drift::finding::{Finding, Severity};
-use crate::render::inert;
+use crate::model::{Finding, Severity};
+use crate::util::text::inert;
 
 const LINES: usize = 4000;
 const LINE: usize = 500;

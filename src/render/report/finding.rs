@@ -1,10 +1,9 @@
 //! One finding in the report: a row that opens on its story and its remedies.
 
 use super::html::{escaped, link, time};
-use crate::catalog;
-use crate::drift::case::Case;
-use crate::drift::finding::{Finding, Status};
-use crate::drift::verdict::Verdict;
+use crate::ledger::Case;
+use crate::model::{Finding, Status, Verdict};
+use crate::remedy;
 use crate::render::{Alert, excuse, name, notes};
 use crate::terraform::address::Address;
 
@@ -109,13 +108,13 @@ fn story(finding: &Finding, alert: &Alert) -> String {
 fn undo(case: &Case<'_>) -> Option<String> {
     let command = command_line(case.finding.undo.as_ref()?);
     let warning = |words| format!(r#"<p class="warning">Warning: {}.</p>"#, escaped(words));
-    let warnings: String = catalog::undo_warnings(case).into_iter().map(warning).collect();
+    let warnings: String = remedy::undo_warnings(case).into_iter().map(warning).collect();
     Some(remedy("Undo", &(warnings + &command)))
 }
 
 fn adopt(case: &Case<'_>) -> Option<String> {
     let mut html = paragraph(case.finding.adopt.as_ref()?);
-    let adoption = catalog::adoption(case, &|_| None);
+    let adoption = remedy::adoption(case, &|_| None);
     // With no code in it, an adoption only repeats the sentence.
     if let Some(adoption) = adoption.filter(|it| it.steps.iter().any(|it| !it.hcl.is_empty())) {
         let lines: Vec<_> = adoption.to_string().lines().map(escaped).collect();

@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use jiff::Timestamp;
 use ring::digest::{SHA256, digest};
 
-use crate::render::inert;
+use crate::util::text::inert;
 
 /// With the slash, so that nothing can extend the host.
 const CONSOLES: [&str; 3] = [

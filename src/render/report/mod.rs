@@ -10,10 +10,9 @@ use jiff::Timestamp;
 
 use self::html::{escaped, hash, time};
 use super::name;
-use crate::drift::case::Case;
-use crate::drift::finding::{Finding, Severity, Status};
-use crate::drift::verdict::Verdict;
-use crate::text::counted;
+use crate::ledger::Case;
+use crate::model::{Finding, Severity, Status, Verdict};
+use crate::util::text::counted;
 
 const STYLE: &str = include_str!("style.css");
 const SCRIPT: &str = concat!(include_str!("chart.js"), include_str!("script.js"));

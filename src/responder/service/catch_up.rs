@@ -6,15 +6,14 @@ use futures_util::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Metric, Visit};
-use crate::config::sinks::Destination;
+use super::Visit;
 use crate::event::{self, Entry};
+use crate::ports::Deployment;
+use crate::ports::{Budget, Error, Kept, Metric, Result, Stream, later};
 use crate::responder::history::Pager;
 use crate::responder::intake::Write;
-use crate::responder::ports::{Budget, Error, Result, Shelf, Stream, later};
-use crate::responder::shelf::{self, Kept};
 use crate::responder::{Responder, auto_undo};
-use crate::text::digest;
+use crate::util::text::digest;
 
 pub(super) const CURSORS: &str = "cursors";
 const INTERVAL: SignedDuration = SignedDuration::from_mins(5);
@@ -26,47 +25,6 @@ const HEAD_START: SignedDuration = SignedDuration::from_mins(2);
 pub(super) const SILENT_AFTER: usize = 3;
 const MAX_SEEN: usize = 5_000;
 const CONCURRENT_STREAMS: usize = 8;
-
-/// What the module writes on the shelf, since the function's environment has no room for it.
-#[derive(Default, Deserialize)]
-pub struct Deployment {
-    accounts: Vec<Account>,
-    /// The rest is for the CLI.
-    pub sinks: Vec<Destination>,
-    pub event_queue: String,
-    pub dead_letter_queue: String,
-}
-
-#[derive(Deserialize)]
-struct Account {
-    id: String,
-    regions: Vec<String>,
-    role: Option<String>,
-}
-
-impl Deployment {
-    pub async fn load(shelf: &dyn Shelf) -> Result<Option<Self>> {
-        let row = shelf.get("service", "deployment").await?;
-        row.map(|row| shelf::decode("service", &row.body)).transpose()
-    }
-
-    /// The role to read an account as. The deployment's own has none, and others are not watched.
-    pub fn role_in(&self, account: &str) -> Option<Option<&str>> {
-        self.accounts.iter().find(|it| it.id == account).map(|it| it.role.as_deref())
-    }
-
-    pub fn streams(&self) -> Vec<Stream> {
-        let each = |it: &Account| {
-            let stream = |region: &String| Stream {
-                account: it.id.clone(),
-                region: region.clone(),
-                role: it.role.clone(),
-            };
-            it.regions.iter().map(stream).collect::<Vec<_>>()
-        };
-        self.accounts.iter().flat_map(each).collect()
-    }
-}
 
 /// How far one stream's history has been read.
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -4,9 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::catch_up::{CURSORS, Cursor, SILENT_AFTER};
 use crate::doctor::deployment::Health;
-use crate::responder::ports::{Ledger, Result, Shelf, Stream, later};
-use crate::responder::shelf::Kept;
-use crate::responder::stored::{CARDS, Card, Summary};
+use crate::ports::{Kept, Ledger, Result, Shelf, Stream, later};
+use crate::states::index::{CARDS, Card, Summary};
 
 /// Longer than a call waits for its state, and than a chat's pace holds an alert back.
 const STUCK_AFTER: SignedDuration = SignedDuration::from_mins(30);

@@ -2,7 +2,6 @@
 
 mod catch_up;
 pub mod health;
-mod metrics;
 mod tick;
 
 use std::collections::BTreeMap;
@@ -12,26 +11,27 @@ use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 use serde::Deserialize;
 
-pub use self::catch_up::Deployment;
-pub use self::metrics::{Metric, Metrics};
 use super::Responder;
 use super::auto_undo::{AutoUndo, Undoer};
-use super::courier::{Courier, Outlet};
 use super::intake::{Batch, Outcome, Write};
-use super::ports::{Budget, Clock, Cloud, Error, History, Ledger, Result, Shelf, Store};
-use super::stored::{Indexer, Lookup, Summary};
-use super::watcher::{LOCK_SUFFIX, Reader};
+use crate::alerts::{Courier, Outlet};
 use crate::config::Config;
 use crate::drift::index::Index;
 use crate::drift::judge::{Effect, Effects};
-use crate::drift::object::Object;
 use crate::event::{self, Entry};
+use crate::model::Object;
+use crate::policy::Triage;
+use crate::ports::{Budget, Clock, Cloud, Error, History, Ledger, Result, Shelf, Store};
+use crate::ports::{Metric, Metrics};
+use crate::states::index::{Indexer, Lookup, Summary};
+use crate::states::{LOCK_SUFFIX, Reader};
 use crate::terraform::facts;
 
 const CONCURRENT_DOSSIERS: usize = 16;
 
 pub struct Service {
     pub config: Config,
+    pub policies: Option<Triage>,
     pub stores: Vec<Box<dyn Store>>,
     pub reader: Reader,
     pub ledger: Arc<dyn Ledger>,
@@ -194,7 +194,10 @@ impl<'a> Visit<'a> {
     fn responder<'l>(&'l self, lookup: &'l Lookup) -> Responder<'l> {
         let Service { config, ledger, outlets, clock, .. } = self.service;
         let cloud = self.service.live_reads.then_some(self.service.cloud.as_ref());
-        Responder::new(config, lookup, ledger.as_ref()).live(clock.now(), outlets).reading(cloud)
+        Responder::new(config, lookup, ledger.as_ref(), clock.now())
+            .with_policies(self.service.policies.as_ref())
+            .live(outlets)
+            .reading(cloud)
     }
 
     /// An undo comes before its alert, which then tells of it.

@@ -5,13 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures_util::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 
-use super::{CONCURRENT_DOSSIERS, Metric, Visit};
+use super::{CONCURRENT_DOSSIERS, Visit};
+use crate::ports::{Budget, Error, Kept, LEASE, Metric, Result, later};
 use crate::responder::Responder;
-use crate::responder::outbox::LEASE;
-use crate::responder::ports::{Budget, Error, Result, later};
-use crate::responder::shelf::Kept;
-use crate::responder::stored::{CARDS, Card, Indexer, Lookup, Summary, groups_of};
-use crate::responder::watcher::{Candidate, Listing, applying};
+use crate::states::index::{CARDS, Card, Indexer, Lookup, Summary, groups_of};
+use crate::states::{Candidate, Listing, applying};
 
 /// Every unresolved finding is reviewed this often even if no state changes. That notices expired
 /// rules, and a dossier that was judged against older states just as a review passed it.

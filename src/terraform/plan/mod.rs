@@ -14,7 +14,7 @@ use serde_json::Value;
 pub use self::change::{Action, Change, UNKNOWN};
 pub use self::configuration::Configuration;
 pub use self::secrets::{MASK, Secrets};
-use crate::text::json_fault;
+use crate::util::text::json_fault;
 
 const SHOW: &str =
     "run `terraform plan -out=tfplan`, then `terraform show -json tfplan > plan.json`";

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::change::{Change, Difference};
 use super::configuration::entries;
-use crate::shape::Peer;
+use crate::model::Peer;
 
 pub const MASK: &str = "(sensitive)";
 

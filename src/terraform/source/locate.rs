@@ -12,7 +12,7 @@ use super::module::{Module, is_override, stem};
 use super::{Files, folder_of, installed_modules};
 use crate::terraform::address::Address;
 use crate::terraform::write::Argument;
-use crate::text;
+use crate::util::text;
 
 pub struct Located {
     pub file: PathBuf,

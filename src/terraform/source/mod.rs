@@ -22,7 +22,7 @@ pub use self::syntax::parse_expression;
 use self::syntax::{Block, Body};
 use super::address::Address;
 use super::facts::Facts;
-use crate::text;
+use crate::util::text;
 
 /// Past this many module instances, the rest are left opaque. It also ends a cycle of modules.
 const MAX_MODULE_INSTANCES: usize = 10_000;

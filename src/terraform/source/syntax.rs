@@ -7,7 +7,7 @@ use hcl_edit::expr::Expression;
 use hcl_edit::structure::{self, Structure};
 
 use super::{Files, SourceError, json};
-use crate::text;
+use crate::util::text;
 
 #[derive(Clone, Default)]
 pub struct Body {

@@ -9,7 +9,7 @@ use ring::{aead, pbkdf2};
 use serde::Deserialize;
 
 use super::StateError;
-use crate::text::json_fault;
+use crate::util::text::json_fault;
 
 /// OpenTofu's default is 600,000. Far more would hold the function up for minutes.
 const MAX_ITERATIONS: u32 = 20_000_000;

@@ -17,8 +17,8 @@ use serde_json::Value;
 pub use self::flat::guess_type;
 pub use self::packed::Packed;
 pub use self::resource::Resource;
-use crate::json::{self, Raw};
-use crate::text::json_fault;
+use crate::util::json::{self, Raw};
+use crate::util::text::json_fault;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]

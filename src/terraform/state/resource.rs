@@ -9,9 +9,9 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use super::flat::guess_types;
-use crate::json::Raw;
-use crate::shape::scalar;
+use crate::model::scalar;
 use crate::terraform::address::Address;
+use crate::util::json::Raw;
 
 /// Each attribute's name and JSON. They are few, and few are asked for, so a list beats a map.
 #[derive(Default)]

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::resource::{Attributes, Resource, Unparsed};
 use super::{Wanted, provider_source};
-use crate::json::Raw;
 use crate::terraform::address::{Address, Key};
+use crate::util::json::Raw;
 
 #[derive(Deserialize)]
 pub struct Values<'a> {

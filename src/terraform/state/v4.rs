@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::flat::{Flat, unflatten};
 use super::resource::{Attributes, Resource, Unparsed};
 use super::{StateError, Wanted, provider_key, provider_source};
-use crate::json::Raw;
 use crate::terraform::address::{Address, Key};
+use crate::util::json::Raw;
 
 #[derive(Deserialize)]
 pub struct Block<'a> {

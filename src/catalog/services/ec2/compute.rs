@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::instances::{self, ATTACHMENT};
 use super::tag_calls;
 use crate::catalog::services::prelude::*;
-use crate::shape::SECURITY_GROUPS;
+use crate::model::SECURITY_GROUPS;
 
 const SHARED_WITH: &str = "shared_with";
 

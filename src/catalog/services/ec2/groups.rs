@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::Value as Json;
 
 use crate::catalog::declare::Declarer;
-use crate::drift::holding::{Held, Holding, Home, Role, Set, Told};
-use crate::drift::object::Name;
-use crate::drift::verdict::{Plan, Reason};
-use crate::shape::{EGRESS, INGRESS, Member, Peer, Rule, scalar};
+use crate::model::{
+    EGRESS, Held, Holding, Home, INGRESS, Member, Name, Peer, Plan, Reason, Role, Rule, Set, Told,
+    scalar,
+};
 use crate::terraform::state::Resource;
 
 pub const SETS: [&str; 2] = [INGRESS, EGRESS];

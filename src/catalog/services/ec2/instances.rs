@@ -5,11 +5,10 @@
 
 use crate::catalog::declare::Declarer;
 use crate::catalog::node::Node;
-use crate::catalog::{net, tags};
-use crate::drift::holding::{Holding, Home, Role, Set, Setting};
-use crate::drift::object::Name;
-use crate::drift::verdict::{Reason, Verdict};
-use crate::shape::{Member, SECURITY_GROUPS};
+use crate::catalog::{fallback, tags};
+use crate::model::{
+    Holding, Home, Member, Name, Reason, Role, SECURITY_GROUPS, Set, Setting, Verdict,
+};
 
 /// A volume's instances, or an instance's volumes that no state holds.
 pub const ATTACHMENT: &str = "attachment";
@@ -89,7 +88,7 @@ pub fn instance(declarer: &Declarer, mut instance: Holding) -> Vec<Holding> {
 /// A spot request mirrors the instance that fulfils it, but for that instance's tags. What a plan
 /// does about a change depends on whether AWS keeps the request open.
 pub fn spot_request(declarer: &Declarer, fulfilled: Holding) -> Vec<Holding> {
-    let request = declarer.resource.text("id").map(|id| net::whole(declarer, Name::ec2(id)));
+    let request = declarer.resource.text("id").map(|id| fallback::whole(declarer, Name::ec2(id)));
     let is_open = declarer.resource.text("spot_instance_id").is_none();
     let mut holdings = if is_open { Vec::new() } else { instance(declarer, fulfilled) };
     for holding in &mut holdings {

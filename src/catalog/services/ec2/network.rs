@@ -2,7 +2,7 @@
 
 use super::{groups, rule_calls};
 use crate::catalog::services::prelude::*;
-use crate::drift::object::Name;
+use crate::model::Name;
 
 #[rustfmt::skip]
 pub const TABLES: &[Table] = &[

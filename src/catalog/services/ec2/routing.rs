@@ -4,9 +4,7 @@
 //! through an alias, from the state or from the call that made it.
 
 use crate::catalog::services::prelude::*;
-use crate::drift::object::Name;
-use crate::drift::verdict::Reason;
-use crate::shape::{EGRESS, INGRESS, Peer, Rule};
+use crate::model::{EGRESS, INGRESS, Name, Peer, Reason, Rule};
 
 pub const ROUTE: &str = "route";
 
@@ -115,7 +113,7 @@ fn or_the_target(exchange: &Exchange, changes: &mut Vec<Change>) {
 /// The default ACL's resource empties a direction that its code omits.
 fn default_acl(declarer: &Declarer, mut acl: Holding) -> Vec<Holding> {
     for set in acl.sets.iter_mut().filter(|set| [INGRESS, EGRESS].contains(&set.name)) {
-        set.home = crate::drift::holding::Home::Inline;
+        set.home = crate::model::Home::Inline;
         set.plan = declarer.plan_at(set.argument, Reason::Inline);
         set.hold(set.plan);
     }

@@ -2,9 +2,7 @@
 
 use crate::catalog::Exchange;
 use crate::catalog::node::Node;
-use crate::drift::change::{Change, Op, Selector};
-use crate::drift::object::Name;
-use crate::shape::{EGRESS, INGRESS, Item, Member, Peer, Rule};
+use crate::model::{Change, EGRESS, INGRESS, Item, Member, Name, Op, Peer, Rule, Selector};
 
 /// The lists of peers in a permission, and the keys that may name the peer in an element.
 const PEER_LISTS: [(&str, &[&str]); 5] = [

@@ -2,9 +2,7 @@
 
 use crate::catalog::Exchange;
 use crate::catalog::node::{Node, is_masked};
-use crate::drift::change::{Change, Op, Selector};
-use crate::drift::object::Name;
-use crate::shape::{Item, Member, TAGS, is_aws_tag};
+use crate::model::{Change, Item, Member, Name, Op, Selector, TAGS, is_aws_tag};
 
 pub fn create(exchange: &Exchange) -> Option<Vec<Change>> {
     on_resources(exchange, Op::Touch { attribute: Some(TAGS.into()) }, |key, value| match value {

@@ -1,0 +1,8 @@
+//! Sends the alerts in the ledger's outboxes to the sinks, within each sink's rate limit.
+
+mod dispatcher;
+mod rate_limit;
+mod sample;
+
+pub use self::dispatcher::{Courier, Outlet};
+pub use self::sample::try_each;

@@ -1,0 +1,247 @@
+//! A state that has been read, and whose resources are declared only when they are wanted. Events
+//! touch few of an estate's resources, and a holding takes more time and memory than its resource.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::num::NonZeroU64;
+use std::sync::Arc;
+
+use super::{Common, Declarer, Origin, Whole, holdings_of};
+use crate::catalog::{Declared, names, services};
+use crate::model::{Holding, Name, Owner};
+use crate::terraform::address::Address;
+use crate::terraform::state::{Packed, Resource, State};
+use crate::util::threads::{cores, spread};
+
+pub struct Stock {
+    whole: Whole,
+    lots: Vec<Lot>,
+}
+
+/// Some of a state's resources.
+pub struct Lot {
+    lineage: Option<String>,
+    serial: u64,
+    common: Common,
+    resources: Packed,
+    /// Each name that can lead to a resource, and that resource's position.
+    names: Vec<(Lead, usize)>,
+}
+
+/// The hashes of a name and, where it is known, of its account.
+type Lead = (u64, Option<NonZeroU64>);
+
+impl Lot {
+    pub fn new(state: &State) -> Self {
+        let (mut common, mut names) = (Common::default(), Vec::new());
+        for (position, resource) in state.resources.iter().enumerate() {
+            let account = common.note(resource).unwrap_or_default();
+            names.extend(
+                outline(resource)
+                    .iter()
+                    .flat_map(Holding::names)
+                    .map(|it| (lead(&account, it), position)),
+            );
+        }
+        names.shrink_to_fit();
+        let (lineage, resources) = (state.lineage.clone(), Packed::new(&state.resources));
+        Self { lineage, serial: state.serial, common, resources, names }
+    }
+
+    pub fn addresses(&self) -> impl Iterator<Item = Address> {
+        self.resources.addresses()
+    }
+}
+
+impl Stock {
+    pub fn new(mut lots: Vec<Lot>, origin: Origin) -> Self {
+        let lineage = lots.iter().find_map(|lot| lot.lineage.as_deref());
+        let serial = lots.iter().map(|lot| lot.serial).max().unwrap_or_default();
+        let mut whole = Whole::new(lineage, serial, origin);
+        for Common { scopes, custom_vpcs } in
+            lots.iter_mut().map(|it| std::mem::take(&mut it.common))
+        {
+            whole.common.scopes.merge(scopes);
+            whole.common.custom_vpcs.extend(custom_vpcs);
+        }
+        Self { whole, lots }
+    }
+
+    pub fn origin(&self) -> &Origin {
+        &self.whole.origin
+    }
+
+    /// Its lineage, serial and location.
+    pub fn edition(&self) -> (&str, u64, &str) {
+        (&self.whole.lineage, self.whole.serial, &self.whole.origin.location)
+    }
+
+    pub fn declare(&self) -> Declared {
+        let all = |lot: usize| {
+            (0..self.lots[lot].resources.len()).flat_map(move |at| self.holdings(lot, at))
+        };
+        self.whole.declared((0..self.lots.len()).flat_map(all).collect())
+    }
+
+    fn holdings(&self, lot: usize, position: usize) -> Vec<Holding> {
+        let resource = self.lots[lot].resources.get(position);
+        resource.map(|it| self.whole.holdings(&it)).unwrap_or_default()
+    }
+}
+
+#[derive(Default)]
+struct Wanted(HashMap<u64, HashSet<Option<NonZeroU64>>>);
+
+impl Wanted {
+    fn add(&mut self, account: &str, name: &Name) {
+        let (name, account) = lead(account, name);
+        self.0.entry(name).or_default().insert(account);
+    }
+
+    /// An account that is not known may be any.
+    fn has(&self, (name, account): Lead) -> bool {
+        self.0
+            .get(&name)
+            .is_some_and(|it| account.is_none() || it.contains(&account) || it.contains(&None))
+    }
+}
+
+/// Each state with only the resources that these names lead to, directly or through another. Each
+/// name comes with its account, which may be empty.
+pub fn declare_around<'a>(
+    stocks: &[Arc<Stock>],
+    names: impl IntoIterator<Item = (&'a str, Name)>,
+) -> Vec<Declared> {
+    let mut wanted = Wanted::default();
+    names.into_iter().for_each(|(account, name)| wanted.add(account, &name));
+    let (mut taken, mut found) = (BTreeSet::new(), Vec::new());
+    loop {
+        let mut next = Vec::new();
+        for (state, stock) in stocks.iter().enumerate() {
+            for (lot, Lot { names, .. }) in stock.lots.iter().enumerate() {
+                let places =
+                    names.iter().filter(|it| wanted.has(it.0)).map(|it| (state, lot, it.1));
+                next.extend(places.filter(|place| taken.insert(*place)));
+            }
+        }
+        if next.is_empty() {
+            break;
+        }
+        let declared = spread(&next, cores(), |&(state, lot, at)| stocks[state].holdings(lot, at));
+        for holding in declared.iter().flatten() {
+            let delegates = holding.delegates.iter().map(|(_, name)| name);
+            for name in [&holding.name].into_iter().chain(&holding.parent).chain(delegates) {
+                wanted.add(holding.account.as_deref().unwrap_or_default(), name);
+            }
+        }
+        found.extend(next.into_iter().zip(declared));
+    }
+    found.sort_by_key(|(place, _)| *place);
+    let mut holdings = vec![Vec::new(); stocks.len()];
+    found.into_iter().for_each(|((state, ..), mut its)| holdings[state].append(&mut its));
+    stocks.iter().zip(holdings).map(|(stock, holdings)| stock.whole.declared(holdings)).collect()
+}
+
+/// Holdings with every name that the real ones can have, whatever the code and the other resources.
+fn outline(resource: &Resource) -> Vec<Holding> {
+    let kind = services::current_name(&resource.kind);
+    // A type with no table is the account's own if its id is that of the account or region.
+    let id = services::types(&kind).is_empty().then(|| resource.text("id")).flatten();
+    holdings_of(&Declarer {
+        resource,
+        kind: &kind,
+        code: None,
+        provider: None,
+        custom_vpcs: &BTreeSet::new(),
+        account: id.map(|id| names::name("", &id).id),
+        region: None,
+        owner: Owner::default(),
+        names_only: true,
+    })
+}
+
+fn lead(account: &str, name: &Name) -> Lead {
+    let hasher = BuildHasherDefault::<DefaultHasher>::default();
+    (
+        hasher.hash_one(name),
+        (!account.is_empty()).then(|| hasher.hash_one(account)).and_then(NonZeroU64::new),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::catalog::declare;
+    use crate::terraform::state::pieces::{complete, cut};
+    use crate::util::pieces::Pieces;
+
+    fn origin() -> Origin {
+        Origin { location: "main".into(), written: None, facts: None }
+    }
+
+    fn states() -> Vec<serde_json::Value> {
+        let suites =
+            std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases")).unwrap();
+        let states =
+            suites.map(|it| std::fs::read(it.unwrap().path().join("before.tfstate")).unwrap());
+        states.map(|json| serde_json::from_slice(&json).unwrap()).collect()
+    }
+
+    fn json(declared: &Declared) -> serde_json::Value {
+        serde_json::json!(declared.holdings)
+    }
+
+    #[test]
+    fn packing_loses_nothing_and_every_name_leads_to_its_resource() {
+        for state in states().iter().map(|it| format!("{it:#}")) {
+            let state = State::parse(state.as_bytes()).unwrap();
+            let (stock, eager) = (
+                [Arc::new(Stock::new(vec![Lot::new(&state)], origin()))],
+                declare(&state, origin()),
+            );
+            assert_eq!(json(&stock[0].declare()), json(&eager));
+            for holding in &eager.holdings {
+                for name in holding.names() {
+                    let around = declare_around(&stock, [("123456789012", name.clone())]).remove(0);
+                    assert!(around.addresses.contains(&holding.owner.address), "{name:?}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_state_in_pieces_declares_what_it_does_whole() {
+        let states = states();
+        let blocks = states.iter().flat_map(|it| it["resources"].as_array().unwrap());
+        let block = |(at, it): (usize, &serde_json::Value)| {
+            let module = if at % 2 == 0 {
+                format!(r#""module": "module.m[\"{at}\"]","#)
+            } else {
+                String::new()
+            };
+            let [kind, name, provider, instances] =
+                ["type", "name", "provider", "instances"].map(|key| &it[key]);
+            format!(
+                r#"{{{module} "mode": "managed", "type": {kind}, "name": {name}, "provider": {provider}, "instances": {instances:#}}}"#
+            )
+        };
+        let blocks: Vec<_> = blocks.cycle().take(3000).enumerate().map(block).collect();
+        let text = format!(
+            r#"{{"version": 4, "lineage": "a", "resources": [{}], "serial": 7}}"#,
+            blocks.join(",\r\n")
+        );
+
+        let pieces: Vec<_> =
+            Pieces::new(text.as_bytes(), cut, (u64::MAX, "")).map(Result::unwrap).collect();
+        assert!(pieces.len() > 3);
+        let lot = |(at, piece): (usize, &Vec<u8>)| {
+            Lot::new(
+                &State::parse(&complete(piece.clone(), at == 0, at + 1 == pieces.len())).unwrap(),
+            )
+        };
+        let cut_up = Stock::new(pieces.iter().enumerate().map(lot).collect(), origin()).declare();
+        let whole = declare(&State::parse(text.as_bytes()).unwrap(), origin());
+        assert!(json(&cut_up) == json(&whole));
+        assert_eq!((cut_up.lineage, cut_up.serial), (whole.lineage, 7));
+    }
+}

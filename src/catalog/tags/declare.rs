@@ -1,0 +1,178 @@
+//! The homes of tags in a state.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value as Json;
+
+use crate::catalog::declare::Declarer;
+use crate::catalog::names;
+use crate::catalog::node::Node;
+use crate::model::{
+    Basis, Held, Holding, Home, KeyPattern, Member, Plan, Reason, Role, Set, TAGS, Told, Verdict,
+    is_aws_tag, scalar,
+};
+use crate::terraform::state::Resource;
+
+const TAGS_ALL: &str = "tags_all";
+const VOLUME_TAGS: &str = "volume_tags";
+
+/// The types that are one tag, with the kind of what they tag and the attribute that names it.
+const SEPARATE: [(&str, &str, &str); 6] = [
+    ("aws_ec2_tag", "ec2:resource", "resource_id"),
+    ("aws_dynamodb_tag", "dynamodb:table", "resource_arn"),
+    ("aws_ecs_tag", "ecs:resource", "resource_arn"),
+    ("aws_organizations_tag", "organizations:resource", "resource_id"),
+    ("aws_secretsmanager_tag", "secretsmanager:secret", "secret_id"),
+    ("aws_transfer_tag", "transfer:resource", "resource_arn"),
+];
+
+type Tags = BTreeMap<String, String>;
+
+pub fn is_catalogued(kind: &str, path: &str) -> bool {
+    [TAGS, TAGS_ALL].contains(&path) || path == "value" && SEPARATE.iter().any(|it| it.0 == kind)
+}
+
+pub fn is_taggable(resource: &Resource) -> bool {
+    resource.has(TAGS_ALL) || resource.has(TAGS)
+}
+
+/// A resource's own tags, which with the provider's default tags make up `tags_all`.
+pub fn own(declarer: &Declarer) -> Set {
+    let resource = declarer.resource;
+    let own = map(&resource.get(TAGS));
+    let all = map(&resource.get(TAGS_ALL)).into_iter().chain(own.clone()).collect();
+    // Every edit shows in `tags`, but for the removal of a default tag, which shows in `tags_all`.
+    // The provider sends only what differs in the latter.
+    let removed = |key: &str| {
+        (!own.contains_key(key)).then(|| declarer.unless_ignored(&[TAGS_ALL, key], Reason::Tags))
+    };
+    let reason = if declarer.ignores(&[TAGS_ALL]) { Reason::ProposedOnly } else { Reason::Tags };
+    tag_set(declarer, TAGS, all, reason, removed)
+}
+
+/// A resource that is one tag.
+pub fn separate(declarer: &Declarer) -> Option<Holding> {
+    let resource = declarer.resource;
+    let (_, kind, id) = SEPARATE.iter().find(|it| it.0 == declarer.kind)?;
+    let key = resource.text("key")?;
+    let member = |value: &Json| Member::keyed(&key, scalar(value).unwrap_or_default());
+    let changed = declarer.unless_ignored(&["value"], Reason::Argument);
+    let removed = declarer.plan(Reason::Recreates);
+    let set = Set {
+        members: vec![Held { member: member(&resource.get("value")), changed, removed }],
+        code: declarer.told("value").map(|told| told.map(|value| vec![member(value)])),
+        ..Set::new(TAGS, "value", Home::Separate, [], changed)
+    };
+    let name = names::name(kind, &resource.text(id)?);
+    Some(Holding { sets: vec![set], ..declarer.holding(name, Role::Piece) })
+}
+
+/// The id and tags of each of an instance's volumes.
+pub fn volumes(declarer: &Declarer) -> impl Iterator<Item = (String, Set)> {
+    let resource = declarer.resource;
+    let shared = map(&resource.get(VOLUME_TAGS));
+    let (root, mut others) = (resource.get("root_block_device"), resource.get("ebs_block_device"));
+    // Where the code has no such block, it mirrors whatever has been attached since.
+    if shared.is_empty() && declarer.ownership("ebs_block_device") == Reason::Omitted {
+        others = Json::Null;
+    }
+    let (root, others) = (Node::new(&root).elements(), Node::new(&others).elements());
+    let several = root.len() + others.len() > 1;
+    let own = map(&resource.get(TAGS));
+    let mut defaults = map(&resource.get(TAGS_ALL));
+    defaults.retain(|key, _| !own.contains_key(key) && !shared.contains_key(key));
+
+    let volume = |block: &Json, argument| {
+        let set = if shared.is_empty() {
+            let tags = map(&block[TAGS_ALL]).into_iter().chain(map(&block[TAGS])).collect();
+            let reason = match declarer.ownership(argument) {
+                _ if argument.starts_with("ebs") => Reason::NeverCompared,
+                Reason::Argument | Reason::Default => Reason::Tags,
+                other => other,
+            };
+            let is_default = |key: &str| reason == Reason::Tags && block[TAGS][key].is_null();
+            tag_set(declarer, argument, tags, reason, |key| {
+                is_default(key).then(|| declarer.plan(Reason::NeverCompared))
+            })
+        } else {
+            let tags = defaults.clone().into_iter().chain(shared.clone()).collect();
+            let removed = |key: &str| {
+                defaults.contains_key(key).then(|| declarer.plan(Reason::NeverCompared))
+            };
+            let mut set = tag_set(declarer, VOLUME_TAGS, tags, Reason::Tags, removed);
+            let plans =
+                set.members.iter_mut().flat_map(|held| [&mut held.changed, &mut held.removed]);
+            for plan in plans.filter(|plan| several && plan.verdict() == Verdict::Reverts) {
+                *plan = plan.because(Reason::Merged);
+            }
+            set
+        };
+        Some((scalar(&block["volume_id"])?, set))
+    };
+    let root = root.iter().filter_map(|block| volume(block.json(), "root_block_device.tags"));
+    let others = others.iter().filter_map(|block| volume(block.json(), "ebs_block_device.tags"));
+    root.chain(others).collect::<Vec<_>>().into_iter()
+}
+
+/// `removed` gives the verdict on removing a tag, where that differs from changing it.
+fn tag_set(
+    declarer: &Declarer,
+    argument: &'static str,
+    tags: Tags,
+    reason: Reason,
+    removed: impl Fn(&str) -> Option<Plan>,
+) -> Set {
+    let path: Vec<_> = argument.split('.').collect();
+    let mut exceptions = Vec::new();
+    let mut plan = declarer.unless_ignored(&path, reason);
+    if let Some(ignored) = declarer.provider.map(|provider| &provider.ignore_tags) {
+        let keys = ignored.keys.iter().cloned().map(KeyPattern::Exact);
+        let patterns = keys.chain(ignored.key_prefixes.iter().cloned().map(KeyPattern::Prefix));
+        let unseen = Plan { reason: Reason::IgnoreTags, basis: Basis::Source };
+        exceptions.extend(patterns.map(|pattern| (pattern, unseen)));
+        if ignored.partial && plan.verdict() == Verdict::Reverts {
+            plan = plan.because(Reason::MaybeIgnored);
+        }
+    }
+    let ignored =
+        declarer.code.iter().flat_map(|code| &code.ignore_changes).filter_map(|it| it.split_last());
+    for (key, _) in ignored.filter(|(_, parent)| *parent == path) {
+        exceptions.push((KeyPattern::Exact(key.clone()), plan.because(Reason::IgnoreChanges)));
+    }
+
+    let code = told(declarer, argument);
+    let mut set = Set { exceptions, code, ..Set::new(TAGS, argument, Home::Attribute, [], plan) };
+    for (key, value) in tags {
+        // A tag that reached the state is not among those that the provider ignores.
+        let changed = match set.plan_for(&key) {
+            plan if plan.reason == Reason::MaybeIgnored => plan.because(reason),
+            plan => plan,
+        };
+        let removed = removed(&key).unwrap_or(changed);
+        set.members.push(Held { member: Member::keyed(key, value), changed, removed });
+    }
+    set
+}
+
+/// The tags that the code asks for: the provider's defaults under the resource's own.
+fn told(declarer: &Declarer, argument: &str) -> Option<Told<Vec<Member>>> {
+    declarer.code?;
+    // With no provider block in sight, it may be generated, and have default tags.
+    let (mut tags, mut assumed, mut partial) = (Tags::new(), false, declarer.provider.is_none());
+    let defaults = declarer.provider.and_then(|provider| provider.default_tags.as_ref());
+    for layer in defaults.into_iter().chain(declarer.argument(argument)) {
+        if layer.partial || layer.maybe || layer.value.is_none() {
+            tags.clear();
+            partial = true;
+        }
+        tags.extend(layer.value.iter().flat_map(map));
+        assumed |= layer.assumed;
+    }
+    let value = tags.into_iter().map(|(key, value)| Member::keyed(key, value)).collect();
+    Some(Told { value, assumed, partial })
+}
+
+fn map(json: &Json) -> Tags {
+    let entries = json.as_object().into_iter().flatten().filter(|(key, _)| !is_aws_tag(key));
+    entries.filter_map(|(key, value)| Some((key.clone(), scalar(value)?))).collect()
+}

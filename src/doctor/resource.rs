@@ -1,0 +1,66 @@
+//! One object, with the resource that it is and the resources that are pieces of it.
+
+use crate::drift::index::Index;
+use crate::model::{Holding, Home, Owner, Role, Set};
+use crate::terraform::address::Address;
+
+pub struct Patient<'a> {
+    index: &'a Index,
+    pub whole: Holding,
+    /// From any state.
+    pub pieces: Vec<Holding>,
+}
+
+impl<'a> Patient<'a> {
+    pub fn all(index: &'a Index) -> impl Iterator<Item = Self> {
+        let holdings = index.states().iter().flat_map(|state| &state.holdings);
+        holdings.filter(|it| it.role == Role::Whole).map(move |whole| {
+            let object = whole.object();
+            let pieces = index.holdings_of(&object).filter(|it| it.role == Role::Piece);
+            let (mut whole, mut pieces) = (whole.clone(), pieces.cloned().collect::<Vec<_>>());
+            // A mirror holds other resources' secrets without their marks.
+            for seal in index.holdings_of(&object).filter_map(|it| it.seal.as_ref()) {
+                pieces.iter_mut().chain([&mut whole]).for_each(|it| it.conceal(seal));
+            }
+            Self { index, whole, pieces }
+        })
+    }
+
+    /// The other homes of one of its sets.
+    pub fn homes(&self, name: &str) -> impl Iterator<Item = (&Holding, &Set)> {
+        let all =
+            self.pieces.iter().flat_map(|piece| piece.sets.iter().map(move |set| (piece, set)));
+        all.filter(move |(_, set)| set.name == name)
+    }
+
+    pub fn separate(&self, name: &str) -> impl Iterator<Item = (&Holding, &Set)> {
+        self.homes(name).filter(|(_, set)| set.home.is_separate())
+    }
+
+    pub fn has_exclusive(&self, name: &str) -> bool {
+        self.homes(name).any(|(_, set)| matches!(set.home, Home::Exclusive { .. }))
+    }
+
+    pub fn has_source(&self, owner: &Owner) -> bool {
+        self.index.state_of(owner).is_some_and(|state| state.facts.is_some())
+    }
+
+    /// Whether the code certainly has no such resource.
+    pub fn is_out_of_the_code(&self, owner: &Owner) -> bool {
+        let facts = self.index.state_of(owner).and_then(|state| state.facts.as_ref());
+        facts.zip(owner.address.parse().ok()).is_some_and(|(facts, address)| facts.lacks(&address))
+    }
+
+    /// A resource's address, and its state if that is not the object's own.
+    pub fn name(&self, owner: &Owner) -> String {
+        match owner.lineage == self.whole.owner.lineage {
+            true => owner.address.clone(),
+            false => format!("{} (in {})", owner.address, owner.state),
+        }
+    }
+}
+
+pub fn kind(owner: &Owner) -> String {
+    let address = owner.address.parse::<Address>().unwrap_or_default();
+    address.kind().unwrap_or_default().into()
+}

@@ -1,0 +1,102 @@
+//! Runs of readings: which reading has the last word, and who began the drift that it continues.
+
+use jiff::Timestamp;
+
+use super::Effect;
+use crate::model::{Claim, Home, Reading, Seen};
+
+/// An unbroken run of drifted readings.
+pub struct Drift<'a> {
+    /// Nothing claims an unmanaged fact.
+    pub claim: Option<Claim>,
+    pub run: Vec<Reading<'a>>,
+    /// The reading that made the fact what it is at the end of the run.
+    pub cause: Reading<'a>,
+    /// The last reading shares its second with one that says otherwise.
+    pub tied: bool,
+}
+
+impl Drift<'_> {
+    /// Whether the call took away a setting that has a resource of its own.
+    pub fn deletes_its_resource(&self) -> bool {
+        self.cause.unsets() && self.claim.as_ref().is_some_and(|claim| claim.home == Home::Own)
+    }
+}
+
+pub struct Weighed<'a> {
+    /// The drift that stands now.
+    pub drift: Option<Drift<'a>>,
+    /// Otherwise the last drift by hand that a later call ended.
+    pub ended: Option<Drift<'a>>,
+    /// The reading that counts, unless all are spent or waiting.
+    pub decisive: Option<Reading<'a>>,
+    /// The state holds the drifted value.
+    pub taken_on: bool,
+    /// What became of the latest call, if it is not drift.
+    pub effect: Effect,
+    pub due: Option<Timestamp>,
+}
+
+impl<'a> Weighed<'a> {
+    pub fn of(
+        readings: &[Reading<'a>],
+        claim: Option<&Claim>,
+        tied: bool,
+        drifted: impl Fn(&Reading) -> bool,
+    ) -> Self {
+        let run_ending = |end: usize, tied| {
+            let start = readings[..end].iter().rposition(|it| !drifted(it)).map_or(0, |at| at + 1);
+            let run = readings[start..=end].to_vec();
+            // Whoever sends the same value again, as whole forms do, did not cause it.
+            let same = run.iter().rev().take_while(|it| it.seen == readings[end].seen);
+            let cause = match readings[end].seen {
+                Seen::Hidden => &readings[end],
+                _ => same.last().unwrap_or(&readings[end]),
+            };
+            Drift { claim: claim.cloned(), cause: cause.clone(), run, tied }
+        };
+        let decisive = readings.last();
+        let drift = decisive.filter(|it| drifted(it)).map(|_| run_ending(readings.len() - 1, tied));
+        let by_hand = readings.iter().rposition(|it| !it.by_terraform() && drifted(it));
+        let effect = match decisive {
+            None => Effect::Superseded,
+            Some(reading) if reading.by_terraform() => Effect::Confirmed,
+            Some(_) => Effect::Unchanged,
+        };
+        Self {
+            ended: by_hand.filter(|_| drift.is_none()).map(|end| run_ending(end, false)),
+            drift,
+            decisive: decisive.cloned(),
+            taken_on: false,
+            effect,
+            due: None,
+        }
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.decisive.as_ref().is_some_and(|reading| reading.seen == Seen::Gone)
+    }
+
+    pub fn watch_until(&mut self, deadline: Option<Timestamp>) {
+        self.due = self.due.into_iter().chain(deadline).min();
+    }
+}
+
+/// Calls within one second have no order. Moves the one that `rank` puts highest among the latest
+/// to the end, and returns whether a call by hand that says otherwise was passed over.
+pub fn put_decisive_last<K: Ord>(readings: &mut [Reading], rank: impl Fn(&Reading) -> K) -> bool {
+    let Some(time) = readings.last().map(|reading| reading.call().time) else { return false };
+    let first = readings.partition_point(|reading| reading.call().time < time);
+    let (earlier, latest) = readings.split_at_mut(first);
+    // A look at the cloud shows which of the calls before it came last.
+    if let (Some(before), [sighting]) = (earlier.last().map(|it| it.call().time), &*latest)
+        && sighting.call().is_sighting()
+    {
+        let first = earlier.partition_point(|reading| reading.call().time < before);
+        earlier[first..].sort_by_key(|reading| reading.seen == sighting.seen);
+    }
+    latest.sort_by_key(rank);
+    latest.split_last().is_some_and(|(last, others)| {
+        others.iter().any(|other| other.call().id != last.call().id && other.seen != last.seen)
+    })
+}

@@ -1,0 +1,150 @@
+//! What a look at the cloud adds to a dossier. Only what changes a finding is kept, so that
+//! looking again and again leaves no trace, and calls keep the credit for what they did.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::judge::{Context, Effects, judge};
+use super::view::View;
+use crate::catalog;
+use crate::ledger::Meanings;
+use crate::ledger::{Dossier, Log, Meaning};
+use crate::model::{Aspect, Call, Change, Item, Member, Observation, Op, Seen, Selector, Status};
+
+/// The sightings that change a finding, and what they show of the rule ids that were in doubt.
+pub fn news(mut dossier: Dossier, sightings: &Log, context: &Context) -> (Log, Meanings) {
+    judge(&mut dossier, context);
+    let (single, meanings) = examine(&dossier, sightings, context);
+    dossier.learn(&meanings);
+    let standing = |dossier: &mut Dossier| {
+        judge(dossier, context);
+        dossier.honour_journals(sightings.latest().unwrap_or_default());
+        let unresolved = dossier.findings().filter(|it| it.status != Status::Resolved);
+        unresolved.map(|it| (it.id.clone(), it.actual.clone())).collect::<Vec<_>>()
+    };
+    let with = |dossier: &Dossier, more: &[Observation]| {
+        let mut trial = dossier.clone();
+        trial.log.extend(more.iter().cloned());
+        (standing(&mut trial), trial)
+    };
+    let (mut known, mut news) = (standing(&mut dossier), Log::default());
+    if with(&dossier, &single).0 != known {
+        for observation in single {
+            let (found, trial) = with(&dossier, std::slice::from_ref(&observation));
+            if found != known {
+                (known, dossier) = (found, trial);
+                news.add(observation);
+            }
+        }
+    }
+    (news, meanings)
+}
+
+/// Settles a judged dossier's doubts by what its object was just read to be. All else in that read
+/// is left to the calls that are on their way.
+pub fn settle(dossier: &mut Dossier, read: &[Op], now: Timestamp, context: &Context) -> Effects {
+    let call = Arc::new(Call::sighting("a live read", now));
+    let sight = |op: &Op| Observation {
+        call: call.clone(),
+        change: Change::new(&dossier.object.name, op.clone()),
+    };
+    let (mut single, meanings) = examine(dossier, &read.iter().map(sight).collect(), context);
+    let tied = dossier.entries.values().filter(|entry| entry.tied).map(|entry| &entry.fact);
+    let tied: Vec<_> = tied.collect();
+    single.retain(|Observation { change: Change { subject, op, .. }, .. }| {
+        tied.iter().filter(|fact| fact.subject == *subject).any(|fact| match &fact.aspect {
+            Aspect::Member(set, item) => op.attribute() == Some(set) && op.item() == Some(item),
+            Aspect::Value(name) => matches!(op, Op::Set { attribute, .. } if attribute == name),
+            _ => false,
+        })
+    });
+    dossier.learn(&meanings);
+    dossier.log.extend(single);
+    dossier.looked_through = dossier.log.latest();
+    judge(dossier, context)
+}
+
+/// Takes whole sets apart, into a sighting for each member that is there or should be.
+fn examine(dossier: &Dossier, sightings: &Log, context: &Context) -> (Vec<Observation>, Meanings) {
+    let view = context.index.view(&dossier.object, sightings);
+    let (mut single, mut missing) = (Vec::new(), Vec::new());
+    for Observation { call, change } in sightings.in_order() {
+        let mut change = change.clone();
+        view.conceal(&mut change);
+        let ops = match &change.op {
+            Op::Replace { set, members } => one_by_one(dossier, &view, &change, set, members),
+            op => vec![op.clone()],
+        };
+        for op in ops {
+            if let (Op::Remove { set, .. }, Some(item)) = (&op, op.item()) {
+                missing.push(Aspect::member(set, item));
+            }
+            single
+                .push(Observation { call: call.clone(), change: Change::new(&change.subject, op) });
+        }
+    }
+    let has_rules = |it: &Observation| it.change.op.attribute() == Some(crate::model::INGRESS);
+    let meanings = sightings.observations().any(has_rules).then(|| identify(dossier, &missing));
+    (single, meanings.unwrap_or_default())
+}
+
+fn one_by_one(
+    dossier: &Dossier,
+    view: &View,
+    whole: &Change,
+    set: &str,
+    live: &[Member],
+) -> Vec<Op> {
+    let declared = view.declared(&whole.subject).into_iter().filter(|it| it.1.name == set);
+    let mut known: BTreeMap<&Item, Option<&str>> =
+        declared.map(|(.., held)| (&held.member.item, held.member.id.as_deref())).collect();
+    for entry in dossier.entries.values().filter(|it| it.fact.subject == whole.subject) {
+        if let (Some(item), true) = (entry.fact.item(), entry.fact.aspect.set() == Some(set)) {
+            let id = entry.baseline.as_ref().and_then(|claim| claim.expected.id());
+            let kept = known.entry(item).or_default();
+            *kept = id.or(*kept);
+        }
+    }
+    let is_live = |id: &str| live.iter().any(|member| member.id.as_deref() == Some(id));
+    let is_followed = |member: &Member, id: &String| {
+        dossier.ids.contains_key(id)
+            || known.iter().any(|(item, held)| *held == Some(id) && **item != member.item)
+    };
+    let is_worth_telling =
+        |it: &&Member| known.contains_key(&it.item) || !catalog::live::comes_by_itself(set, it);
+    let present = live.iter().filter(is_worth_telling).map(|member| match &member.id {
+        Some(id) if is_followed(member, id) => Op::Edit { id: id.clone(), member: member.clone() },
+        _ => Op::Add { set: set.into(), member: member.clone() },
+    });
+    let absent = known.iter().filter(|(item, id)| {
+        !id.is_some_and(is_live) && live.iter().all(|member| member.item != ***item)
+    });
+    present.chain(absent.map(|(item, _)| Selector::of((*item).clone()).removal(set))).collect()
+}
+
+/// A rule that a call named by an unknown id was the one declared rule that is missing for no other
+/// reason or, if none is, a stray.
+fn identify(dossier: &Dossier, missing: &[Aspect]) -> Meanings {
+    let drifted = || dossier.entries.values().filter(|entry| entry.seen.is_some());
+    let is_explained = |aspect: &Aspect| {
+        drifted().any(|entry| entry.fact.aspect == *aspect && entry.seen == Some(Seen::Absent))
+    };
+    let doubts: Vec<_> = (drifted().map(|entry| &entry.fact.aspect))
+        .filter_map(|aspect| match aspect {
+            Aspect::Unidentified(id) => dossier.ids.get_key_value(id),
+            _ => None,
+        })
+        .collect();
+    let meaning = |(id, meaning): &(&String, &Meaning)| {
+        let Meaning::OneOf(suspects) = meaning else { return None };
+        let lost = suspects.iter().filter(|it| missing.contains(it) && !is_explained(it));
+        match lost.collect::<Vec<_>>()[..] {
+            [] if !suspects.is_empty() => Some(((*id).clone(), Meaning::OneOf(Vec::new()))),
+            [only] if doubts.len() == 1 => Some(((*id).clone(), Meaning::Held(only.clone()))),
+            _ => None,
+        }
+    };
+    doubts.iter().filter_map(meaning).collect()
+}

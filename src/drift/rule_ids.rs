@@ -1,0 +1,75 @@
+//! What the ids of rules stand for. A state forgets an id when it drops the rule, and never holds
+//! those of inline rules, yet an old call must go on meaning what it first did.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::view::View;
+use crate::ledger::Meaning;
+use crate::ledger::{Dossier, Log};
+use crate::model::{Aspect, Op, Seen};
+
+/// Brings the dossier's meanings up to date with the ids in `log`.
+pub fn remember(log: &Log, dossier: &mut Dossier, view: &View) {
+    // The ids that calls name, and those among them that an earlier call gave out.
+    let (mut named, mut added) = (BTreeSet::new(), BTreeSet::new());
+    for op in log.in_order().into_iter().map(|observation| &observation.change.op) {
+        match op {
+            Op::Add { member, .. } => {
+                added.extend(member.id.as_deref().filter(|id| !named.contains(id)))
+            }
+            _ => named.extend(op.member_id()),
+        }
+    }
+    dossier.ids.retain(|id, meaning| {
+        named.contains(id.as_str())
+            && (matches!(meaning, Meaning::Held(_)) || !added.contains(id.as_str()))
+    });
+    if named.is_empty() || view.owners().next().is_none() {
+        return;
+    }
+
+    let declared = view.declared(&dossier.object.name).into_iter();
+    let held: BTreeMap<_, _> = declared
+        .filter_map(|(_, set, it)| {
+            Some((it.member.id.as_deref()?, Aspect::member(set.name, &it.member.item)))
+        })
+        .collect();
+
+    let suspects = suspects(dossier, view);
+    for id in named {
+        let meaning = match held.get(id) {
+            Some(aspect) => Meaning::Held(aspect.clone()),
+            None if added.contains(id) => continue,
+            None => Meaning::OneOf(suspects.clone()),
+        };
+        dossier.ids.entry(id.into()).or_insert(meaning);
+    }
+}
+
+/// The rules that are declared without their ids, less any drift that the state has taken on.
+fn suspects(dossier: &Dossier, view: &View) -> Vec<Aspect> {
+    let in_doubt = dossier.baselines().find_map(|(fact, _)| match &fact.aspect {
+        Aspect::Unidentified(id) => dossier.ids.get(id),
+        _ => None,
+    });
+    if let Some(Meaning::OneOf(earlier)) = in_doubt {
+        return earlier.clone();
+    }
+    let declared = view.declared(&dossier.object.name).into_iter();
+    let mut suspects: BTreeSet<_> = declared
+        .filter(|(.., held)| held.member.id.is_none() && held.member.item.rule().is_some())
+        .map(|(_, set, held)| Aspect::member(set.name, &held.member.item))
+        .collect();
+    for (fact, claim) in
+        dossier.baselines().filter(|(fact, _)| fact.item().is_some_and(|it| it.rule().is_some()))
+    {
+        match claim.expected {
+            Seen::Absent => suspects.remove(&fact.aspect),
+            Seen::Present { .. } if !claim.home.is_separate() => {
+                suspects.insert(fact.aspect.clone())
+            }
+            _ => false,
+        };
+    }
+    suspects.into_iter().collect()
+}

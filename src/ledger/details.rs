@@ -1,0 +1,87 @@
+//! A finding, with what the ledger knows beyond its words.
+
+use std::collections::BTreeSet;
+
+use super::{Act, Dossier, Lapse};
+use crate::model::{Aspect, Claim, Fact, Finding, Observation, Op, Seen, Style};
+
+#[derive(Clone, Copy)]
+pub struct Case<'a> {
+    pub dossier: &'a Dossier,
+    pub finding: &'a Finding,
+    pub fact: &'a Fact,
+    /// Who expects what. An unmanaged fact has none, and a resolved one may not.
+    pub claim: Option<&'a Claim>,
+    /// How the fact stands, while it has drifted.
+    pub seen: Option<&'a Seen>,
+    pub style: Option<&'a Style>,
+    pub journal: &'a [Act],
+}
+
+impl Dossier {
+    pub fn cases(&self) -> impl Iterator<Item = Case<'_>> {
+        let entries = self.entries.values().filter(|entry| entry.lapse != Some(Lapse::Withdrawn));
+        entries.filter_map(|entry| {
+            Some(Case {
+                dossier: self,
+                finding: entry.finding.as_ref()?,
+                fact: &entry.fact,
+                claim: entry.baseline.as_ref(),
+                seen: entry.seen.as_ref(),
+                style: entry.style.as_ref(),
+                journal: &entry.journal,
+            })
+        })
+    }
+}
+
+/// The most urgent first.
+pub fn cases(dossiers: &[Dossier]) -> Vec<Case<'_>> {
+    by_urgency(dossiers.iter().flat_map(Dossier::cases), |case| case.finding)
+}
+
+pub fn by_urgency<'a, T>(all: impl Iterator<Item = T>, finding: fn(&T) -> &'a Finding) -> Vec<T> {
+    let mut all: Vec<_> = all.collect();
+    all.sort_by_key(|it| finding(it).urgency());
+    // A fact that moved to another object's dossier has left a resolved copy behind.
+    let mut ids = BTreeSet::new();
+    all.retain(|it| ids.insert(&finding(it).id));
+    all
+}
+
+impl<'a> Case<'a> {
+    /// The calls in the log that bear on the fact, oldest first.
+    pub fn observations(&self) -> Vec<&'a Observation> {
+        let mut all = self.dossier.log.in_order();
+        let cited = |it: &Observation| self.finding.event_ids.contains(&it.call.id);
+        let ours = all.iter().filter(|it| self.names(it));
+        let ids: BTreeSet<_> = ours.filter_map(|it| given_id(&it.change.op)).collect();
+        all.retain(|it| {
+            cited(it)
+                || self.names(it)
+                || it.change.op.member_id().is_some_and(|id| ids.contains(id))
+        });
+        all.dedup_by_key(|it| &it.call.id);
+        all
+    }
+
+    fn names(&self, Observation { call, change }: &Observation) -> bool {
+        let op = &change.op;
+        change.subject == self.fact.subject
+            && match &self.fact.aspect {
+                _ if matches!(op, Op::Delete) => true,
+                Aspect::Existence => matches!(op, Op::Create | Op::Ensure | Op::Restore),
+                Aspect::Value(name) => op.attribute() == Some(name),
+                Aspect::Member(set, item) => {
+                    op.attribute() == Some(set)
+                        && (op.item() == Some(item) || matches!(op, Op::Replace { .. }))
+                }
+                Aspect::Unidentified(id) => op.member_id() == Some(id),
+                Aspect::Call(event) => call.event == *event,
+            }
+    }
+}
+
+fn given_id(op: &Op) -> Option<&str> {
+    if let Op::Add { member, .. } = op { member.id.as_deref() } else { None }
+}

@@ -1,0 +1,72 @@
+//! What the ledger remembers about one property of a resource.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Act;
+use crate::model::{Claim, Fact, Finding, Seen, Severity, Status, Style};
+
+/// What is remembered of one fact.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub fact: Fact,
+    /// What was expected when the fact drifted, kept while the state may have taken on the drift.
+    pub baseline: Option<Claim>,
+    /// The latest call that the state has agreed with, and what it said.
+    pub agreed: Option<(String, Seen)>,
+    /// Readings up to this time are spent.
+    pub spent_through: Option<Timestamp>,
+    pub finding: Option<Finding>,
+    pub lapse: Option<Lapse>,
+    /// The severity and value that people were last told of, while they believe it open.
+    pub announced: Option<(Severity, Option<String>)>,
+    /// The sinks that heard so, and are to hear how it ends whatever their routes say by then.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub told: BTreeSet<String>,
+    /// How the fact stands, while it has drifted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen: Option<Seen>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub style: Option<Style>,
+    /// Two calls in one second disagree about it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tied: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub journal: Vec<Act>,
+}
+
+/// Why a finding no longer follows from the log.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lapse {
+    /// The states changed. The finding stays in the ledger, resolved.
+    Retired,
+    /// A late event put it in another light. It goes once those who were told have heard so.
+    Withdrawn,
+}
+
+impl Entry {
+    pub fn new(fact: Fact) -> Self {
+        Self {
+            fact,
+            baseline: None,
+            agreed: None,
+            spent_through: None,
+            finding: None,
+            lapse: None,
+            announced: None,
+            told: BTreeSet::new(),
+            seen: None,
+            style: None,
+            tied: false,
+            journal: Vec::new(),
+        }
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.baseline.is_some()
+            || self.finding.as_ref().is_some_and(|it| it.status != Status::Resolved)
+    }
+}

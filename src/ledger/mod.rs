@@ -1,0 +1,21 @@
+//! What is stored about each AWS resource: the events that changed it, its findings, and the alerts
+//! that are still to be sent.
+//!
+//! These types are the ledger's stored format. A field or variant that is renamed in Rust keeps its
+//! stored name with `#[serde(rename)]`.
+
+mod details;
+mod entry;
+mod history;
+mod journal;
+mod log;
+mod outbox;
+mod rule_ids;
+
+pub use self::details::*;
+pub use self::entry::*;
+pub use self::history::*;
+pub use self::journal::*;
+pub use self::log::*;
+pub use self::outbox::*;
+pub use self::rule_ids::*;

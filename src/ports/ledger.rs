@@ -1,0 +1,55 @@
+//! Reading a whole ledger, and changing a dossier without judging it.
+
+use async_trait::async_trait;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
+
+use super::{Error, MAX_CONFLICTS, Result};
+use crate::ledger::Dossier;
+use crate::model::Finding;
+
+const CONCURRENT_READS: usize = 16;
+
+#[async_trait]
+pub trait Ledger: Send + Sync {
+    /// A dossier, and its revision.
+    async fn load(&self, key: &str) -> Result<Option<(Dossier, u64)>>;
+    /// Writes the next revision, unless someone else has since `read` was loaded; then it returns
+    /// false. A new dossier was read at revision 0.
+    async fn save(&self, dossier: &Dossier, read: u64) -> Result<bool>;
+    /// The dossiers that need attention by a given time, or all of them.
+    async fn keys(&self, attention_by: Option<Timestamp>) -> Result<Vec<String>>;
+
+    /// One dossier's findings, which a ledger in memory can give without copying the rest.
+    async fn findings(&self, key: &str) -> Result<Vec<Finding>> {
+        Ok(self.load(key).await?.map(|(dossier, _)| dossier.into_findings()).unwrap_or_default())
+    }
+}
+
+/// Acknowledgements that have run out are shown so, though nothing has judged them since.
+pub async fn load_all(ledger: &dyn Ledger, now: Timestamp) -> Result<Vec<Dossier>> {
+    let keys = ledger.keys(None).await?;
+    let loads = stream::iter(keys.iter().map(|key| ledger.load(key))).buffered(CONCURRENT_READS);
+    let loaded: Vec<_> = loads.try_collect().await?;
+    let mut dossiers: Vec<_> = loaded.into_iter().flatten().map(|(dossier, _)| dossier).collect();
+    dossiers.iter_mut().for_each(|dossier| dossier.honour_journals(now));
+    Ok(dossiers)
+}
+
+/// `change` is called again whenever someone else has written the dossier meanwhile.
+pub async fn amend<T>(
+    ledger: &dyn Ledger,
+    key: &str,
+    mut change: impl FnMut(&mut Dossier) -> T,
+) -> Result<T> {
+    for _ in 0..MAX_CONFLICTS {
+        let loaded = ledger.load(key).await?;
+        let (before, revision) = loaded.ok_or_else(|| Error::at(key, "it has left the ledger"))?;
+        let mut dossier = before.clone();
+        let result = change(&mut dossier);
+        if dossier == before || ledger.save(&dossier, revision).await? {
+            return Ok(result);
+        }
+    }
+    Err(Error::at(key, "the ledger entry keeps changing under this write"))
+}

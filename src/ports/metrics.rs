@@ -1,0 +1,43 @@
+//! What an invocation counts. The module's dashboard and alarms know these by name.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use serde::Serialize;
+
+use crate::util::threads::locked;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub enum Metric {
+    Records,
+    /// Records that a finding rests on.
+    Drift,
+    AlertsSent,
+    AlertsFailed,
+    /// Messages that record-only mode logged.
+    AlertsWithheld,
+    Ticks,
+    States,
+    UnreadableStates,
+    /// States that a tick had no time to index.
+    StatesBehind,
+    /// Writes that only the catch-up found.
+    MissedEvents,
+    /// Accounts and regions whose events no longer arrive, or whose history cannot be read.
+    SilentStreams,
+    /// How many seconds the catch-up is behind, where it is furthest.
+    CatchUpLag,
+}
+
+#[derive(Default)]
+pub struct Metrics(Mutex<BTreeMap<Metric, usize>>);
+
+impl Metrics {
+    pub fn add(&self, metric: Metric, count: usize) {
+        *locked(&self.0).entry(metric).or_default() += count;
+    }
+
+    pub fn all(&self) -> BTreeMap<Metric, usize> {
+        locked(&self.0).clone()
+    }
+}

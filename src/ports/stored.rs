@@ -1,0 +1,115 @@
+//! Versioned JSON on the shelf, in one row or across as many as it takes.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Error, Put, Result, Row, Shelf};
+use crate::util::text::json_fault;
+
+const FORMAT: u32 = 1;
+/// A DynamoDB item holds 400 KB.
+pub const ROW_BYTES: usize = 350_000;
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    format: u32,
+    data: T,
+}
+
+pub fn encode(data: &impl Serialize) -> String {
+    serde_json::to_string(&Versioned { format: FORMAT, data }).unwrap_or_default()
+}
+
+pub fn decode<T: DeserializeOwned>(group: &str, body: &str) -> Result<T> {
+    let fault = |error| Error::at(format!("a row of {group}"), json_fault(&error));
+    let Versioned { format, data } =
+        serde_json::from_str::<Versioned<&serde_json::value::RawValue>>(body).map_err(fault)?;
+    match format {
+        FORMAT => serde_json::from_str(data.get()).map_err(fault),
+        other => Err(Error::at(
+            group,
+            format!("a row has format {other}, which needs a newer driftwire"),
+        )),
+    }
+}
+
+/// A value, with the row that it was read from.
+#[derive(Debug, Clone)]
+pub struct Kept<T> {
+    group: &'static str,
+    pub name: String,
+    pub revision: u64,
+    pub value: T,
+}
+
+impl<T: Serialize + DeserializeOwned + Default> Kept<T> {
+    /// What a row that is not there yet stands for.
+    pub fn new(group: &'static str, name: &str) -> Self {
+        Self { group, name: name.into(), revision: 0, value: T::default() }
+    }
+
+    pub async fn load(shelf: &dyn Shelf, group: &'static str, name: &str) -> Result<Self> {
+        shelf.get(group, name).await?.map_or(Ok(Self::new(group, name)), |row| Self::of(group, row))
+    }
+
+    pub async fn all(shelf: &dyn Shelf, group: &'static str) -> Result<Vec<Self>> {
+        shelf.group(group).await?.into_iter().map(|row| Self::of(group, row)).collect()
+    }
+
+    fn of(group: &'static str, Row { name, body, revision }: Row) -> Result<Self> {
+        Ok(Self { group, name, revision, value: decode(group, &body)? })
+    }
+
+    /// Returns false if someone else has written the row since it was read.
+    pub async fn save(&mut self, shelf: &dyn Shelf) -> Result<bool> {
+        let saved = shelf.swap(self.group, &self.name, encode(&self.value), self.revision).await?;
+        self.revision += u64::from(saved);
+        Ok(saved)
+    }
+
+    pub fn deletion(&self) -> Put {
+        Put { group: self.group.into(), name: self.name.clone(), body: None }
+    }
+}
+
+/// Where a value of any size is. It is never changed, only replaced and then deleted.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Blob {
+    group: String,
+    rows: usize,
+}
+
+impl Blob {
+    /// `owner` tells apart blobs with the same content, so that deleting one leaves the others.
+    pub async fn write(shelf: &dyn Shelf, owner: &str, value: &impl Serialize) -> Result<Self> {
+        let json = encode(value);
+        let group = format!("blob/{}", crate::util::text::digest([owner, &json]));
+        let (mut rest, mut bodies) = (json.as_str(), Vec::new());
+        while !rest.is_empty() {
+            let (body, after) = rest.split_at(rest.floor_char_boundary(ROW_BYTES));
+            bodies.push(Some(body.to_owned()));
+            rest = after;
+        }
+        let blob = Self { group, rows: bodies.len() };
+        shelf.write(blob.puts(bodies)).await?;
+        Ok(blob)
+    }
+
+    /// Nothing, if it has been deleted meanwhile.
+    pub async fn read<T: DeserializeOwned>(&self, shelf: &dyn Shelf) -> Result<Option<T>> {
+        let rows = shelf.group(&self.group).await?;
+        let is_whole = rows.len() == self.rows;
+        let json: String = rows.into_iter().map(|row| row.body).collect();
+        is_whole.then(|| decode(&self.group, &json)).transpose()
+    }
+
+    pub fn deletion(&self) -> Vec<Put> {
+        self.puts(vec![None; self.rows])
+    }
+
+    fn puts(&self, bodies: Vec<Option<String>>) -> Vec<Put> {
+        let put =
+            |(number, body)| Put { group: self.group.clone(), name: format!("{number:06}"), body };
+        bodies.into_iter().enumerate().map(put).collect()
+    }
+}

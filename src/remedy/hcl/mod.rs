@@ -1,0 +1,165 @@
+//! The code that adopts a change, to paste. It is written as its neighbours are.
+
+mod arguments;
+mod members;
+
+use std::fmt;
+
+use crate::ledger::Case;
+use crate::model::{Aspect, Home, Item, Kind, Seen, Style, TAGS};
+use crate::terraform::address::Address;
+use crate::terraform::source::Located;
+use crate::util::text::inert;
+
+/// Finds a resource in the code, where that is at hand.
+pub type Locate<'a> = &'a dyn Fn(&Address) -> Option<Located>;
+
+/// Valid HCL as a whole: each step is a comment, and the code that it speaks of.
+#[derive(serde::Serialize)]
+pub struct Adoption {
+    pub steps: Vec<Step>,
+}
+
+#[derive(serde::Serialize)]
+pub struct Step {
+    pub action: Action,
+    pub instruction: String,
+    /// The resource to edit, and the path of the argument that the code replaces.
+    pub address: String,
+    pub argument: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<usize>,
+    pub hcl: String,
+}
+
+#[derive(Clone, Copy, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    /// Add the code to the root module.
+    Append,
+    /// Add the code inside the resource's block.
+    Insert,
+    /// Put the code in place of the argument.
+    Replace,
+    /// Follow the instruction.
+    Edit,
+}
+
+/// There is none for a resolved finding, or where the new value is not known.
+pub fn adoption(case: &Case, locate: Locate) -> Option<Adoption> {
+    let sentence = case.finding.adopt.as_ref()?;
+    let target = case.claim.and_then(|claim| Target::new(&claim.owner.address, locate));
+    let steps = target.as_ref().and_then(|target| steps(case, target, locate));
+    let told = || {
+        let words = format!("To adopt it, {sentence}");
+        let argument = case.finding.attribute.as_deref().unwrap_or_default();
+        let target = target.unwrap_or_default();
+        vec![target.step(
+            Action::Edit,
+            argument,
+            format!("{words}{}.", target.place(argument)),
+            String::new(),
+        )]
+    };
+    Some(Adoption { steps: steps.unwrap_or_else(told) })
+}
+
+fn steps(case: &Case, target: &Target, locate: Locate) -> Option<Vec<Step>> {
+    let claim = case.claim?;
+    let argument = claim.argument.as_deref()?;
+    let step = match (&case.fact.aspect, case.seen?) {
+        _ if case.finding.kind == Kind::Deleted => None,
+        (Aspect::Member(set, Item::Key(key)), seen) if set == TAGS && !claim.home.is_separate() => {
+            arguments::tag(target, argument, key, seen)
+        }
+        (Aspect::Member(set, _), Seen::Present { value, .. }) if set == TAGS => {
+            arguments::value(target, "value", value)
+        }
+        (Aspect::Value(_), Seen::Present { value, .. }) if claim.home != Home::Mirror => {
+            arguments::value(target, argument, value)
+        }
+        (Aspect::Member(set, item), Seen::Present { value, id })
+            if claim.expected == Seen::Absent =>
+        {
+            let stray =
+                members::Stray { subject: &case.fact.subject, set, item, value, id: id.as_deref() };
+            return match case.style? {
+                Style::Inline => Some(vec![stray.inline(target, argument)?]),
+                Style::Separate { kind, exclusive } => {
+                    let lister = exclusive.as_ref().and_then(|(address, argument)| {
+                        Some((Target::new(address, locate)?, argument.as_str()))
+                    });
+                    stray.separate(target, kind.as_deref(), lister)
+                }
+            };
+        }
+        (Aspect::Member(_, Item::Rule(old)), Seen::Became(new)) => {
+            members::edited(target, old, new)
+        }
+        _ => None,
+    };
+    Some(vec![step?])
+}
+
+/// A resource to edit, or to write beside.
+#[derive(Default)]
+struct Target {
+    address: Address,
+    code: Option<Located>,
+}
+
+impl Target {
+    fn new(address: &str, locate: Locate) -> Option<Self> {
+        let address = address.parse().ok()?;
+        Some(Self { code: locate(&address), address })
+    }
+
+    fn is_in_a_module(&self) -> bool {
+        self.address.names().is_some_and(|(modules, ..)| !modules.is_empty())
+    }
+
+    fn written(&self, path: &str) -> Option<&crate::terraform::source::Written> {
+        self.code.as_ref()?.arguments.get(path)
+    }
+
+    /// The line of an argument, or else of the nearest block around it.
+    fn line(&self, path: &str) -> Option<usize> {
+        match (self.written(path), path.rsplit_once('.')) {
+            (Some(written), _) => Some(written.line),
+            (None, Some((outer, _))) => self.line(outer),
+            (None, None) => Some(self.code.as_ref()?.line),
+        }
+    }
+
+    fn file(&self) -> Option<String> {
+        let file = &self.code.as_ref()?.file;
+        Some(file.strip_prefix(".").unwrap_or(file).display().to_string())
+    }
+
+    fn place(&self, path: &str) -> String {
+        let place = self.file().zip(self.line(path));
+        place.map(|(file, line)| format!(" ({file}:{line})")).unwrap_or_default()
+    }
+
+    fn step(&self, action: Action, path: &str, mut instruction: String, hcl: String) -> Step {
+        if matches!(action, Action::Insert | Action::Replace)
+            && (self.is_in_a_module() || self.address.is_repeated())
+        {
+            instruction += " Other instances may share that code.";
+        }
+        let argument = Some(path.to_owned()).filter(|it| !it.is_empty());
+        let (address, file, line) = (self.address.to_string(), self.file(), self.line(path));
+        Step { action, instruction, address, argument, file, line, hcl }
+    }
+}
+
+impl fmt::Display for Adoption {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let step = |it: &Step| {
+            let lines =
+                [format!("# {}", it.instruction)].into_iter().chain(it.hcl.lines().map(Into::into));
+            lines.map(|line| inert(&line)).collect::<Vec<_>>().join("\n")
+        };
+        f.write_str(&self.steps.iter().map(step).collect::<Vec<_>>().join("\n\n"))
+    }
+}

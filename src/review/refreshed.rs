@@ -1,0 +1,119 @@
+//! Which of the differences that a plan's refresh found are news to the ledger, and drift.
+
+use std::collections::BTreeMap;
+
+use super::refresh::touch;
+use super::stack::{Stack, holdings};
+use super::why::{Fate, Why};
+use crate::drift::index::Index;
+use crate::ledger::{Case, Dossier};
+use crate::model::{
+    Aspect, Change, Fact, Holding, Kind, Object, Op, Seen, Severity, Status, Verdict,
+};
+use crate::terraform::plan;
+
+pub const WITNESS: &str = "terraform plan";
+
+pub struct Sighting {
+    /// The fact that a finding would be about.
+    pub fact: Fact,
+    pub change: Change,
+}
+
+impl Stack<'_> {
+    /// What the ledger has no finding on, by the dossier that `states` file it in.
+    pub fn sightings(
+        &self,
+        states: &Index,
+        dossiers: &[Dossier],
+    ) -> BTreeMap<Object, Vec<Sighting>> {
+        let (mut sightings, gained) = (BTreeMap::<_, Vec<_>>::new(), self.gained());
+        for old in holdings(&self.stored).chain(&gained) {
+            let Some(drift) = self.drift.get(&old.owner.address) else { continue };
+            let name = old.parent.as_ref().unwrap_or(&old.name);
+            let dossier = dossiers
+                .iter()
+                .find(|it| it.object.name == *name && old.is_in_scope_of(&it.object));
+            let scope = dossier.map_or_else(|| scope(old, drift), |it| it.object.clone());
+            let cases = dossier.into_iter().flat_map(Dossier::cases);
+            let known: Vec<_> = cases.filter(|it| it.finding.status != Status::Resolved).collect();
+            // One finding speaks for all that a deleted resource declared.
+            let is_told = |case: &Case| {
+                let finding = case.finding;
+                finding.kind == Kind::Deleted
+                    && finding.address.as_ref() == Some(&old.owner.address)
+            };
+            if known.iter().any(is_told) {
+                continue;
+            }
+            for (aspect, op) in self.differences(old, drift) {
+                let (aspect, op) = self.without_secrets(aspect, op);
+                if known.iter().any(|it| it.fact.subject == old.name && tells_of(it, &aspect)) {
+                    continue;
+                }
+                for (object, change) in states.route(&scope, &Change::new(&old.name, op)) {
+                    let fact = Fact { subject: change.subject.clone(), aspect: aspect.clone() };
+                    sightings.entry(object).or_default().push(Sighting { fact, change });
+                }
+            }
+        }
+        sightings
+    }
+
+    /// Whether a finding that rests on a sighting alone is drift. `resource_drift` also lists what
+    /// the code ignores or has adopted, and values that AWS computes.
+    pub fn is_drift(&self, case: &Case, why: Why) -> bool {
+        let finding = case.finding;
+        let is_member = case.fact.item().is_some();
+        match why {
+            _ if finding.kind == Kind::Unmanaged || why.fate() == Fate::Adopted => false,
+            _ if finding.severity >= Severity::High => true,
+            Why::Replaced | Why::Destroyed | Why::RefreshOnly | Why::Unplanned => {
+                match finding.plan {
+                    Verdict::Reverts | Verdict::Unknown => true,
+                    Verdict::Blind => is_member,
+                    Verdict::Ignored => false,
+                }
+            }
+            Why::Unowned | Why::Duplicate => is_member,
+            _ => why.fate() == Fate::Reverted,
+        }
+    }
+
+    /// No state may mark a secret that shows here, so only the fact of the change is kept.
+    fn without_secrets(&self, aspect: Aspect, mut op: Op) -> (Aspect, Op) {
+        let shows = |text: &str| self.plan.secrets.shows_in(text);
+        let is_secret = op.contents_mut().into_iter().any(|(item, value)| {
+            item.is_some_and(|it| shows(&it.describe("")))
+                || value.is_some_and(|it| shows(&it.to_string()))
+        });
+        match &aspect {
+            Aspect::Value(name) | Aspect::Member(name, _) if is_secret => touch(name),
+            _ => (aspect, op),
+        }
+    }
+}
+
+/// Whether a finding may be about the same edit. One that names who made it is worth more.
+fn tells_of(case: &Case, aspect: &Aspect) -> bool {
+    match (&case.fact.aspect, aspect) {
+        (_, Aspect::Member(_, item)) if matches!(case.seen, Some(Seen::Became(it)) if it.item == *item) => {
+            true
+        }
+        (Aspect::Member(set, _), Aspect::Value(name)) => set == name,
+        (Aspect::Call(_), Aspect::Call(_)) => true,
+        (known, _) => known == aspect,
+    }
+}
+
+/// The account and region that CloudTrail would name. Global services report in one region.
+fn scope(holding: &Holding, drift: &plan::Change) -> Object {
+    let values = &drift.change.before;
+    let global = match values["arn"].as_str().and_then(|arn| arn.split(':').nth(1)) {
+        Some("aws-cn") => "cn-north-1",
+        Some("aws-us-gov") => "us-gov-west-1",
+        _ => "us-east-1",
+    };
+    let region = holding.region.as_deref().or(values["region"].as_str()).unwrap_or(global);
+    Object { region: region.into(), ..holding.object() }
+}

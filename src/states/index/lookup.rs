@@ -1,0 +1,207 @@
+//! Looks up the slice of the index that bears on one dossier.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use futures_util::future::try_join_all;
+use jiff::SignedDuration;
+use serde_json::value::RawValue;
+
+use super::{CARDS, Card, Indexer, Roster, Summary, rows};
+use crate::catalog::Declared;
+use crate::drift::index::Index;
+use crate::ledger::Dossier;
+use crate::model::{Holding, Name};
+use crate::ports::{Error, Kept, Result, States, later, stored};
+use crate::states::keep_the_newest;
+use crate::terraform::state::lineage_in;
+use crate::util::text::{self, digest};
+use crate::util::threads::locked;
+
+/// How far the clocks of two instances may differ.
+const SKEW: SignedDuration = SignedDuration::from_secs(1);
+/// A state that changes this often during one look-up is left to the tick.
+const TRIES: usize = 3;
+/// A state has its lineage within its first few lines.
+const HEAD: u64 = 4096;
+
+/// By the digest of their JSON, since a holding is in a row for each of its names.
+type Holdings = BTreeMap<String, Holding>;
+
+/// The stored index, for the length of one invocation.
+pub struct Lookup<'a> {
+    indexer: Indexer<'a>,
+    summary: Summary,
+    /// The states that this invocation has found current.
+    confirmed: Mutex<BTreeSet<String>>,
+    /// The revision of each card that a slice was last made with.
+    revisions: Mutex<BTreeMap<String, u64>>,
+    /// What the seals of each state are salted with.
+    lineages: Mutex<BTreeMap<String, String>>,
+}
+
+impl<'a> Lookup<'a> {
+    pub fn new(indexer: Indexer<'a>, summary: Summary) -> Self {
+        let (confirmed, revisions, lineages) = Default::default();
+        Self { indexer, summary, confirmed, revisions, lineages }
+    }
+
+    /// The holdings under the dossier's names, and under the names that those lead to.
+    async fn holdings(&self, dossier: &Dossier) -> Result<Holdings> {
+        let object = &dossier.object;
+        let named = dossier.log.observations().flat_map(|it| it.change.names());
+        let mut wanted: BTreeSet<Name> = named.chain([object.name.clone()]).collect();
+        let (mut read, mut found) = (BTreeSet::new(), Holdings::new());
+        loop {
+            let groups = wanted
+                .iter()
+                .flat_map(|name| [&object.account, ""].map(|it| rows::group(it, name)));
+            let groups: Vec<_> = groups.filter(|group| read.insert(group.clone())).collect();
+            if groups.is_empty() {
+                return Ok(found);
+            }
+            let rows = try_join_all(groups.iter().map(|group| self.group(group))).await?;
+            found.extend(rows.into_iter().flatten().filter(|(_, it)| it.is_in_scope_of(object)));
+            let attributes: BTreeSet<_> =
+                dossier.log.observations().filter_map(|it| it.change.op.attribute()).collect();
+            let reached = found.values().filter(|it| {
+                wanted.contains(&it.name) || it.aliases.iter().any(|it| wanted.contains(it))
+            });
+            let led_to = reached.flat_map(|it| {
+                let delegates = it.delegates.iter().filter(|it| attributes.contains(it.0.as_str()));
+                [&it.name].into_iter().chain(&it.parent).chain(delegates.map(|it| &it.1))
+            });
+            wanted.extend(led_to.cloned().collect::<Vec<_>>());
+        }
+    }
+
+    async fn group(&self, group: &str) -> Result<Vec<(String, Holding)>> {
+        let (group, mut holdings) = (rows::on_shelf(group), Vec::new());
+        for row in self.indexer.shelf.group(&group).await? {
+            let json: Vec<Box<RawValue>> = stored::decode(&group, &row.body)?;
+            holdings.extend(
+                rows::holdings(&json).map_err(|it| Error::at(&group, text::json_fault(&it)))?,
+            );
+        }
+        Ok(holdings)
+    }
+
+    /// One state's part of a slice. Nothing, if its roster was replaced meanwhile.
+    async fn declared(
+        &self,
+        card: &Kept<Card>,
+        mut holdings: Vec<Holding>,
+        with_roster: bool,
+    ) -> Result<Option<Declared>> {
+        let (location, Card { state: Some(head), roster, .. }) = (&card.name, &card.value) else {
+            return Ok(None);
+        };
+        let roster = match roster.as_ref().filter(|_| with_roster) {
+            Some(blob) => blob.read(self.indexer.shelf).await?,
+            None => Some(Roster::default()),
+        };
+        for seal in holdings.iter_mut().filter_map(|it| it.seal.as_mut()) {
+            seal.salt_with(&self.lineage(location, &head.lineage).await?);
+        }
+        Ok(roster.map(|Roster { addresses, outline }| Declared {
+            location: location.clone(),
+            lineage: head.lineage.clone(),
+            serial: head.serial,
+            written: head.written,
+            facts: outline.map(Arc::new),
+            addresses,
+            holdings,
+        }))
+    }
+
+    /// The shelf has only the digest of a lineage, so that reading it is not enough to test guesses
+    /// at a sealed value. The lineage itself comes from the state.
+    async fn lineage(&self, location: &str, digested: &str) -> Result<String> {
+        if let Some(lineage) = locked(&self.lineages).get(location) {
+            return Ok(lineage.clone());
+        }
+        let is_it = |lineage: &String| digest([lineage]) == digested;
+        let mut found = Some(location.to_owned()).filter(is_it);
+        if let Some(store) = self.indexer.store_of(location) {
+            for head in [Some(HEAD), None] {
+                if found.is_none() {
+                    found =
+                        lineage_in(&text::to_utf8(store.read(location, head).await?)).filter(is_it);
+                }
+            }
+        }
+        let lineage = found.ok_or_else(|| {
+            Error::at(location, "the state is no longer the one that was indexed")
+        })?;
+        locked(&self.lineages).insert(location.into(), lineage.clone());
+        Ok(lineage)
+    }
+}
+
+#[async_trait]
+impl States for Lookup<'_> {
+    async fn about(&self, dossier: &Dossier) -> Result<Option<Arc<Index>>> {
+        let (shelf, clock) = (self.indexer.shelf, self.indexer.budget.clock);
+        let owners: BTreeSet<_> =
+            dossier.baselines().map(|(_, claim)| &claim.owner.state).collect();
+        let mut last_read = BTreeMap::new();
+        'tries: for _ in (0..TRIES).filter(|_| self.summary.is_ready) {
+            let began = clock.now();
+            let mut by_state: BTreeMap<String, Vec<_>> =
+                owners.iter().map(|it| ((*it).clone(), Vec::new())).collect();
+            for holding in self.holdings(dossier).await?.into_values() {
+                by_state.entry(holding.owner.state.clone()).or_default().push(holding);
+            }
+            let cards =
+                try_join_all(by_state.keys().map(|it| Kept::<Card>::load(shelf, CARDS, it)))
+                    .await?;
+            if cards.iter().any(|card| card.value.lease.is_some()) {
+                return Ok(None);
+            }
+            // Rows that were read after this very revision was seen cannot be older than it.
+            let mut is_torn = false;
+            for card in &cards {
+                let is_known =
+                    last_read.insert(card.name.clone(), card.revision) == Some(card.revision);
+                is_torn |= !is_known && later(card.value.indexed, SKEW) >= began;
+            }
+            if is_torn {
+                continue;
+            }
+            let mut states = Vec::new();
+            for (card, mut holdings) in cards.iter().zip(by_state.into_values()) {
+                locked(&self.revisions).insert(card.name.clone(), card.revision);
+                if card.value.state.is_some() && !card.value.is_copy {
+                    holdings.sort_by(|a, b| {
+                        (&a.owner.address, &a.name).cmp(&(&b.owner.address, &b.name))
+                    });
+                    let Some(declared) = self.declared(card, holdings, !owners.is_empty()).await?
+                    else {
+                        continue 'tries;
+                    };
+                    states.push(Arc::new(declared));
+                }
+            }
+            keep_the_newest(&mut states, |it: &Arc<Declared>| it.edition());
+            let mut index = Index::new(states);
+            index.last_written = index.last_written.max(self.summary.last_written);
+            (index.applying, index.incomplete) =
+                (self.summary.applying.clone(), self.summary.incomplete);
+            return Ok(Some(index.into()));
+        }
+        Ok(None)
+    }
+
+    /// If the store cannot be asked, the alert goes out on what the index has.
+    async fn has_moved_on(&self, location: &str) -> bool {
+        if locked(&self.confirmed).contains(location) {
+            return false;
+        }
+        let judged_with = locked(&self.revisions).get(location).copied();
+        let card = self.indexer.refresh(location).await;
+        let card = card.inspect_err(|error| tracing::warn!(%error, "state not confirmed"));
+        locked(&self.confirmed).insert(location.into());
+        card.is_ok_and(|card| Some(card.revision) != judged_with || card.value.lease.is_some())
+    }
+}

@@ -1,0 +1,128 @@
+//! Finds the states in the stores, with their source facts, and reads them all.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use futures_util::{StreamExt, stream};
+
+use super::{Known, Listing, Reader};
+use crate::catalog::{Declared, Stock, declare_around};
+use crate::drift::index::Index;
+use crate::model::Name;
+use crate::ports::{Error, Result, Store};
+use crate::terraform::facts::{self, Facts};
+use crate::util::text::to_utf8;
+use crate::util::threads::{cores, spread};
+
+const CONCURRENT_READS: usize = 8;
+
+pub struct Watcher {
+    stores: Vec<Box<dyn Store>>,
+    /// With the position of each one's store.
+    known: BTreeMap<String, (usize, Known)>,
+    /// The newest of each lineage.
+    pub stocks: Vec<Arc<Stock>>,
+    incomplete: bool,
+    /// What could not be read.
+    pub errors: Vec<Error>,
+    pub warnings: Vec<String>,
+}
+
+impl Watcher {
+    pub async fn read(stores: Vec<Box<dyn Store>>, reader: &Reader) -> Self {
+        let (mut listings, mut errors) = (Vec::new(), Vec::new());
+        for (position, store) in stores.iter().enumerate() {
+            match store.list().await {
+                Ok(listed) => listings.push((position, Listing::new(store.as_ref(), listed))),
+                Err(error) => errors.push(error),
+            }
+        }
+        let mut incomplete = !errors.is_empty();
+        let candidates: Vec<_> =
+            listings.iter().flat_map(|(at, all)| all.candidates().map(|it| (*at, it))).collect();
+        let reads = candidates.iter().map(async |(at, it)| {
+            (it.listed.location.clone(), (*at, reader.read(it, candidates.len() == 1).await))
+        });
+        let known: BTreeMap<_, _> = stream::iter(reads).buffered(CONCURRENT_READS).collect().await;
+        let all = || known.values().map(|(_, known)| known);
+
+        for (_, listing) in &listings {
+            let mut found = listing.candidates().map(|it| &known[&it.listed.location].1);
+            if !found.any(|it| it.stock.is_some() || it.unreadable) {
+                errors.push(Error::at(listing.store.location(), "no Terraform state found there"));
+            }
+        }
+        errors.extend(all().filter_map(|known| known.error.clone()));
+        let mut warnings: Vec<_> = all().filter_map(|known| known.warning.clone()).collect();
+        incomplete |= all().any(|known| known.unreadable);
+
+        let mut stocks = all().filter_map(|known| known.stock.clone()).collect();
+        warnings.append(&mut keep_the_newest(&mut stocks, |it: &Arc<Stock>| it.edition()));
+        Self { stores, known, stocks, incomplete, errors, warnings }
+    }
+
+    pub fn index(&self) -> Arc<Index> {
+        self.index_of(spread(&self.stocks, cores(), |stock| stock.declare()))
+    }
+
+    /// An index with only what bears on these objects, which is much quicker to make.
+    pub fn index_around<'a>(&self, names: impl IntoIterator<Item = (&'a str, Name)>) -> Arc<Index> {
+        self.index_of(declare_around(&self.stocks, names))
+    }
+
+    fn index_of(&self, states: Vec<Declared>) -> Arc<Index> {
+        let mut index = Index::new(states.into_iter().map(Arc::new).collect());
+        index.incomplete = self.incomplete;
+        index.into()
+    }
+
+    /// The states beside which lie other facts than those that were just read from code.
+    pub async fn outdated_facts(&self) -> BTreeSet<String> {
+        let mut outdated = BTreeSet::new();
+        for (location, (store, known)) in self.known.iter().filter(|it| it.1.1.from_code) {
+            let beside = format!("{location}{}", facts::SUFFIX);
+            if let Some(facts) = known.stock.as_ref().and_then(|it| it.origin().facts.as_deref())
+                && let Ok(bytes) = self.stores[*store].read(&beside, None).await
+                && !Facts::parse(&to_utf8(bytes)).is_ok_and(|it| it.to_json() == facts.to_json())
+            {
+                outdated.insert(location.clone());
+            }
+        }
+        outdated
+    }
+
+    /// Writes beside each state the facts that were read from code for it, and returns where.
+    pub async fn publish_facts(&self) -> Result<BTreeSet<String>> {
+        let mut written = BTreeSet::new();
+        for (location, (store, known)) in self.known.iter().filter(|it| it.1.1.from_code) {
+            if let Some(facts) = known.stock.as_ref().and_then(|it| it.origin().facts.as_ref()) {
+                let location = format!("{location}{}", facts::SUFFIX);
+                self.stores[*store].write(&location, facts.to_json().into()).await?;
+                written.insert(location);
+            }
+        }
+        Ok(written)
+    }
+}
+
+/// Keeps one state of each lineage, in the order of their locations, and returns a warning for each
+/// copy. `edition` gives a state's lineage, serial and location.
+pub fn keep_the_newest<T>(
+    states: &mut Vec<T>,
+    edition: fn(&T) -> (&str, u64, &str),
+) -> Vec<String> {
+    states.sort_by_key(|state| std::cmp::Reverse(edition(state).1));
+    let (mut newest, mut warnings) = (BTreeMap::<String, String>::new(), Vec::new());
+    states.retain(|state| {
+        let (lineage, _, location) = edition(state);
+        let first = newest.entry(lineage.into()).or_insert_with(|| location.into());
+        if first != location {
+            warnings.push(format!(
+                "{location}: passed over as a copy of {first}, which has the same lineage"
+            ));
+        }
+        first == location
+    });
+    states.sort_by(|a, b| edition(a).2.cmp(edition(b).2));
+    warnings
+}

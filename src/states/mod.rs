@@ -1,0 +1,12 @@
+//! Finds Terraform states in their backends, and reads what they declare.
+//!
+//! The CLI loads every state into memory ([`Watcher`]). The function cannot do that for each event,
+//! so it keeps an [`index`] in DynamoDB, and updates it whenever a state is written.
+
+pub mod index;
+mod loaded;
+mod parse;
+mod reader;
+
+pub use self::loaded::{Watcher, keep_the_newest};
+pub use self::reader::{Candidate, Known, LOCK_SUFFIX, Listing, MAX_STATE_BYTES, Reader, applying};

@@ -1,0 +1,118 @@
+//! What every ledger and every shelf must do alike.
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::calls::*;
+use super::states::*;
+use super::world::{World, finish};
+use crate::aws::{Aws, Table};
+use crate::ledger::Dossier;
+use crate::local::memory::{MemoryLedger, MemoryShelf};
+use crate::local::sqlite::SqliteLedger;
+use crate::ports::{Blob, Ledger, Put, Shelf};
+use crate::util::text::digest;
+
+/// Text that does not compress.
+fn noise(bytes: usize) -> String {
+    (0..bytes / 16).map(|at| digest([at.to_string()])).collect()
+}
+
+/// A dossier with an open finding, whose value is this.
+fn dossier(id: &str, value: &str) -> Dossier {
+    let world = World::new(
+        &[instance(json!({"id": id, "arn": arn("ec2", &format!("instance/{id}"))}))],
+        "",
+    );
+    Dossier::parse(world.send(&[tag(1, id, "Role", value)]).stored()[0].as_bytes()).unwrap()
+}
+
+async fn ledger_contract(ledger: &dyn Ledger) {
+    let (first, second) = (dossier("i-é/1", "x"), dossier("i-é/1", "y"));
+    let key = first.object.to_string();
+    assert_eq!(ledger.load(&key).await.unwrap(), None);
+    assert!(!ledger.save(&first, 1).await.unwrap(), "there is no revision 1 to follow");
+
+    assert!(ledger.save(&first, 0).await.unwrap());
+    assert!(!ledger.save(&second, 0).await.unwrap(), "another made it first");
+    assert_eq!(ledger.load(&key).await.unwrap(), Some((first.clone(), 1)));
+    assert!(ledger.save(&second, 1).await.unwrap());
+    assert!(!ledger.save(&first, 1).await.unwrap(), "another changed it first");
+    assert_eq!(ledger.load(&key).await.unwrap(), Some((second, 2)));
+
+    for (revision, value) in (2..).zip([noise(10_000), noise(900_000), noise(950_000), "x".into()])
+    {
+        let sized = dossier("i-é/1", &value);
+        assert!(ledger.save(&sized, revision).await.unwrap());
+        assert!(
+            ledger.load(&key).await.unwrap() == Some((sized, revision + 1)),
+            "{} bytes",
+            value.len()
+        );
+    }
+
+    let (mut due, quiet) = (dossier("i-2", "x"), dossier("i-3", "app"));
+    due.due = Some(time(100));
+    assert!(ledger.save(&due, 0).await.unwrap() && ledger.save(&quiet, 0).await.unwrap());
+    let ids = async |by| {
+        let keys = ledger.keys(by).await.unwrap();
+        let mut ids: Vec<_> =
+            keys.iter().map(|key| key.split_once("/ec2/").unwrap().1.to_owned()).collect();
+        ids.sort();
+        ids
+    };
+    assert_eq!(ids(Some(time(99))).await, [""; 0]);
+    assert_eq!(ids(Some(time(100))).await, ["i-2"]);
+    assert_eq!(ids(Some(Timestamp::MAX)).await, ["i-2", "i-é/1"]);
+    assert_eq!(ids(None).await, ["i-2", "i-3", "i-é/1"]);
+    due.due = None;
+    assert!(ledger.save(&due, 1).await.unwrap());
+    assert_eq!(ids(Some(time(100))).await, [""; 0]);
+}
+
+async fn shelf_contract(shelf: &dyn Shelf) {
+    assert_eq!(shelf.get("cards", "a").await.unwrap(), None);
+    assert!(shelf.swap("cards", "a", "1".into(), 0).await.unwrap());
+    assert!(!shelf.swap("cards", "a", "2".into(), 0).await.unwrap());
+    assert!(shelf.swap("cards", "a", "3".into(), 1).await.unwrap());
+    assert_eq!(
+        shelf.get("cards", "a").await.unwrap().map(|it| (it.body, it.revision)),
+        Some(("3".into(), 2))
+    );
+
+    let put = |at: usize, body| Put { group: "rows".into(), name: format!("{at:03}"), body };
+    shelf.write((0..60).rev().map(|at| put(at, Some(noise(50_000)))).collect()).await.unwrap();
+    shelf.write(vec![put(0, None), put(1, Some("new".into())), put(99, None)]).await.unwrap();
+    shelf.write(Vec::new()).await.unwrap();
+    let rows = shelf.group("rows").await.unwrap();
+    assert!(rows.iter().map(|row| row.name.parse::<usize>().unwrap()).eq(1..60));
+    assert_eq!(rows[0].body, "new");
+
+    let text = "é".repeat(400_000);
+    let blob = Blob::write(shelf, "owner", &text).await.unwrap();
+    assert!(blob.read::<String>(shelf).await.unwrap() == Some(text));
+    shelf.write(blob.deletion()).await.unwrap();
+    assert_eq!(blob.read::<String>(shelf).await.unwrap(), None);
+}
+
+#[test]
+fn in_memory() {
+    finish(ledger_contract(&MemoryLedger::default()));
+    finish(shelf_contract(&MemoryShelf::default()));
+}
+
+#[test]
+fn in_sqlite() {
+    let folder = tempfile::tempdir().unwrap();
+    finish(ledger_contract(&SqliteLedger::open(&folder.path().join("ledger.db")).unwrap()));
+}
+
+#[tokio::test]
+async fn in_dynamodb() {
+    let endpoint = std::env::var("AWS_ENDPOINT_URL").unwrap_or_default();
+    assert!(endpoint.starts_with("http://127.0.0.1:"), "this test needs moto: run `make test`");
+    let table = Table::create(Aws::shared().await, "contract").await;
+    ledger_contract(&table).await;
+    assert_eq!(table.count().await, 3, "a large dossier has left something behind");
+    shelf_contract(&table).await;
+}

@@ -1,0 +1,112 @@
+//! The code that adopts a finding. `make e2e` pastes it, and asks a real plan.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::ledger::cases;
+use crate::ports::load_all;
+use crate::remedy;
+use crate::terraform::source::locate;
+use crate::tests::calls::*;
+use crate::tests::states::*;
+use crate::tests::world::{World, finish};
+
+const POLICY: &str = "arn:aws:iam::aws:policy/job-function/ViewOnlyAccess";
+
+#[track_caller]
+fn adoption(state: &[Value], code: &str, record: Value) -> String {
+    let world = World::new(state, code);
+    let dossiers = finish(load_all(&world.send(&[record]).ledger, time(0))).unwrap();
+    let find = |address: &_| locate(&&[("main.tf", code)][..], Path::new(""), address);
+    let hcl = remedy::adoption(&cases(&dossiers)[0], &find).unwrap().to_string();
+    assert!(hcl_edit::parser::parse_body(&hcl).is_ok(), "{hcl}");
+    hcl
+}
+
+fn declaring(kind: &str, name: &str, body: &str) -> String {
+    format!("resource \"{kind}\" \"{name}\" {{\n{body}\n}}\n")
+}
+
+#[test]
+fn a_rule_is_written_as_the_groups_others_are() {
+    let (inline, bound) = ("\ningress {", "resource \"aws_vpc_security_group_ingress_rule\"");
+    let bare = group_code(&[]);
+    let outbound =
+        [object("aws_security_group", "group", "sg-1", json!({"egress": [block(53, LAN)]}))];
+    let copied = group(&[block(22, LAN)]);
+    for (state, code, style) in [
+        (std::slice::from_ref(&copied), group_code(&[(22, LAN)]), inline),
+        (std::slice::from_ref(&copied), String::new(), inline),
+        (&outbound, declaring("aws_security_group", "group", "egress {}"), inline),
+        (&outbound, String::new(), inline),
+        (&[group(&[])], declaring("aws_security_group", "group", "ingress = []"), "\ningress = ["),
+        (&[group(&[])], bare.clone(), bound),
+        (&[copied.clone(), rule("ssh", "sgr-1", 22, LAN)], String::new(), bound),
+        (
+            &[copied.clone(), legacy("ssh", block(22, LAN))],
+            bare,
+            "id = \"sg-1_ingress_tcp_8080_8080_0.0.0.0/0\"",
+        ),
+    ] {
+        let hcl = adoption(state, &code, authorize(1, 8080, WORLD, "sgr-9"));
+        assert!(hcl.contains(style), "{code}\n{hcl}");
+        assert_eq!(hcl.contains("import {"), !style.starts_with('\n'), "{hcl}");
+    }
+}
+
+#[test]
+fn a_tag_stays_text_whatever_it_says() {
+    let (key, value) = ("a\" = 1\n# ${x}", "%{ if }\\\u{1b}[2J\u{202e}");
+    let hcl = adoption(&sized("small"), &instance_code(""), tag(1, "i-1", key, value));
+    let body = hcl_edit::parser::parse_body(&hcl).unwrap();
+    let tags = body.get_attribute("tags").unwrap().value.as_object().unwrap();
+    let (name, it) = tags.iter().last().unwrap();
+    assert_eq!((name.as_expr().unwrap().as_str(), it.expr().as_str()), (Some(key), Some(value)));
+    assert!(hcl.is_ascii() && !hcl.contains('\u{1b}'));
+}
+
+#[test]
+fn each_kind_of_drift_has_its_code() {
+    let host = |body| declaring("aws_instance", "host", body);
+    let attach = || api(1, "iam:AttachRolePolicy", json!({"roleName": "app", "policyArn": POLICY}));
+    let document = json!({"Version": "2012-10-17", "Statement": {"Effect": "Allow", "Action": "s3:*", "Resource": "${aws:username}"}});
+    let put =
+        json!({"roleName": "app", "policyName": "Extra", "policyDocument": document.to_string()});
+    let route =
+        json!({"routeTableId": "rtb-1", "destinationCidrBlock": WORLD, "natGatewayId": "nat-1"});
+    let lister = "aws_iam_role_policy_attachments_exclusive";
+    let exclusive =
+        [role(), resource(lister, "all", json!({"role_name": "app", "policy_arns": []}))];
+    let role_code = declaring("aws_iam_role", "role", "provider = aws.global");
+    let mut in_module = group(&[]);
+    in_module["module"] = "module.web[0]".into();
+    let small = sized("small");
+    let metadata = json!({"InstanceId": "i-1", "HttpPutResponseHopLimit": 3});
+    let all = [
+        adoption(&small, &host("tags = local.tags"), tag(1, "i-1", "Cost centre", "7")),
+        adoption(
+            &small,
+            &host("tags = {\n  Role = \"app\"\n  Name = var.name\n}"),
+            untag(1, "i-1", "Role"),
+        ),
+        adoption(&small, "", tag(1, "i-1", "Owner", "sam")),
+        adoption(&small, &host(""), call(1, "ModifyInstanceMetadataOptions", metadata)),
+        adoption(&small, &host(""), terminate(1)),
+        adoption(&[in_module], "", authorize(1, 8080, WORLD, "sgr-9")),
+        adoption(&[group(&[]), rule("ssh", "sgr-1", 22, LAN)], "", edit(1, "sgr-1", 22, WORLD)),
+        adoption(&[role()], &role_code, attach()),
+        adoption(
+            &exclusive,
+            &(role_code.clone() + &declaring(lister, "all", "policy_arns = []")),
+            attach(),
+        ),
+        adoption(&[role()], &role_code, api(1, "iam:PutRolePolicy", put)),
+        adoption(
+            &[object("aws_route_table", "table", "rtb-1", json!({}))],
+            "",
+            call(1, "CreateRoute", route),
+        ),
+    ];
+    insta::assert_snapshot!(all.join("\n\n\n"));
+}

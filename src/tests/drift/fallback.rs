@@ -1,0 +1,163 @@
+//! Calls and types that have no row.
+
+use serde_json::{Value, json};
+
+use crate::tests::calls::*;
+use crate::tests::states::*;
+use crate::tests::world::World;
+
+fn world() -> World {
+    let state = [
+        known_as("aws_glue_job", "etl", arn("glue", "job/etl"), json!({"name": "etl"})),
+        known_as("aws_glue_crawler", "etl", arn("glue", "crawler/etl"), json!({"name": "etl"})),
+        known_as(
+            "aws_glue_catalog_database",
+            "123456789012:sales",
+            arn("glue", "database/sales"),
+            json!({}),
+        ),
+        resource(
+            "aws_glue_data_catalog_encryption_settings",
+            "settings",
+            json!({"id": "123456789012"}),
+        ),
+        known_as("aws_sfn_state_machine", &machine(), machine(), json!({"tags_all": {"Key": "a"}})),
+        known_as("aws_cognito_user_pool", "p1", arn("cognito-idp", "userpool/p1"), json!({})),
+        resource("aws_cognito_user_pool_client", "client", json!({"id": "c1"})),
+        known_as(
+            "aws_efs_file_system",
+            "fs-1",
+            arn("elasticfilesystem", "file-system/fs-1"),
+            json!({}),
+        ),
+        resource("aws_efs_backup_policy", "policy", json!({"id": "fs-1"})),
+        known_as("aws_db_parameter_group", "p", arn("rds", "pg:p"), json!({})),
+        known_as("aws_ssm_document", "doc", arn("ssm", "document/doc"), json!({})),
+        known_as("aws_eks_addon", "main:dns", arn("eks", "addon/main/dns/12ab"), json!({})),
+        known_as("aws_kms_key", "k1", arn("kms", "key/k1"), json!({})),
+        known_as("aws_db_instance", "db-1", arn("rds", "db:orders"), json!({})),
+        resource(
+            "aws_eks_node_group",
+            "nodes",
+            json!({"cluster_name": "main", "node_group_name": "a"}),
+        ),
+        role(),
+    ];
+    World::new(&state, "")
+}
+
+fn machine() -> String {
+    arn("states", "stateMachine:flow")
+}
+
+/// The resource and the kind of each finding on a managed resource.
+fn hits(name: &str, request: Value) -> Vec<String> {
+    let findings = world().send(&[api(1, name, request)]).standing().into_iter();
+    let managed = findings.filter(|it| !it.starts_with('_'));
+    managed.map(|it| it.split(' ').take(2).collect::<Vec<_>>().join(" ")).collect()
+}
+
+#[test]
+fn a_write_touches_or_deletes_the_resource_that_it_is_about() {
+    #[rustfmt::skip]
+    let calls = [
+        ("glue:UpdateJob", json!({"jobName": "etl", "jobUpdate": {"role": "app"}}), "job: touched"),
+        ("glue:DeleteJob", json!({"jobName": "etl"}), "job: deleted"),
+        ("glue:DeleteCrawler", json!({"name": "etl"}), "crawler: deleted"),
+        ("glue:UpdateCrawler", json!({"name": "etl", "databaseName": "sales"}), "crawler: touched"),
+        ("glue:UpdateCrawlerSchedule", json!({"crawlerName": "etl"}), "crawler: touched"),
+        ("glue:UpdateDatabase", json!({"name": "sales", "catalogId": "123456789012"}), "database: touched"),
+        ("glue:PutDataCatalogEncryptionSettings", json!({"dataCatalogEncryptionSettings": {}}), "settings: touched"),
+        ("states:UpdateStateMachine", json!({"stateMachineArn": machine(), "roleArn": "arn:aws:iam::123456789012:role/team/app"}), "machine: touched"),
+        ("states:DeleteStateMachine", json!({"stateMachineArn": machine()}), "machine: deleted"),
+        ("cognito-idp:UpdateUserPoolClient", json!({"userPoolId": "p1", "clientId": "c1"}), "client: touched"),
+        ("cognito-idp:DeleteUserPoolClient", json!({"userPoolId": "p1", "clientId": "stray"}), "pool: touched"),
+        ("cognito-idp:CreateUserPoolClient", json!({"userPoolId": "p1", "clientName": "new"}), "pool: touched"),
+        ("elasticfilesystem:PutBackupPolicy", json!({"fileSystemId": "fs-1"}), "policy: touched"),
+        ("elasticfilesystem:DeleteFileSystemPolicy", json!({"fileSystemId": "fs-1"}), "system: touched"),
+        ("rds:ModifyDBParameterGroup", json!({"dBParameterGroupName": "p"}), "group: touched"),
+        ("rds:AddRoleToDBInstance", json!({"dBInstanceIdentifier": "orders"}), "instance: touched"),
+        ("eks:UpdateNodegroupVersion", json!({"clusterName": "main", "nodegroupName": "a"}), "nodes: touched"),
+        ("ssm:DeleteDocument", json!({"name": "doc", "documentVersion": "2"}), "document: touched"),
+        ("eks:DeleteAddon", json!({"clusterName": "main", "addonName": "dns"}), "addon: deleted"),
+        ("kms:CreateGrant", json!({"keyId": "k1", "granteePrincipal": "arn:aws:iam::111122223333:root"}), "key: touched"),
+    ];
+    for (name, request, hit) in calls {
+        assert_eq!(hits(name, request), [hit], "{name}");
+    }
+}
+
+#[test]
+fn referring_to_a_resource_or_running_it_is_not_touching_it() {
+    #[rustfmt::skip]
+    let calls = [
+        ("glue:StartJobRun", json!({"jobName": "etl"})),
+        ("glue:CreateTable", json!({"databaseName": "sales", "tableInput": {"name": "t"}})),
+        ("glue:UpdateCrawler", json!({"name": "another", "databaseName": "sales"})),
+        ("glue:DeleteTrigger", json!({"name": "etl"})),
+        ("athena:DeleteJob", json!({"jobName": "etl"})),
+        ("states:StartExecution", json!({"stateMachineArn": machine()})),
+        ("sts:AssumeRole", json!({"roleArn": "arn:aws:iam::123456789012:role/team/app"})),
+        ("cognito-idp:AdminCreateUser", json!({"userPoolId": "p1", "username": "someone"})),
+        ("rds:CreateDBInstanceReadReplica", json!({"dBInstanceIdentifier": "r", "dBParameterGroupName": "p"})),
+        ("rds:CreateDBSnapshot", json!({"dBInstanceIdentifier": "orders", "dBSnapshotIdentifier": "s"})),
+        ("rds:RestoreDBInstanceToPointInTime", json!({"sourceDBInstanceIdentifier": "orders", "targetDBInstanceIdentifier": "t", "dBParameterGroupName": "p"})),
+        ("eks:DeleteAddon", json!({"clusterName": "another", "addonName": "dns"})),
+        ("kms:CreateGrant", json!({"keyId": "k1", "granteePrincipal": "arn:aws:iam::123456789012:role/a"})),
+    ];
+    for (name, request) in calls {
+        assert_eq!(hits(name, request), [""; 0], "{name}");
+    }
+}
+
+#[test]
+fn tags_are_compared_in_every_spelling() {
+    let changed = "machine: changed tags.Key a > b; open low reverts";
+    let removed = "machine: removed tags.Key a > _; open low reverts";
+    #[rustfmt::skip]
+    let calls = [
+        ("states:TagResource", json!({"tags": [{"key": "Key", "value": "b"}]}), changed),
+        ("states:TagResource", json!({"tags": {"Key": "b", "aws:x": "y"}}), changed),
+        ("states:TagResource", json!({"tags": {"items": [{"key": "Key", "value": "b"}]}}), changed),
+        ("states:AddTags", json!({"tagList": [{"tagKey": "Key", "tagValue": "b"}]}), changed),
+        ("states:UpdateTagsForResource", json!({"tagsToAdd": [], "tagsToRemove": ["Key"]}), removed),
+        ("states:UntagResource", json!({"tagKeys": "Key"}), removed),
+        ("states:UntagResource", json!({"tags": [{"key": "Key"}]}), removed),
+        ("tagging:TagResources", json!({"resourceARNList": [machine()], "tags": {"Key": "b"}}), changed),
+        ("states:TagResource", json!({"tags": "HIDDEN_DUE_TO_SECURITY_REASONS"}), "machine: touched tags _ > _; open low unknown"),
+    ];
+    for (name, request, finding) in calls {
+        let request = with(request, json!({"resourceArn": machine()}));
+        world().send(&[api(1, name, request)]).expect(&[finding]);
+    }
+    let by_id = json!({"resourceId": "fs-1", "tags": [{"key": "a", "value": "b"}]});
+    assert_eq!(hits("elasticfilesystem:TagResource", by_id), ["system: added"]);
+}
+
+#[test]
+fn a_call_that_came_before_its_state_is_judged_again() {
+    let mut world = World::new(&[], "").at(1);
+    world.send(&[api(1, "rds:ModifyDBParameterGroup", json!({"dBParameterGroupName": "p"}))]);
+    world.write(
+        "main",
+        &[known_as("aws_db_parameter_group", "p", arn("rds", "pg:p"), json!({}))],
+        "",
+    );
+    world.expect(&["group: touched _ _ > _; open low unknown"]);
+}
+
+#[test]
+fn nothing_but_identifiers_is_kept() {
+    let request = json!({"jobName": "etl", "password": "hunter2", "webhookUrl": "https://example.com/hunter2"});
+    assert!(
+        !world().send(&[api(1, "glue:UpdateJob", request)]).stored().concat().contains("hunter2")
+    );
+}
+
+#[test]
+fn a_rows_unknown_key_touches_its_resource() {
+    let request = json!({"logGroupName": "app", "retentionInDays": 30, "invented": 1});
+    World::new(&[log_group(json!({}))], "")
+        .send(&[api(1, "logs:PutRetentionPolicy", request)])
+        .expect(&["group: touched _ _ > _; open low unknown"]);
+}

@@ -1,0 +1,18 @@
+//! What counts as drift: events go in one at a time, and each test checks the findings.
+
+mod adoptions;
+mod associations;
+mod by_design;
+mod config;
+mod fallback;
+mod instances;
+mod life;
+mod names;
+mod outbox;
+mod properties;
+mod remedies;
+mod rules;
+mod secrets;
+mod tags;
+mod terraform;
+mod unmanaged;

@@ -1,0 +1,147 @@
+//! How alerts reach the sinks.
+
+use jiff::SignedDuration;
+use serde_json::{Value, json};
+
+use super::site::{Site, numbered};
+use crate::config::sinks::QUEUE;
+use crate::model::Status::{Open, Resolved};
+use crate::policy::Triage;
+use crate::ports::Metric;
+use crate::tests::calls::*;
+use crate::tests::states::*;
+use crate::util::threads::locked;
+
+fn hosts(count: usize) -> Site {
+    Site::with(&(0..count).map(|number| numbered(number, instance(json!({})))).collect::<Vec<_>>())
+}
+
+fn resizes(numbers: std::ops::Range<usize>) -> Vec<Value> {
+    numbers.map(|number| numbered(number, resize(1, "large"))).collect()
+}
+
+#[test]
+fn one_action_by_one_person_is_one_message() {
+    let site = hosts(20);
+    let resources: Vec<_> = (0..20).map(|it| json!({"resourceId": format!("i-1x{it}")})).collect();
+    let tags = json!({"resourcesSet": {"items": resources}, "tagSet": {"items": [{"key": "a"}, {"key": "b"}]}});
+    let another = json!({"userIdentity": {"arn": "arn:aws:iam::123456789012:user/another"}});
+    site.send(&[call(1, "CreateTags", tags), with(resizes(0..1).remove(0), another)]);
+    assert_eq!(site.heard("chat").iter().map(Vec::len).collect::<Vec<_>>(), [1, 40]);
+    assert_eq!(site.heard("queue").len(), 41);
+}
+
+#[test]
+fn a_storm_of_1000_edits_is_a_few_digests_and_all_are_on_the_queue() {
+    let site = hosts(1000);
+    for batch in 0..100 {
+        site.send(&resizes(batch * 10..batch * 10 + 10)).wait(1);
+        if batch == 50 {
+            site.tick();
+        }
+    }
+    site.pass(2);
+    let times: Vec<_> = locked(&site.cloud.messages)
+        .iter()
+        .filter(|it| it.sink == "chat")
+        .map(|it| it.time)
+        .collect();
+    assert!(times.windows(2).all(|pair| pair[1].duration_since(pair[0]).as_secs() >= 1));
+    let chat = site.heard("chat");
+    println!("1,000 edits in 100 seconds were {} messages", chat.len());
+    assert!(chat.len() <= 8);
+    assert_eq!([chat.concat().len(), site.heard("queue").len(), site.findings().len()], [1000; 3]);
+}
+
+#[test]
+fn a_failing_sink_neither_blocks_nor_repeats_the_others() {
+    let site = Site::with(&sized("small"));
+    site.weather().down.extend(["hook", "chat"]);
+    site.send(&[resize(1, "large")]).send(&[resize(2, "small")]).pass(3);
+    assert_eq!(site.tick().errors, ["sink hook: hook: it failed", "sink chat: chat: it failed"]);
+    site.weather().down.clear();
+    site.pass(2);
+    assert_eq!([site.heard("queue"), site.heard("hook")], [[[Open], [Resolved]]; 2]);
+    assert_eq!(site.heard("chat"), [[Open, Resolved]]);
+}
+
+#[test]
+fn a_sink_is_left_alone_for_as_long_as_it_asks() {
+    for sink in ["hook", "chat"] {
+        let site = hosts(3);
+        site.weather().busy.insert(sink, SignedDuration::from_secs(2));
+        assert_eq!(site.send(&resizes(0..1)).heard(sink), [[Open]]);
+
+        site.weather().busy.insert(sink, SignedDuration::from_secs(150));
+        assert_eq!(site.send(&resizes(1..2)).send(&resizes(2..3)).pass(2).heard(sink).len(), 0);
+        assert_eq!(site.pass(1).heard(sink).concat(), [Open; 2]);
+    }
+}
+
+#[test]
+fn routes_choose_by_severity_account_state_and_tag() {
+    for (route, is_taken) in [
+        (
+            json!({"min_severity": "medium", "accounts": ["1234*"], "states": ["*/main.*"], "tags": {"Role": "a*"}}),
+            true,
+        ),
+        (json!({"min_severity": "high"}), false),
+        (json!({"accounts": ["111122223333"]}), false),
+        (json!({"states": ["*/prod/*"]}), false),
+        (json!({"tags": {"Role": "db"}}), false),
+        (json!({"tags": {"Team": "*"}}), false),
+    ] {
+        let mut site = Site::with(&sized("small"));
+        site.service.outlets[2].route = serde_json::from_value(route.clone()).unwrap();
+        assert_eq!(
+            site.send(&[resize(1, "large")]).heard("chat").len(),
+            usize::from(is_taken),
+            "{route}"
+        );
+        assert_eq!(site.heard("queue"), [[Open]]);
+    }
+}
+
+#[test]
+fn a_policy_names_the_sinks_unless_one_does_not_exist() {
+    for (sink, heard) in [("chat", [1, 0, 1]), ("chta", [1, 1, 0])] {
+        let mut site = Site::with(&sized("small"));
+        site.service.outlets[0].name = QUEUE.into();
+        site.service.outlets[2].route =
+            serde_json::from_value(json!({"min_severity": "critical"})).unwrap();
+        let policy = format!("package driftwire\nroute contains {sink:?} if input.tags.Role");
+        let sinks = site.service.outlets.iter().map(|it| it.name.clone()).collect();
+        let triage = Triage::new(&[("route.rego".into(), policy)].into(), Some(sinks));
+        site.service.policies = Some(triage);
+        site.send(&[resize(1, "large")]);
+        assert_eq!(["queue", "hook", "chat"].map(|it| site.heard(it).len()), heard, "{sink}");
+    }
+}
+
+#[test]
+fn whoever_heard_of_a_finding_hears_how_it_ends() {
+    let mut site = Site::with(&sized("small"));
+    site.service.outlets[1].route =
+        serde_json::from_value(json!({"tags": {"Role": "db"}})).unwrap();
+    site.service.outlets[2].route =
+        serde_json::from_value(json!({"tags": {"Role": "app"}})).unwrap();
+    site.send(&[resize(1, "large")]);
+    site.write("main", 2, &[instance(json!({"tags": {"Role": "db"}}))])
+        .pass(1)
+        .send(&[resize(2, "small")]);
+    assert_eq!(
+        (site.heard("chat"), site.heard("hook").len()),
+        (vec![vec![Open], vec![Resolved]], 0)
+    );
+}
+
+#[test]
+fn record_only_sends_nothing_then_or_later() {
+    let mut site = Site::with(&sized("small"));
+    site.service.config.record_only = true;
+    let done = site.run(vec![super::site::Job::Receive(vec![resize(1, "large")])]).remove(0);
+    assert_eq!((done.metrics[&Metric::AlertsWithheld], site.findings().len()), (3, 1));
+    site.service.config.record_only = false;
+    site.pass(2);
+    assert_eq!(locked(&site.cloud.messages).len(), 0);
+}

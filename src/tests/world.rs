@@ -1,0 +1,221 @@
+//! States, a ledger, a clock and a sink, for a test to play with.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use futures_util::FutureExt;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::calls::time;
+use crate::alerts::{Courier, Outlet};
+use crate::catalog::{self, Declared, Origin};
+use crate::config::Config;
+use crate::config::sinks::Route;
+use crate::drift::index::Index;
+use crate::event::{self, Entry};
+use crate::ledger::Dossier;
+use crate::local::clock::SystemClock;
+use crate::local::memory::{MemoryLedger, MemoryShelf};
+use crate::model::{Finding, Status};
+use crate::ports::{Budget, Error, Ledger, Manner, Metrics, Sink, SinkError};
+use crate::render::name;
+use crate::responder::Responder;
+use crate::responder::intake::{Batch, Write};
+use crate::terraform::source;
+use crate::terraform::state::State;
+
+#[derive(Default)]
+pub struct World {
+    pub config: Config,
+    /// Seconds into the story. With none, every settle time has passed.
+    pub now: Option<i64>,
+    pub applying: BTreeMap<String, Timestamp>,
+    pub incomplete: bool,
+    pub states: BTreeMap<String, Arc<Declared>>,
+    pub sink: Recorder,
+    pub ledger: MemoryLedger,
+    serial: u64,
+}
+
+#[derive(Clone, Default)]
+pub struct Recorder {
+    pub down: Arc<AtomicBool>,
+    sent: Arc<Mutex<Vec<Finding>>>,
+}
+
+#[async_trait]
+impl Sink for Recorder {
+    fn manner(&self) -> Manner {
+        Manner::Queue
+    }
+
+    async fn send(&self, findings: &[Finding]) -> Result<(), SinkError> {
+        if self.down.load(Ordering::Relaxed) {
+            return Err(Error::new("down").into());
+        }
+        self.sent.lock().unwrap().extend_from_slice(findings);
+        Ok(())
+    }
+}
+
+/// Nothing in memory ever has to wait.
+pub fn finish<T>(future: impl Future<Output = T>) -> T {
+    let mut future = std::pin::pin!(future);
+    // Work that runs side by side gives way now and then.
+    (0..10_000).find_map(|_| future.as_mut().now_or_never()).unwrap()
+}
+
+impl World {
+    /// With one state, and its code unless that is empty.
+    pub fn new(resources: &[Value], code: &str) -> Self {
+        let mut world = Self::default();
+        world.write("main", resources, code);
+        world
+    }
+
+    pub fn at(self, now: i64) -> Self {
+        Self { now: Some(now), ..self }
+    }
+
+    /// Writes a state now, and runs a tick.
+    pub fn write(&mut self, name: &str, resources: &[Value], code: &str) {
+        self.serial += 1;
+        let state =
+            json!({"version": 4, "lineage": name, "serial": self.serial, "resources": resources});
+        let files = &[("main.tf", code)][..];
+        let read = || source::read(&files, Path::new(""), catalog::is_catalogued).unwrap().0.into();
+        let origin = Origin {
+            location: name.into(),
+            written: self.now.map(time),
+            facts: (!code.is_empty()).then(read),
+        };
+        let declared =
+            catalog::declare(&State::parse(state.to_string().as_bytes()).unwrap(), origin);
+        self.states.insert(name.into(), declared.into());
+        self.tick();
+    }
+
+    pub fn send(&self, records: &[Value]) -> &Self {
+        records.chunks(1).for_each(|one| self.send_batch(one));
+        self
+    }
+
+    pub fn send_batch(&self, records: &[Value]) {
+        self.respond(|responder, index| {
+            let mut batch = Batch::default();
+            event::read(json!(records).to_string().as_bytes(), &mut |_, entry| {
+                let Entry::Record(record) = entry else { panic!("not a record") };
+                Write::of(&record, &self.config).map(|write| batch.add(write, index)).ok();
+            });
+            for (object, observations) in batch.0 {
+                finish(responder.observe(&object, observations)).unwrap();
+            }
+        });
+    }
+
+    /// Reviews only the dossiers that ask for attention, as the Lambda does.
+    pub fn tick(&self) {
+        let keys = finish(self.ledger.keys(self.now.map(|_| Timestamp::MAX))).unwrap();
+        self.respond(|responder, _| {
+            keys.iter().for_each(|key| finish(responder.review(key)).unwrap())
+        });
+    }
+
+    pub fn wait_until(&mut self, now: i64) {
+        self.now = Some(now);
+        let keys = finish(self.ledger.keys(Some(time(now)))).unwrap();
+        self.respond(|responder, _| {
+            keys.iter().for_each(|key| finish(responder.review(key)).unwrap())
+        });
+    }
+
+    fn respond(&self, act: impl FnOnce(&Responder, &Index)) {
+        let mut index = Index::new(self.states.values().cloned().collect());
+        (index.applying, index.incomplete) = (self.applying.clone(), self.incomplete);
+        let index = Arc::new(index);
+        let outlets = [Outlet {
+            name: "recorder".into(),
+            route: Route::default(),
+            sink: Box::new(self.sink.clone()),
+        }];
+        let mut responder =
+            Responder::new(&self.config, &index, &self.ledger, time(self.now.unwrap_or(0)));
+        if self.now.is_some() {
+            responder = responder.live(&outlets);
+        }
+        act(&responder, &index);
+        let (shelf, metrics) = (&MemoryShelf::default(), &Metrics::default());
+        let budget = Budget { clock: &SystemClock, until: Timestamp::MAX };
+        finish(responder.deliver(&Courier {
+            shelf,
+            budget,
+            metrics,
+            is_tick: false,
+            record_only: false,
+        }));
+    }
+
+    /// The whole ledger, as it would be stored.
+    pub fn stored(&self) -> Vec<String> {
+        stored_in(&self.ledger)
+    }
+
+    pub fn findings(&self) -> Vec<Finding> {
+        findings_in(&self.ledger)
+    }
+
+    pub fn only(&self) -> Finding {
+        let findings = self.findings();
+        assert_eq!(findings.len(), 1, "{findings:#?}");
+        findings[0].clone()
+    }
+
+    /// The findings that are not resolved, each in a line.
+    pub fn standing(&self) -> Vec<String> {
+        standing(self.findings())
+    }
+
+    #[track_caller]
+    pub fn expect(&self, standing: &[&str]) {
+        assert_eq!(self.standing(), standing);
+    }
+
+    /// The statuses of the alerts since this was last called.
+    pub fn alerts(&self) -> Vec<Status> {
+        self.sink.sent.lock().unwrap().drain(..).map(|finding| finding.status).collect()
+    }
+}
+
+fn stored_in(ledger: &MemoryLedger) -> Vec<String> {
+    let load = |key: &String| finish(ledger.load(key)).unwrap().unwrap().0;
+    finish(ledger.keys(None)).unwrap().iter().map(|key| json!(load(key)).to_string()).collect()
+}
+
+pub fn findings_in(ledger: &MemoryLedger) -> Vec<Finding> {
+    let parse = |json: &String| Dossier::parse(json.as_bytes()).unwrap();
+    let dossiers: Vec<_> = stored_in(ledger).iter().map(parse).collect();
+    let mut findings: Vec<_> = dossiers.iter().flat_map(Dossier::findings).cloned().collect();
+    findings.sort_by(|a, b| a.id.cmp(&b.id));
+    findings
+}
+
+pub fn standing(findings: Vec<Finding>) -> Vec<String> {
+    let mut briefs: Vec<_> =
+        findings.iter().filter(|it| it.status != Status::Resolved).map(brief).collect();
+    briefs.sort();
+    briefs
+}
+
+fn brief(finding: &Finding) -> String {
+    let text = |field: &Option<String>| field.clone().unwrap_or("_".into());
+    let resource = text(&finding.address).rsplit('.').next().unwrap().to_owned();
+    let (kind, status, severity, plan) =
+        (name(finding.kind), name(finding.status), name(finding.severity), name(finding.plan));
+    let (attribute, expected, actual) =
+        (text(&finding.attribute), text(&finding.expected), text(&finding.actual));
+    format!("{resource}: {kind} {attribute} {expected} > {actual}; {status} {severity} {plan}")
+}

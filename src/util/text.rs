@@ -1,0 +1,112 @@
+//! Bytes and strings: encodings, digests, and error wording that quotes no input.
+
+use serde_json::error::Category;
+use std::fmt::Write;
+
+/// Drops a byte order mark, and turns UTF-16 (what PowerShell's `>` writes) into UTF-8.
+///
+/// Whether the result is valid UTF-8 is left to the parser, which can name the line.
+pub fn to_utf8(mut bytes: Vec<u8>) -> Vec<u8> {
+    let (skip, unit): (usize, fn([u8; 2]) -> u16) = match bytes[..] {
+        [0xEF, 0xBB, 0xBF, ..] => {
+            bytes.drain(..3);
+            return bytes;
+        }
+        [0xFF, 0xFE, ..] => (2, u16::from_le_bytes),
+        [0xFE, 0xFF, ..] => (2, u16::from_be_bytes),
+        [1..=0x7F, 0, 1..=0x7F, 0, ..] => (0, u16::from_le_bytes),
+        [0, 1..=0x7F, 0, 1..=0x7F, ..] => (0, u16::from_be_bytes),
+        _ => return bytes,
+    };
+    let units: Vec<u16> = bytes[skip..].as_chunks().0.iter().copied().map(unit).collect();
+    String::from_utf16_lossy(&units).into_bytes()
+}
+
+/// A 64-bit digest in hexadecimal. Stored ids depend on it, so it never changes.
+pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
+    let mut context = ring::digest::Context::new(&ring::digest::SHA256);
+    for part in parts {
+        context.update(part.as_ref());
+        context.update(&[0]);
+    }
+    let first = context.finish().as_ref().first_chunk().copied().unwrap_or_default();
+    format!("{:016x}", u64::from_be_bytes(first))
+}
+
+/// Why some JSON was refused, without its position. Serde's own wording for a value of the wrong
+/// type quotes that value, which may be a secret.
+pub fn json_fault(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+    match error.classify() {
+        Category::Eof => "the JSON is cut short".into(),
+        _ if message.starts_with("recursion limit") => "the JSON is nested over 128 deep".into(),
+        Category::Syntax | Category::Io => format!("invalid JSON ({message})"),
+        Category::Data if message.starts_with("missing field") => message.into(),
+        Category::Data if message.starts_with("duplicate field") => message.into(),
+        Category::Data => "a field has the wrong type".into(),
+    }
+}
+
+/// "1 state", "2 states".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Spells out the characters that would move a cursor, start a line or reorder text.
+pub fn inert(text: &str) -> String {
+    escape(text, |character| {
+        character.is_control()
+            || matches!(character, '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
+    })
+}
+
+/// Uses JSON's escapes. Free text in an undo command is inside JSON, so the command stays exact.
+pub fn escape(text: &str, unsafe_here: impl Fn(char) -> bool) -> String {
+    if !text.contains(&unsafe_here) {
+        return text.into();
+    }
+    text.chars().fold(String::new(), |mut escaped, character| {
+        let _ = if unsafe_here(character) {
+            write!(escaped, "\\u{:04x}", u32::from(character))
+        } else {
+            escaped.write_char(character)
+        };
+        escaped
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn encodings_become_utf8() {
+        let text = "{\"a\": \"é\"}";
+        let wide = |mark: &str, bytes: fn(u16) -> [u8; 2]| -> Vec<u8> {
+            format!("{mark}{text}").encode_utf16().flat_map(bytes).collect()
+        };
+        for bytes in [
+            text.into(),
+            format!("\u{feff}{text}").into(),
+            wide("\u{feff}", u16::to_le_bytes),
+            wide("\u{feff}", u16::to_be_bytes),
+            wide("", u16::to_le_bytes),
+            wide("", u16::to_be_bytes),
+        ] {
+            assert_eq!(to_utf8(bytes), text.as_bytes());
+        }
+    }
+
+    #[test]
+    fn digests_keep_their_parts_apart() {
+        assert_ne!(digest(["ab", "c"]), digest(["a", "bc"]));
+        assert_eq!(digest([""]), "6e340b9cffb37a98");
+    }
+
+    #[test]
+    fn faults_quote_no_value() {
+        let error = serde_json::from_str::<u8>("\"hunter2\"").unwrap_err();
+        assert_eq!(json_fault(&error), "a field has the wrong type");
+    }
+}
