@@ -39,10 +39,10 @@ FUZZ_SECONDS ?= 600
 # No code is unsafe, so no sanitizer is needed, and with none a stable toolchain will do.
 fuzz: export PATH := $(DRIFTWIRE_TOOLS)/fuzz-tools/bin:$(PATH)
 fuzz: fuzz-tools
-	python3 fuzz/seed.py
+	python3 tests/fuzz/seed.py
 	for target in $(FUZZ_TARGETS); do \
-		cargo fuzz run --fuzz-dir fuzz/.crate --sanitizer none $$target fuzz/corpus/$$target -- \
-			-dict=fuzz/dictionaries/$$target.dict -max_total_time=$(FUZZ_SECONDS) -max_len=16384 \
+		cargo fuzz run --fuzz-dir tests/fuzz/.crate --sanitizer none $$target tests/fuzz/corpus/$$target -- \
+			-dict=tests/fuzz/dictionaries/$$target.dict -max_total_time=$(FUZZ_SECONDS) -max_len=16384 \
 			-timeout=120 -print_final_stats=1 || exit; \
 	done
 
@@ -63,7 +63,7 @@ BENCH_DATA ?= $(DRIFTWIRE_TOOLS)/bench
 bench: package python-tools terraform-tools policy-tools
 	cargo build --locked --release --bin driftwire
 	DRIFTWIRE=$(abspath $(CARGO_TARGET_DIR))/release/driftwire DRIFTWIRE_PACKAGE=$(PACKAGE) BENCH_DATA=$(BENCH_DATA) \
-		OPA=$(DRIFTWIRE_TOOLS)/policy-tools/bin/opa PYTHONPATH=tests/e2e scripts/with-moto python3 bench $(PARTS)
+		OPA=$(DRIFTWIRE_TOOLS)/policy-tools/bin/opa PYTHONPATH=tests/e2e scripts/with-moto python3 tests/bench $(PARTS)
 
 # Rebuilds tests/cases from real plans. SUITES="iam s3" narrows it.
 oracle: python-tools terraform-tools
@@ -102,8 +102,8 @@ lint: python-tools terraform-tools lint-tools workflow-tools fuzz-lint
 	scripts/with-tools scripts/lint
 
 fuzz-lint:
-	cargo fmt --manifest-path fuzz/.crate/Cargo.toml --check
-	cargo clippy --manifest-path fuzz/.crate/Cargo.toml --locked -- -D warnings
+	cargo fmt --manifest-path tests/fuzz/.crate/Cargo.toml --check
+	cargo clippy --manifest-path tests/fuzz/.crate/Cargo.toml --locked -- -D warnings
 
 schema: terraform-tools
 	scripts/with-tools python3 scripts/schema.py > src/catalog/schema.tsv.new

@@ -81,7 +81,8 @@ def first_request(bootstrap: Path) -> float:
 
 def alert(table: Table) -> None:
     with tempfile.TemporaryDirectory() as scratch, deployment() as (function, queue):
-        stack = Stack("bench/estate", Path(scratch, "stack"), state=("states", "main.tfstate"))
+        folder = Path(scratch, "stack")
+        stack = Stack("tests/bench/estate", folder, state=("states", "main.tfstate"))
         stack.apply()
         theirs = best(["terraform", "plan", "-refresh-only"], stack.folder).seconds
         function.tick()

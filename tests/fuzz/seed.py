@@ -1,4 +1,4 @@
-"""Fills fuzz/corpus from demo/ and tests/, in small inputs: those are mutated to more effect."""
+"""Fills tests/fuzz/corpus from demo/ and tests/. Inputs are kept small, since those fuzz best."""
 
 import gzip
 import hashlib
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def texts(*patterns: str) -> Iterator[str]:
@@ -94,7 +94,7 @@ def plan() -> Iterator[str]:
 
 
 for target in (events, state, addresses, hcl, plan):
-    corpus = ROOT / "fuzz" / "corpus" / target.__name__
+    corpus = ROOT / "tests/fuzz/corpus" / target.__name__
     corpus.mkdir(parents=True, exist_ok=True)
     for seed in map(str.encode, target()):
         (corpus / hashlib.sha1(seed).hexdigest()).write_bytes(seed)

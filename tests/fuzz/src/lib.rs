@@ -17,23 +17,23 @@ pub use self::mutator::mutate;
 pub use self::plan::plan;
 pub use self::state::state;
 
-#[path = "../../src/catalog/mod.rs"]
+#[path = "../../../src/catalog/mod.rs"]
 mod catalog;
-#[path = "../../src/config/mod.rs"]
+#[path = "../../../src/config/mod.rs"]
 mod config;
-#[path = "../../src/drift/mod.rs"]
+#[path = "../../../src/drift/mod.rs"]
 mod drift;
-#[path = "../../src/event/mod.rs"]
+#[path = "../../../src/event/mod.rs"]
 mod event;
-#[path = "../../src/json/mod.rs"]
+#[path = "../../../src/json/mod.rs"]
 mod json;
-#[path = "../../src/shape/mod.rs"]
+#[path = "../../../src/shape/mod.rs"]
 mod shape;
-#[path = "../../src/terraform/mod.rs"]
+#[path = "../../../src/terraform/mod.rs"]
 mod terraform;
-#[path = "../../src/text.rs"]
+#[path = "../../../src/text.rs"]
 mod text;
-#[path = "../../src/threads.rs"]
+#[path = "../../../src/threads.rs"]
 mod threads;
 
 // The modules above name these two, which no reader reaches and which would bring in Rego.

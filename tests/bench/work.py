@@ -18,7 +18,7 @@ from typing import Any
 
 Json = dict[str, Any]
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 CASES = ROOT / "tests/cases"
 ACCOUNT = "123456789012"
 START = datetime(2026, 2, 1, tzinfo=UTC)
