@@ -40,28 +40,32 @@ def cloud():
     for stack in ("network", "app"):
         state = (ROOT / "demo" / stack / "terraform.tfstate").read_bytes()
         s3.put_object(Bucket="acme-state", Key=f"prod/{stack}.tfstate", Body=state)
-    deploy()
+    deploy("us-east-1")
+    # The getting-started page uses this region.
+    deploy("eu-west-1")
     bash("driftwire replay --state demo --ledger dynamodb://driftwire demo/friday.jsonl", ROOT)
     with Trail(int(os.environ["MOTO_PORT"])) as trail, Gateway(trail) as gateway:
         yield gateway.url
 
 
-def deploy():
+def deploy(region):
     """The table and the queues of the module, which takes minutes to apply."""
+    dynamodb = client("dynamodb", region=region)
+    sqs = client("sqs", region=region)
 
     def keys(*names):
         kinds = zip(names, ["HASH", "RANGE"], strict=True)
         return [{"AttributeName": name, "KeyType": kind} for name, kind in kinds]
 
     def queue(name):
-        return client("sqs").create_queue(QueueName=f"driftwire-{name}")["QueueUrl"]
+        return sqs.create_queue(QueueName=f"driftwire-{name}")["QueueUrl"]
 
     types = {"pk": "S", "sk": "S", "watched": "S", "attention": "N"}
     index = {
         "KeySchema": keys("watched", "attention"),
         "Projection": {"ProjectionType": "KEYS_ONLY"},
     }
-    client("dynamodb").create_table(
+    dynamodb.create_table(
         TableName="driftwire",
         BillingMode="PAY_PER_REQUEST",
         AttributeDefinitions=[{"AttributeName": k, "AttributeType": v} for k, v in types.items()],
@@ -69,7 +73,7 @@ def deploy():
         GlobalSecondaryIndexes=[{"IndexName": "attention", **index}],
     )
     deployment = {
-        "accounts": [{"id": ACCOUNT, "regions": ["us-east-1"]}],
+        "accounts": [{"id": ACCOUNT, "regions": [region]}],
         "sinks": [{"name": "oncall", "type": "sqs", "target": queue("alerts")}],
         "event_queue": queue("events"),
         "dead_letter_queue": queue("dead-letters"),
@@ -79,4 +83,4 @@ def deploy():
         "sk": "deployment",
         "body": json.dumps({"format": 1, "data": deployment}),
     }
-    client("dynamodb").put_item(TableName="driftwire", Item={k: {"S": v} for k, v in item.items()})
+    dynamodb.put_item(TableName="driftwire", Item={k: {"S": v} for k, v in item.items()})

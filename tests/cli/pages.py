@@ -25,6 +25,18 @@ def shell_lines(page):
     return [it.strip() for it in lines if it.strip() and not it.lstrip().startswith("#")]
 
 
+def transcripts(page):
+    """Each command in a `console` block, with the output that the page shows for it."""
+    return re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks(page, "console")), re.M)
+
+
+def table_under(page, heading):
+    """The cells of each row that starts with code, in the section with this heading."""
+    section = prose(page).split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| (`.*) \|$", section, re.M)
+    return [[cell.strip("`") for cell in row.split(" | ")] for row in rows]
+
+
 def indented_lines(page):
     """Those that call driftwire."""
     return re.findall(r"^    ((?:.*[|&] )?driftwire .*)", joined(prose(page)), re.M)

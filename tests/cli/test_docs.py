@@ -1,16 +1,22 @@
 """All that the docs tell a user to type works, and their links lead somewhere."""
 
+import os
 import re
+from datetime import UTC, datetime
 
 import pages
 import pytest
 from program import ROOT, bash, unknown_words
+from stack import client
 
 # How each line that is not run begins, and why it is not.
 NOT_RUN = {
-    "aws ": "these are the AWS CLI's own, and need a real webhook or a running function",
+    "aws logs ": "it needs a running function",
+    "aws ssm ": "it has its own test below, which keeps the webhook's URL on loopback",
     "cargo install ": "`make install-test` runs it, which takes minutes",
     "make ": "CI runs the targets itself; here they need only exist",
+    "terraform apply": "`make e2e` applies the module, which takes minutes",
+    "terraform init": "it only prepares for that apply",
 }
 # A plan takes minutes to make, so Terraform is played by one that it once made.
 TERRAFORM = (
@@ -36,6 +42,35 @@ def test_the_commands_run(page, folder, cloud):
         elif not line.startswith(tuple(NOT_RUN)):
             assert re.search(r"(^|[ (])driftwire ", line), f"run it, or list it in NOT_RUN: {line}"
             bash("\n".join([*preamble, line]), folder, AWS_ENDPOINT_URL=cloud, HOME=str(folder))
+
+
+@pytest.mark.parametrize(
+    "page", list(filter(pages.transcripts, pages.PAGES)), ids=lambda page: page.name
+)
+def test_the_output_shown_is_real(page, folder):
+    # A finding has a note if its state is newer than its event, as in a fresh clone.
+    cloned = datetime(2027, 1, 1, tzinfo=UTC).timestamp()
+    for state in folder.rglob("*.tfstate"):
+        os.utime(state, (cloned, cloned))
+    for command, shown in pages.transcripts(page):
+        assert bash(f"{command} 2>&1", folder) == shown
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/getting-started.md"])
+def test_the_slack_parameter_holds_the_url(name, cloud):
+    """Version 1 of the AWS CLI, which this runs, downloads a value that is a bare URL."""
+    (line,) = (line for line in pages.shell_lines(ROOT / name) if line.startswith("aws ssm "))
+    line, replaced = re.subn(r"https://[\w./]+", f"{cloud}/hook", line)
+    assert replaced == 1
+    bash(f"{line} --overwrite --endpoint-url {cloud}")
+    ssm = client("ssm", region="eu-west-1")
+    stored = ssm.get_parameter(Name="/driftwire/slack", WithDecryption=True)
+    assert f"{cloud}/hook" in stored["Parameter"]["Value"]
+
+
+def test_the_readme_links_to_every_page():
+    linked = {ROOT / link for link in pages.links(ROOT / "README.md")}
+    assert set(pages.PAGES) - linked == {ROOT / "README.md"}
 
 
 def test_every_excuse_is_still_needed():
