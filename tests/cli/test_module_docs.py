@@ -1,0 +1,50 @@
+"""The module reference and the Terraform examples in the docs agree with infra/."""
+
+import re
+
+import pages
+import pytest
+from program import ROOT
+
+REFERENCE = ROOT / "docs" / "module.md"
+MAIN = ROOT / "infra"
+FORWARDER = MAIN / "modules" / "forwarder"
+
+
+def blocks(kind, text):
+    """The body of each top-level block of this kind, by its label."""
+    return dict(re.findall(rf'^{kind} "(\w+)" {{\n(.*?)^}}', text, re.M | re.S))
+
+
+def arguments(body):
+    return dict(re.findall(r"^  (\w+) += (.*)", body, re.M))
+
+
+def defaults(module):
+    variables = blocks("variable", (module / "variables.tf").read_text())
+    return {name: arguments(body).get("default", "required") for name, body in variables.items()}
+
+
+@pytest.mark.parametrize(
+    ("heading", "module"), [("Variables", MAIN), ("Forwarder variables", FORWARDER)]
+)
+def test_every_variable_is_listed_with_its_default(heading, module):
+    listed = {name: default for name, default, _ in pages.table_under(REFERENCE, heading)}
+    assert listed == defaults(module)
+
+
+@pytest.mark.parametrize(
+    ("heading", "module"), [("Outputs", MAIN), ("Forwarder outputs", FORWARDER)]
+)
+def test_every_output_is_listed(heading, module):
+    listed = {name for name, _ in pages.table_under(REFERENCE, heading)}
+    assert listed == set(blocks("output", (module / "outputs.tf").read_text()))
+
+
+def test_the_examples_set_only_variables_that_exist():
+    code = [block for page in pages.PAGES for block in pages.blocks(page, "hcl")]
+    calls = [arguments(body) for block in code for body in blocks("module", block).values()]
+    assert calls
+    for call in calls:
+        module = FORWARDER if "forwarder" in call.get("source", "") else MAIN
+        assert set(call) - {"source", "providers"} <= set(defaults(module))
