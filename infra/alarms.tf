@@ -1,9 +1,9 @@
-# Alarms on driftwire itself, since silence must not be taken for an absence of drift.
+# Alarms on driftwire's own health. Without them, a broken deployment looks like an account with no drift.
 
 locals {
   of_function = { FunctionName = aws_lambda_function.this.function_name }
 
-  # Each fires once its metric has been above `limit` for so many periods of five minutes.
+  # Each alarm fires when its metric is above `limit` for `periods` five-minute periods in a row.
   alarms = {
     dead-letters = {
       description = "Events could not be delivered or judged. Mend the cause, then replay them."
@@ -14,7 +14,7 @@ locals {
       limit       = 0
       periods     = 1
     }
-    # The limit leaves time for a message's first retry.
+    # A failed message is retried after 12 minutes, so one retry does not fire this alarm.
     queue-age = {
       description = "An event has waited in the queue for more than 15 minutes."
       namespace   = "AWS/SQS"
@@ -72,7 +72,7 @@ resource "aws_cloudwatch_metric_alarm" "too_many" {
   tags                = var.tags
 }
 
-# A function that does not run reports nothing, so here missing data is the fault.
+# A function that is not running publishes no metrics, so this alarm treats missing data as a failure.
 resource "aws_cloudwatch_metric_alarm" "missing_tick" {
   alarm_name          = "${var.name}-missing-tick"
   alarm_description   = "No tick has finished for 15 minutes, so states are not indexed and waiting alerts are not sent."

@@ -1,7 +1,7 @@
-# One page on what driftwire has seen and sent, and whether it keeps up.
+# A CloudWatch dashboard of events processed, alerts sent and any backlog.
 
 locals {
-  # Each graph is a title, a statistic and the function's own metrics.
+  # Graphs of the metrics that the function publishes, each as [title, statistic, metric names].
   own_graphs = [
     ["Records", "Sum", ["Records", "Drift", "MissedEvents"]],
     ["Alerts", "Sum", ["AlertsSent", "AlertsFailed", "AlertsWithheld"]],
@@ -41,7 +41,7 @@ locals {
 resource "aws_cloudwatch_dashboard" "this" {
   count = var.create_dashboard ? 1 : 0
 
-  # Dashboards' names are global.
+  # Dashboard names are global to the account, so the name includes the region.
   dashboard_name = "${var.name}-${local.region}"
 
   dashboard_body = jsonencode({

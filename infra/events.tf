@@ -1,4 +1,5 @@
-# The way in: CloudTrail -> EventBridge -> SQS -> the function, and a tick each minute.
+# What invokes the function: CloudTrail events through EventBridge and SQS, and the tick, a schedule
+# that runs once a minute.
 
 locals {
   # Every rule that feeds the event queue.
@@ -35,7 +36,7 @@ resource "aws_sqs_queue" "events" {
   kms_master_key_id       = var.kms_key_arns.queues
   tags                    = var.tags
 
-  # Six times the function's timeout, as Lambda asks.
+  # Lambda's documentation recommends six times the function's timeout.
   visibility_timeout_seconds = 6 * local.timeout
 
   redrive_policy = jsonencode({
@@ -44,7 +45,7 @@ resource "aws_sqs_queue" "events" {
   })
 }
 
-# A message keeps its age when it moves here, so this queue keeps messages longer.
+# SQS does not reset a message's age when it moves it here, so retention is longer than the event queue's.
 resource "aws_sqs_queue" "dead_letters" {
   name                      = "${var.name}-dead-letters"
   message_retention_seconds = local.fourteen_days
@@ -75,7 +76,8 @@ resource "aws_lambda_event_source_mapping" "events" {
   batch_size              = 10
   function_response_types = ["ReportBatchItemFailures"]
 
-  # A burst of edits to one resource would otherwise be hundreds of instances contending for one item.
+  # Without a cap, a burst of edits to one resource starts hundreds of invocations that all try to
+  # write the same DynamoDB item.
   scaling_config {
     maximum_concurrency = 5
   }
@@ -100,7 +102,7 @@ resource "aws_lambda_permission" "tick" {
   source_arn    = aws_cloudwatch_event_rule.tick.arn
 }
 
-# The next tick is the retry of a failed one.
+# A failed tick is not retried, because the next one does the same work a minute later.
 resource "aws_lambda_function_event_invoke_config" "tick" {
   function_name                = aws_lambda_function.this.function_name
   maximum_retry_attempts       = 0

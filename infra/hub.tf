@@ -1,9 +1,10 @@
-# The bus that modules/forwarder sends to, from other accounts and regions.
+# The event bus that receives events from modules/forwarder in other accounts and regions.
 
 locals {
   has_hub = length(var.watched_accounts) > 0 || var.organization_id != null
 
-  # What the catch-up reads. modules/forwarder gives its read role this name.
+  # The accounts and regions whose CloudTrail event history the function reads to find missed events.
+  # read_role must match the name of the role that modules/forwarder creates.
   regions = merge(var.watched_accounts, {
     (local.account) = concat([local.region], lookup(var.watched_accounts, local.account, []))
   })
@@ -18,14 +19,14 @@ locals {
 
   hub_bus_arn = "arn:${local.partition}:events:${local.here}:event-bus/${var.name}"
 
-  # Who may send to it. The two differ in shape, which a conditional does not allow.
+  # Who may send to the bus. This is a map lookup because a conditional needs both results to have one type.
   senders = {
     listed       = { Principal = { AWS = [for id in keys(local.regions) : "arn:${local.partition}:iam::${id}:root"] } }
     organization = { Principal = "*", Condition = { StringEquals = { "aws:PrincipalOrgID" = var.organization_id } } }
   }[var.organization_id == null ? "listed" : "organization"]
 }
 
-# It is not the default bus, so what arrives meets no one else's rules and no forwarder.
+# A dedicated bus keeps forwarded events away from other rules on the default bus, a forwarder's included.
 resource "aws_cloudwatch_event_bus" "hub" {
   count = local.has_hub ? 1 : 0
   name  = var.name
@@ -47,7 +48,7 @@ resource "aws_cloudwatch_event_bus_policy" "hub" {
   })
 }
 
-# A pattern cannot test for an organisation, which is left to the bus's policy.
+# An event pattern cannot match on an organisation, so with organization_id the bus policy does the filtering.
 module "forwarded_writes" {
   source   = "./modules/pattern"
   accounts = var.organization_id == null ? keys(local.regions) : null

@@ -1,10 +1,12 @@
-# The function reads states and history, and writes to its ledger and sinks. live.tf has the opt-ins beyond that.
+# The function's role. It may read states and CloudTrail's event history, and write to its own table
+# and the alert sinks. The optional permissions on watched resources are in live.tf.
 
 locals {
-  # IAM's names are global, and the module may be deployed in each region.
+  # Role names are global, so the region is included to allow one deployment per region.
   role_name = "${var.name}-${local.region}"
 
-  # These ARNs are spelt out, so that the first plan shows the whole policy and the rules' patterns.
+  # These ARNs are built by hand, so that the first plan shows the whole policy and the event patterns
+  # instead of "known after apply".
   here          = "${local.region}:${local.account}"
   role_arn      = "arn:${local.partition}:iam::${local.account}:role/${local.role_name}"
   table_arn     = "arn:${local.partition}:dynamodb:${local.here}:table/${aws_dynamodb_table.ledger.name}"
@@ -12,7 +14,7 @@ locals {
   s3            = "arn:${local.partition}:s3:::"
   sqs           = "arn:${local.partition}:sqs:${local.here}:"
 
-  # A bucket with a role is read under that role's policy, and so is its lock table.
+  # A bucket that has a `role` is read through that role, as is its lock table, so it needs no grant here.
   own_buckets = { for name, it in local.buckets : name => it if it.role == null }
   lock_tables = [
     for table in compact(values(local.own_buckets)[*].lock_table) :
@@ -29,7 +31,7 @@ locals {
 
   read_roles = compact(local.accounts[*].role)
 
-  # Listing the whole bucket sends no prefix for a condition to match.
+  # A request to list the whole bucket has no s3:prefix, so that grant cannot have the condition.
   listings = {
     for index, name in keys(local.own_buckets) : "ListStates${index}" => merge(
       { Action = ["s3:ListBucket"], Resource = ["${local.s3}${name}"] },
@@ -61,7 +63,7 @@ locals {
       Action   = ["dynamodb:Query"]
       Resource = ["${local.table_arn}/index/attention"]
     }
-    # This action takes no resource.
+    # LookupEvents does not support resource-level permissions.
     ReadHistory = {
       Action   = ["cloudtrail:LookupEvents"]
       Resource = ["*"]
@@ -70,7 +72,7 @@ locals {
       Action   = ["sts:AssumeRole"]
       Resource = var.organization_id == null ? local.read_roles : []
     }
-    # A policy has no room for the roles of hundreds of accounts.
+    # Listing the roles of hundreds of accounts would exceed the policy size limit, hence the wildcard.
     AssumeReadRolesInOrganization = {
       Action    = ["sts:AssumeRole"]
       Resource  = var.organization_id != null && length(local.read_roles) > 0 ? ["arn:${local.partition}:iam::*:role/${local.read_role}"] : []
@@ -96,14 +98,15 @@ locals {
       Action   = ["secretsmanager:GetSecretValue"]
       Resource = [for arn in local.secrets : arn if split(":", arn)[2] == "secretsmanager"]
     }
-    # The function calls this for OpenTofu's states. S3, SSM and Secrets Manager call it in its name.
+    # The function calls KMS itself for OpenTofu's encrypted states. S3, SSM and Secrets Manager also
+    # call it on the function's behalf.
     Decrypt = {
       Action   = ["kms:Decrypt"]
       Resource = var.decrypt_key_arns
     }
   }
 
-  # The calls that Lambda and other services make in its name.
+  # The calls that Lambda and other services make on the function's behalf.
   implicit_calls = {
     TakeEvents = {
       Action   = ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"]
@@ -125,7 +128,7 @@ locals {
     }
   }
 
-  # A grant with no resources is left out.
+  # Statements with no resources are left out.
   policy = jsonencode({
     Version = "2012-10-17"
     Statement = [

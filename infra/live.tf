@@ -1,14 +1,15 @@
-# What the function may do to the cloud that it watches. Unasked, that is nothing.
+# Optional permissions on the watched resources, for live_reads and auto_undo. By default there are none.
 
 locals {
   may_revoke = !try(var.auto_undo.dry_run, true) && var.record_only != true
 
-  # modules/forwarder gives its undo role this name.
+  # This must match the name of the undo role that modules/forwarder creates.
   undo_role  = "${local.role_name}-undo"
   undo_roles = [for arn in local.read_roles : "${trimsuffix(arn, local.read_role)}${local.undo_role}" if local.may_revoke]
 
   live_calls = {
-    # EC2's reads take no resource. An undo reads the group first, in a dry run too.
+    # These EC2 actions do not support resource-level permissions. Automatic undo needs them even in a
+    # dry run, because it checks that the rule still exists.
     ReadGroups = {
       Action   = ["ec2:DescribeSecurityGroups", "ec2:DescribeSecurityGroupRules"]
       Resource = var.live_reads || var.auto_undo != null ? ["*"] : []

@@ -1,4 +1,4 @@
-# The function, its log and its ledger.
+# The Lambda function, its log group and its DynamoDB table.
 
 data "aws_caller_identity" "this" {}
 data "aws_partition" "this" {}
@@ -9,7 +9,8 @@ locals {
   partition = data.aws_partition.this.partition
   region    = data.aws_region.this.region
 
-  # Below the three minutes for which the function leases an outbox.
+  # The function claims pending alerts for three minutes while it sends them. The timeout must be
+  # shorter, or a second invocation could send the same alerts.
   timeout       = 120
   fourteen_days = 14 * 24 * 60 * 60
   package_hash  = filebase64sha256(var.package)
@@ -37,8 +38,9 @@ locals {
   }
   environment = { for name, value in local.settings : name => tostring(value) if value != null }
 
-  # The first plan does not know the alert queue's URL, so it measures the one that AWS will give.
-  # length() counts characters, hence the base64.
+  # The size of the function's environment, which Lambda limits to 4 KB. The alert queue's URL is
+  # unknown in the first plan, so this builds the URL that AWS will assign. length() counts
+  # characters, so the byte count comes from the base64 encoding.
   environment_bytes = ceil(0.75 * length(base64encode(jsonencode(merge(local.environment, {
     DRIFTWIRE_ALERT_QUEUE = "https://sqs.${local.region}.${data.aws_partition.this.dns_suffix}/${local.account}/${aws_sqs_queue.alerts.name}"
   })))))
@@ -94,8 +96,8 @@ resource "aws_dynamodb_table" "ledger" {
     }
   }
 
-  # Only the items that the tick has to look at are in this index.
-  # The provider would rather have key_schema, but that needs 6.29 and has shown endless diffs.
+  # A sparse index of the ledger entries that the tick must look at again, sorted by when.
+  # The provider prefers key_schema blocks, but they need version 6.29 and have caused perpetual diffs.
   global_secondary_index {
     name            = "attention"
     hash_key        = "watched"
@@ -112,14 +114,15 @@ resource "aws_dynamodb_table" "ledger" {
     enabled = true
   }
 
-  # Off means a key that AWS owns. The table is encrypted either way.
+  # With enabled = false, DynamoDB still encrypts the table, using an AWS owned key.
   server_side_encryption {
     enabled     = var.kms_key_arns.table != null
     kms_key_arn = var.kms_key_arns.table
   }
 }
 
-# What the environment has no room for, and what the CLI needs to know of a deployment.
+# Describes the deployment: the watched accounts, which would not fit in the function's environment,
+# and the sinks and queues that the CLI's alert-test, redrive and doctor commands look up.
 resource "aws_dynamodb_table_item" "deployment" {
   table_name = aws_dynamodb_table.ledger.name
   hash_key   = aws_dynamodb_table.ledger.hash_key

@@ -1,57 +1,57 @@
 output "alert_queue_url" {
-  description = "The queue that receives each alert, as the JSON of a finding."
+  description = "URL of the SQS queue that receives every alert, as a finding in JSON."
   value       = aws_sqs_queue.alerts.url
 }
 
 output "alert_queue_arn" {
-  description = "The ARN of the alert queue, for its consumers' policies."
+  description = "ARN of the alert queue, for the IAM policies of its consumers."
   value       = aws_sqs_queue.alerts.arn
 }
 
 output "event_queue_url" {
-  description = "The queue between EventBridge and the function."
+  description = "URL of the SQS queue between EventBridge and the function."
   value       = aws_sqs_queue.events.url
 }
 
 output "dead_letter_queue_url" {
-  description = "The queue of events that could not be delivered or judged."
+  description = "URL of the queue that holds events that could not be delivered or processed."
   value       = aws_sqs_queue.dead_letters.url
 }
 
 output "function_name" {
-  description = "The name of the function."
+  description = "Name of the Lambda function."
   value       = aws_lambda_function.this.function_name
 }
 
 output "role_arn" {
-  description = "The function's role, for bucket and key policies."
+  description = "ARN of the function's role, for use in bucket, key and trust policies."
   value       = aws_iam_role.this.arn
 }
 
 output "ledger" {
-  description = "The ledger, as the CLI's --ledger takes it."
+  description = "The DynamoDB table that stores findings, in the form that the CLI's --ledger flag takes."
   value       = "dynamodb://${aws_dynamodb_table.ledger.name}"
 }
 
 output "hub_bus_arn" {
-  description = "The bus that modules/forwarder sends to. It is null without watched_accounts or organization_id."
+  description = "ARN of the event bus that modules/forwarder sends to. Null unless watched_accounts or organization_id is set."
 
-  # Spelt out, because a forwarder in the same configuration must know it to make its first plan.
+  # Built by hand, because a forwarder in the same configuration needs the value during the first plan.
   value      = local.has_hub ? local.hub_bus_arn : null
   depends_on = [aws_cloudwatch_event_bus_policy.hub, aws_cloudwatch_event_target.hub]
 }
 
 output "policy_json" {
-  description = "All that the function's role may do."
+  description = "The function's complete IAM policy, as JSON."
   value       = local.policy
 }
 
 output "event_pattern" {
-  description = "The pattern of the rule that takes this account's writes, as JSON."
+  description = "The EventBridge pattern that selects this account's API calls, as JSON."
   value       = module.own_writes.json
 }
 
 output "hub_event_pattern" {
-  description = "The pattern of the rule that takes forwarded writes, as JSON, or null."
+  description = "The EventBridge pattern that selects forwarded API calls, as JSON. Null if there is no hub bus."
   value       = local.has_hub ? module.forwarded_writes.json : null
 }

@@ -1,10 +1,11 @@
-# The policies over findings. The function's environment has no room for them, so they go in the table.
+# Stores finding_policies in the DynamoDB table, because they would not fit in the function's environment.
 
 locals {
   has_policies = length(var.finding_policies) > 0
   policies     = jsonencode({ format = 1, data = var.finding_policies })
 
-  # The function reads them once, and a change to its environment starts it anew.
+  # The function loads the policies once per cold start. This hash is in its environment, so changing
+  # a policy forces a cold start.
   policies_hash = local.has_policies ? substr(sha256(local.policies), 0, 16) : null
 }
 

@@ -1,4 +1,4 @@
-# Where alerts go: the module's own queue, and the sinks as the function takes them.
+# Alert destinations: the module's own SQS queue, and var.sinks in the form that the function reads.
 
 locals {
   slack_webhook = concat(var.slack_webhook_parameter[*], var.slack_webhook_secret_arn[*])
@@ -8,7 +8,7 @@ locals {
     [for secret in local.slack_webhook : { name = "slack", type = "slack", target = secret }],
   )
 
-  # The policy needs a queue's ARN, and the function its URL.
+  # An SQS sink is given by ARN, which the IAM policy needs. The function needs the URL, derived here.
   queue_arns = { for name, it in var.sinks : name => regex(":sqs:(?P<region>.+):(?P<account>.+):(?P<name>.+)$", it.target) if it.type == "sqs" }
   queue_urls = { for name, it in local.queue_arns : name => "https://sqs.${it.region}.${data.aws_partition.this.dns_suffix}/${it.account}/${it.name}" }
 

@@ -1,4 +1,4 @@
-# Where the states are, and S3's notices of writes to them.
+# The state buckets, and the optional S3 event notifications that report a state being written.
 
 locals {
   buckets = merge(var.state_buckets, {
@@ -16,8 +16,8 @@ locals {
     if it.role != null || it.lock_table != null
   ]
 
-  # S3 tells the default bus of the bucket's own account and region. From any other, a forwarder
-  # brings the notice to the hub.
+  # S3 sends notifications to the default bus in the bucket's own account and region. For a bucket
+  # elsewhere, a forwarder passes them on to the hub's bus, so both buses get a rule.
   buses = merge({ own = "default" }, { for bus in aws_cloudwatch_event_bus.hub : "hub" => bus.name })
   notices = merge([
     for kind, bus in local.buses : {
@@ -27,7 +27,7 @@ locals {
   ]...)
 }
 
-# A bucket has one notification configuration, and this replaces it.
+# A bucket has only one notification configuration, so this replaces any that exists.
 resource "aws_s3_bucket_notification" "states" {
   for_each    = toset([for name, it in local.buckets : name if it.notifications == "manage"])
   bucket      = each.key
@@ -51,7 +51,7 @@ resource "aws_cloudwatch_event_rule" "notices" {
   })
 }
 
-# A lost notice needs no dead letter: the next tick finds the state by its ETag.
+# No dead-letter queue: if a notification is lost, the next tick sees the state's new ETag anyway.
 resource "aws_cloudwatch_event_target" "notices" {
   for_each       = local.notices
   rule           = aws_cloudwatch_event_rule.notices[each.key].name

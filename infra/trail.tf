@@ -1,4 +1,4 @@
-# EventBridge gets no API calls without a trail. This is one, for those who have none.
+# An optional CloudTrail trail. EventBridge receives API calls only in accounts that have one.
 
 locals {
   trails    = var.trail == null ? 0 : 1
@@ -23,7 +23,7 @@ resource "aws_cloudtrail" "this" {
   depends_on = [aws_s3_bucket_policy.trail]
 }
 
-# S3 encrypts a new bucket and turns its ACLs off by itself.
+# New buckets are encrypted and have ACLs disabled by default, so neither is configured here.
 resource "aws_s3_bucket" "trail" {
   count         = local.trails
   bucket_prefix = "${substr(trim(replace(lower(var.name), "_", "-"), "-"), 0, 30)}-trail-"
@@ -91,6 +91,6 @@ resource "aws_s3_bucket_policy" "trail" {
     ]
   })
 
-  # S3 refuses two changes to one bucket's access at once.
+  # S3 rejects concurrent changes to a bucket's policy and its public access block.
   depends_on = [aws_s3_bucket_public_access_block.trail]
 }

@@ -1,7 +1,7 @@
-# The module's inputs: the function, its states, the accounts that it watches, and its alerts.
+# The module's inputs. docs/module.md lists them all, and docs/concepts.md defines the terms.
 
 variable "package" {
-  description = "The path of the zip that `make package` builds."
+  description = "Path to the Lambda zip that `make package` builds."
   type        = string
 
   validation {
@@ -11,7 +11,7 @@ variable "package" {
 }
 
 variable "architecture" {
-  description = "The processor that the package was built for."
+  description = "The Lambda architecture, x86_64 or arm64. It must match the package."
   type        = string
   default     = "x86_64"
 
@@ -22,7 +22,7 @@ variable "architecture" {
 }
 
 variable "name" {
-  description = "The name of the function and the table, and the prefix of the other names."
+  description = "Name of the function, the table and the event bus, and the prefix of all other resource names."
   type        = string
   default     = "driftwire"
 
@@ -38,7 +38,7 @@ variable "name" {
 }
 
 variable "finding_policies" {
-  description = "Rego policies that set a finding's severity, route it or ignore it, and their data: the text of each file, by its name."
+  description = "Rego policies that change a finding's severity, route it or ignore it, and their data files: a map from file name to content."
   type        = map(string)
   default     = {}
   nullable    = false
@@ -48,7 +48,7 @@ variable "finding_policies" {
     error_message = "Each key is a file's name, which ends in .rego, .json, .yaml or .yml."
   }
 
-  # The length of base64 tells bytes, where that of text tells characters.
+  # length() counts characters, so the byte count comes from the base64 encoding.
   validation {
     condition     = 0.75 * length(base64encode(jsonencode(var.finding_policies))) <= 350000
     error_message = "The policies must fit one item of the table: 350,000 bytes, as JSON."
@@ -56,7 +56,7 @@ variable "finding_policies" {
 }
 
 variable "config" {
-  description = "The text of a driftwire.toml, as from file(). The variables below that it also has take its place."
+  description = "The content of a driftwire.toml, usually from file(). Where a module variable has the same name as a key in the file, the variable wins if it is set."
   type        = string
   default     = ""
 
@@ -67,7 +67,7 @@ variable "config" {
 }
 
 variable "terraform_principals" {
-  description = "ARNs, with * and ?, of the roles and users that run Terraform. With none, the user agent decides."
+  description = "ARNs of the roles and users that run Terraform; * and ? are wildcards. If empty, Terraform is recognised by its user agent, which any caller can forge."
   type        = list(string)
   default     = []
 
@@ -78,7 +78,7 @@ variable "terraform_principals" {
 }
 
 variable "settle_minutes" {
-  description = "How long a call waits for a state to account for it. The default is 15."
+  description = "Minutes to wait for a state to record a change before reporting it as unconfirmed or unmanaged. If null, the value in config applies, or 15."
   type        = number
   default     = null
 
@@ -89,7 +89,7 @@ variable "settle_minutes" {
 }
 
 variable "settle_cap_minutes" {
-  description = "The longest that a call waits while an apply holds its lock. The default is 120."
+  description = "The longest that wait can last, in minutes, while an apply still holds the state lock. If null, the value in config applies, or 120."
   type        = number
   default     = null
 
@@ -100,7 +100,7 @@ variable "settle_cap_minutes" {
 }
 
 variable "memory_size" {
-  description = "The function's memory in MB. A state may be a quarter of it."
+  description = "The function's memory in MB. The largest state it will read is a quarter of this."
   type        = number
   default     = 512
 
@@ -111,7 +111,7 @@ variable "memory_size" {
 }
 
 variable "log_retention_days" {
-  description = "How long the function's logs are kept. 0 keeps them for ever."
+  description = "Days to keep the function's logs. 0 keeps them for ever."
   type        = number
   default     = 30
 
@@ -122,7 +122,7 @@ variable "log_retention_days" {
 }
 
 variable "kms_key_arns" {
-  description = "Customer managed keys for the module's queues, table and log group. Each has AWS's own encryption without one."
+  description = "Customer managed KMS keys for the module's queues, table and log group. Without a key, each uses the service's default encryption."
   type        = object({ queues = optional(string), table = optional(string), logs = optional(string) })
   default     = {}
   nullable    = false
@@ -134,7 +134,7 @@ variable "kms_key_arns" {
 }
 
 variable "tags" {
-  description = "Tags for every resource."
+  description = "Tags to put on every resource that supports them."
   type        = map(string)
   default     = {}
 }
@@ -142,7 +142,7 @@ variable "tags" {
 # States
 
 variable "state_bucket" {
-  description = "The S3 bucket that holds the Terraform states to watch. For several, see state_buckets."
+  description = "Name of the S3 bucket that holds the Terraform states to watch. For several buckets, use state_buckets."
   type        = string
   default     = null
 
@@ -153,7 +153,7 @@ variable "state_bucket" {
 }
 
 variable "state_prefixes" {
-  description = "The key prefixes under which to look for states in state_bucket. The default is the whole bucket."
+  description = "Key prefixes in state_bucket to search for states. The default is the whole bucket."
   type        = list(string)
   default     = [""]
 
@@ -169,7 +169,7 @@ variable "state_prefixes" {
 }
 
 variable "state_lock_table" {
-  description = "The name or ARN of the DynamoDB table that locks the states in state_bucket. Lock files need no setting."
+  description = "Name or ARN of the DynamoDB table that locks the states in state_bucket. Not needed with S3 lock files (use_lockfile)."
   type        = string
   default     = null
 
@@ -185,7 +185,7 @@ variable "state_lock_table" {
 }
 
 variable "state_notifications" {
-  description = "Whether S3 tells of writes in state_bucket: off, listen (the bucket already sends to EventBridge) or manage (replace its notification configuration)."
+  description = "Whether to use S3 event notifications to see new states at once, instead of within a minute: off, listen (state_bucket already sends events to EventBridge) or manage (turn that on, replacing the bucket's notification configuration)."
   type        = string
   default     = "off"
 
@@ -201,7 +201,7 @@ variable "state_notifications" {
 }
 
 variable "state_buckets" {
-  description = "Buckets of states, by name. The function assumes `role` to read a bucket and its lock table. The rest is as for state_bucket."
+  description = "State buckets, keyed by name. prefixes, lock_table and notifications work like the state_* variables. If role is set, the function assumes it to read the bucket and its lock table."
   type = map(object({
     prefixes      = optional(list(string), [""])
     role          = optional(string)
@@ -247,7 +247,7 @@ variable "state_buckets" {
 }
 
 variable "state_passphrase_arn" {
-  description = "The ARN of the SSM parameter or Secrets Manager secret that holds the passphrase of OpenTofu's encrypted states."
+  description = "ARN of the SSM parameter or Secrets Manager secret that holds the passphrase for OpenTofu's encrypted states."
   type        = string
   default     = null
 
@@ -258,7 +258,7 @@ variable "state_passphrase_arn" {
 }
 
 variable "decrypt_key_arns" {
-  description = "The customer managed KMS keys that encrypt the states, their passphrase or a webhook's address."
+  description = "Customer managed KMS keys that the function may decrypt with: those of the states, the state passphrase and the webhook URLs."
   type        = list(string)
   default     = []
 
@@ -271,7 +271,7 @@ variable "decrypt_key_arns" {
 # Accounts
 
 variable "watched_accounts" {
-  description = "The regions that modules/forwarder sends from, by account id. This account and region are always watched."
+  description = "Other accounts and regions to watch, as a map from account id to regions. Each needs a modules/forwarder. The module's own account and region are always watched."
   type        = map(list(string))
   default     = {}
   nullable    = false
@@ -295,7 +295,7 @@ variable "watched_accounts" {
 }
 
 variable "organization_id" {
-  description = "Lets every account of this organisation forward events, in place of those in watched_accounts."
+  description = "AWS Organizations id. If set, every account in the organisation may forward events, instead of only those in watched_accounts."
   type        = string
   default     = null
 
@@ -306,7 +306,7 @@ variable "organization_id" {
 }
 
 variable "trail" {
-  description = "Makes a trail of management writes in every region, with its bucket, for those who have none. {} takes the defaults."
+  description = "Creates a multi-region CloudTrail trail of management writes, and its bucket. Set it to {} if the account has no trail."
   type        = object({ organization = optional(bool, false), retention_days = optional(number, 90) })
   default     = null
 
@@ -321,17 +321,17 @@ variable "trail" {
   }
 }
 
-# The live cloud
+# Access to the watched resources
 
 variable "live_reads" {
-  description = "Whether the function may read security groups, route tables and roles, to settle what the calls leave in doubt."
+  description = "Lets the function read security groups, route tables and IAM roles when the events alone do not show their current value."
   type        = bool
   default     = false
   nullable    = false
 }
 
 variable "auto_undo" {
-  description = "Has the function revoke ingress that someone opens to the world by hand. {} is a dry run, which only says what it would do."
+  description = "Makes the function revoke ingress rules that someone opens to the internet by hand. {} is a dry run, which only reports what it would revoke."
   type = object({
     dry_run       = optional(bool, true)
     exempt_actors = optional(list(string), [])
@@ -359,7 +359,7 @@ variable "auto_undo" {
 # Alerts
 
 variable "sinks" {
-  description = "Where alerts go, by name, besides the module's own queue. A finding must pass each of min_severity, accounts, states and tags that is set."
+  description = "Alert destinations by name, in addition to the module's own queue. A sink gets the findings that match all the filters it sets: min_severity, accounts, states and tags."
   type = map(object({
     type         = string
     target       = string
@@ -428,7 +428,7 @@ variable "sinks" {
 }
 
 variable "slack_webhook_parameter" {
-  description = "The name of the SSM parameter that holds a Slack incoming webhook's address."
+  description = "Name of an SSM parameter that holds a Slack incoming webhook URL. Shorthand for a Slack sink with no filters."
   type        = string
   default     = null
 
@@ -439,7 +439,7 @@ variable "slack_webhook_parameter" {
 }
 
 variable "slack_webhook_secret_arn" {
-  description = "The ARN of the Secrets Manager secret that holds the address, in place of a parameter."
+  description = "ARN of a Secrets Manager secret that holds the Slack webhook URL, as an alternative to slack_webhook_parameter."
   type        = string
   default     = null
 
@@ -455,13 +455,13 @@ variable "slack_webhook_secret_arn" {
 }
 
 variable "record_only" {
-  description = "Whether to log each alert in place of sending it. Unset, driftwire.toml decides."
+  description = "If true, alerts are logged instead of sent. If null, the value in config applies, or false."
   type        = bool
   default     = null
 }
 
 variable "alarm_actions" {
-  description = "The ARNs, such as SNS topics, to tell when an alarm on driftwire itself fires or clears."
+  description = "Up to five ARNs, such as SNS topics, to notify when an alarm on driftwire's own health fires or clears."
   type        = list(string)
   default     = []
   nullable    = false
@@ -473,7 +473,7 @@ variable "alarm_actions" {
 }
 
 variable "create_dashboard" {
-  description = "Whether to make the CloudWatch dashboard."
+  description = "Whether to create the CloudWatch dashboard."
   type        = bool
   default     = true
   nullable    = false

@@ -1,4 +1,4 @@
-# The function reads the live cloud, and changes it, only as far as it is asked to.
+# The function gets permission to read or change watched resources only when a variable asks for it.
 
 mock_provider "aws" {
   source = "./tests/aws"

@@ -1,4 +1,4 @@
-# Each option brings its resources, settings and grants, and nothing comes unasked.
+# Each variable adds the resources, settings and permissions that it needs, and none exist without it.
 
 mock_provider "aws" {
   source = "./tests/aws"

@@ -1,4 +1,4 @@
-# Every ARN and URL that the module spells follows the partition.
+# Every ARN and URL that the module builds uses the current AWS partition.
 
 mock_provider "aws" {
   source = "./tests/aws"

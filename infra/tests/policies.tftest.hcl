@@ -1,4 +1,4 @@
-# The policies over findings reach the function through the table.
+# finding_policies are passed to the function through the DynamoDB table.
 
 mock_provider "aws" {
   source = "./tests/aws"

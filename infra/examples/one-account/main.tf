@@ -1,5 +1,6 @@
-# One account that works in eu-west-1 and has no trail yet. IAM and Route 53 report only in
-# us-east-1, so a forwarder brings their events from there.
+# A single account that uses eu-west-1 and has no CloudTrail trail yet. IAM and Route 53 events appear
+# only in us-east-1, so a forwarder sends them from there. Create the /driftwire/slack parameter
+# first, as docs/getting-started.md shows.
 
 provider "aws" {
   region = "eu-west-1"
@@ -23,7 +24,7 @@ module "driftwire" {
     platform = { type = "slack", target = "/driftwire/slack" }
   }
 
-  # For the first week, the dashboard shows what would have been sent.
+  # Logs alerts instead of sending them. Review them on the dashboard for a week, then remove this.
   record_only = true
 }
 

@@ -1,10 +1,10 @@
 variable "package" {
-  description = "The path of the zip that `make package` builds."
+  description = "Path to the Lambda zip that `make package` builds."
   type        = string
   default     = "../../../dist/driftwire-lambda.zip"
 }
 
 variable "state_bucket" {
-  description = "The bucket that holds the states."
+  description = "Name of the S3 bucket that holds the Terraform states."
   type        = string
 }

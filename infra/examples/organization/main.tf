@@ -1,5 +1,5 @@
-# A hub in a security account, and one member account. Each further member takes an entry in
-# watched_accounts, a provider and a forwarder. The organisation has its trail already.
+# driftwire in a security account (the hub), watching one member account. For each further account, add
+# an entry to watched_accounts, a provider and a forwarder. This assumes an organisation trail exists.
 
 provider "aws" {
   region = "eu-west-1"
@@ -17,7 +17,7 @@ provider "aws" {
 data "aws_caller_identity" "hub" {}
 
 locals {
-  # IAM and Route 53 report only in us-east-1.
+  # IAM and Route 53 events appear only in us-east-1.
   regions = ["eu-west-1", "us-east-1"]
 }
 
@@ -47,7 +47,7 @@ module "driftwire" {
   }
 }
 
-# It passes over the hub's own region.
+# Forwards the hub account's us-east-1 events. The forwarder skips the hub's own region.
 module "forward_hub" {
   source      = "../../modules/forwarder"
   hub_bus_arn = module.driftwire.hub_bus_arn

@@ -1,9 +1,9 @@
 output "ledger" {
-  description = "The ledger, as the CLI's --ledger takes it."
+  description = "The DynamoDB table that stores findings, in the form that the CLI's --ledger flag takes."
   value       = module.driftwire.ledger
 }
 
 output "alert_queue_url" {
-  description = "The queue that receives each alert."
+  description = "URL of the SQS queue that receives every alert."
   value       = module.driftwire.alert_queue_url
 }

@@ -1,7 +1,9 @@
-# The account's roles: EventBridge sends with one, and the hub reads with another and revokes with a third.
+# Up to three roles: `send` for EventBridge to forward events, `read` for the hub to read event history
+# (and resources, if allowed), and `undo` for the hub to revoke ingress rules, if allowed.
 
 locals {
-  # A role that is named as the principal must exist first, and loses the trust if it is made anew.
+  # Trusts the hub's account with a condition on the role's ARN. Naming the role as the principal would
+  # require it to exist first, and would break if it were ever recreated.
   trust_in_the_hub = jsonencode({
     Version = "2012-10-17"
     Statement = [{
@@ -12,7 +14,8 @@ locals {
     }]
   })
 
-  # These take no resource. An undo reads the group first.
+  # These actions do not support resource-level permissions. Automatic undo needs the security group
+  # reads to check that the rule still exists.
   regional_reads = {
     Effect = "Allow"
     Action = concat(
@@ -57,7 +60,7 @@ resource "aws_iam_role_policy" "send" {
   })
 }
 
-# In its own account the function needs neither of the next two.
+# The read and undo roles are not created in the hub's account, where the function uses its own role.
 resource "aws_iam_role" "read" {
   count              = local.is_hub_account ? 0 : 1
   name               = "${local.hub_role_name}-read"

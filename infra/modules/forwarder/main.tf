@@ -1,5 +1,5 @@
-# Sends one account's writes to the hub. EventBridge passes an event on only once, so each region
-# sends straight there.
+# Forwards one account's CloudTrail write events to the hub, the main driftwire deployment. EventBridge
+# does not forward an event a second time, so every region sends directly to the hub's bus.
 
 data "aws_caller_identity" "this" {}
 
@@ -7,11 +7,11 @@ locals {
   account = data.aws_caller_identity.this.account_id
   hub     = regex("^arn:(?P<partition>[^:]+):events:(?P<region>[^:]+):(?P<account>[^:]+):event-bus/(?P<name>.+)$", var.hub_bus_arn)
 
-  # The hub names its function's role like this.
+  # This must match the name that the main module gives the function's role.
   hub_role_name = "${local.hub.name}-${local.hub.region}"
   hub_role_arn  = "arn:${local.hub.partition}:iam::${local.hub.account}:role/${local.hub_role_name}"
 
-  # The hub takes its own account and region from the default bus, and would get those events twice.
+  # Skip the hub's own account and region. It reads those from the default bus, and would get them twice.
   is_hub_account = local.account == local.hub.account
   regions        = setsubtract(var.regions, local.is_hub_account ? [local.hub.region] : [])
   notice_regions = setsubtract(local.regions, length(var.state_buckets) == 0 ? local.regions : [])
@@ -60,7 +60,7 @@ resource "aws_cloudwatch_event_rule" "notices" {
   })
 }
 
-# A lost notice needs no dead letter: the hub's next tick finds the state by its ETag.
+# No dead-letter queue: if a notification is lost, the hub's next tick sees the state's new ETag anyway.
 resource "aws_cloudwatch_event_target" "notices" {
   for_each = local.notice_regions
   region   = each.key
@@ -71,7 +71,7 @@ resource "aws_cloudwatch_event_target" "notices" {
   depends_on = [aws_iam_role_policy.send]
 }
 
-# A rule's dead letters must be in its own region.
+# A rule's dead-letter queue must be in the same region as the rule.
 resource "aws_sqs_queue" "dead_letters" {
   for_each                  = local.regions
   region                    = each.key

@@ -1,5 +1,5 @@
 variable "hub_bus_arn" {
-  description = "The hub's output of that name. The forwarder's resources are named after the bus."
+  description = "The main module's hub_bus_arn output. The forwarder's resources are named after that bus."
   type        = string
 
   validation {
@@ -9,7 +9,7 @@ variable "hub_bus_arn" {
 }
 
 variable "regions" {
-  description = "The regions to forward from, as in the hub's watched_accounts. IAM and Route 53 report only in us-east-1."
+  description = "Regions to forward events from. Use the same list as in the hub's watched_accounts. Include us-east-1, the only region that gets IAM and Route 53 events."
   type        = list(string)
 
   validation {
@@ -19,7 +19,7 @@ variable "regions" {
 }
 
 variable "state_buckets" {
-  description = "Buckets in this account whose notices the hub listens to. They must already send to EventBridge."
+  description = "State buckets in this account whose S3 event notifications should be forwarded. They must already send events to EventBridge."
   type        = list(string)
   default     = []
   nullable    = false
@@ -31,21 +31,21 @@ variable "state_buckets" {
 }
 
 variable "allow_live_reads" {
-  description = "Whether the hub may read this account's security groups, route tables and roles, for its live_reads."
+  description = "Lets the hub read this account's security groups, route tables and IAM roles. Needed for the hub's live_reads."
   type        = bool
   default     = false
   nullable    = false
 }
 
 variable "allow_auto_undo" {
-  description = "Whether the hub may read this account's security groups and revoke their ingress, for its auto_undo."
+  description = "Lets the hub read this account's security groups and revoke their ingress rules. Needed for the hub's auto_undo."
   type        = bool
   default     = false
   nullable    = false
 }
 
 variable "kms_key_arns" {
-  description = "Customer managed keys for the dead-letter queues, by region. A queue has SQS's own encryption without one."
+  description = "Customer managed KMS keys for the dead-letter queues, by region. Without a key, a queue uses SQS-managed encryption."
   type        = map(string)
   default     = {}
   nullable    = false
@@ -57,7 +57,7 @@ variable "kms_key_arns" {
 }
 
 variable "tags" {
-  description = "Tags for every resource."
+  description = "Tags to put on every resource that supports them."
   type        = map(string)
   default     = {}
 }

@@ -1,8 +1,9 @@
-# The pattern for CloudTrail's successful management writes, which the hub and the forwarder share.
+# The EventBridge pattern for successful CloudTrail management writes. The main module and the
+# forwarder both use it.
 
 locals {
-  # Busy accounts make these calls all day, and driftwire passes over them in every service that has
-  # them. Leaving them out here saves paying for each. tests/shared/test_pattern.py holds them to that.
+  # Frequent calls that change no configuration. The function would discard them anyway, so filtering
+  # them here saves the cost of processing. tests/shared/test_pattern.py checks that it would.
   chatter = [
     "AssumeRole", "AssumeRoleWithSAML", "AssumeRoleWithWebIdentity",
     "CreateLogStream", "RetireGrant",
@@ -15,21 +16,21 @@ locals {
   absent = { exists = false }
 
   writes = {
-    # PutEvents refuses a source that begins like this, so only AWS can send one.
+    # PutEvents rejects a source with this prefix, so only AWS can send a matching event.
     source      = [{ prefix = "aws." }]
     detail-type = ["AWS API Call via CloudTrail"]
 
     detail = {
       eventName = [{ anything-but = local.chatter }]
 
-      # Some successful calls have the key and nothing in it.
+      # Some successful calls have an errorCode that is null or empty.
       errorCode = [local.absent, null, ""]
 
-      # Older records lack these two.
+      # Older CloudTrail records do not have these two fields.
       readOnly      = [false, local.absent]
       eventCategory = ["Management", local.absent]
 
-      # Users and services have no session.
+      # Leave out the function's own calls. IAM users and AWS services have no sessionIssuer, and must still match.
       userIdentity = { sessionContext = { sessionIssuer = { arn = [{ anything-but = [var.own_role] }, local.absent] } } }
     }
   }

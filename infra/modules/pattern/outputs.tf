@@ -1,4 +1,4 @@
 output "json" {
-  description = "The pattern. EventBridge allows 2,048 characters."
+  description = "The event pattern as JSON. EventBridge limits a pattern to 2,048 characters."
   value       = jsonencode(merge(local.writes, var.accounts == null ? {} : { account = var.accounts }))
 }

@@ -1,9 +1,9 @@
 variable "accounts" {
-  description = "The accounts whose events match. With null, any account's do."
+  description = "Account ids whose events match. Null matches every account."
   type        = list(string)
 }
 
 variable "own_role" {
-  description = "The ARN of the function's role, whose calls do not match."
+  description = "ARN of the function's role. Its own API calls are excluded."
   type        = string
 }

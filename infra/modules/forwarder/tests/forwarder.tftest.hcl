@@ -1,4 +1,4 @@
-# The forwarder in account 222222222222, for hubs here and elsewhere.
+# The forwarder in account 222222222222, with the hub in the same account or in another.
 
 mock_provider "aws" {
   mock_data "aws_caller_identity" {
