@@ -1,4 +1,4 @@
-# A starter set for `driftwire policy eval`, in the form of an HCP Terraform policy set.
+# Example policies for `driftwire policy eval`, laid out as an HCP Terraform policy set.
 
 policy "no-open-ports" {
   description       = "Only ports 80 and 443 are open to the world"

@@ -8,7 +8,7 @@ provider "aws" {
   region = "us-east-1"
 }
 
-# Its rules are inline, so it owns all of them.
+# This group's rules are inline, so a plan removes any rule that is added by hand.
 resource "aws_security_group" "bastion" {
   name = "bastion"
 
@@ -20,7 +20,7 @@ resource "aws_security_group" "bastion" {
   }
 }
 
-# Its rules are separate resources, so nothing owns a rule that is added by hand.
+# This group's rules are separate resources, so a plan does not show a rule that is added by hand.
 resource "aws_security_group" "app" {
   name = "app"
 }

@@ -1,4 +1,4 @@
-# Kubernetes and its autoscalers tag the subnets and groups that they use.
+# Ignores the tags that Kubernetes and its autoscalers add to subnets and security groups.
 package driftwire.kubernetes_tags
 
 import rego.v1

@@ -1,4 +1,4 @@
-# In production, a changed value is high, and not medium.
+# Raises medium findings to high on resources that are tagged as production.
 package driftwire.production
 
 import rego.v1

@@ -1,4 +1,4 @@
-# No one should work as the account's root user.
+# Makes every change by the account's root user critical.
 package driftwire.root_user
 
 import rego.v1
