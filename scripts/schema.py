@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 PROVIDER = "hashicorp/aws"
-CATALOG = Path(__file__).resolve().parent.parent / "src/catalog"
+SRC = Path(__file__).resolve().parent.parent / "src"
+# The modules whose source names resource types and their nested arguments.
+MODULES = ["catalog", "remedy"]
 
 
 def provider_schema() -> dict[str, Any]:
@@ -35,7 +37,7 @@ def arguments(block: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, st
 
 
 def main() -> None:
-    source = "".join(path.read_text() for path in CATALOG.rglob("*.rs"))
+    source = "".join(path.read_text() for name in MODULES for path in (SRC / name).rglob("*.rs"))
     schemas = provider_schema()
     for kind in sorted(set(re.findall(r'"(aws_[a-z0-9_]+)"', source))):
         for path, usage, shape in sorted(arguments(schemas[kind]["block"])):

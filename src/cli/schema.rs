@@ -39,16 +39,10 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-    use crate::Acknowledgement;
-    use crate::Actor;
-    use crate::Basis;
-    use crate::Finding;
-    use crate::Kind;
-    use crate::Severity;
-    use crate::Status;
-    use crate::Verdict;
-    use crate::Via;
     use crate::config::{Bucket, Config};
+    use crate::model::{
+        Acknowledgement, Actor, Basis, Finding, Kind, Severity, Status, Verdict, Via,
+    };
 
     /// Fails with the names of the fields or variants that a type asks it for.
     struct Probe;

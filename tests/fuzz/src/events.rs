@@ -2,10 +2,10 @@
 
 use serde::de::IgnoredAny;
 
-use crate::config::Config;
-use crate::event::{self, Actor, Entry};
+use crate::catalog;
+use crate::event::{self, Entry, actor_of};
 use crate::skimming::skims_truly;
-use crate::{catalog, text};
+use crate::util::text;
 
 /// Each entry's line, and what it holds unless it is broken.
 type Entries = Vec<(usize, Option<String>)>;
@@ -29,14 +29,14 @@ pub fn events(input: &[u8]) {
 }
 
 fn entries(text: &[u8], lines_before: usize) -> Entries {
-    let (config, mut entries) = (Config::default(), Vec::new());
+    let mut entries = Vec::new();
     event::read(text, &mut |line, entry| {
         let held = match entry {
             Entry::Broken(_) => None,
             Entry::Foreign => Some(String::new()),
             Entry::Record(record) => {
                 let changes = {
-                    let actor = Actor::of(&record, &config);
+                    let actor = actor_of(&record, &[]);
                     catalog::decode(&record, &|| actor.is_terraform())
                 };
                 let kind = (record.is_read(), record.is_management_call(), record.error());

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::terraform::address::Address;
 use crate::terraform::plan::{MASK, Plan, Secrets};
-use crate::text;
+use crate::util::text;
 
 pub fn plan(input: &[u8]) {
     let Ok(plan) = Plan::parse(&text::to_utf8(input.into())) else { return };

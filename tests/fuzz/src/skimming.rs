@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::json::{Raw, skim};
+use crate::util::json::{Raw, skim};
 
 pub fn skims_truly(input: &[u8]) {
     let Ok(text) = str::from_utf8(input) else { return };

@@ -2,13 +2,12 @@
 
 use std::hint::black_box;
 
-use crate::catalog::{Lot, Origin, Stock, declare};
-use crate::drift::index::Declared;
+use crate::catalog::{Declared, Lot, Origin, Stock, declare};
 use crate::skimming::skims_truly;
 use crate::terraform::state::encrypted::Envelope;
 use crate::terraform::state::pieces::{complete, cut};
 use crate::terraform::state::{State, lineage_in, looks_like_state};
-use crate::text;
+use crate::util::text;
 
 pub fn state(input: &[u8]) {
     let json = text::to_utf8(input.into());
