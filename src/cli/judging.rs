@@ -19,7 +19,7 @@ use crate::states::Watcher;
 use crate::util::text::counted;
 use crate::util::threads::{cores, locked, spread};
 
-const CONCURRENT_DOSSIERS: usize = 16;
+const CONCURRENT_ENTRIES: usize = 16;
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -158,7 +158,7 @@ async fn each<T: Sync, U: Send>(
 ) -> Result<Vec<U>> {
     if is_remote {
         return stream::iter(items.iter().map(|it| work(it)))
-            .buffered(CONCURRENT_DOSSIERS)
+            .buffered(CONCURRENT_ENTRIES)
             .try_collect()
             .await;
     }

@@ -38,8 +38,8 @@ pub async fn run(Arguments { ledger, output }: Arguments, console: &mut Console)
         }
         _ => {}
     }
-    let dossiers = load_all(&*open::existing_ledger(&ledger).await?, Timestamp::now()).await?;
-    let cases = cases(&dossiers);
+    let entries = load_all(&*open::existing_ledger(&ledger).await?, Timestamp::now()).await?;
+    let cases = cases(&entries);
     let open = cases.iter().filter(|case| case.finding.status == Status::Open).count();
     let page = report::page(&cases, title(&ledger), Timestamp::now());
     match output {

@@ -141,7 +141,7 @@ impl Index {
     }
 
     /// Changes when anything declared about the object or its parts does.
-    pub(super) fn stamp(&self, object: &Object) -> String {
+    pub(super) fn declarations_digest(&self, object: &Object) -> String {
         let holdings =
             [&self.by_name, &self.by_parent].map(|map| self.find(map, object, &object.name));
         let each = holdings

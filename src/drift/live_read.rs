@@ -9,49 +9,50 @@ use jiff::Timestamp;
 use super::judge::{Context, Effects, judge};
 use super::view::View;
 use crate::catalog;
-use crate::ledger::Meanings;
-use crate::ledger::{Dossier, Log, Meaning};
+use crate::ledger::RuleIdentities;
+use crate::ledger::{LedgerEntry, Log, RuleIdentity};
 use crate::model::{Aspect, Call, Change, Item, Member, Observation, Op, Seen, Selector, Status};
 
 /// The sightings that change a finding, and what they show of the rule ids that were in doubt.
-pub fn news(mut dossier: Dossier, sightings: &Log, context: &Context) -> (Log, Meanings) {
-    judge(&mut dossier, context);
-    let (single, meanings) = examine(&dossier, sightings, context);
-    dossier.learn(&meanings);
-    let standing = |dossier: &mut Dossier| {
-        judge(dossier, context);
-        dossier.honour_journals(sightings.latest().unwrap_or_default());
-        let unresolved = dossier.findings().filter(|it| it.status != Status::Resolved);
+pub fn news(mut entry: LedgerEntry, sightings: &Log, context: &Context) -> (Log, RuleIdentities) {
+    judge(&mut entry, context);
+    let (single, identities) = examine(&entry, sightings, context);
+    entry.learn(&identities);
+    let standing = |entry: &mut LedgerEntry| {
+        judge(entry, context);
+        entry.honour_journals(sightings.latest().unwrap_or_default());
+        let unresolved = entry.findings().filter(|it| it.status != Status::Resolved);
         unresolved.map(|it| (it.id.clone(), it.actual.clone())).collect::<Vec<_>>()
     };
-    let with = |dossier: &Dossier, more: &[Observation]| {
-        let mut trial = dossier.clone();
+    let with = |entry: &LedgerEntry, more: &[Observation]| {
+        let mut trial = entry.clone();
         trial.log.extend(more.iter().cloned());
         (standing(&mut trial), trial)
     };
-    let (mut known, mut news) = (standing(&mut dossier), Log::default());
-    if with(&dossier, &single).0 != known {
+    let (mut known, mut news) = (standing(&mut entry), Log::default());
+    if with(&entry, &single).0 != known {
         for observation in single {
-            let (found, trial) = with(&dossier, std::slice::from_ref(&observation));
+            let (found, trial) = with(&entry, std::slice::from_ref(&observation));
             if found != known {
-                (known, dossier) = (found, trial);
+                (known, entry) = (found, trial);
                 news.add(observation);
             }
         }
     }
-    (news, meanings)
+    (news, identities)
 }
 
 /// Settles a judged dossier's doubts by what its object was just read to be. All else in that read
 /// is left to the calls that are on their way.
-pub fn settle(dossier: &mut Dossier, read: &[Op], now: Timestamp, context: &Context) -> Effects {
+pub fn settle(entry: &mut LedgerEntry, read: &[Op], now: Timestamp, context: &Context) -> Effects {
     let call = Arc::new(Call::sighting("a live read", now));
     let sight = |op: &Op| Observation {
         call: call.clone(),
-        change: Change::new(&dossier.object.name, op.clone()),
+        change: Change::new(&entry.object.name, op.clone()),
     };
-    let (mut single, meanings) = examine(dossier, &read.iter().map(sight).collect(), context);
-    let tied = dossier.entries.values().filter(|entry| entry.tied).map(|entry| &entry.fact);
+    let (mut single, identities) = examine(entry, &read.iter().map(sight).collect(), context);
+    let tied =
+        entry.properties.values().filter(|history| history.tied).map(|history| &history.fact);
     let tied: Vec<_> = tied.collect();
     single.retain(|Observation { change: Change { subject, op, .. }, .. }| {
         tied.iter().filter(|fact| fact.subject == *subject).any(|fact| match &fact.aspect {
@@ -60,21 +61,25 @@ pub fn settle(dossier: &mut Dossier, read: &[Op], now: Timestamp, context: &Cont
             _ => false,
         })
     });
-    dossier.learn(&meanings);
-    dossier.log.extend(single);
-    dossier.looked_through = dossier.log.latest();
-    judge(dossier, context)
+    entry.learn(&identities);
+    entry.log.extend(single);
+    entry.live_read_through = entry.log.latest();
+    judge(entry, context)
 }
 
 /// Takes whole sets apart, into a sighting for each member that is there or should be.
-fn examine(dossier: &Dossier, sightings: &Log, context: &Context) -> (Vec<Observation>, Meanings) {
-    let view = context.index.view(&dossier.object, sightings);
+fn examine(
+    entry: &LedgerEntry,
+    sightings: &Log,
+    context: &Context,
+) -> (Vec<Observation>, RuleIdentities) {
+    let view = context.index.view(&entry.object, sightings);
     let (mut single, mut missing) = (Vec::new(), Vec::new());
     for Observation { call, change } in sightings.in_order() {
         let mut change = change.clone();
         view.conceal(&mut change);
         let ops = match &change.op {
-            Op::Replace { set, members } => one_by_one(dossier, &view, &change, set, members),
+            Op::Replace { set, members } => one_by_one(entry, &view, &change, set, members),
             op => vec![op.clone()],
         };
         for op in ops {
@@ -86,12 +91,12 @@ fn examine(dossier: &Dossier, sightings: &Log, context: &Context) -> (Vec<Observ
         }
     }
     let has_rules = |it: &Observation| it.change.op.attribute() == Some(crate::model::INGRESS);
-    let meanings = sightings.observations().any(has_rules).then(|| identify(dossier, &missing));
-    (single, meanings.unwrap_or_default())
+    let identities = sightings.observations().any(has_rules).then(|| identify(entry, &missing));
+    (single, identities.unwrap_or_default())
 }
 
 fn one_by_one(
-    dossier: &Dossier,
+    entry: &LedgerEntry,
     view: &View,
     whole: &Change,
     set: &str,
@@ -100,16 +105,16 @@ fn one_by_one(
     let declared = view.declared(&whole.subject).into_iter().filter(|it| it.1.name == set);
     let mut known: BTreeMap<&Item, Option<&str>> =
         declared.map(|(.., held)| (&held.member.item, held.member.id.as_deref())).collect();
-    for entry in dossier.entries.values().filter(|it| it.fact.subject == whole.subject) {
-        if let (Some(item), true) = (entry.fact.item(), entry.fact.aspect.set() == Some(set)) {
-            let id = entry.baseline.as_ref().and_then(|claim| claim.expected.id());
+    for history in entry.properties.values().filter(|it| it.fact.subject == whole.subject) {
+        if let (Some(item), true) = (history.fact.item(), history.fact.aspect.set() == Some(set)) {
+            let id = history.baseline.as_ref().and_then(|claim| claim.expected.id());
             let kept = known.entry(item).or_default();
             *kept = id.or(*kept);
         }
     }
     let is_live = |id: &str| live.iter().any(|member| member.id.as_deref() == Some(id));
     let is_followed = |member: &Member, id: &String| {
-        dossier.ids.contains_key(id)
+        entry.ids.contains_key(id)
             || known.iter().any(|(item, held)| *held == Some(id) && **item != member.item)
     };
     let is_worth_telling =
@@ -126,25 +131,26 @@ fn one_by_one(
 
 /// A rule that a call named by an unknown id was the one declared rule that is missing for no other
 /// reason or, if none is, a stray.
-fn identify(dossier: &Dossier, missing: &[Aspect]) -> Meanings {
-    let drifted = || dossier.entries.values().filter(|entry| entry.seen.is_some());
+fn identify(entry: &LedgerEntry, missing: &[Aspect]) -> RuleIdentities {
+    let drifted = || entry.properties.values().filter(|history| history.seen.is_some());
     let is_explained = |aspect: &Aspect| {
-        drifted().any(|entry| entry.fact.aspect == *aspect && entry.seen == Some(Seen::Absent))
+        drifted()
+            .any(|history| history.fact.aspect == *aspect && history.seen == Some(Seen::Absent))
     };
-    let doubts: Vec<_> = (drifted().map(|entry| &entry.fact.aspect))
+    let doubts: Vec<_> = (drifted().map(|history| &history.fact.aspect))
         .filter_map(|aspect| match aspect {
-            Aspect::Unidentified(id) => dossier.ids.get_key_value(id),
+            Aspect::Unidentified(id) => entry.ids.get_key_value(id),
             _ => None,
         })
         .collect();
-    let meaning = |(id, meaning): &(&String, &Meaning)| {
-        let Meaning::OneOf(suspects) = meaning else { return None };
+    let identity = |(id, identity): &(&String, &RuleIdentity)| {
+        let RuleIdentity::OneOf(suspects) = identity else { return None };
         let lost = suspects.iter().filter(|it| missing.contains(it) && !is_explained(it));
         match lost.collect::<Vec<_>>()[..] {
-            [] if !suspects.is_empty() => Some(((*id).clone(), Meaning::OneOf(Vec::new()))),
-            [only] if doubts.len() == 1 => Some(((*id).clone(), Meaning::Held(only.clone()))),
+            [] if !suspects.is_empty() => Some(((*id).clone(), RuleIdentity::OneOf(Vec::new()))),
+            [only] if doubts.len() == 1 => Some(((*id).clone(), RuleIdentity::Known(only.clone()))),
             _ => None,
         }
     };
-    doubts.iter().filter_map(meaning).collect()
+    doubts.iter().filter_map(identity).collect()
 }

@@ -4,12 +4,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::view::View;
-use crate::ledger::Meaning;
-use crate::ledger::{Dossier, Log};
+use crate::ledger::RuleIdentity;
+use crate::ledger::{LedgerEntry, Log};
 use crate::model::{Aspect, Op, Seen};
 
 /// Brings the dossier's meanings up to date with the ids in `log`.
-pub fn remember(log: &Log, dossier: &mut Dossier, view: &View) {
+pub fn remember(log: &Log, entry: &mut LedgerEntry, view: &View) {
     // The ids that calls name, and those among them that an earlier call gave out.
     let (mut named, mut added) = (BTreeSet::new(), BTreeSet::new());
     for op in log.in_order().into_iter().map(|observation| &observation.change.op) {
@@ -20,48 +20,48 @@ pub fn remember(log: &Log, dossier: &mut Dossier, view: &View) {
             _ => named.extend(op.member_id()),
         }
     }
-    dossier.ids.retain(|id, meaning| {
+    entry.ids.retain(|id, identity| {
         named.contains(id.as_str())
-            && (matches!(meaning, Meaning::Held(_)) || !added.contains(id.as_str()))
+            && (matches!(identity, RuleIdentity::Known(_)) || !added.contains(id.as_str()))
     });
     if named.is_empty() || view.owners().next().is_none() {
         return;
     }
 
-    let declared = view.declared(&dossier.object.name).into_iter();
+    let declared = view.declared(&entry.object.name).into_iter();
     let held: BTreeMap<_, _> = declared
         .filter_map(|(_, set, it)| {
             Some((it.member.id.as_deref()?, Aspect::member(set.name, &it.member.item)))
         })
         .collect();
 
-    let suspects = suspects(dossier, view);
+    let suspects = suspects(entry, view);
     for id in named {
-        let meaning = match held.get(id) {
-            Some(aspect) => Meaning::Held(aspect.clone()),
+        let identity = match held.get(id) {
+            Some(aspect) => RuleIdentity::Known(aspect.clone()),
             None if added.contains(id) => continue,
-            None => Meaning::OneOf(suspects.clone()),
+            None => RuleIdentity::OneOf(suspects.clone()),
         };
-        dossier.ids.entry(id.into()).or_insert(meaning);
+        entry.ids.entry(id.into()).or_insert(identity);
     }
 }
 
 /// The rules that are declared without their ids, less any drift that the state has taken on.
-fn suspects(dossier: &Dossier, view: &View) -> Vec<Aspect> {
-    let in_doubt = dossier.baselines().find_map(|(fact, _)| match &fact.aspect {
-        Aspect::Unidentified(id) => dossier.ids.get(id),
+fn suspects(entry: &LedgerEntry, view: &View) -> Vec<Aspect> {
+    let in_doubt = entry.baselines().find_map(|(fact, _)| match &fact.aspect {
+        Aspect::Unidentified(id) => entry.ids.get(id),
         _ => None,
     });
-    if let Some(Meaning::OneOf(earlier)) = in_doubt {
+    if let Some(RuleIdentity::OneOf(earlier)) = in_doubt {
         return earlier.clone();
     }
-    let declared = view.declared(&dossier.object.name).into_iter();
+    let declared = view.declared(&entry.object.name).into_iter();
     let mut suspects: BTreeSet<_> = declared
         .filter(|(.., held)| held.member.id.is_none() && held.member.item.rule().is_some())
         .map(|(_, set, held)| Aspect::member(set.name, &held.member.item))
         .collect();
     for (fact, claim) in
-        dossier.baselines().filter(|(fact, _)| fact.item().is_some_and(|it| it.rule().is_some()))
+        entry.baselines().filter(|(fact, _)| fact.item().is_some_and(|it| it.rule().is_some()))
     {
         match claim.expected {
             Seen::Absent => suspects.remove(&fact.aspect),

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{Act, Dossier, Lapse};
+use super::{Act, Lapse, LedgerEntry};
 use crate::model::{Aspect, Claim, Fact, Finding, Observation, Op, Seen, Style};
 
 #[derive(Clone, Copy)]
 pub struct Case<'a> {
-    pub dossier: &'a Dossier,
+    pub entry: &'a LedgerEntry,
     pub finding: &'a Finding,
     pub fact: &'a Fact,
     /// Who expects what. An unmanaged fact has none, and a resolved one may not.
@@ -18,26 +18,27 @@ pub struct Case<'a> {
     pub journal: &'a [Act],
 }
 
-impl Dossier {
+impl LedgerEntry {
     pub fn cases(&self) -> impl Iterator<Item = Case<'_>> {
-        let entries = self.entries.values().filter(|entry| entry.lapse != Some(Lapse::Withdrawn));
-        entries.filter_map(|entry| {
+        let properties =
+            self.properties.values().filter(|history| history.lapse != Some(Lapse::Withdrawn));
+        properties.filter_map(|history| {
             Some(Case {
-                dossier: self,
-                finding: entry.finding.as_ref()?,
-                fact: &entry.fact,
-                claim: entry.baseline.as_ref(),
-                seen: entry.seen.as_ref(),
-                style: entry.style.as_ref(),
-                journal: &entry.journal,
+                entry: self,
+                finding: history.finding.as_ref()?,
+                fact: &history.fact,
+                claim: history.baseline.as_ref(),
+                seen: history.seen.as_ref(),
+                style: history.style.as_ref(),
+                journal: &history.journal,
             })
         })
     }
 }
 
 /// The most urgent first.
-pub fn cases(dossiers: &[Dossier]) -> Vec<Case<'_>> {
-    by_urgency(dossiers.iter().flat_map(Dossier::cases), |case| case.finding)
+pub fn cases(entries: &[LedgerEntry]) -> Vec<Case<'_>> {
+    by_urgency(entries.iter().flat_map(LedgerEntry::cases), |case| case.finding)
 }
 
 pub fn by_urgency<'a, T>(all: impl Iterator<Item = T>, finding: fn(&T) -> &'a Finding) -> Vec<T> {
@@ -52,7 +53,7 @@ pub fn by_urgency<'a, T>(all: impl Iterator<Item = T>, finding: fn(&T) -> &'a Fi
 impl<'a> Case<'a> {
     /// The calls in the log that bear on the fact, oldest first.
     pub fn observations(&self) -> Vec<&'a Observation> {
-        let mut all = self.dossier.log.in_order();
+        let mut all = self.entry.log.in_order();
         let cited = |it: &Observation| self.finding.event_ids.contains(&it.call.id);
         let ours = all.iter().filter(|it| self.names(it));
         let ids: BTreeSet<_> = ours.filter_map(|it| given_id(&it.change.op)).collect();

@@ -10,7 +10,7 @@ use crate::model::{Claim, Fact, Finding, Seen, Severity, Status, Style};
 
 /// What is remembered of one fact.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct PropertyHistory {
     pub fact: Fact,
     /// What was expected when the fact drifted, kept while the state may have taken on the drift.
     pub baseline: Option<Claim>,
@@ -23,8 +23,8 @@ pub struct Entry {
     /// The severity and value that people were last told of, while they believe it open.
     pub announced: Option<(Severity, Option<String>)>,
     /// The sinks that heard so, and are to hear how it ends whatever their routes say by then.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub told: BTreeSet<String>,
+    #[serde(rename = "told", default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub notified_sinks: BTreeSet<String>,
     /// How the fact stands, while it has drifted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seen: Option<Seen>,
@@ -47,7 +47,7 @@ pub enum Lapse {
     Withdrawn,
 }
 
-impl Entry {
+impl PropertyHistory {
     pub fn new(fact: Fact) -> Self {
         Self {
             fact,
@@ -57,7 +57,7 @@ impl Entry {
             finding: None,
             lapse: None,
             announced: None,
-            told: BTreeSet::new(),
+            notified_sinks: BTreeSet::new(),
             seen: None,
             style: None,
             tied: false,
@@ -65,7 +65,7 @@ impl Entry {
         }
     }
 
-    pub fn is_live(&self) -> bool {
+    pub fn is_unresolved(&self) -> bool {
         self.baseline.is_some()
             || self.finding.as_ref().is_some_and(|it| it.status != Status::Resolved)
     }

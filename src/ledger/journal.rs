@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Dossier, Entry, Lapse};
+use super::{Lapse, LedgerEntry, PropertyHistory};
 use crate::model::{Acknowledgement, Finding, Kind, Status};
 
 const LENGTH: usize = 20;
@@ -51,34 +51,34 @@ impl Act {
     }
 }
 
-impl Dossier {
+impl LedgerEntry {
     /// Returns false if there is no such finding, or it is resolved.
     pub fn record(&mut self, id: &str, deed: Deed, time: Timestamp) -> bool {
-        let Some(entry) = self.entries.get_mut(id) else { return false };
-        let Some(finding) = entry.finding.as_mut().filter(|it| it.status != Status::Resolved)
+        let Some(history) = self.properties.get_mut(id) else { return false };
+        let Some(finding) = history.finding.as_mut().filter(|it| it.status != Status::Resolved)
         else {
             return false;
         };
         let about = (finding.last_seen, finding.actual.clone());
         if let Deed::Cleared(words) = &deed {
-            (entry.spent_through, entry.baseline) = (Some(finding.last_seen), None);
-            (entry.lapse, entry.seen) = (Some(Lapse::Retired), None);
+            (history.spent_through, history.baseline) = (Some(finding.last_seen), None);
+            (history.lapse, history.seen) = (Some(Lapse::Retired), None);
             finding.resolve(words.clone());
         }
-        entry.journal.push(Act { time, deed, about });
-        entry.journal.drain(..entry.journal.len().saturating_sub(LENGTH));
-        entry.honour_journal(time);
+        history.journal.push(Act { time, deed, about });
+        history.journal.drain(..history.journal.len().saturating_sub(LENGTH));
+        history.honour_journal(time);
         // A deployment's next tick tells those who heard of it.
         self.due = Some(time);
         true
     }
 
     pub fn honour_journals(&mut self, now: Timestamp) {
-        self.entries.values_mut().for_each(|entry| entry.honour_journal(now));
+        self.properties.values_mut().for_each(|history| history.honour_journal(now));
     }
 }
 
-impl Entry {
+impl PropertyHistory {
     fn honour_journal(&mut self, now: Timestamp) {
         let Some(finding) = &mut self.finding else { return };
         if finding.acknowledgement.take().is_some() {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Dossier;
+use super::LedgerEntry;
 use crate::model::{Finding, Kind, Severity, Status};
 
 /// Alerts that some sink has yet to accept, oldest first.
@@ -22,31 +22,31 @@ pub struct Delivery {
     pub finding: Finding,
 }
 
-impl Dossier {
+impl LedgerEntry {
     /// Posts the findings that have opened, worsened or resolved since this was last called, each
     /// to the sinks that `route` names. Returns the deliveries that it adds.
-    pub fn post_news(
+    pub fn queue_alerts(
         &mut self,
         unmanaged_from: Severity,
         route: impl Fn(&Finding) -> BTreeSet<String>,
     ) -> &[Delivery] {
         let mut news = Vec::new();
-        for entry in self.entries.values_mut() {
-            let Some(finding) = &entry.finding else { continue };
+        for history in self.properties.values_mut() {
+            let Some(finding) = &history.finding else { continue };
             let worth_telling =
                 finding.kind != Kind::Unmanaged || finding.severity >= unmanaged_from;
             let known = |(severity, actual): &(Severity, Option<String>)| {
                 *severity >= finding.severity && *actual == finding.actual
             };
             let sinks = match finding.status {
-                Status::Open if worth_telling && !entry.announced.as_ref().is_some_and(known) => {
-                    entry.announced = Some((finding.severity, finding.actual.clone()));
-                    entry.told.extend(route(finding));
-                    entry.told.clone()
+                Status::Open if worth_telling && !history.announced.as_ref().is_some_and(known) => {
+                    history.announced = Some((finding.severity, finding.actual.clone()));
+                    history.notified_sinks.extend(route(finding));
+                    history.notified_sinks.clone()
                 }
-                Status::Resolved if entry.announced.take().is_some() => {
+                Status::Resolved if history.announced.take().is_some() => {
                     // A ledger from before routes does not say who was told.
-                    Some(std::mem::take(&mut entry.told))
+                    Some(std::mem::take(&mut history.notified_sinks))
                         .filter(|it| !it.is_empty())
                         .unwrap_or_else(|| route(finding))
                 }

@@ -9,11 +9,12 @@ use crate::model::Aspect;
 /// What was declared when a call first named an id.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Meaning {
+pub enum RuleIdentity {
     /// A state held this member under the id.
-    Held(Aspect),
+    #[serde(rename = "held")]
+    Known(Aspect),
     /// No state held the id. It is a stray's, or that of one of these, declared without theirs.
     OneOf(Vec<Aspect>),
 }
 
-pub type Meanings = BTreeMap<String, Meaning>;
+pub type RuleIdentities = BTreeMap<String, RuleIdentity>;

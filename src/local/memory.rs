@@ -6,25 +6,25 @@ use std::sync::Mutex;
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use crate::ledger::Dossier;
+use crate::ledger::LedgerEntry;
 use crate::model::Finding;
 use crate::ports::{Ledger, Put, Result, Row, Shelf};
 use crate::util::threads::locked;
 
 #[derive(Default)]
-pub struct MemoryLedger(Mutex<BTreeMap<String, (Dossier, u64)>>);
+pub struct MemoryLedger(Mutex<BTreeMap<String, (LedgerEntry, u64)>>);
 
 #[async_trait]
 impl Ledger for MemoryLedger {
-    async fn load(&self, key: &str) -> Result<Option<(Dossier, u64)>> {
+    async fn load(&self, key: &str) -> Result<Option<(LedgerEntry, u64)>> {
         Ok(locked(&self.0).get(key).cloned())
     }
 
-    async fn save(&self, dossier: &Dossier, read: u64) -> Result<bool> {
-        let (key, mut dossiers) = (dossier.object.to_string(), locked(&self.0));
-        let unchanged = dossiers.get(&key).map_or(0, |(_, revision)| *revision) == read;
+    async fn save(&self, entry: &LedgerEntry, read: u64) -> Result<bool> {
+        let (key, mut entries) = (entry.object.to_string(), locked(&self.0));
+        let unchanged = entries.get(&key).map_or(0, |(_, revision)| *revision) == read;
         if unchanged {
-            dossiers.insert(key, (dossier.clone(), read + 1));
+            entries.insert(key, (entry.clone(), read + 1));
         }
         Ok(unchanged)
     }
@@ -34,8 +34,8 @@ impl Ledger for MemoryLedger {
     }
 
     async fn keys(&self, attention_by: Option<Timestamp>) -> Result<Vec<String>> {
-        let wanted = |dossier: &Dossier| {
-            attention_by.is_none_or(|by| dossier.attention().is_some_and(|at| at <= by))
+        let wanted = |entry: &LedgerEntry| {
+            attention_by.is_none_or(|by| entry.attention().is_some_and(|at| at <= by))
         };
         Ok(locked(&self.0)
             .iter()

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 
-use crate::ledger::Dossier;
+use crate::ledger::LedgerEntry;
 use crate::ports::{Error, Ledger, Result};
 
 /// "drft", which marks the file as a ledger.
@@ -71,27 +71,27 @@ fn prepare(connection: &mut Connection) -> rusqlite::Result<(i64, i64)> {
 
 #[async_trait]
 impl Ledger for SqliteLedger {
-    async fn load(&self, key: &str) -> Result<Option<(Dossier, u64)>> {
+    async fn load(&self, key: &str) -> Result<Option<(LedgerEntry, u64)>> {
         let query = "SELECT body, revision FROM dossiers WHERE object = ?1";
         let row: Option<(String, i64)> =
             self.with(|db| db.query_row(query, [key], |row| row.try_into()).optional())?;
-        let parse = |(body, revision): (String, i64)| match Dossier::parse(body.as_bytes()) {
-            Ok(dossier) => Ok((dossier, revision.unsigned_abs())),
+        let parse = |(body, revision): (String, i64)| match LedgerEntry::parse(body.as_bytes()) {
+            Ok(entry) => Ok((entry, revision.unsigned_abs())),
             Err(cause) => Err(self.error(format!("{key}: {cause}"))),
         };
         row.map(parse).transpose()
     }
 
-    async fn save(&self, dossier: &Dossier, read: u64) -> Result<bool> {
+    async fn save(&self, entry: &LedgerEntry, read: u64) -> Result<bool> {
         let statement = match read {
             0 => "INSERT INTO dossiers VALUES (?1, ?2 + 1, ?3, ?4) ON CONFLICT DO NOTHING",
             _ => {
                 "UPDATE dossiers SET revision = ?2 + 1, attention = ?3, body = ?4 WHERE object = ?1 AND revision = ?2"
             }
         };
-        let body = serde_json::to_string(dossier).map_err(|cause| self.error(cause))?;
-        let attention = dossier.attention().map(Timestamp::as_second);
-        let values = params![dossier.object.to_string(), read.cast_signed(), attention, body];
+        let body = serde_json::to_string(entry).map_err(|cause| self.error(cause))?;
+        let attention = entry.attention().map(Timestamp::as_second);
+        let values = params![entry.object.to_string(), read.cast_signed(), attention, body];
         self.with(|db| db.execute(statement, values)).map(|rows| rows == 1)
     }
 

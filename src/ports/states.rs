@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::Result;
 use crate::drift::index::Index;
-use crate::ledger::Dossier;
+use crate::ledger::LedgerEntry;
 use crate::terraform::facts::Facts;
 
 /// A file or folder of states, or an S3 prefix.
@@ -64,14 +64,14 @@ pub trait Sources: Send + Sync {
 pub trait States: Send + Sync {
     /// An index with at least what bears on this dossier. There is none while the states are being
     /// indexed.
-    async fn about(&self, dossier: &Dossier) -> Result<Option<Arc<Index>>>;
+    async fn about(&self, entry: &LedgerEntry) -> Result<Option<Arc<Index>>>;
     /// Whether a state has been written since it was indexed. If so, ask again.
     async fn has_moved_on(&self, location: &str) -> bool;
 }
 
 #[async_trait]
 impl States for Arc<Index> {
-    async fn about(&self, _: &Dossier) -> Result<Option<Arc<Index>>> {
+    async fn about(&self, _: &LedgerEntry) -> Result<Option<Arc<Index>>> {
         Ok(Some(self.clone()))
     }
 

@@ -11,7 +11,7 @@ use wildmatch::WildMatch;
 
 use super::Responder;
 use super::undo::Undo;
-use crate::ledger::{Case, Deed, Dossier};
+use crate::ledger::{Case, Deed, LedgerEntry};
 use crate::model::{Item, Kind, Status};
 use crate::ports::{Cloud, Error, Kept, MAX_CONFLICTS, Result, Shelf, amend, later};
 use crate::util::threads::locked;
@@ -44,18 +44,18 @@ impl Responder<'_> {
     pub async fn undo_exposures(&self, undoer: &Undoer<'_>) -> Vec<Error> {
         let leased: Vec<_> = locked(&self.leased).values().map(|it| it.0.clone()).collect();
         let mut errors = Vec::new();
-        for case in leased.iter().flat_map(Dossier::cases).filter(is_new_exposure) {
+        for case in leased.iter().flat_map(LedgerEntry::cases).filter(is_new_exposure) {
             errors.extend(self.undo_exposure(undoer, &case).await.err());
         }
         errors
     }
 
     async fn undo_exposure(&self, undoer: &Undoer<'_>, case: &Case<'_>) -> Result<()> {
-        let (dossier, id) = (case.dossier, &case.finding.id);
+        let (entry, id) = (case.entry, &case.finding.id);
         let outcome = async {
-            let index = self.states.about(dossier).await?;
+            let index = self.states.about(entry).await?;
             let index = index.ok_or_else(|| Error::new("the group's state is being indexed"))?;
-            undoer.attempt(case, &index.tags(&dossier.object)).await
+            undoer.attempt(case, &index.tags(&entry.object)).await
         };
         let outcome = outcome.await;
         let (acted, words) = match outcome {
@@ -67,13 +67,13 @@ impl Responder<'_> {
             Err(_) => (false, "Automatic undo failed, and the log says why.".to_owned()),
         };
         tracing::info!(finding = id, acted, words, "automatic undo");
-        let key = dossier.object.to_string();
-        let record = |dossier: &mut Dossier| {
-            dossier.record(id, Deed::AutoUndo { acted, words: words.clone() }, undoer.now);
+        let key = entry.object.to_string();
+        let record = |entry: &mut LedgerEntry| {
+            entry.record(id, Deed::AutoUndo { acted, words: words.clone() }, undoer.now);
             if acted {
-                dossier.record(id, Deed::Undone("undone automatically".into()), undoer.now);
+                entry.record(id, Deed::Undone("undone automatically".into()), undoer.now);
             }
-            let waiting = dossier.outbox.deliveries.iter_mut().map(|it| &mut it.finding);
+            let waiting = entry.outbox.deliveries.iter_mut().map(|it| &mut it.finding);
             let ours = waiting.filter(|it| it.id == *id && it.last_seen == case.finding.last_seen);
             ours.for_each(|finding| finding.auto_undo = Some(words.clone()));
         };
@@ -88,7 +88,7 @@ impl Responder<'_> {
 
 /// A rule that a person's own call added to a managed group, and whose alert has yet to go out.
 fn is_new_exposure(case: &Case) -> bool {
-    let Case { finding, dossier, .. } = case;
+    let Case { finding, entry, .. } = case;
     let rule = case.fact.item().and_then(Item::rule);
     // A principal that is not listed may still be running Terraform.
     let by_terraform = finding.actor.tool.as_ref().is_some_and(|it| it.starts_with("Terraform"));
@@ -97,7 +97,7 @@ fn is_new_exposure(case: &Case) -> bool {
         && rule.is_some_and(|rule| rule.exposes_the_host())
         && !by_terraform
         && finding.auto_undo.is_none()
-        && dossier.outbox.deliveries.iter().any(|it| it.finding.id == finding.id)
+        && entry.outbox.deliveries.iter().any(|it| it.finding.id == finding.id)
 }
 
 impl Undoer<'_> {

@@ -22,7 +22,7 @@ use crate::config::Config;
 use crate::drift::index::Index;
 use crate::drift::judge::{Context, Effect, Effects, RateFinding, judge};
 use crate::drift::live_read;
-use crate::ledger::{Dossier, Log};
+use crate::ledger::{LedgerEntry, Log};
 use crate::model::{Object, Op};
 use crate::ports::{Cloud, Error, Ledger, Result, States};
 use crate::ports::{MAX_CONFLICTS, amend};
@@ -44,7 +44,7 @@ pub struct Responder<'a> {
     /// False in a replay, where every settle time has passed and nothing is sent.
     is_live: bool,
     /// The dossiers whose outboxes this responder has leased, as it saved them.
-    leased: Mutex<BTreeMap<String, (Dossier, u64)>>,
+    leased: Mutex<BTreeMap<String, (LedgerEntry, u64)>>,
     /// The calls that the ledger did not have before.
     fresh: Mutex<BTreeSet<String>>,
 }
@@ -99,7 +99,8 @@ impl<'a> Responder<'a> {
         let mut spare = None;
         for _ in 0..MAX_CONFLICTS {
             let stored = self.ledger.load(&object.to_string()).await?;
-            let (before, revision) = stored.unwrap_or_else(|| (Dossier::new(object.clone()), 0));
+            let (before, revision) =
+                stored.unwrap_or_else(|| (LedgerEntry::new(object.clone()), 0));
             if let Some(effects) =
                 self.advance(hops, &before, revision, &observations, &mut spare).await?
             {
@@ -113,8 +114,8 @@ impl<'a> Responder<'a> {
     /// any of it was news.
     pub async fn witness(&self, object: &Object, sightings: Log) -> Result<bool> {
         let stored = self.ledger.load(&object.to_string()).await?;
-        let dossier = stored.map_or_else(|| Dossier::new(object.clone()), |it| it.0);
-        let mut probe = dossier.clone();
+        let entry = stored.map_or_else(|| LedgerEntry::new(object.clone()), |it| it.0);
+        let mut probe = entry.clone();
         probe.log.merge(&sightings);
         let Some(index) = self.states.about(&probe).await? else { return Ok(false) };
         let context = Context {
@@ -123,11 +124,11 @@ impl<'a> Responder<'a> {
             policies: self.policies,
             now: self.live_now(),
         };
-        let (news, meanings) = live_read::news(dossier, &sightings, &context);
-        if meanings.is_empty() && news.is_empty() {
+        let (news, identities) = live_read::news(entry, &sightings, &context);
+        if identities.is_empty() && news.is_empty() {
             return Ok(false);
-        } else if !meanings.is_empty() {
-            amend(self.ledger, &object.to_string(), |it| it.learn(&meanings)).await?;
+        } else if !identities.is_empty() {
+            amend(self.ledger, &object.to_string(), |it| it.learn(&identities)).await?;
         }
         self.observe(object, news).await.map(|_| true)
     }
@@ -159,22 +160,22 @@ impl<'a> Responder<'a> {
     async fn advance(
         &self,
         hops: usize,
-        before: &Dossier,
+        before: &LedgerEntry,
         revision: u64,
         observations: &Log,
         spare: &mut Option<(String, Arc<Index>)>,
     ) -> Result<Option<Effects>> {
-        let mut dossier = before.clone();
-        dossier.log.merge(observations);
-        let outline = self.live_now().map(|_| dossier.outline());
-        let index = match spare.take().filter(|it| Some(&it.0) == outline.as_ref()) {
+        let mut entry = before.clone();
+        entry.log.merge(observations);
+        let index_cache_key = self.live_now().map(|_| entry.index_cache_key());
+        let index = match spare.take().filter(|it| Some(&it.0) == index_cache_key.as_ref()) {
             Some((_, index)) => Some(index),
-            None => self.states.about(&dossier).await?,
+            None => self.states.about(&entry).await?,
         };
         let effects = match &index {
             Some(index) => {
-                let effects = self.judge(hops, &mut dossier, index).await?;
-                for state in self.post(&mut dossier, index) {
+                let effects = self.judge(hops, &mut entry, index).await?;
+                for state in self.post(&mut entry, index) {
                     if self.states.has_moved_on(&state).await {
                         return Ok(None);
                     }
@@ -182,50 +183,50 @@ impl<'a> Responder<'a> {
                 effects
             }
             None => {
-                dossier.due = self.live_now();
-                calls(&dossier).map(|id| (id.clone(), (Effect::Waiting, Vec::new()))).collect()
+                entry.due = self.live_now();
+                calls(&entry).map(|id| (id.clone(), (Effect::Waiting, Vec::new()))).collect()
             }
         };
-        let is_leased = self.lease(&mut dossier);
+        let is_leased = self.lease(&mut entry);
         // All that it was given belonged elsewhere.
-        let is_void = revision == 0 && dossier.log.is_empty();
-        if dossier == *before || is_void {
+        let is_void = revision == 0 && entry.log.is_empty();
+        if entry == *before || is_void {
             return Ok(Some(effects));
-        } else if !self.ledger.save(&dossier, revision).await? {
-            *spare = outline.zip(index);
+        } else if !self.ledger.save(&entry, revision).await? {
+            *spare = index_cache_key.zip(index);
             return Ok(None);
         }
         if self.is_live {
             let known: BTreeSet<_> = calls(before).collect();
-            locked(&self.fresh).extend(calls(&dossier).filter(|id| !known.contains(id)).cloned());
+            locked(&self.fresh).extend(calls(&entry).filter(|id| !known.contains(id)).cloned());
         }
         if is_leased {
-            locked(&self.leased).insert(dossier.object.to_string(), (dossier, revision + 1));
+            locked(&self.leased).insert(entry.object.to_string(), (entry, revision + 1));
         }
         Ok(Some(effects))
     }
 
-    async fn judge(&self, hops: usize, dossier: &mut Dossier, index: &Index) -> Result<Effects> {
+    async fn judge(&self, hops: usize, entry: &mut LedgerEntry, index: &Index) -> Result<Effects> {
         let mut moved = Vec::new();
         if hops > 0 {
-            for (object, observations) in rehome(dossier, index).0 {
+            for (object, observations) in rehome(entry, index).0 {
                 moved.push(Box::pin(self.observe_within(hops - 1, &object, observations)).await?);
             }
         }
         let context =
             Context { index, config: self.config, policies: self.policies, now: self.live_now() };
-        let mut effects = judge(dossier, &context);
+        let mut effects = judge(entry, &context);
         if let Some((cloud, now)) = self.cloud.zip(self.live_now())
-            && dossier.is_in_doubt()
-            && live::can_scan(&dossier.object.name)
+            && entry.needs_live_read()
+            && live::can_scan(&entry.object.name)
         {
             // The finding stands with its doubts if the cloud cannot be read.
-            match live::survey(cloud, &dossier.object).await {
-                Ok(ops) => effects = live_read::settle(dossier, &ops, now, &context),
+            match live::survey(cloud, &entry.object).await {
+                Ok(ops) => effects = live_read::settle(entry, &ops, now, &context),
                 Err(error) => tracing::warn!(%error, "live read failed"),
             }
         }
-        dossier.honour_journals(self.now);
+        entry.honour_journals(self.now);
         effects.extend(moved.into_iter().flatten());
         Ok(effects)
     }
@@ -233,31 +234,31 @@ impl<'a> Responder<'a> {
 
 /// Takes out what belongs in other dossiers. An event is filed under the name that it used, and a
 /// state or another call may show that to be a group's name, or a subnet's association.
-fn rehome(dossier: &mut Dossier, index: &Index) -> Batch {
+fn rehome(entry: &mut LedgerEntry, index: &Index) -> Batch {
     let mut batch = Batch::default();
     // With a state missing, the index could point somewhere else just for now.
-    if index.incomplete && dossier.findings().next().is_some() {
+    if index.incomplete && entry.findings().next().is_some() {
         return batch;
     }
-    let target = dossier.log.alias().map(|name| dossier.object.sibling(name.clone()));
-    if target.is_none() && !intake::is_misfiled(&dossier.object, &dossier.log, index) {
+    let target = entry.log.alias().map(|name| entry.object.sibling(name.clone()));
+    if target.is_none() && !intake::is_misfiled(&entry.object, &entry.log, index) {
         return batch;
     }
-    for mut observation in dossier.log.drain() {
+    for mut observation in entry.log.drain() {
         let change = &mut observation.change;
         let home = match &target {
             Some(target) if !matches!(change.op, Op::Alias { .. }) => {
                 change.subject = target.name.clone();
                 target
             }
-            _ => &dossier.object,
+            _ => &entry.object,
         };
         batch.route(home, observation, index);
     }
-    dossier.log = batch.0.remove(&dossier.object).unwrap_or_default();
+    entry.log = batch.0.remove(&entry.object).unwrap_or_default();
     batch
 }
 
-fn calls(dossier: &Dossier) -> impl Iterator<Item = &String> {
-    dossier.log.observations().map(|observation| &observation.call.id)
+fn calls(entry: &LedgerEntry) -> impl Iterator<Item = &String> {
+    entry.log.observations().map(|observation| &observation.call.id)
 }

@@ -8,7 +8,7 @@ use futures_util::{StreamExt, stream};
 use super::Responder;
 use crate::alerts::Courier;
 use crate::drift::index::Index;
-use crate::ledger::{Delivery, Dossier};
+use crate::ledger::{Delivery, LedgerEntry};
 use crate::model::{Finding, Status};
 use crate::ports::LEASE;
 use crate::ports::{Error, MAX_CONFLICTS, Result, later};
@@ -18,30 +18,30 @@ const CONCURRENT_WRITES: usize = 16;
 
 impl Responder<'_> {
     /// Puts the dossier's news in its outbox, and returns the states that its new alerts accuse.
-    pub(super) fn post(&self, dossier: &mut Dossier, index: &Index) -> BTreeSet<String> {
+    pub(super) fn post(&self, entry: &mut LedgerEntry, index: &Index) -> BTreeSet<String> {
         if self.outlets.is_empty() {
             return BTreeSet::new();
         }
-        let tags = index.tags(&dossier.object);
+        let tags = index.tags(&entry.object);
         let route = |finding: &Finding| {
             let outlets = self.outlets.iter().filter(|it| it.takes(finding, &tags));
             outlets.map(|outlet| outlet.name.clone()).collect()
         };
-        let news = dossier.post_news(self.config.alert_unmanaged_from, route).iter();
+        let news = entry.queue_alerts(self.config.alert_unmanaged_from, route).iter();
         let open = news.map(|it| &it.finding).filter(|it| it.status == Status::Open);
         open.filter_map(|finding| finding.state.clone()).collect()
     }
 
     /// Returns whether this responder is to send what is in the outbox.
-    pub(super) fn lease(&self, dossier: &mut Dossier) -> bool {
-        let Some(now) = self.live_now().filter(|_| !dossier.outbox.deliveries.is_empty()) else {
+    pub(super) fn lease(&self, entry: &mut LedgerEntry) -> bool {
+        let Some(now) = self.live_now().filter(|_| !entry.outbox.deliveries.is_empty()) else {
             return false;
         };
-        if dossier.outbox.lease <= Some(now) {
-            dossier.outbox.lease = Some(later(now, LEASE));
+        if entry.outbox.lease <= Some(now) {
+            entry.outbox.lease = Some(later(now, LEASE));
             return true;
         }
-        locked(&self.leased).contains_key(&dossier.object.to_string())
+        locked(&self.leased).contains_key(&entry.object.to_string())
     }
 
     /// Sends what is in the leased outboxes. What a sink does not take stays for the next tick.
@@ -52,7 +52,7 @@ impl Responder<'_> {
         let writes = leased
             .iter()
             .zip(done)
-            .map(|((dossier, at), done)| self.cross_off(dossier.clone(), *at, done));
+            .map(|((entry, at), done)| self.cross_off(entry.clone(), *at, done));
         let written: Vec<_> =
             stream::iter(writes).buffer_unordered(CONCURRENT_WRITES).collect().await;
         errors.extend(written.into_iter().filter_map(Result::err));
@@ -60,20 +60,25 @@ impl Responder<'_> {
     }
 
     /// It keeps trying through errors too, since giving up would send the alerts again.
-    async fn cross_off(&self, dossier: Dossier, revision: u64, done: Vec<&Delivery>) -> Result<()> {
-        let (key, lease) = (dossier.object.to_string(), dossier.outbox.lease);
-        let (mut loaded, mut failure) = (Ok(Some((dossier, revision))), None);
+    async fn cross_off(
+        &self,
+        entry: LedgerEntry,
+        revision: u64,
+        done: Vec<&Delivery>,
+    ) -> Result<()> {
+        let (key, lease) = (entry.object.to_string(), entry.outbox.lease);
+        let (mut loaded, mut failure) = (Ok(Some((entry, revision))), None);
         for _ in 0..MAX_CONFLICTS {
             match loaded {
                 // With the lease gone, a write that seemed to fail went through.
-                Ok(Some((mut dossier, revision))) if dossier.outbox.lease == lease => {
-                    let outbox = &mut dossier.outbox;
+                Ok(Some((mut entry, revision))) if entry.outbox.lease == lease => {
+                    let outbox = &mut entry.outbox;
                     for delivery in &done {
                         let position = outbox.deliveries.iter().position(|it| it == *delivery);
                         position.map(|position| outbox.deliveries.remove(position));
                     }
                     outbox.lease = None;
-                    match self.ledger.save(&dossier, revision).await {
+                    match self.ledger.save(&entry, revision).await {
                         Ok(true) => return Ok(()),
                         other => failure = other.err(),
                     }

@@ -18,7 +18,7 @@ impl<'a> Undo<'a> {
     /// There is none but for a rule, an EC2 tag or an attached policy.
     pub fn of(case: &Case<'a>) -> Option<Self> {
         let Aspect::Member(set, item) = &case.fact.aspect else { return None };
-        let object = case.dossier.object.sibling(case.fact.subject.clone());
+        let object = case.entry.object.sibling(case.fact.subject.clone());
         let request = Request::of_undo(case.finding.undo.as_ref()?)?;
         // A group that is known only by its name cannot be read.
         let is_readable = object.name.kind != "ec2:group-name";

@@ -21,7 +21,7 @@ pub(super) struct Trial<'a> {
 impl Stack<'_> {
     /// Nothing, if the finding is about some other stack.
     pub fn fate(&self, case: &Case) -> Option<Why> {
-        let subject = case.dossier.object.sibling(case.fact.subject.clone());
+        let subject = case.entry.object.sibling(case.fact.subject.clone());
         let [stored, before, after] = [&self.stored, &self.before, &self.after]
             .map(|index| index.holdings_of(&subject).collect());
         let is_ours = self.is_the_owner(case, &subject);
@@ -57,7 +57,7 @@ impl<'a> Trial<'a> {
 
     fn is_created_by_name(&self) -> bool {
         let subject = &self.case.fact.subject;
-        let object = &self.case.dossier.object;
+        let object = &self.case.entry.object;
         let is_near = |it: &Holding| it.account.is_some() && it.is_in_scope_of(object);
         self.owners_change().is_some_and(|Change { change, .. }| {
             let mut values = change.after.as_object().into_iter().flatten();

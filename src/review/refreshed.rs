@@ -6,7 +6,7 @@ use super::refresh::touch;
 use super::stack::{Stack, holdings};
 use super::why::{Fate, Why};
 use crate::drift::index::Index;
-use crate::ledger::{Case, Dossier};
+use crate::ledger::{Case, LedgerEntry};
 use crate::model::{
     Aspect, Change, Fact, Holding, Kind, Object, Op, Seen, Severity, Status, Verdict,
 };
@@ -25,17 +25,16 @@ impl Stack<'_> {
     pub fn sightings(
         &self,
         states: &Index,
-        dossiers: &[Dossier],
+        entries: &[LedgerEntry],
     ) -> BTreeMap<Object, Vec<Sighting>> {
         let (mut sightings, gained) = (BTreeMap::<_, Vec<_>>::new(), self.gained());
         for old in holdings(&self.stored).chain(&gained) {
             let Some(drift) = self.drift.get(&old.owner.address) else { continue };
             let name = old.parent.as_ref().unwrap_or(&old.name);
-            let dossier = dossiers
-                .iter()
-                .find(|it| it.object.name == *name && old.is_in_scope_of(&it.object));
-            let scope = dossier.map_or_else(|| scope(old, drift), |it| it.object.clone());
-            let cases = dossier.into_iter().flat_map(Dossier::cases);
+            let entry =
+                entries.iter().find(|it| it.object.name == *name && old.is_in_scope_of(&it.object));
+            let scope = entry.map_or_else(|| scope(old, drift), |it| it.object.clone());
+            let cases = entry.into_iter().flat_map(LedgerEntry::cases);
             let known: Vec<_> = cases.filter(|it| it.finding.status != Status::Resolved).collect();
             // One finding speaks for all that a deleted resource declared.
             let is_told = |case: &Case| {

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use crate::catalog::{self, Declared, Origin};
 use crate::drift::index::Index;
-use crate::ledger::{Case, Dossier};
+use crate::ledger::{Case, LedgerEntry};
 use crate::model::{Holding, Object, Role};
 use crate::terraform::address::Address;
 use crate::terraform::facts::Facts;
@@ -38,7 +38,7 @@ impl<'a> Stack<'a> {
         plan: &'a Plan,
         source: Option<Arc<Facts>>,
         states: Option<&Index>,
-        dossiers: &[Dossier],
+        entries: &[LedgerEntry],
     ) -> Self {
         let (changes, drift) = (addressed(&plan.changes), addressed(&plan.drift));
         let prior = plan.prior.iter().filter_map(|it| {
@@ -71,7 +71,7 @@ impl<'a> Stack<'a> {
         let own = own_states(&known, states);
         let source = source.or_else(|| own.iter().find_map(|it| it.facts.clone()));
         let code = source.clone().unwrap_or_else(|| plan.configuration.facts(after.keys()).into());
-        let mut lineages = own_lineages(&known, dossiers);
+        let mut lineages = own_lineages(&known, entries);
         lineages.extend(own.iter().map(|it| it.lineage.clone()));
         let named = |changes: BTreeMap<Address, &'a Change>| {
             changes.into_iter().map(|(address, change)| (address.to_string(), change)).collect()
@@ -91,13 +91,13 @@ impl<'a> Stack<'a> {
 
     /// The state that the plan began from, to judge against where there is no other. `salt` seals
     /// its secrets.
-    pub fn stand_in(&self, location: &str, salt: String, dossiers: &[Dossier]) -> Index {
+    pub fn stand_in(&self, location: &str, salt: String, entries: &[LedgerEntry]) -> Index {
         let origin =
             Origin { location: location.into(), written: None, facts: self.source.clone() };
         let declared = catalog::declare(&state(self.plan, &self.values, Some(salt)), origin);
         // The real states are given as empty and older than any seen, so that the judge concludes
         // nothing from their absence.
-        let lineages: BTreeSet<_> = dossiers.iter().flat_map(Dossier::lineages).collect();
+        let lineages: BTreeSet<_> = entries.iter().flat_map(LedgerEntry::lineages).collect();
         let absent = lineages.into_iter().map(|lineage| Declared {
             location: String::new(),
             lineage: lineage.into(),
@@ -173,10 +173,10 @@ fn own_states<'s>(stored: &Index, states: Option<&'s Index>) -> Vec<&'s Arc<Decl
 }
 
 /// An object that this stack has, and that only one state has ever held, tells that state's lineage.
-fn own_lineages(stored: &Index, dossiers: &[Dossier]) -> BTreeSet<String> {
-    let is_ours = |it: &&Dossier| {
+fn own_lineages(stored: &Index, entries: &[LedgerEntry]) -> BTreeSet<String> {
+    let is_ours = |it: &&LedgerEntry| {
         it.lineages().count() == 1
             && stored.holdings_of(&it.object).any(|it| it.role == Role::Whole)
     };
-    dossiers.iter().filter(is_ours).flat_map(Dossier::lineages).map(Into::into).collect()
+    entries.iter().filter(is_ours).flat_map(LedgerEntry::lineages).map(Into::into).collect()
 }

@@ -7,7 +7,7 @@ use super::calls::*;
 use super::states::*;
 use super::world::{World, finish};
 use crate::aws::{Aws, Table};
-use crate::ledger::Dossier;
+use crate::ledger::LedgerEntry;
 use crate::local::memory::{MemoryLedger, MemoryShelf};
 use crate::local::sqlite::SqliteLedger;
 use crate::ports::{Blob, Ledger, Put, Shelf};
@@ -19,16 +19,16 @@ fn noise(bytes: usize) -> String {
 }
 
 /// A dossier with an open finding, whose value is this.
-fn dossier(id: &str, value: &str) -> Dossier {
+fn entry(id: &str, value: &str) -> LedgerEntry {
     let world = World::new(
         &[instance(json!({"id": id, "arn": arn("ec2", &format!("instance/{id}"))}))],
         "",
     );
-    Dossier::parse(world.send(&[tag(1, id, "Role", value)]).stored()[0].as_bytes()).unwrap()
+    LedgerEntry::parse(world.send(&[tag(1, id, "Role", value)]).stored()[0].as_bytes()).unwrap()
 }
 
 async fn ledger_contract(ledger: &dyn Ledger) {
-    let (first, second) = (dossier("i-é/1", "x"), dossier("i-é/1", "y"));
+    let (first, second) = (entry("i-é/1", "x"), entry("i-é/1", "y"));
     let key = first.object.to_string();
     assert_eq!(ledger.load(&key).await.unwrap(), None);
     assert!(!ledger.save(&first, 1).await.unwrap(), "there is no revision 1 to follow");
@@ -42,7 +42,7 @@ async fn ledger_contract(ledger: &dyn Ledger) {
 
     for (revision, value) in (2..).zip([noise(10_000), noise(900_000), noise(950_000), "x".into()])
     {
-        let sized = dossier("i-é/1", &value);
+        let sized = entry("i-é/1", &value);
         assert!(ledger.save(&sized, revision).await.unwrap());
         assert!(
             ledger.load(&key).await.unwrap() == Some((sized, revision + 1)),
@@ -51,7 +51,7 @@ async fn ledger_contract(ledger: &dyn Ledger) {
         );
     }
 
-    let (mut due, quiet) = (dossier("i-2", "x"), dossier("i-3", "app"));
+    let (mut due, quiet) = (entry("i-2", "x"), entry("i-3", "app"));
     due.due = Some(time(100));
     assert!(ledger.save(&due, 0).await.unwrap() && ledger.save(&quiet, 0).await.unwrap());
     let ids = async |by| {

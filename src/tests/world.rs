@@ -17,7 +17,7 @@ use crate::config::Config;
 use crate::config::sinks::Route;
 use crate::drift::index::Index;
 use crate::event::{self, Entry};
-use crate::ledger::Dossier;
+use crate::ledger::LedgerEntry;
 use crate::local::clock::SystemClock;
 use crate::local::memory::{MemoryLedger, MemoryShelf};
 use crate::model::{Finding, Status};
@@ -196,9 +196,9 @@ fn stored_in(ledger: &MemoryLedger) -> Vec<String> {
 }
 
 pub fn findings_in(ledger: &MemoryLedger) -> Vec<Finding> {
-    let parse = |json: &String| Dossier::parse(json.as_bytes()).unwrap();
-    let dossiers: Vec<_> = stored_in(ledger).iter().map(parse).collect();
-    let mut findings: Vec<_> = dossiers.iter().flat_map(Dossier::findings).cloned().collect();
+    let parse = |json: &String| LedgerEntry::parse(json.as_bytes()).unwrap();
+    let entries: Vec<_> = stored_in(ledger).iter().map(parse).collect();
+    let mut findings: Vec<_> = entries.iter().flat_map(LedgerEntry::findings).cloned().collect();
     findings.sort_by(|a, b| a.id.cmp(&b.id));
     findings
 }

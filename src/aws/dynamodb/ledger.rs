@@ -7,11 +7,11 @@ use jiff::Timestamp;
 
 use super::{Item, Table, key, pack, revision, text, unpack, writer};
 use crate::aws::failure;
-use crate::ledger::Dossier;
+use crate::ledger::LedgerEntry;
 use crate::ports::stored::ROW_BYTES;
 use crate::ports::{Blob, Ledger, Result, Shelf};
 
-const DOSSIER: &str = "dossier";
+const ENTRY: &str = "dossier";
 /// A sparse index of the dossiers that need attention, by when.
 const ATTENTION: &str = "attention";
 /// Where the body is, if it is too large for the item.
@@ -21,9 +21,9 @@ const TRIES: usize = 5;
 
 #[async_trait]
 impl Ledger for Table {
-    async fn load(&self, key: &str) -> Result<Option<(Dossier, u64)>> {
+    async fn load(&self, key: &str) -> Result<Option<(LedgerEntry, u64)>> {
         for _ in 0..TRIES {
-            let Some(item) = self.item(key, DOSSIER).await? else { return Ok(None) };
+            let Some(item) = self.item(key, ENTRY).await? else { return Ok(None) };
             let json = match overflow(&item) {
                 Some(blob) => blob
                     .read::<Box<serde_json::value::RawValue>>(self)
@@ -32,31 +32,31 @@ impl Ledger for Table {
                 None => Some(unpack(&item).map_err(|cause| self.error(key, cause))?),
             };
             if let Some(json) = json {
-                let dossier =
-                    Dossier::parse(json.as_bytes()).map_err(|cause| self.error(key, cause))?;
-                return Ok(Some((dossier, revision(&item))));
+                let entry =
+                    LedgerEntry::parse(json.as_bytes()).map_err(|cause| self.error(key, cause))?;
+                return Ok(Some((entry, revision(&item))));
             }
         }
         Err(self.error(key, "a part of the dossier is missing"))
     }
 
-    async fn save(&self, dossier: &Dossier, read: u64) -> Result<bool> {
-        let name = dossier.object.to_string();
-        let json = serde_json::to_string(dossier).map_err(|cause| self.error(&name, cause))?;
+    async fn save(&self, entry: &LedgerEntry, read: u64) -> Result<bool> {
+        let name = entry.object.to_string();
+        let json = serde_json::to_string(entry).map_err(|cause| self.error(&name, cause))?;
         let (mut body, mut new) = (Some(pack(json)), None);
         if body.take_if(|it| matches!(it, B(zipped) if zipped.as_ref().len() > ROW_BYTES)).is_some()
         {
-            new = Some(Blob::write(self, &writer(), dossier).await?);
+            new = Some(Blob::write(self, &writer(), entry).await?);
         }
         let seconds = |time: Timestamp| N(time.as_second().to_string());
         let attributes = [
             ("body", body),
             (OVERFLOW, new.as_ref().and_then(|blob| serde_json::to_string(blob).ok()).map(S)),
-            ("watched", dossier.attention().map(|_| S(DOSSIER.into()))),
-            (ATTENTION, dossier.attention().map(seconds)),
-            ("expires", dossier.expires.map(seconds)),
+            ("watched", entry.attention().map(|_| S(ENTRY.into()))),
+            (ATTENTION, entry.attention().map(seconds)),
+            ("expires", entry.expires.map(seconds)),
         ];
-        let mut item = key(&name, DOSSIER);
+        let mut item = key(&name, ENTRY);
         item.extend(attributes.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
         let old = self.put_after(item, read).await?;
         let saved = old.is_some();
@@ -71,7 +71,7 @@ impl Ledger for Table {
         let items = match attention_by {
             Some(by) => (self.client.query().table_name(&self.name).index_name(ATTENTION))
                 .key_condition_expression("watched = :dossier AND attention <= :by")
-                .expression_attribute_values(":dossier", S(DOSSIER.into()))
+                .expression_attribute_values(":dossier", S(ENTRY.into()))
                 .expression_attribute_values(":by", N(by.as_second().to_string()))
                 .into_paginator()
                 .items()
@@ -81,7 +81,7 @@ impl Ledger for Table {
                 .map_err(|error| failure(&self.url, "querying", &error))?,
             None => (self.client.scan().table_name(&self.name).consistent_read(true))
                 .filter_expression("sk = :dossier")
-                .expression_attribute_values(":dossier", S(DOSSIER.into()))
+                .expression_attribute_values(":dossier", S(ENTRY.into()))
                 .projection_expression("pk")
                 .into_paginator()
                 .items()

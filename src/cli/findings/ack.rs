@@ -61,13 +61,13 @@ pub async fn run(
             _ => {}
         }
     }
-    for Case { dossier, finding, .. } in cases {
-        let record = |dossier: &mut crate::ledger::Dossier| {
+    for Case { entry, finding, .. } in cases {
+        let record = |entry: &mut crate::ledger::LedgerEntry| {
             // What is accepted is the value that was shown.
-            dossier.findings().any(|it| it.id == finding.id && it.actual == finding.actual)
-                && dossier.record(&finding.id, deed.clone(), Timestamp::now())
+            entry.findings().any(|it| it.id == finding.id && it.actual == finding.actual)
+                && entry.record(&finding.id, deed.clone(), Timestamp::now())
         };
-        if amend(ledger, &dossier.object.to_string(), record).await? {
+        if amend(ledger, &entry.object.to_string(), record).await? {
             let status = name(if withdraw { Status::Open } else { Status::Acknowledged });
             console.print(inert(&match format {
                 Format::Json => serde_json::json!({"id": finding.id, "status": status}).to_string(),

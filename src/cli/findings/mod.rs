@@ -63,8 +63,8 @@ pub async fn run(
     let location =
         location.ok_or_else(|| Error::new(format!("no ledger: give --ledger, or set {LEDGER}")))?;
     let ledger = open::existing_ledger(&location).await?;
-    let dossiers = load_all(ledger.as_ref(), Timestamp::now()).await?;
-    let cases = cases(&dossiers);
+    let entries = load_all(ledger.as_ref(), Timestamp::now()).await?;
+    let cases = cases(&entries);
     let find = |id: &String| find(&cases, id).map_err(|cause| Error::at(&location, cause));
     match command {
         Command::List(filters) => return Ok(list::run(&filters, &cases, format, console)),

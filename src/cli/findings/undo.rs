@@ -78,7 +78,7 @@ pub async fn run(
     let words = format!("undone by {} with driftwire", cloud.caller().await?.arn);
     undo.run(&cloud).await?;
     console.note(format!("{} is undone", case.finding.short_id()));
-    let key = case.dossier.object.to_string();
+    let key = case.entry.object.to_string();
     amend(ledger, &key, |it| {
         it.record(&case.finding.id, Deed::Undone(words.clone()), Timestamp::now())
     })

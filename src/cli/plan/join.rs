@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::cli::console::Console;
 use crate::cli::open::Settings;
 use crate::drift::index::Index;
-use crate::ledger::{Case, Deed, Dossier, cases};
+use crate::ledger::{Case, Deed, LedgerEntry, cases};
 use crate::local::memory::MemoryLedger;
 use crate::model::{Call, Object, Observation, Status};
 use crate::ports::{Ledger, Result, amend, load_all};
@@ -21,7 +21,7 @@ pub struct Join<'a> {
     pub states: Arc<Index>,
     /// Those are only the plan's own prior state.
     pub is_stand_in: bool,
-    pub known: &'a [Dossier],
+    pub known: &'a [LedgerEntry],
     pub console: &'a Console,
 }
 
@@ -41,8 +41,8 @@ impl Join<'_> {
         let (mut news, mut sightings) = self.news().await?;
         // Judged without another state that has a say in it, a dossier would accuse that state's calls.
         let shared = self.known.iter().filter(|it| self.is_stand_in && it.lineages().count() > 1);
-        for dossier in shared.filter(|it| sightings.remove(&it.object).is_some()) {
-            let id = self.stack.plan.secrets.mask(&dossier.object.name.id);
+        for entry in shared.filter(|it| sightings.remove(&it.object).is_some()) {
+            let id = self.stack.plan.secrets.mask(&entry.object.name.id);
             self.console
                 .warn(format!("{id} may be in several states; give --state to record its drift"));
         }
@@ -83,14 +83,12 @@ impl Join<'_> {
         for (case, why) in fates {
             let Some(deed) = self.stack.settlement(case, *why) else { continue };
             let finding = case.finding;
-            let write = |dossier: &mut Dossier| {
+            let write = |entry: &mut LedgerEntry| {
                 // A call that has arrived meanwhile may be newer than the plan.
-                dossier
-                    .findings()
-                    .any(|it| it.id == finding.id && it.last_seen == finding.last_seen)
-                    && dossier.record(&finding.id, deed.clone(), Timestamp::now())
+                entry.findings().any(|it| it.id == finding.id && it.last_seen == finding.last_seen)
+                    && entry.record(&finding.id, deed.clone(), Timestamp::now())
             };
-            if amend(ledger, &case.dossier.object.to_string(), write).await? {
+            if amend(ledger, &case.entry.object.to_string(), write).await? {
                 let reopened = deed == Deed::StillReverted;
                 let recorded = if reopened { Recorded::Reopened } else { Recorded::Resolved };
                 done.insert(finding.id.clone(), recorded);
@@ -104,19 +102,19 @@ impl Join<'_> {
     async fn news(&self) -> Result<(Vec<Drift>, Sightings)> {
         let mut sightings = self.stack.sightings(&self.states, self.known);
         let copy = MemoryLedger::default();
-        for dossier in self.known.iter().filter(|it| sightings.contains_key(&it.object)) {
-            copy.save(dossier, 0).await?;
+        for entry in self.known.iter().filter(|it| sightings.contains_key(&it.object)) {
+            copy.save(entry, 0).await?;
         }
         self.witness(&copy, &sightings).await?;
 
         let tried = load_all(&copy, Timestamp::now()).await?;
         let is_sighted = |case: &Case| {
-            let mut all = sightings.get(&case.dossier.object).into_iter().flatten();
+            let mut all = sightings.get(&case.entry.object).into_iter().flatten();
             all.any(|it| it.fact == *case.fact)
         };
         let mut news = self.fates(&tried);
         news.retain(|(case, why)| is_sighted(case) && self.stack.is_drift(case, *why));
-        let facts: BTreeSet<_> = news.iter().map(|(it, _)| (&it.dossier.object, it.fact)).collect();
+        let facts: BTreeSet<_> = news.iter().map(|(it, _)| (&it.entry.object, it.fact)).collect();
         sightings.retain(|object, all| {
             all.retain(|it| facts.contains(&(object, &it.fact)));
             !all.is_empty()
@@ -137,8 +135,8 @@ impl Join<'_> {
     }
 
     /// The unresolved findings on the plan's stack.
-    fn fates<'d>(&self, dossiers: &'d [Dossier]) -> Vec<(Case<'d>, Why)> {
-        let live = cases(dossiers).into_iter().filter(|it| it.finding.status != Status::Resolved);
+    fn fates<'d>(&self, entries: &'d [LedgerEntry]) -> Vec<(Case<'d>, Why)> {
+        let live = cases(entries).into_iter().filter(|it| it.finding.status != Status::Resolved);
         live.filter_map(|case| Some((case, self.stack.fate(&case)?))).collect()
     }
 

@@ -87,7 +87,7 @@ pub async fn run(
     let set = PolicySet::new(files(&eval.policies)?, eval.timeout)
         .map_err(|it| Error::at(&folder, it))?;
     set.faults.iter().for_each(|fault| console.error(Error::at(&folder, fault)));
-    let dossiers = match &eval.ledger {
+    let entries = match &eval.ledger {
         Some(ledger) => {
             load_all(open::existing_ledger(ledger).await?.as_ref(), Timestamp::now()).await?
         }
@@ -95,7 +95,7 @@ pub async fn run(
     };
     let evaluator = Evaluator {
         set: &set,
-        drift: Drift::new(cases(&dossiers)),
+        drift: Drift::new(cases(&entries)),
         run: Run { workspace: eval.workspace, tags: eval.tag, time: Timestamp::now() },
         is_strict: eval.strict_builtin_errors,
     };

@@ -7,7 +7,7 @@ use super::{Context, Effect, baseline};
 use crate::catalog;
 use crate::drift::severity::rate;
 use crate::drift::view::View;
-use crate::ledger::Entry;
+use crate::ledger::PropertyHistory;
 use crate::model::{Aspect, Claim, Fact, Home, Reading, Reason, Seen, Severity, Standing};
 
 /// How long a conclusion that an unreadable state might change stays under watch.
@@ -23,29 +23,29 @@ pub struct Scales<'c> {
 }
 
 impl Scales<'_> {
-    pub fn standing(&self, entry: &Entry, readings: &[Reading]) -> Option<Standing> {
-        let bound = entry.baseline.as_ref().and_then(|claim| claim.expected.id());
-        self.view.standing(&entry.fact, readings, bound)
+    pub fn standing(&self, history: &PropertyHistory, readings: &[Reading]) -> Option<Standing> {
+        let bound = history.baseline.as_ref().and_then(|claim| claim.expected.id());
+        self.view.standing(&history.fact, readings, bound)
     }
 
-    pub fn weigh<'a>(&self, entry: &mut Entry, all: &[Reading<'a>]) -> Weighed<'a> {
-        let standing = self.standing(entry, all);
+    pub fn weigh<'a>(&self, history: &mut PropertyHistory, all: &[Reading<'a>]) -> Weighed<'a> {
+        let standing = self.standing(history, all);
         let stays_quiet =
-            standing.as_ref().is_some_and(|standing| self.spend(entry, all, standing));
+            standing.as_ref().is_some_and(|standing| self.spend(history, all, standing));
         let unspent =
-            all.iter().filter(|it| !stays_quiet && Some(it.call().time) > entry.spent_through);
+            all.iter().filter(|it| !stays_quiet && Some(it.call().time) > history.spent_through);
         let readings: Vec<_> = unspent.cloned().collect();
         let unjudged =
             &readings[readings.partition_point(|it| Some(it.call().time) <= self.history_from)..];
 
-        let claim = match (&entry.baseline, &standing) {
+        let claim = match (&history.baseline, &standing) {
             (Some(kept), _) => baseline::refreshed(kept, standing.as_ref()),
             (None, Some(standing)) => {
-                baseline::first(&entry.fact, standing, unjudged, self.context.index)
+                baseline::first(&history.fact, standing, unjudged, self.context.index)
             }
-            (None, None) => return self.unmanaged(&entry.fact, readings),
+            (None, None) => return self.unmanaged(&history.fact, readings),
         };
-        let mut weighed = self.compare(&entry.fact, &claim, readings);
+        let mut weighed = self.compare(&history.fact, &claim, readings);
 
         let state_differs = standing.as_ref().is_none_or(|it| it.claim.expected != claim.expected);
         let waiting = weighed.effect == Effect::Waiting;
@@ -61,27 +61,33 @@ impl Scales<'_> {
                 weighed.watch_until(self.pending(reading, PROVISIONAL));
             } else if in_sight
                 && !self.stale
-                && self.view.shows(&entry.fact, &reading.seen, standing)
+                && self.view.shows(&history.fact, &reading.seen, standing)
             {
-                entry.agreed = Some((reading.call().id.clone(), reading.seen.clone()));
+                history.agreed = Some((reading.call().id.clone(), reading.seen.clone()));
             }
         }
-        entry.baseline = keep.then_some(claim);
+        history.baseline = keep.then_some(claim);
         weighed
     }
 
     /// Spends a reading that the state once agreed with and no longer does: Terraform has seen the
     /// cloud since. Returns whether such a reading is merely to be passed over, as it is when the
     /// state at hand is an old one.
-    fn spend(&self, entry: &mut Entry, readings: &[Reading], standing: &Standing) -> bool {
-        let Some((call, seen)) = &entry.agreed else { return false };
+    fn spend(
+        &self,
+        history: &mut PropertyHistory,
+        readings: &[Reading],
+        standing: &Standing,
+    ) -> bool {
+        let Some((call, seen)) = &history.agreed else { return false };
         let agreed = readings.iter().find(|it| it.call().id == *call && it.seen == *seen);
-        let Some(agreed) = agreed.filter(|_| !self.view.shows(&entry.fact, seen, standing)) else {
+        let Some(agreed) = agreed.filter(|_| !self.view.shows(&history.fact, seen, standing))
+        else {
             return false;
         };
         let time = agreed.call().time;
         if self.stale {
-            return entry.baseline.is_none() && readings.iter().all(|it| it.call().time <= time);
+            return history.baseline.is_none() && readings.iter().all(|it| it.call().time <= time);
         }
         // An apply that was under way when a person stepped in writes its state afterwards.
         let overtaken = |earlier: &Reading| {
@@ -90,16 +96,16 @@ impl Scales<'_> {
                 && (SignedDuration::ZERO..=self.context.config.settle_cap()).contains(&age)
                 && standing.claim.expected.agrees(&earlier.seen)
         };
-        let spent = match entry.baseline {
+        let spent = match history.baseline {
             // Later drift explains why the state moved, and rests on the same baseline.
             Some(_) => readings.iter().all(|it| it.call().time <= time),
             None => agreed.by_terraform() || !readings.iter().any(overtaken),
         };
         if spent {
-            entry.spent_through = entry.spent_through.max(Some(time));
-            entry.baseline = None;
+            history.spent_through = history.spent_through.max(Some(time));
+            history.baseline = None;
         }
-        entry.agreed = None;
+        history.agreed = None;
         false
     }
 

@@ -21,7 +21,7 @@ use super::rule_ids;
 use super::timeline::{self, Timeline};
 use super::view::View;
 use crate::config::Config;
-use crate::ledger::{Dossier, Entry};
+use crate::ledger::{LedgerEntry, PropertyHistory};
 use crate::model::Finding;
 use crate::model::{Aspect, Fact, Seen};
 
@@ -58,29 +58,32 @@ pub enum Effect {
 /// The effect of each call in a log, and the ids of the findings that rest on it.
 pub type Effects = BTreeMap<String, (Effect, Vec<String>)>;
 
-pub fn judge(dossier: &mut Dossier, context: &Context) -> Effects {
-    let mut view = context.index.view(&dossier.object, &dossier.log);
-    let log = view.conceal_all(std::mem::take(&mut dossier.log));
-    rule_ids::remember(&log, dossier, &view);
-    let stale = note_serials(dossier, &view, context.index);
+pub fn judge(entry: &mut LedgerEntry, context: &Context) -> Effects {
+    let mut view = context.index.view(&entry.object, &entry.log);
+    let log = view.conceal_all(std::mem::take(&mut entry.log));
+    rule_ids::remember(&log, entry, &view);
+    let stale = note_serials(entry, &view, context.index);
 
     // First see which baselines the states have overtaken.
-    view.kept = kept(dossier);
+    view.kept = kept(entry);
     let scales = Scales { context, view: &view, stale, history_from: None };
-    let releases = release_baselines(dossier, &timeline::build(&log, dossier, &view), &scales);
-    let stamp = context.index.stamp(&dossier.object);
-    let moved = dossier.stamp.replace(stamp.clone()).is_some_and(|old| old != stamp)
+    let releases = release_baselines(entry, &timeline::build(&log, entry, &view), &scales);
+    let declarations_digest = context.index.declarations_digest(&entry.object);
+    let moved = entry
+        .declarations_digest
+        .replace(declarations_digest.clone())
+        .is_some_and(|old| old != declarations_digest)
         || releases.values().any(|release| *release != Release::Redundant);
     if moved {
-        dossier.history_from = dossier.judged_through;
+        entry.history_from = entry.judged_through;
     }
 
     // What a call means can rest on a baseline, so the log is replayed again without those.
-    view.kept = kept(dossier);
-    let timeline = timeline::build(&log, dossier, &view);
-    let object = dossier.object.clone();
+    view.kept = kept(entry);
+    let timeline = timeline::build(&log, entry, &view);
+    let object = entry.object.clone();
     let mut pass = Pass {
-        scales: Scales { context, view: &view, stale, history_from: dossier.history_from },
+        scales: Scales { context, view: &view, stale, history_from: entry.history_from },
         reporter: Reporter {
             object: &object,
             view: &view,
@@ -94,68 +97,71 @@ pub fn judge(dossier: &mut Dossier, context: &Context) -> Effects {
         moved,
     };
     for fact in timeline.keys() {
-        dossier.entries.entry(fact.id(&object)).or_insert_with(|| Entry::new(fact.clone()).into());
+        entry
+            .properties
+            .entry(fact.id(&object))
+            .or_insert_with(|| PropertyHistory::new(fact.clone()).into());
     }
     let mut weighed = BTreeMap::new();
-    for (id, entry) in &mut dossier.entries {
-        let readings = timeline.get(&entry.fact).map_or(&[][..], Vec::as_slice);
-        weighed.insert(id.clone(), pass.weigh(id, entry, readings));
+    for (id, history) in &mut entry.properties {
+        let readings = timeline.get(&history.fact).map_or(&[][..], Vec::as_slice);
+        weighed.insert(id.clone(), pass.weigh(id, history, readings));
     }
-    pass.merge_whole_resources(dossier, &weighed);
-    for (id, entry) in &mut dossier.entries {
-        pass.conclude(entry, &weighed[id], releases.get(id).copied(), pass.merged.get(id));
+    pass.merge_whole_resources(entry, &weighed);
+    for (id, history) in &mut entry.properties {
+        pass.conclude(history, &weighed[id], releases.get(id).copied(), pass.merged.get(id));
     }
 
     let Pass { mut effects, due, .. } = pass;
     for observation in log.in_order() {
         effects.entry(observation.call.id.clone()).or_insert((Effect::Unchanged, Vec::new()));
     }
-    let pruned = prune(dossier, &log, &timeline);
-    dossier.due = due;
-    dossier.judged_through = log.latest();
+    let pruned = prune(entry, &log, &timeline);
+    entry.due = due;
+    entry.judged_through = log.latest();
     let forgettable = view.owners().next().is_none()
-        && dossier.findings().next().is_none()
+        && entry.findings().next().is_none()
         && log.alias().is_none();
-    let last_use = dossier.judged_through.or(context.now).filter(|_| forgettable);
-    dossier.expires = last_use.and_then(|time| time.saturating_add(UNWATCHED_FOR).ok());
-    dossier.log = pruned.unwrap_or(log);
+    let last_use = entry.judged_through.or(context.now).filter(|_| forgettable);
+    entry.expires = last_use.and_then(|time| time.saturating_add(UNWATCHED_FOR).ok());
+    entry.log = pruned.unwrap_or(log);
     effects
 }
 
 /// Returns whether some state is older than it has been seen before.
-fn note_serials(dossier: &mut Dossier, view: &View, index: &Index) -> bool {
+fn note_serials(entry: &mut LedgerEntry, view: &View, index: &Index) -> bool {
     for state in view.owners().filter_map(|owner| index.state_of(owner)) {
-        let highest = dossier.serials.entry(state.lineage.clone()).or_default();
+        let highest = entry.serials.entry(state.lineage.clone()).or_default();
         *highest = state.serial.max(*highest);
     }
     let is_older = |(lineage, seen): (&String, &u64)| {
         index.state_by_lineage(lineage).is_some_and(|it| it.serial < *seen)
     };
-    dossier.serials.iter().any(is_older)
+    entry.serials.iter().any(is_older)
 }
 
-fn kept(dossier: &Dossier) -> BTreeMap<Fact, Seen> {
-    dossier.baselines().map(|(fact, claim)| (fact.clone(), claim.expected.clone())).collect()
+fn kept(entry: &LedgerEntry) -> BTreeMap<Fact, Seen> {
+    entry.baselines().map(|(fact, claim)| (fact.clone(), claim.expected.clone())).collect()
 }
 
 fn release_baselines(
-    dossier: &mut Dossier,
+    entry: &mut LedgerEntry,
     timeline: &Timeline,
     scales: &Scales,
 ) -> BTreeMap<String, Release> {
     let mut releases = BTreeMap::new();
-    for (id, entry) in &mut dossier.entries {
-        let (Some(kept), Some(readings)) = (&entry.baseline, timeline.get(&entry.fact)) else {
+    for (id, history) in &mut entry.properties {
+        let (Some(kept), Some(readings)) = (&history.baseline, timeline.get(&history.fact)) else {
             continue;
         };
-        let standing = scales.standing(entry, readings);
+        let standing = scales.standing(history, readings);
         let release = baseline::review(kept, standing.as_ref(), readings, scales.context.index);
         let Some(release) = release.filter(|_| !scales.stale) else { continue };
-        let unidentified = matches!(entry.fact.aspect, Aspect::Unidentified(_));
+        let unidentified = matches!(history.fact.aspect, Aspect::Unidentified(_));
         if release == Release::Remade || unidentified && release != Release::Redundant {
-            entry.spent_through = readings.last().map(|reading| reading.call().time);
+            history.spent_through = readings.last().map(|reading| reading.call().time);
         }
-        entry.baseline = None;
+        history.baseline = None;
         releases.insert(id.clone(), release);
     }
     releases

@@ -9,7 +9,7 @@ use super::compare::Scales;
 use super::comparison::Weighed;
 use super::report::Reporter;
 use super::{Effect, Effects};
-use crate::ledger::{Dossier, Entry, Lapse};
+use crate::ledger::{Lapse, LedgerEntry, PropertyHistory};
 use crate::model::{Fact, Finding, Home, Kind, Reading, Seen, Status};
 
 /// One judging of a dossier.
@@ -28,14 +28,14 @@ impl Pass<'_> {
     pub fn weigh<'a>(
         &mut self,
         id: &str,
-        entry: &mut Entry,
+        history: &mut PropertyHistory,
         readings: &[Reading<'a>],
     ) -> Weighed<'a> {
-        let mut weighed = self.scales.weigh(entry, readings);
+        let mut weighed = self.scales.weigh(history, readings);
         weighed.drift.take_if(|drift| drift.cause.echo);
         weighed.ended.take_if(|drift| drift.cause.echo);
         if readings.is_empty() {
-            entry.baseline = None;
+            history.baseline = None;
         }
         self.due = self.due.into_iter().chain(weighed.due).min();
 
@@ -60,20 +60,20 @@ impl Pass<'_> {
     /// Removing all that one resource declares is one finding, under the member that went first.
     pub fn merge_whole_resources(
         &mut self,
-        dossier: &Dossier,
+        entry: &LedgerEntry,
         weighed: &BTreeMap<String, Weighed>,
     ) {
         let mut removed: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (id, entry) in &dossier.entries {
+        for (id, history) in &entry.properties {
             if let Some(drift) = &weighed[id].drift
                 && let Some(claim) = &drift.claim
                 && (claim.home == Home::Separate && drift.cause.seen == Seen::Absent
                     || drift.deletes_its_resource())
             {
-                let resource = (&entry.fact.subject, &claim.owner.lineage, &claim.owner.address);
+                let resource = (&history.fact.subject, &claim.owner.lineage, &claim.owner.address);
                 removed.entry(resource).or_default().push((
                     drift.cause.call().time,
-                    &entry.fact,
+                    &history.fact,
                     id,
                 ));
             }
@@ -100,30 +100,30 @@ impl Pass<'_> {
 
     pub fn conclude(
         &self,
-        entry: &mut Entry,
+        history: &mut PropertyHistory,
         weighed: &Weighed,
         release: Option<Release>,
         merged: Option<&(String, Vec<Fact>)>,
     ) {
-        entry.seen = weighed.drift.as_ref().map(|drift| drift.cause.seen.clone());
-        entry.style = weighed.drift.as_ref().and_then(|_| self.scales.view.style(&entry.fact));
-        entry.tied = weighed.drift.as_ref().is_some_and(|drift| drift.tied);
+        history.seen = weighed.drift.as_ref().map(|drift| drift.cause.seen.clone());
+        history.style = weighed.drift.as_ref().and_then(|_| self.scales.view.style(&history.fact));
+        history.tied = weighed.drift.as_ref().is_some_and(|drift| drift.tied);
         if let Some(drift) = &weighed.drift {
-            let mut finding = self.reporter.finding(&entry.fact, drift, weighed.taken_on);
-            entry.lapse = None;
+            let mut finding = self.reporter.finding(&history.fact, drift, weighed.taken_on);
+            history.lapse = None;
             match merged {
                 Some((first, _)) if *first != finding.id => {
                     finding.resolve(format!("now part of finding {first}"));
-                    entry.lapse = Some(Lapse::Withdrawn);
+                    history.lapse = Some(Lapse::Withdrawn);
                 }
                 Some((_, facts)) => self.reporter.widen(&mut finding, facts),
                 None => {}
             }
-            entry.finding = Some(finding);
+            history.finding = Some(finding);
             return;
         }
         // What was called unmanaged stays so while a state is unreadable: that is no news either way.
-        let unmanaged = entry.finding.as_ref().is_some_and(|it| it.kind == Kind::Unmanaged);
+        let unmanaged = history.finding.as_ref().is_some_and(|it| it.kind == Kind::Unmanaged);
         let undone =
             weighed.decisive.as_ref().is_none_or(|it| matches!(it.seen, Seen::Absent | Seen::Gone));
         if unmanaged && !undone && matches!(weighed.effect, Effect::Undecided | Effect::Waiting) {
@@ -135,25 +135,25 @@ impl Pass<'_> {
             weighed.decisive.iter().any(|it| finding.event_ids.contains(&it.call().id))
         };
         let confirmed = weighed.effect == Effect::Confirmed
-            && entry.finding.as_ref().is_some_and(|it| {
+            && history.finding.as_ref().is_some_and(|it| {
                 it.kind == Kind::Unconfirmed && it.actual.is_none() && own_call(it)
             });
-        let retires = (self.moved || confirmed) && entry.lapse.is_none()
-            || entry.lapse == Some(Lapse::Retired);
+        let retires = (self.moved || confirmed) && history.lapse.is_none()
+            || history.lapse == Some(Lapse::Retired);
         let is_news = |reading: &Reading| Some(reading.call().time) > self.scales.history_from;
         let ended = weighed
             .ended
             .as_ref()
-            .filter(|it| entry.finding.is_some() || it.run.iter().any(is_news));
+            .filter(|it| history.finding.is_some() || it.run.iter().any(is_news));
         match ended {
-            Some(ended) if !retires || entry.finding.is_none() => {
-                entry.finding = Some(self.reporter.finding(&entry.fact, ended, false));
-                entry.lapse = None;
+            Some(ended) if !retires || history.finding.is_none() => {
+                history.finding = Some(self.reporter.finding(&history.fact, ended, false));
+                history.lapse = None;
             }
-            _ if entry.finding.is_none() => {}
-            _ => entry.lapse = Some(if retires { Lapse::Retired } else { Lapse::Withdrawn }),
+            _ if history.finding.is_none() => {}
+            _ => history.lapse = Some(if retires { Lapse::Retired } else { Lapse::Withdrawn }),
         }
-        if let Some(finding) = entry.finding.as_mut().filter(|it| it.status != Status::Resolved) {
+        if let Some(finding) = history.finding.as_mut().filter(|it| it.status != Status::Resolved) {
             finding.resolve(resolution(finding, weighed, release, retires));
         }
     }

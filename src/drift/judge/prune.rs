@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use crate::drift::timeline::Timeline;
-use crate::ledger::{Dossier, Lapse, Log};
+use crate::ledger::{Lapse, LedgerEntry, Log};
 use crate::model::Op;
 
 /// A dossier keeps this many observations, and this many retired findings, beyond those that
@@ -14,26 +14,28 @@ const HISTORY: usize = 400;
 
 /// Drops entries that hold nothing, and returns the log without its oldest settled observations,
 /// if it has too many.
-pub fn prune(dossier: &mut Dossier, log: &Log, timeline: &Timeline) -> Option<Log> {
-    let retired = dossier.entries.values().filter(|entry| entry.lapse == Some(Lapse::Retired));
+pub fn prune(entry: &mut LedgerEntry, log: &Log, timeline: &Timeline) -> Option<Log> {
+    let retired = entry.properties.values().filter(|history| history.lapse == Some(Lapse::Retired));
     let mut retired: Vec<_> =
-        retired.filter_map(|entry| Some(entry.finding.as_ref()?.last_seen)).collect();
+        retired.filter_map(|history| Some(history.finding.as_ref()?.last_seen)).collect();
     retired.sort();
     let oldest_retired = retired.iter().rev().nth(HISTORY).copied();
-    dossier.entries.retain(|_, entry| {
-        let forgotten = match entry.lapse {
+    entry.properties.retain(|_, history| {
+        let forgotten = match history.lapse {
             Some(Lapse::Withdrawn) => true,
-            Some(Lapse::Retired) => entry.finding.as_ref().map(|it| it.last_seen) < oldest_retired,
+            Some(Lapse::Retired) => {
+                history.finding.as_ref().map(|it| it.last_seen) < oldest_retired
+            }
             None => false,
         };
-        if forgotten && entry.announced.is_none() {
-            (entry.finding, entry.lapse) = (None, None);
+        if forgotten && history.announced.is_none() {
+            (history.finding, history.lapse) = (None, None);
         }
-        entry.finding.is_some() || timeline.contains_key(&entry.fact)
+        history.finding.is_some() || timeline.contains_key(&history.fact)
     });
 
-    let live = dossier.entries.values().filter(|entry| entry.is_live());
-    let live: Vec<_> = live.filter_map(|entry| timeline.get(&entry.fact)).flatten().collect();
+    let live = entry.properties.values().filter(|history| history.is_unresolved());
+    let live: Vec<_> = live.filter_map(|history| timeline.get(&history.fact)).flatten().collect();
     let needed: BTreeSet<_> = live.iter().map(|reading| &reading.call().id).collect();
     let all = log.in_order();
     let settled = all.iter().rev().filter(|observation| !needed.contains(&observation.call.id));

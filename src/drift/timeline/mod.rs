@@ -9,19 +9,19 @@ mod unidentified;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::view::View;
-use crate::ledger::{Dossier, Log, Meaning};
+use crate::ledger::{LedgerEntry, Log, RuleIdentity};
 use crate::model::{Aspect, Fact, Home, Name, Observation, Op, Reading, Seen, Value};
 
 /// Each fact's readings, oldest first.
 pub type Timeline<'a> = BTreeMap<Fact, Vec<Reading<'a>>>;
 
-pub fn build<'a>(log: &'a Log, dossier: &Dossier, view: &View) -> Timeline<'a> {
+pub fn build<'a>(log: &'a Log, entry: &LedgerEntry, view: &View) -> Timeline<'a> {
     let observations = log.in_order();
     let subjects: BTreeSet<_> = observations.iter().map(|it| &it.change.subject).collect();
     let mut timeline = Timeline::new();
     let mut ends = BTreeMap::new();
     for subject in subjects {
-        let mut replay = Replay::new(subject, dossier, view);
+        let mut replay = Replay::new(subject, entry, view);
         let ours = observations.iter().filter(|it| it.change.subject == *subject);
         ours.for_each(|observation| replay.apply(observation));
         timeline.append(&mut replay.readings);
@@ -29,8 +29,7 @@ pub fn build<'a>(log: &'a Log, dossier: &Dossier, view: &View) -> Timeline<'a> {
     }
     for (fact, readings) in &mut timeline {
         let own = ends.get(&fact.subject.id).filter(|_| fact.aspect != Aspect::Existence);
-        let parent =
-            ends.get(&dossier.object.name.id).filter(|_| fact.subject != dossier.object.name);
+        let parent = ends.get(&entry.object.name.id).filter(|_| fact.subject != entry.object.name);
         if let Some(&observation) = own.or(parent) {
             readings.retain(|reading| reading.call().time <= observation.call.time);
             readings.push(Reading { observation, seen: Seen::Gone, echo: false });
@@ -42,7 +41,7 @@ pub fn build<'a>(log: &'a Log, dossier: &Dossier, view: &View) -> Timeline<'a> {
 /// The replay of one subject's observations.
 struct Replay<'a, 'v> {
     subject: &'v Name,
-    dossier: &'v Dossier,
+    entry: &'v LedgerEntry,
     view: &'v View<'v>,
     readings: Timeline<'a>,
     /// What is expected before the first call.
@@ -56,10 +55,10 @@ struct Replay<'a, 'v> {
 }
 
 impl<'a, 'v> Replay<'a, 'v> {
-    fn new(subject: &'v Name, dossier: &'v Dossier, view: &'v View<'v>) -> Self {
+    fn new(subject: &'v Name, entry: &'v LedgerEntry, view: &'v View<'v>) -> Self {
         let (mut declared, mut ids) = (BTreeMap::new(), BTreeMap::new());
-        for (id, meaning) in &dossier.ids {
-            if let Meaning::Held(aspect) = meaning {
+        for (id, identity) in &entry.ids {
+            if let RuleIdentity::Known(aspect) = identity {
                 ids.insert(id.clone(), aspect.clone());
             }
         }
@@ -74,7 +73,7 @@ impl<'a, 'v> Replay<'a, 'v> {
             }
         }
         // What was expected before the state took on a change comes before what it holds now.
-        for (fact, claim) in dossier.baselines().filter(|(fact, _)| fact.subject == *subject) {
+        for (fact, claim) in entry.baselines().filter(|(fact, _)| fact.subject == *subject) {
             if let Some(id) = claim.expected.id() {
                 declared.retain(|_, seen| seen.id() != Some(id));
                 ids.insert(id.into(), fact.aspect.clone());
@@ -82,7 +81,7 @@ impl<'a, 'v> Replay<'a, 'v> {
             declared.insert(fact.aspect.clone(), claim.expected.clone());
         }
         let (readings, made_good, ends) = Default::default();
-        Self { subject, dossier, view, readings, declared, ids, made_good, ends }
+        Self { subject, entry, view, readings, declared, ids, made_good, ends }
     }
 
     fn apply(&mut self, at: &'a Observation) {

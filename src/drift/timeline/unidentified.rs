@@ -2,7 +2,7 @@
 //! is how the console edits inline rules, whose ids no state holds.
 
 use super::Replay;
-use crate::ledger::Meaning;
+use crate::ledger::RuleIdentity;
 use crate::model::{Aspect, Fact, INGRESS, Member, Observation, Reading, Seen};
 
 impl<'a, 'v> Replay<'a, 'v> {
@@ -95,7 +95,11 @@ impl<'a, 'v> Replay<'a, 'v> {
     /// The declared rules that an unidentified member may have been.
     pub(super) fn suspects(&self, aspect: &Aspect) -> &'v [Aspect] {
         let Aspect::Unidentified(id) = aspect else { return &[] };
-        if let Some(Meaning::OneOf(suspects)) = self.dossier.ids.get(id) { suspects } else { &[] }
+        if let Some(RuleIdentity::OneOf(suspects)) = self.entry.ids.get(id) {
+            suspects
+        } else {
+            &[]
+        }
     }
 
     /// Whether an earlier call by another unknown id may have taken a declared rule away.

@@ -45,7 +45,7 @@ impl<'a> Drift<'a> {
         for (name, named) in by_name {
             for case in self.0.get(name).into_iter().flatten().filter(|it| takes(it.finding.plan)) {
                 let mut holders = named.clone();
-                holders.retain(|it| it.is_in_scope_of(&case.dossier.object));
+                holders.retain(|it| it.is_in_scope_of(&case.entry.object));
                 let is_ours =
                     |it: &&Holding| case.claim.is_some_and(|claim| claim.owner.is(&it.owner));
                 let answers = holders.iter().any(|it| it.role != Role::Piece || is_ours(it));
@@ -120,9 +120,9 @@ impl<'a> Layer<'a> {
 
     /// A resource goes if nothing is left of what it holds.
     fn delete(&mut self, all: &[Holding]) -> bool {
-        let Case { fact, dossier, .. } = self.case;
+        let Case { fact, entry, .. } = self.case;
         let is_gone = |it: &Holding| {
-            it.is_in_scope_of(&dossier.object)
+            it.is_in_scope_of(&entry.object)
                 && (it.name == fact.subject || it.parent.as_ref() == Some(&fact.subject))
         };
         let mut shown = false;

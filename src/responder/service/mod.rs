@@ -27,7 +27,7 @@ use crate::states::index::{Indexer, Lookup, Summary};
 use crate::states::{LOCK_SUFFIX, Reader};
 use crate::terraform::facts;
 
-const CONCURRENT_DOSSIERS: usize = 16;
+const CONCURRENT_ENTRIES: usize = 16;
 
 pub struct Service {
     pub config: Config,
@@ -156,7 +156,7 @@ impl<'a> Visit<'a> {
             (object, effects)
         });
         let results: BTreeMap<Object, Result<Effects>> =
-            stream::iter(observed).buffer_unordered(CONCURRENT_DOSSIERS).collect().await;
+            stream::iter(observed).buffer_unordered(CONCURRENT_ENTRIES).collect().await;
 
         let mut outcomes = Vec::new();
         for (call, objects) in calls {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures_util::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 
-use super::{CONCURRENT_DOSSIERS, Visit};
+use super::{CONCURRENT_ENTRIES, Visit};
 use crate::ports::{Budget, Error, Kept, LEASE, Metric, Result, later};
 use crate::responder::Responder;
 use crate::states::index::{CARDS, Card, Indexer, Lookup, Summary, groups_of};
@@ -204,7 +204,7 @@ impl Visit<'_> {
         let reviews =
             keys.iter().take_while(|_| budget.has_time()).map(|key| responder.review(key));
         let results: Vec<_> =
-            stream::iter(reviews).buffer_unordered(CONCURRENT_DOSSIERS).collect().await;
+            stream::iter(reviews).buffer_unordered(CONCURRENT_ENTRIES).collect().await;
         (results.len(), results.into_iter().filter_map(Result::err).collect())
     }
 }

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use super::{CARDS, Card, Indexer, Roster, Summary, rows};
 use crate::catalog::Declared;
 use crate::drift::index::Index;
-use crate::ledger::Dossier;
+use crate::ledger::LedgerEntry;
 use crate::model::{Holding, Name};
 use crate::ports::{Error, Kept, Result, States, later, stored};
 use crate::states::keep_the_newest;
@@ -48,9 +48,9 @@ impl<'a> Lookup<'a> {
     }
 
     /// The holdings under the dossier's names, and under the names that those lead to.
-    async fn holdings(&self, dossier: &Dossier) -> Result<Holdings> {
-        let object = &dossier.object;
-        let named = dossier.log.observations().flat_map(|it| it.change.names());
+    async fn holdings(&self, entry: &LedgerEntry) -> Result<Holdings> {
+        let object = &entry.object;
+        let named = entry.log.observations().flat_map(|it| it.change.names());
         let mut wanted: BTreeSet<Name> = named.chain([object.name.clone()]).collect();
         let (mut read, mut found) = (BTreeSet::new(), Holdings::new());
         loop {
@@ -64,7 +64,7 @@ impl<'a> Lookup<'a> {
             let rows = try_join_all(groups.iter().map(|group| self.group(group))).await?;
             found.extend(rows.into_iter().flatten().filter(|(_, it)| it.is_in_scope_of(object)));
             let attributes: BTreeSet<_> =
-                dossier.log.observations().filter_map(|it| it.change.op.attribute()).collect();
+                entry.log.observations().filter_map(|it| it.change.op.attribute()).collect();
             let reached = found.values().filter(|it| {
                 wanted.contains(&it.name) || it.aliases.iter().any(|it| wanted.contains(it))
             });
@@ -141,16 +141,15 @@ impl<'a> Lookup<'a> {
 
 #[async_trait]
 impl States for Lookup<'_> {
-    async fn about(&self, dossier: &Dossier) -> Result<Option<Arc<Index>>> {
+    async fn about(&self, entry: &LedgerEntry) -> Result<Option<Arc<Index>>> {
         let (shelf, clock) = (self.indexer.shelf, self.indexer.budget.clock);
-        let owners: BTreeSet<_> =
-            dossier.baselines().map(|(_, claim)| &claim.owner.state).collect();
+        let owners: BTreeSet<_> = entry.baselines().map(|(_, claim)| &claim.owner.state).collect();
         let mut last_read = BTreeMap::new();
         'tries: for _ in (0..TRIES).filter(|_| self.summary.is_ready) {
             let began = clock.now();
             let mut by_state: BTreeMap<String, Vec<_>> =
                 owners.iter().map(|it| ((*it).clone(), Vec::new())).collect();
-            for holding in self.holdings(dossier).await?.into_values() {
+            for holding in self.holdings(entry).await?.into_values() {
                 by_state.entry(holding.owner.state.clone()).or_default().push(holding);
             }
             let cards =

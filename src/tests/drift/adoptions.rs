@@ -17,9 +17,9 @@ const POLICY: &str = "arn:aws:iam::aws:policy/job-function/ViewOnlyAccess";
 #[track_caller]
 fn adoption(state: &[Value], code: &str, record: Value) -> String {
     let world = World::new(state, code);
-    let dossiers = finish(load_all(&world.send(&[record]).ledger, time(0))).unwrap();
+    let entries = finish(load_all(&world.send(&[record]).ledger, time(0))).unwrap();
     let find = |address: &_| locate(&&[("main.tf", code)][..], Path::new(""), address);
-    let hcl = remedy::adoption(&cases(&dossiers)[0], &find).unwrap().to_string();
+    let hcl = remedy::adoption(&cases(&entries)[0], &find).unwrap().to_string();
     assert!(hcl_edit::parser::parse_body(&hcl).is_ok(), "{hcl}");
     hcl
 }

@@ -197,7 +197,7 @@ fn a_finding_older_than_the_last_write_says_so() {
 }
 
 #[test]
-fn a_dossier_stays_small_however_busy_its_object() {
+fn a_entry_stays_small_however_busy_its_object() {
     let world = World::new(&sized("small"), "");
     let churn = |n: i64| {
         [tag(2 * n, "i-1", &format!("k{n}"), "v"), untag(2 * n + 1, "i-1", &format!("k{n}"))]

@@ -11,7 +11,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::Value;
 
-use crate::ledger::Dossier;
+use crate::ledger::LedgerEntry;
 use crate::local::memory::{MemoryLedger, MemoryShelf};
 use crate::model::Finding;
 use crate::ports::*;
@@ -183,17 +183,17 @@ impl Clock for Cloud {
 
 #[async_trait]
 impl Ledger for Cloud {
-    async fn load(&self, key: &str) -> Result<Option<(Dossier, u64)>> {
+    async fn load(&self, key: &str) -> Result<Option<(LedgerEntry, u64)>> {
         self.call("load").await?;
         self.ledger.load(key).await
     }
 
-    async fn save(&self, dossier: &Dossier, read: u64) -> Result<bool> {
+    async fn save(&self, entry: &LedgerEntry, read: u64) -> Result<bool> {
         let effect = async {
-            let old = self.ledger.load(&dossier.object.to_string()).await?;
+            let old = self.ledger.load(&entry.object.to_string()).await?;
             let before = old.map_or(0, |(old, _)| old.outbox.deliveries.len());
-            let saved = self.ledger.save(dossier, read).await?;
-            for new in dossier.outbox.deliveries.iter().skip(before).filter(|_| saved) {
+            let saved = self.ledger.save(entry, read).await?;
+            for new in entry.outbox.deliveries.iter().skip(before).filter(|_| saved) {
                 *locked(&self.posted)
                     .entry((new.sink.clone(), alert_id(&new.finding)))
                     .or_default() += 1;

@@ -20,7 +20,7 @@ use super::site::{Job, Site};
 use crate::aws::{Aws, Table};
 use crate::catalog::live::Request;
 use crate::config::sinks::Kind;
-use crate::ledger::Dossier;
+use crate::ledger::LedgerEntry;
 use crate::local::sqlite::SqliteLedger;
 use crate::model::{Finding, Holding, Object, Severity, Status};
 use crate::ports::stored::{decode, encode};
@@ -78,7 +78,7 @@ fn released_sqlite(path: &Path) -> SqliteLedger {
     SqliteLedger::open(path).unwrap()
 }
 
-async fn entries(ledger: &dyn Ledger) -> Vec<Dossier> {
+async fn entries(ledger: &dyn Ledger) -> Vec<LedgerEntry> {
     let mut entries = Vec::new();
     for key in ledger.keys(None).await.unwrap() {
         entries.push(ledger.load(&key).await.unwrap().unwrap().0);
@@ -292,7 +292,7 @@ fn upgraded_deployment() -> Site {
     locked(&site.cloud.shelf.0).clear();
     for ((group, name), body) in released_bodies() {
         let saved = if name == ENTRY {
-            finish(site.cloud.ledger.save(&Dossier::parse(body.as_bytes()).unwrap(), 0))
+            finish(site.cloud.ledger.save(&LedgerEntry::parse(body.as_bytes()).unwrap(), 0))
         } else {
             finish(site.cloud.shelf.swap(&group, &name, body, 0))
         };
