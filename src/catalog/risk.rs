@@ -4,7 +4,8 @@ use super::services::ec2::ROUTE;
 use super::services::{GROUPS, INLINE_POLICIES, MANAGED_POLICIES, USERS};
 use crate::model::Severity::{self, Critical, High, Low};
 use crate::model::{
-    Aspect, EGRESS, Fact, INGRESS, Item, Peer, Policy, SECURITY_GROUPS, Seen, Value, Widening,
+    EGRESS, INGRESS, Item, Peer, Policy, Property, PropertyPath, PropertyValue, SECURITY_GROUPS,
+    Value, Widening,
 };
 
 /// An attribute, a value of it, and how much setting that matters. `*` is any value.
@@ -58,31 +59,35 @@ const ACCESS_CALLS: [&str; 7] = [
 ];
 
 /// The severity of a fact standing as `seen`, where it is not the usual one for its kind.
-pub fn risk(fact: &Fact, expected: &Seen, seen: &Seen) -> Option<Severity> {
-    fn text(seen: &Seen) -> Option<&str> {
-        match seen {
-            Seen::Present { value: Value::Text(text), .. } => Some(text),
+pub fn risk(
+    property: &Property,
+    expected: &PropertyValue,
+    actual: &PropertyValue,
+) -> Option<Severity> {
+    fn text(actual: &PropertyValue) -> Option<&str> {
+        match actual {
+            PropertyValue::Present { value: Value::Text(text), .. } => Some(text),
             _ => None,
         }
     }
-    let (old, new) = (text(expected).unwrap_or_default(), text(seen));
-    let kind = fact.subject.kind.as_str();
-    match (&fact.aspect, seen) {
-        (_, Seen::Gone) => None,
-        (Aspect::Existence, Seen::Absent) => {
+    let (old, new) = (text(expected).unwrap_or_default(), text(actual));
+    let kind = property.subject.kind.as_str();
+    match (&property.path, actual) {
+        (_, PropertyValue::Gone) => None,
+        (PropertyPath::Existence, PropertyValue::Absent) => {
             ["kms:key", "cloudtrail:trail"].contains(&kind).then_some(Critical)
         }
-        (Aspect::Call(event), _) => {
+        (PropertyPath::Call(event), _) => {
             ACCESS_CALLS.iter().any(|it| event.contains(it)).then_some(High)
         }
-        (Aspect::Value(name), _) => setting(kind, name, old, new),
+        (PropertyPath::Value(name), _) => setting(kind, name, old, new),
         // A deny is all that stands in the way of the entries after it.
-        (Aspect::Member(set, Item::Key(_)), Seen::Absent) => match set.as_str() {
+        (PropertyPath::Member(set, Item::Key(_)), PropertyValue::Absent) => match set.as_str() {
             INGRESS | EGRESS => old.starts_with("deny").then_some(High),
             INLINE_POLICIES => policy(old, "").map(|_| High),
             _ => None,
         },
-        (Aspect::Member(set, Item::Key(key)), _) => member(set, key, old, new),
+        (PropertyPath::Member(set, Item::Key(key)), _) => member(set, key, old, new),
         _ => None,
     }
 }

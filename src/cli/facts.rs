@@ -6,7 +6,7 @@ use super::console::Console;
 use super::open;
 use crate::config::Config;
 use crate::ports::{Error, Result};
-use crate::terraform::facts::Facts;
+use crate::terraform::facts::SourceFacts;
 use crate::util::text::{counted, inert};
 
 #[derive(clap::Args)]
@@ -61,7 +61,7 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<()> {
 
 async fn publish(
     states: &[String],
-    source: Option<Facts>,
+    source: Option<SourceFacts>,
     config: &Config,
     console: &mut Console,
 ) -> Result<()> {

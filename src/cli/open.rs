@@ -19,7 +19,7 @@ use crate::policy::Triage;
 use crate::ports::{Deployment, Error, Ledger, Result, Sources, Store};
 use crate::responder::Responder;
 use crate::states::{MAX_STATE_BYTES, Reader, Watcher};
-use crate::terraform::facts::Facts;
+use crate::terraform::facts::SourceFacts;
 use crate::terraform::source;
 use crate::util::text;
 
@@ -57,7 +57,7 @@ impl Estate {
 /// fails if none can.
 pub async fn states(
     flags: &[String],
-    source: Option<Facts>,
+    source: Option<SourceFacts>,
     config: &Config,
     console: &mut Console,
 ) -> Result<Watcher> {
@@ -99,11 +99,11 @@ pub async fn stores(flags: &[String], config: &Config) -> Result<Vec<Box<dyn Sto
 /// The code that the configuration names for each state. Workspaces share a folder, read once.
 struct Configured {
     config: Config,
-    read: Mutex<BTreeMap<String, Result<Arc<Facts>>>>,
+    read: Mutex<BTreeMap<String, Result<Arc<SourceFacts>>>>,
 }
 
 impl Sources for Configured {
-    fn facts_for(&self, state: &str) -> Option<Result<Arc<Facts>>> {
+    fn facts_for(&self, state: &str) -> Option<Result<Arc<SourceFacts>>> {
         let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
         let facts = read.entry(self.config.source_for(state)?);
         let facts =
@@ -113,13 +113,13 @@ impl Sources for Configured {
 }
 
 /// The facts of a folder of code, or those in a facts file.
-pub fn source(path: &Path, console: &Console) -> Result<Facts> {
+pub fn source(path: &Path, console: &Console) -> Result<SourceFacts> {
     let is_code =
         [".tf", ".tf.json", ".tofu"].iter().any(|it| path.to_string_lossy().ends_with(it));
     if path.is_file() && is_code {
         return Err(Error::at(path.display(), "give the folder that this file is in"));
     } else if path.is_file() {
-        return Facts::parse(&read(path)?).map_err(|cause| Error::at(path.display(), cause));
+        return SourceFacts::parse(&read(path)?).map_err(|cause| Error::at(path.display(), cause));
     }
     let (facts, warnings) = source::read(&Disk, path, catalog::is_catalogued)
         .map_err(|it| Error::new(it.to_string()))?;

@@ -4,8 +4,8 @@ use super::resource::{Patient, kind};
 use super::{Problem, listed, quoted};
 use crate::drift::severity::rate;
 use crate::model::{
-    Aspect, Basis, EGRESS, Fact, Holding, Home, INGRESS, Item, MANAGED_POLICIES, Member, Reason,
-    Seen, Set, Severity, TAGS, Verdict,
+    Basis, EGRESS, Holding, Home, INGRESS, Item, MANAGED_POLICIES, Member, Property, PropertyPath,
+    PropertyValue, Reason, Set, Severity, TAGS, Verdict,
 };
 
 /// In other mirrors, AWS itself puts members that nothing declares.
@@ -95,9 +95,16 @@ pub fn orphans(patient: &Patient) -> Vec<Problem> {
 pub fn strays(patient: &Patient) -> Vec<Problem> {
     let whole = &patient.whole;
     let problem = |set: &Set, member: &Member| {
-        let fact =
-            Fact { subject: whole.name.clone(), aspect: Aspect::member(set.name, &member.item) };
-        let severity = rate(&fact, &Seen::Absent, &Seen::member(member), whole.guards_access);
+        let property = Property {
+            subject: whole.name.clone(),
+            path: PropertyPath::member(set.name, &member.item),
+        };
+        let severity = rate(
+            &property,
+            &PropertyValue::Absent,
+            &PropertyValue::member(member),
+            whole.guards_access,
+        );
         let is_sure = set.home == Home::Mirror;
         let or_inline = if is_sure { "" } else { ", or is inline beside the separate resources" };
         let outlook = match is_sure && !patient.has_exclusive(set.name) {

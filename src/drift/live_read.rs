@@ -11,7 +11,9 @@ use super::view::View;
 use crate::catalog;
 use crate::ledger::RuleIdentities;
 use crate::ledger::{LedgerEntry, Log, RuleIdentity};
-use crate::model::{Aspect, Call, Change, Item, Member, Observation, Op, Seen, Selector, Status};
+use crate::model::{
+    Call, Change, Item, Member, Observation, Op, PropertyPath, PropertyValue, Selector, Status,
+};
 
 /// The sightings that change a finding, and what they show of the rule ids that were in doubt.
 pub fn news(mut entry: LedgerEntry, sightings: &Log, context: &Context) -> (Log, RuleIdentities) {
@@ -52,12 +54,18 @@ pub fn settle(entry: &mut LedgerEntry, read: &[Op], now: Timestamp, context: &Co
     };
     let (mut single, identities) = examine(entry, &read.iter().map(sight).collect(), context);
     let tied =
-        entry.properties.values().filter(|history| history.tied).map(|history| &history.fact);
+        entry.properties.values().filter(|history| history.tied).map(|history| &history.property);
     let tied: Vec<_> = tied.collect();
     single.retain(|Observation { change: Change { subject, op, .. }, .. }| {
-        tied.iter().filter(|fact| fact.subject == *subject).any(|fact| match &fact.aspect {
-            Aspect::Member(set, item) => op.attribute() == Some(set) && op.item() == Some(item),
-            Aspect::Value(name) => matches!(op, Op::Set { attribute, .. } if attribute == name),
+        tied.iter().filter(|property| property.subject == *subject).any(|property| match &property
+            .path
+        {
+            PropertyPath::Member(set, item) => {
+                op.attribute() == Some(set) && op.item() == Some(item)
+            }
+            PropertyPath::Value(name) => {
+                matches!(op, Op::Set { attribute, .. } if attribute == name)
+            }
             _ => false,
         })
     });
@@ -84,7 +92,7 @@ fn examine(
         };
         for op in ops {
             if let (Op::Remove { set, .. }, Some(item)) = (&op, op.item()) {
-                missing.push(Aspect::member(set, item));
+                missing.push(PropertyPath::member(set, item));
             }
             single
                 .push(Observation { call: call.clone(), change: Change::new(&change.subject, op) });
@@ -105,8 +113,10 @@ fn one_by_one(
     let declared = view.declared(&whole.subject).into_iter().filter(|it| it.1.name == set);
     let mut known: BTreeMap<&Item, Option<&str>> =
         declared.map(|(.., held)| (&held.member.item, held.member.id.as_deref())).collect();
-    for history in entry.properties.values().filter(|it| it.fact.subject == whole.subject) {
-        if let (Some(item), true) = (history.fact.item(), history.fact.aspect.set() == Some(set)) {
+    for history in entry.properties.values().filter(|it| it.property.subject == whole.subject) {
+        if let (Some(item), true) =
+            (history.property.item(), history.property.path.set() == Some(set))
+        {
             let id = history.baseline.as_ref().and_then(|claim| claim.expected.id());
             let kept = known.entry(item).or_default();
             *kept = id.or(*kept);
@@ -131,15 +141,16 @@ fn one_by_one(
 
 /// A rule that a call named by an unknown id was the one declared rule that is missing for no other
 /// reason or, if none is, a stray.
-fn identify(entry: &LedgerEntry, missing: &[Aspect]) -> RuleIdentities {
-    let drifted = || entry.properties.values().filter(|history| history.seen.is_some());
-    let is_explained = |aspect: &Aspect| {
-        drifted()
-            .any(|history| history.fact.aspect == *aspect && history.seen == Some(Seen::Absent))
+fn identify(entry: &LedgerEntry, missing: &[PropertyPath]) -> RuleIdentities {
+    let drifted = || entry.properties.values().filter(|history| history.actual.is_some());
+    let is_explained = |path: &PropertyPath| {
+        drifted().any(|history| {
+            history.property.path == *path && history.actual == Some(PropertyValue::Absent)
+        })
     };
-    let doubts: Vec<_> = (drifted().map(|history| &history.fact.aspect))
-        .filter_map(|aspect| match aspect {
-            Aspect::Unidentified(id) => entry.ids.get_key_value(id),
+    let doubts: Vec<_> = (drifted().map(|history| &history.property.path))
+        .filter_map(|path| match path {
+            PropertyPath::Unidentified(id) => entry.ids.get_key_value(id),
             _ => None,
         })
         .collect();

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::view::View;
 use crate::ledger::RuleIdentity;
 use crate::ledger::{LedgerEntry, Log};
-use crate::model::{Aspect, Op, Seen};
+use crate::model::{Op, PropertyPath, PropertyValue};
 
 /// Brings the dossier's meanings up to date with the ids in `log`.
 pub fn remember(log: &Log, entry: &mut LedgerEntry, view: &View) {
@@ -31,14 +31,14 @@ pub fn remember(log: &Log, entry: &mut LedgerEntry, view: &View) {
     let declared = view.declared(&entry.object.name).into_iter();
     let held: BTreeMap<_, _> = declared
         .filter_map(|(_, set, it)| {
-            Some((it.member.id.as_deref()?, Aspect::member(set.name, &it.member.item)))
+            Some((it.member.id.as_deref()?, PropertyPath::member(set.name, &it.member.item)))
         })
         .collect();
 
     let suspects = suspects(entry, view);
     for id in named {
         let identity = match held.get(id) {
-            Some(aspect) => RuleIdentity::Known(aspect.clone()),
+            Some(path) => RuleIdentity::Known(path.clone()),
             None if added.contains(id) => continue,
             None => RuleIdentity::OneOf(suspects.clone()),
         };
@@ -47,9 +47,9 @@ pub fn remember(log: &Log, entry: &mut LedgerEntry, view: &View) {
 }
 
 /// The rules that are declared without their ids, less any drift that the state has taken on.
-fn suspects(entry: &LedgerEntry, view: &View) -> Vec<Aspect> {
-    let in_doubt = entry.baselines().find_map(|(fact, _)| match &fact.aspect {
-        Aspect::Unidentified(id) => entry.ids.get(id),
+fn suspects(entry: &LedgerEntry, view: &View) -> Vec<PropertyPath> {
+    let in_doubt = entry.baselines().find_map(|(property, _)| match &property.path {
+        PropertyPath::Unidentified(id) => entry.ids.get(id),
         _ => None,
     });
     if let Some(RuleIdentity::OneOf(earlier)) = in_doubt {
@@ -58,15 +58,16 @@ fn suspects(entry: &LedgerEntry, view: &View) -> Vec<Aspect> {
     let declared = view.declared(&entry.object.name).into_iter();
     let mut suspects: BTreeSet<_> = declared
         .filter(|(.., held)| held.member.id.is_none() && held.member.item.rule().is_some())
-        .map(|(_, set, held)| Aspect::member(set.name, &held.member.item))
+        .map(|(_, set, held)| PropertyPath::member(set.name, &held.member.item))
         .collect();
-    for (fact, claim) in
-        entry.baselines().filter(|(fact, _)| fact.item().is_some_and(|it| it.rule().is_some()))
+    for (property, claim) in entry
+        .baselines()
+        .filter(|(property, _)| property.item().is_some_and(|it| it.rule().is_some()))
     {
         match claim.expected {
-            Seen::Absent => suspects.remove(&fact.aspect),
-            Seen::Present { .. } if !claim.home.is_separate() => {
-                suspects.insert(fact.aspect.clone())
+            PropertyValue::Absent => suspects.remove(&property.path),
+            PropertyValue::Present { .. } if !claim.home.is_separate() => {
+                suspects.insert(property.path.clone())
             }
             _ => false,
         };

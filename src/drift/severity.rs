@@ -1,31 +1,38 @@
 //! How much a difference matters.
 
 use crate::catalog;
-use crate::model::{Aspect, EGRESS, Fact, Item, Rule, SECURITY_GROUPS, Seen, Severity, TAGS};
+use crate::model::{
+    EGRESS, Item, Property, PropertyPath, PropertyValue, Rule, SECURITY_GROUPS, Severity, TAGS,
+};
 
-pub fn rate(fact: &Fact, expected: &Seen, seen: &Seen, guards_access: bool) -> Severity {
-    let (set, item) = match &fact.aspect {
-        Aspect::Member(set, item) => (set.as_str(), Some(item)),
-        Aspect::Value(name) => (name.as_str(), None),
+pub fn rate(
+    property: &Property,
+    expected: &PropertyValue,
+    actual: &PropertyValue,
+    guards_access: bool,
+) -> Severity {
+    let (set, item) = match &property.path {
+        PropertyPath::Member(set, item) => (set.as_str(), Some(item)),
+        PropertyPath::Value(name) => (name.as_str(), None),
         _ => ("", None),
     };
     if set == TAGS {
         return Severity::Low;
-    } else if let Some(severity) = catalog::risk(fact, expected, seen) {
+    } else if let Some(severity) = catalog::risk(property, expected, actual) {
         return severity;
     }
     let rule = item.and_then(Item::rule);
-    match (&fact.aspect, expected, seen) {
-        (_, _, Seen::Hidden) if guards_access || set == SECURITY_GROUPS => Severity::High,
-        (_, _, Seen::Hidden | Seen::Described(_)) => Severity::Low,
-        (Aspect::Existence, _, Seen::Absent) => Severity::High,
-        (Aspect::Existence, ..) => Severity::Low,
-        (Aspect::Value(_) | Aspect::Member(_, Item::Key(_)), ..) => Severity::Medium,
-        (_, _, Seen::Absent | Seen::Gone) => Severity::Medium,
-        (_, _, Seen::Became(new)) => replaced(set, rule, new.item.rule()),
-        (_, Seen::Became(old), _) => replaced(set, old.item.rule(), rule),
-        (_, Seen::Present { .. }, _) => {
-            if seen.has_another_id_than(expected) {
+    match (&property.path, expected, actual) {
+        (_, _, PropertyValue::Hidden) if guards_access || set == SECURITY_GROUPS => Severity::High,
+        (_, _, PropertyValue::Hidden | PropertyValue::Described(_)) => Severity::Low,
+        (PropertyPath::Existence, _, PropertyValue::Absent) => Severity::High,
+        (PropertyPath::Existence, ..) => Severity::Low,
+        (PropertyPath::Value(_) | PropertyPath::Member(_, Item::Key(_)), ..) => Severity::Medium,
+        (_, _, PropertyValue::Absent | PropertyValue::Gone) => Severity::Medium,
+        (_, _, PropertyValue::Became(new)) => replaced(set, rule, new.item.rule()),
+        (_, PropertyValue::Became(old), _) => replaced(set, old.item.rule(), rule),
+        (_, PropertyValue::Present { .. }, _) => {
+            if actual.has_another_id_than(expected) {
                 Severity::Medium
             } else {
                 Severity::Low

@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::{Act, Lapse, LedgerEntry};
-use crate::model::{Aspect, Claim, Fact, Finding, Observation, Op, Seen, Style};
+use crate::model::{Claim, Finding, Observation, Op, Property, PropertyPath, PropertyValue, Style};
 
 #[derive(Clone, Copy)]
 pub struct Case<'a> {
     pub entry: &'a LedgerEntry,
     pub finding: &'a Finding,
-    pub fact: &'a Fact,
+    pub property: &'a Property,
     /// Who expects what. An unmanaged fact has none, and a resolved one may not.
     pub claim: Option<&'a Claim>,
     /// How the fact stands, while it has drifted.
-    pub seen: Option<&'a Seen>,
+    pub actual: Option<&'a PropertyValue>,
     pub style: Option<&'a Style>,
     pub journal: &'a [Act],
 }
@@ -26,9 +26,9 @@ impl LedgerEntry {
             Some(Case {
                 entry: self,
                 finding: history.finding.as_ref()?,
-                fact: &history.fact,
+                property: &history.property,
                 claim: history.baseline.as_ref(),
-                seen: history.seen.as_ref(),
+                actual: history.actual.as_ref(),
                 style: history.style.as_ref(),
                 journal: &history.journal,
             })
@@ -68,17 +68,17 @@ impl<'a> Case<'a> {
 
     fn names(&self, Observation { call, change }: &Observation) -> bool {
         let op = &change.op;
-        change.subject == self.fact.subject
-            && match &self.fact.aspect {
+        change.subject == self.property.subject
+            && match &self.property.path {
                 _ if matches!(op, Op::Delete) => true,
-                Aspect::Existence => matches!(op, Op::Create | Op::Ensure | Op::Restore),
-                Aspect::Value(name) => op.attribute() == Some(name),
-                Aspect::Member(set, item) => {
+                PropertyPath::Existence => matches!(op, Op::Create | Op::Ensure | Op::Restore),
+                PropertyPath::Value(name) => op.attribute() == Some(name),
+                PropertyPath::Member(set, item) => {
                     op.attribute() == Some(set)
                         && (op.item() == Some(item) || matches!(op, Op::Replace { .. }))
                 }
-                Aspect::Unidentified(id) => op.member_id() == Some(id),
-                Aspect::Call(event) => call.event == *event,
+                PropertyPath::Unidentified(id) => op.member_id() == Some(id),
+                PropertyPath::Call(event) => call.event == *event,
             }
     }
 }

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::RuleIdentities;
 use super::{Lapse, Outbox, PropertyHistory};
 use super::{Log, RuleIdentity};
-use crate::model::Aspect;
-use crate::model::{Change, Claim, Fact, Finding, Object};
+use crate::model::PropertyPath;
+use crate::model::{Change, Claim, Finding, Object, Property};
 use crate::util::text::json_fault;
 
 pub const FORMAT: u32 = 1;
@@ -84,10 +84,10 @@ impl LedgerEntry {
         properties.filter_map(|history| history.finding).collect()
     }
 
-    pub fn baselines(&self) -> impl Iterator<Item = (&Fact, &Claim)> {
+    pub fn baselines(&self) -> impl Iterator<Item = (&Property, &Claim)> {
         self.properties
             .values()
-            .filter_map(|history| Some((&history.fact, history.baseline.as_ref()?)))
+            .filter_map(|history| Some((&history.property, history.baseline.as_ref()?)))
     }
 
     /// Every state that has been seen to hold the object or a piece of it.
@@ -116,8 +116,8 @@ impl LedgerEntry {
     /// Whether a look at the cloud could tell more than the calls have.
     pub fn needs_live_read(&self) -> bool {
         let is_doubtful = |history: &PropertyHistory| {
-            history.seen.is_some()
-                && (history.tied || matches!(history.fact.aspect, Aspect::Unidentified(_)))
+            history.actual.is_some()
+                && (history.tied || matches!(history.property.path, PropertyPath::Unidentified(_)))
         };
         self.live_read_through < self.log.latest()
             && self.properties.values().any(|it| is_doubtful(it))

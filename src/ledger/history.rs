@@ -6,16 +6,17 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Act;
-use crate::model::{Claim, Fact, Finding, Seen, Severity, Status, Style};
+use crate::model::{Claim, Finding, Property, PropertyValue, Severity, Status, Style};
 
 /// What is remembered of one fact.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PropertyHistory {
-    pub fact: Fact,
+    #[serde(rename = "fact")]
+    pub property: Property,
     /// What was expected when the fact drifted, kept while the state may have taken on the drift.
     pub baseline: Option<Claim>,
     /// The latest call that the state has agreed with, and what it said.
-    pub agreed: Option<(String, Seen)>,
+    pub agreed: Option<(String, PropertyValue)>,
     /// Readings up to this time are spent.
     pub spent_through: Option<Timestamp>,
     pub finding: Option<Finding>,
@@ -26,8 +27,8 @@ pub struct PropertyHistory {
     #[serde(rename = "told", default, skip_serializing_if = "BTreeSet::is_empty")]
     pub notified_sinks: BTreeSet<String>,
     /// How the fact stands, while it has drifted.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub seen: Option<Seen>,
+    #[serde(rename = "seen", default, skip_serializing_if = "Option::is_none")]
+    pub actual: Option<PropertyValue>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub style: Option<Style>,
     /// Two calls in one second disagree about it.
@@ -48,9 +49,9 @@ pub enum Lapse {
 }
 
 impl PropertyHistory {
-    pub fn new(fact: Fact) -> Self {
+    pub fn new(property: Property) -> Self {
         Self {
-            fact,
+            property,
             baseline: None,
             agreed: None,
             spent_through: None,
@@ -58,7 +59,7 @@ impl PropertyHistory {
             lapse: None,
             announced: None,
             notified_sinks: BTreeSet::new(),
-            seen: None,
+            actual: None,
             style: None,
             tied: false,
             journal: Vec::new(),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Aspect;
+use crate::model::PropertyPath;
 
 /// What was declared when a call first named an id.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -12,9 +12,9 @@ use crate::model::Aspect;
 pub enum RuleIdentity {
     /// A state held this member under the id.
     #[serde(rename = "held")]
-    Known(Aspect),
+    Known(PropertyPath),
     /// No state held the id. It is a stray's, or that of one of these, declared without theirs.
-    OneOf(Vec<Aspect>),
+    OneOf(Vec<PropertyPath>),
 }
 
 pub type RuleIdentities = BTreeMap<String, RuleIdentity>;

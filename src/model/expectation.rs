@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fact, Home, Owner, Plan, Reason, Seen, Told, Verdict};
+use super::{Home, Owner, Plan, Property, PropertyValue, Reason, Told, Verdict};
 
 /// What a resource expects of a fact.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -11,7 +11,7 @@ pub struct Claim {
     /// Terraform's name for the attribute or set.
     pub argument: Option<String>,
     pub home: Home,
-    pub expected: Seen,
+    pub expected: PropertyValue,
     pub guards_access: bool,
     pub changed: Plan,
     pub removed: Plan,
@@ -19,13 +19,15 @@ pub struct Claim {
 
 impl Claim {
     /// The verdict on the fact standing as `seen`.
-    pub fn plan(&self, fact: &Fact, seen: &Seen) -> Plan {
-        let plan = match (seen, &self.home) {
-            (Seen::Absent, _) => self.removed,
-            (Seen::Present { .. }, _) if seen.has_another_id_than(&self.expected) => self.removed,
-            (Seen::Became(_) | Seen::Present { .. }, Home::Bound { ignored }) => {
+    pub fn plan(&self, property: &Property, actual: &PropertyValue) -> Plan {
+        let plan = match (actual, &self.home) {
+            (PropertyValue::Absent, _) => self.removed,
+            (PropertyValue::Present { .. }, _) if actual.has_another_id_than(&self.expected) => {
+                self.removed
+            }
+            (PropertyValue::Became(_) | PropertyValue::Present { .. }, Home::Bound { ignored }) => {
                 let covered = |field: &&str| ignored.iter().any(|it| it == field);
-                let all_covered = self.edited_fields(fact, seen).iter().all(covered);
+                let all_covered = self.edited_fields(property, actual).iter().all(covered);
                 self.changed.because(if all_covered {
                     Reason::IgnoreChanges
                 } else {
@@ -34,17 +36,21 @@ impl Claim {
             }
             _ => self.changed,
         };
-        let hidden = *seen == Seen::Hidden && plan.verdict() == Verdict::Reverts;
+        let hidden = *actual == PropertyValue::Hidden && plan.verdict() == Verdict::Reverts;
         if hidden { plan.because(Reason::HiddenValue) } else { plan }
     }
 
-    fn edited_fields<'a>(&'a self, fact: &'a Fact, seen: &'a Seen) -> Vec<&'static str> {
-        let content = |seen: &'a Seen| match seen {
-            Seen::Became(member) => Some((member.item.rule()?, &member.value)),
-            Seen::Present { value, .. } => Some((fact.item()?.rule()?, value)),
+    fn edited_fields<'a>(
+        &'a self,
+        property: &'a Property,
+        actual: &'a PropertyValue,
+    ) -> Vec<&'static str> {
+        let content = |actual: &'a PropertyValue| match actual {
+            PropertyValue::Became(member) => Some((member.item.rule()?, &member.value)),
+            PropertyValue::Present { value, .. } => Some((property.item()?.rule()?, value)),
             _ => None,
         };
-        let Some((old, new)) = content(&self.expected).zip(content(seen)) else {
+        let Some((old, new)) = content(&self.expected).zip(content(actual)) else {
             return vec!["id"];
         };
         old.0.differences(new.0).chain((old.1 != new.1).then_some("description")).collect()
@@ -67,5 +73,5 @@ pub enum Style {
 /// A claim, with what the code says of the same fact.
 pub struct Standing {
     pub claim: Claim,
-    pub code: Option<Told<Seen>>,
+    pub code: Option<Told<PropertyValue>>,
 }

@@ -2,7 +2,7 @@
 //!
 //! A CloudTrail event becomes some [`Change`]s, and a resource in a state becomes some
 //! [`Holding`]s. Both are in the same normal form, so that `"tcp"` equals `6` and the order of a
-//! policy's statements does not matter. They are compared one [`Fact`] at a time, and a difference
+//! policy's statements does not matter. They are compared one [`Property`] at a time, and a difference
 //! is a [`Finding`].
 
 mod actor;

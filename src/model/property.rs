@@ -6,15 +6,16 @@ use super::{Call, Item, Member, Name, Object, Observation, Op, Value};
 use crate::util::text::digest;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Fact {
+pub struct Property {
     /// The dossier's object, or a part of it such as an instance's volume.
     pub subject: Name,
-    pub aspect: Aspect,
+    #[serde(rename = "aspect")]
+    pub path: PropertyPath,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Aspect {
+pub enum PropertyPath {
     Existence,
     Value(String),
     Member(String, Item),
@@ -24,7 +25,7 @@ pub enum Aspect {
     Call(String),
 }
 
-impl Aspect {
+impl PropertyPath {
     pub fn member(set: &str, item: &Item) -> Self {
         Self::Member(set.into(), item.clone())
     }
@@ -34,23 +35,23 @@ impl Aspect {
     }
 }
 
-impl Fact {
+impl Property {
     /// The id of the fact's finding. Users keep these, so the recipe never changes.
     pub fn id(&self, object: &Object) -> String {
-        let (kind, name, item) = match &self.aspect {
-            Aspect::Existence => ("existence", "", None),
-            Aspect::Value(name) => ("value", name.as_str(), None),
-            Aspect::Member(set, item) => ("member", set.as_str(), Some(item)),
-            Aspect::Unidentified(id) => ("unidentified", id.as_str(), None),
-            Aspect::Call(event) => ("call", event.as_str(), None),
+        let (kind, name, item) = match &self.path {
+            PropertyPath::Existence => ("existence", "", None),
+            PropertyPath::Value(name) => ("value", name.as_str(), None),
+            PropertyPath::Member(set, item) => ("member", set.as_str(), Some(item)),
+            PropertyPath::Unidentified(id) => ("unidentified", id.as_str(), None),
+            PropertyPath::Call(event) => ("call", event.as_str(), None),
         };
         let item = item.map(|item| serde_json::json!(item).to_string()).unwrap_or_default();
         digest([&object.sibling(self.subject.clone()).to_string(), kind, name, &item])
     }
 
     pub fn item(&self) -> Option<&Item> {
-        match &self.aspect {
-            Aspect::Member(_, item) => Some(item),
+        match &self.path {
+            PropertyPath::Member(_, item) => Some(item),
             _ => None,
         }
     }
@@ -59,7 +60,7 @@ impl Fact {
 /// How a fact stands, according to a call, a state or the code.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Seen {
+pub enum PropertyValue {
     Absent,
     Present {
         value: Value,
@@ -75,7 +76,7 @@ pub enum Seen {
     Gone,
 }
 
-impl Seen {
+impl PropertyValue {
     pub fn value(value: Value) -> Self {
         Self::Present { value, id: None }
     }
@@ -113,21 +114,21 @@ impl Seen {
 
 /// What one observation says of one fact.
 #[derive(Debug, Clone)]
-pub struct Reading<'a> {
+pub struct ObservedValue<'a> {
     pub observation: &'a Observation,
-    pub seen: Seen,
+    pub actual: PropertyValue,
     /// It repeats what a reading of another fact says, and that fact's finding tells of it.
     pub echo: bool,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> ObservedValue<'a> {
     pub fn call(&self) -> &'a Call {
         &self.observation.call
     }
 
     /// Whether the call took the setting away, as against giving it a value.
     pub fn unsets(&self) -> bool {
-        matches!(self.observation.change.op, Op::Unset { .. }) && self.seen != Seen::Gone
+        matches!(self.observation.change.op, Op::Unset { .. }) && self.actual != PropertyValue::Gone
     }
 
     pub fn by_terraform(&self) -> bool {

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::Result;
 use crate::drift::index::Index;
 use crate::ledger::LedgerEntry;
-use crate::terraform::facts::Facts;
+use crate::terraform::facts::SourceFacts;
 
 /// A file or folder of states, or an S3 prefix.
 #[async_trait]
@@ -56,7 +56,7 @@ pub trait Keys: Send + Sync {
 
 /// The code of each state, where it is at hand.
 pub trait Sources: Send + Sync {
-    fn facts_for(&self, state: &str) -> Option<Result<Arc<Facts>>>;
+    fn facts_for(&self, state: &str) -> Option<Result<Arc<SourceFacts>>>;
 }
 
 /// What the states declare, whether it is all at hand or has to be looked up.

@@ -3,81 +3,93 @@
 use super::Difference;
 use crate::catalog::services;
 use crate::catalog::table::Holds;
-use crate::model::{ANOTHER_ID, Aspect, Home, Item, Reason, Seen, TAGS, Value};
+use crate::model::{ANOTHER_ID, Home, Item, PropertyPath, PropertyValue, Reason, TAGS, Value};
 use crate::terraform::address::quote;
 
 /// A longer value is a document or a block, which the finding shows already.
 const LITERAL: usize = 120;
 
 pub fn adopt(difference: &Difference) -> Option<String> {
-    let Difference { fact, set, cause, plan, .. } = difference;
+    let Difference { property, set, cause, plan, .. } = difference;
     let Some(claim) = difference.claim else {
-        return Some(format!("import {} into a watched state", fact.subject.id));
+        return Some(format!("import {} into a watched state", property.subject.id));
     };
     let (address, argument) = (&claim.owner.address, claim.argument.as_deref().unwrap_or(set));
     let literal = |value: &Value| {
         let text = value.text()?;
         let bare = text.parse::<bool>().is_ok() || text.parse::<u32>().is_ok();
-        Some(if bare && *set != TAGS && fact.item().is_none() { text.into() } else { quote(text) })
+        Some(if bare && *set != TAGS && property.item().is_none() {
+            text.into()
+        } else {
+            quote(text)
+        })
     };
     let import = |id: Option<&str>| {
         let id = id.filter(|id| *id != ANOTHER_ID).unwrap_or("the rule");
         format!("import {id} as an aws_vpc_security_group_{set}_rule")
     };
-    Some(match (&fact.aspect, &cause.seen) {
-        (_, Seen::Hidden | Seen::Gone) => return None,
-        (Aspect::Existence, _) => format!("remove {address} from the code"),
-        (Aspect::Value(_), _) if cause.unsets() && claim.home == Home::Own => {
+    Some(match (&property.path, &cause.actual) {
+        (_, PropertyValue::Hidden | PropertyValue::Gone) => return None,
+        (PropertyPath::Existence, _) => format!("remove {address} from the code"),
+        (PropertyPath::Value(_), _) if cause.unsets() && claim.home == Home::Own => {
             format!("remove {address} from the code")
         }
-        (Aspect::Value(name), _)
+        (PropertyPath::Value(name), _)
             if claim.home == Home::Mirror && plan.reason != Reason::NoSource =>
         {
             format!("declare it in an {}", separate_type(difference, name)?)
         }
-        (Aspect::Value(_), Seen::Present { value, .. }) if value.is_empty() => {
+        (PropertyPath::Value(_), PropertyValue::Present { value, .. }) if value.is_empty() => {
             format!("remove {argument} from {address}")
         }
-        (Aspect::Value(_), Seen::Present { value, .. }) => match literal(value)? {
+        (PropertyPath::Value(_), PropertyValue::Present { value, .. }) => match literal(value)? {
             words if words.len() > LITERAL || words.contains(['=', '{']) => {
                 format!("change {argument} in {address} to match")
             }
             literal => format!("set {argument} = {literal} in {address}"),
         },
-        (Aspect::Member(_, item), Seen::Absent) => match (item, &claim.home) {
+        (PropertyPath::Member(_, item), PropertyValue::Absent) => match (item, &claim.home) {
             (_, Home::Bound { .. }) | (Item::Key(_), Home::Separate | Home::Own) => {
                 format!("remove {address} from the code")
             }
             (Item::Key(key), _) => format!("remove {} from {argument} in {address}", quote(key)),
             (Item::Rule(rule), _) => format!("remove {} from {address}", rule.describe(set)),
         },
-        (Aspect::Member(_, Item::Key(key)), Seen::Present { value, .. }) => match &claim.home {
-            _ if *set != TAGS && claim.expected != Seen::Absent => {
-                format!("change {} in {address} to match", quote(key))
-            }
-            home if *set != TAGS => match separate_type(difference, set) {
-                Some(kind)
-                    if !matches!(home, Home::Attribute | Home::Inline)
-                        && plan.reason != Reason::Inline =>
-                {
-                    format!("import {} as an {kind}", quote(key))
+        (PropertyPath::Member(_, Item::Key(key)), PropertyValue::Present { value, .. }) => {
+            match &claim.home {
+                _ if *set != TAGS && claim.expected != PropertyValue::Absent => {
+                    format!("change {} in {address} to match", quote(key))
                 }
-                _ => format!("add {} to {argument} in {address}", quote(key)),
-            },
-            Home::Separate => format!("set value = {} in {address}", literal(value)?),
-            _ => format!("set {} = {} in {argument} of {address}", quote(key), literal(value)?),
-        },
-        (Aspect::Member(_, item), Seen::Present { id, value }) => match &claim.expected {
-            Seen::Absent if matches!(plan.reason, Reason::Separate | Reason::Exclusive) => {
-                import(id.as_deref())
+                home if *set != TAGS => match separate_type(difference, set) {
+                    Some(kind)
+                        if !matches!(home, Home::Attribute | Home::Inline)
+                            && plan.reason != Reason::Inline =>
+                    {
+                        format!("import {} as an {kind}", quote(key))
+                    }
+                    _ => format!("add {} to {argument} in {address}", quote(key)),
+                },
+                Home::Separate => format!("set value = {} in {address}", literal(value)?),
+                _ => format!("set {} = {} in {argument} of {address}", quote(key), literal(value)?),
             }
-            Seen::Absent => format!("add an {set} block for {} to {address}", item.describe(set)),
-            expected if cause.seen.has_another_id_than(expected) => {
-                format!("{} in place of {address}", import(id.as_deref()))
+        }
+        (PropertyPath::Member(_, item), PropertyValue::Present { id, value }) => {
+            match &claim.expected {
+                PropertyValue::Absent
+                    if matches!(plan.reason, Reason::Separate | Reason::Exclusive) =>
+                {
+                    import(id.as_deref())
+                }
+                PropertyValue::Absent => {
+                    format!("add an {set} block for {} to {address}", item.describe(set))
+                }
+                expected if cause.actual.has_another_id_than(expected) => {
+                    format!("{} in place of {address}", import(id.as_deref()))
+                }
+                _ => format!("set the rule's description = {} in {address}", literal(value)?),
             }
-            _ => format!("set the rule's description = {} in {address}", literal(value)?),
-        },
-        (_, Seen::Became(new)) => {
+        }
+        (_, PropertyValue::Became(new)) => {
             format!("change the rule in {address} to {}", new.item.describe(set))
         }
         _ => return None,
@@ -86,7 +98,7 @@ pub fn adopt(difference: &Difference) -> Option<String> {
 
 /// The type that declares one member of this set, or this setting by itself.
 fn separate_type(difference: &Difference, attribute: &str) -> Option<&'static str> {
-    let subject = &difference.fact.subject;
+    let subject = &difference.property.subject;
     let declares = |it: &Holds| {
         it.attribute() == attribute && !matches!(it, Holds::Exclusive(..) | Holds::Names(..))
     };

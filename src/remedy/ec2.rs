@@ -3,33 +3,39 @@
 use serde_json::{Value as Json, json};
 
 use super::{APPLY, Difference, command};
-use crate::model::{ANOTHER_ID, Aspect, Item, Op, Peer, Rule, SECURITY_GROUPS, Seen, TAGS, Value};
+use crate::model::{
+    ANOTHER_ID, Item, Op, Peer, PropertyPath, PropertyValue, Rule, SECURITY_GROUPS, TAGS, Value,
+};
 
-pub fn undo(difference: &Difference, expected: &Seen) -> Option<String> {
-    let subject = &difference.fact.subject;
-    match (&difference.fact.aspect, &difference.cause.seen) {
+pub fn undo(difference: &Difference, expected: &PropertyValue) -> Option<String> {
+    let subject = &difference.property.subject;
+    match (&difference.property.path, &difference.cause.actual) {
         _ if subject.service() != "ec2" => None,
-        (_, Seen::Hidden | Seen::Described(_)) => None,
-        (Aspect::Value(attribute), _)
+        (_, PropertyValue::Hidden | PropertyValue::Described(_)) => None,
+        (PropertyPath::Value(attribute), _)
             if difference.cause.call().event.starts_with("ModifyInstance")
                 || subject.id.starts_with("eni-") =>
         {
             undo_setting(difference, attribute, expected)
         }
-        (Aspect::Member(_, Item::Rule(rule)), _) => undo_rule(difference, rule, expected),
-        (Aspect::Member(set, Item::Key(key)), _) if set == TAGS => {
+        (PropertyPath::Member(_, Item::Rule(rule)), _) => undo_rule(difference, rule, expected),
+        (PropertyPath::Member(set, Item::Key(key)), _) if set == TAGS => {
             undo_tag(difference, key, expected)
         }
-        (Aspect::Member(set, Item::Key(group)), _) if set == SECURITY_GROUPS => {
+        (PropertyPath::Member(set, Item::Key(group)), _) if set == SECURITY_GROUPS => {
             undo_attachment(difference, group)
         }
         _ => None,
     }
 }
 
-fn undo_setting(difference: &Difference, attribute: &str, expected: &Seen) -> Option<String> {
-    let Seen::Present { value: Value::Text(value), .. } = expected else { return None };
-    let id = &difference.fact.subject.id;
+fn undo_setting(
+    difference: &Difference,
+    attribute: &str,
+    expected: &PropertyValue,
+) -> Option<String> {
+    let PropertyValue::Present { value: Value::Text(value), .. } = expected else { return None };
+    let id = &difference.property.subject.id;
     let flag = attribute.rsplit('.').next()?.replace('_', "-");
     let (set, unset, wrapped) =
         (format!("--{flag}"), format!("--no-{flag}"), json!({"Value": value}).to_string());
@@ -69,9 +75,9 @@ fn undo_attachment(difference: &Difference, group: &str) -> Option<String> {
     (!groups.is_empty()).then(|| modify(difference, &arguments))
 }
 
-fn undo_tag(difference: &Difference, key: &str, expected: &Seen) -> Option<String> {
+fn undo_tag(difference: &Difference, key: &str, expected: &PropertyValue) -> Option<String> {
     let (verb, tag) = match expected {
-        Seen::Present { value, .. } => {
+        PropertyValue::Present { value, .. } => {
             ("create-tags", json!([{"Key": key, "Value": value.text()?}]))
         }
         _ => ("delete-tags", json!([{"Key": key}])),
@@ -79,15 +85,16 @@ fn undo_tag(difference: &Difference, key: &str, expected: &Seen) -> Option<Strin
     Some(aws(
         difference,
         verb,
-        &["--resources", &difference.fact.subject.id, "--tags", &tag.to_string()],
+        &["--resources", &difference.property.subject.id, "--tags", &tag.to_string()],
     ))
 }
 
-fn undo_rule(difference: &Difference, rule: &Rule, expected: &Seen) -> Option<String> {
-    let Difference { set, cause, fact, .. } = difference;
+fn undo_rule(difference: &Difference, rule: &Rule, expected: &PropertyValue) -> Option<String> {
+    let Difference { set, cause, property, .. } = difference;
     let on_group = |verb: &str, option, value: &str| {
-        let group = if fact.subject.id.starts_with("sg-") { "--group-id" } else { "--group-name" };
-        Some(aws(difference, verb, &[group, &fact.subject.id, option, value]))
+        let group =
+            if property.subject.id.starts_with("sg-") { "--group-id" } else { "--group-name" };
+        Some(aws(difference, verb, &[group, &property.subject.id, option, value]))
     };
     let by_content = |verb: &str, description: &str| {
         on_group(
@@ -96,25 +103,29 @@ fn undo_rule(difference: &Difference, rule: &Rule, expected: &Seen) -> Option<St
             &permission(rule, description)?.to_string(),
         )
     };
-    let revoke = || match cause.seen.id().filter(|id| *id != ANOTHER_ID) {
+    let revoke = || match cause.actual.id().filter(|id| *id != ANOTHER_ID) {
         Some(id) => {
             on_group(&format!("revoke-security-group-{set}"), "--security-group-rule-ids", id)
         }
         None => by_content("revoke-security-group", ""),
     };
-    match (expected, &cause.seen) {
-        (Seen::Absent, _) => revoke(),
+    match (expected, &cause.actual) {
+        (PropertyValue::Absent, _) => revoke(),
         // A copy made by hand would have another id, which Terraform would not know.
-        (Seen::Present { id: Some(_), .. }, Seen::Absent) => None,
-        (Seen::Present { id: Some(id), value }, seen) if seen.id().is_none_or(|it| it == id) => {
+        (PropertyValue::Present { id: Some(_), .. }, PropertyValue::Absent) => None,
+        (PropertyValue::Present { id: Some(id), value }, actual)
+            if actual.id().is_none_or(|it| it == id) =>
+        {
             let update = json!([{"SecurityGroupRuleId": id, "SecurityGroupRule": flat(rule, value.text()?)?}]);
             on_group("modify-security-group-rules", "--security-group-rules", &update.to_string())
         }
-        (Seen::Present { id: Some(_), .. }, _) => Some(format!("{} && {APPLY}", revoke()?)),
-        (Seen::Present { value, .. }, Seen::Absent) => {
+        (PropertyValue::Present { id: Some(_), .. }, _) => {
+            Some(format!("{} && {APPLY}", revoke()?))
+        }
+        (PropertyValue::Present { value, .. }, PropertyValue::Absent) => {
             by_content("authorize-security-group", value.text()?)
         }
-        (Seen::Present { value, .. }, _) => {
+        (PropertyValue::Present { value, .. }, _) => {
             by_content("update-security-group-rule-descriptions", value.text()?)
         }
         _ => None,
@@ -163,7 +174,7 @@ fn described(mut object: Json, description: &str) -> Json {
 }
 
 fn modify(difference: &Difference, arguments: &[&str]) -> String {
-    let id = difference.fact.subject.id.as_str();
+    let id = difference.property.subject.id.as_str();
     let kind = if id.starts_with("eni-") { "network-interface" } else { "instance" };
     aws(
         difference,

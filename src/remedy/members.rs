@@ -4,7 +4,7 @@
 use super::{Difference, command, is_inert, spelled};
 use crate::catalog::services::ec2::ROUTE;
 use crate::catalog::services::{GROUPS, INLINE_POLICIES, MANAGED_POLICIES, USERS};
-use crate::model::{Aspect, EGRESS, INGRESS, Item, Seen, Value};
+use crate::model::{EGRESS, INGRESS, Item, PropertyPath, PropertyValue, Value};
 
 /// How a route's target begins, and the flag that takes it.
 const TARGETS: [(&str, &str); 7] = [
@@ -17,18 +17,20 @@ const TARGETS: [(&str, &str); 7] = [
     ("eigw-", "--egress-only-internet-gateway-id"),
 ];
 
-pub fn undo(difference: &Difference, expected: &Seen) -> Option<String> {
-    let subject = &difference.fact.subject;
+pub fn undo(difference: &Difference, expected: &PropertyValue) -> Option<String> {
+    let subject = &difference.property.subject;
     let (id, noun) = (subject.id.as_str(), subject.noun());
     let run = |verb: &str, arguments: &[&str]| Some(command(difference, verb, arguments));
-    let Aspect::Member(set, Item::Key(key)) = &difference.fact.aspect else { return None };
-    let (set, key, is_there) = (set.as_str(), key.as_str(), difference.cause.seen != Seen::Absent);
-    let declared = match (expected, &difference.cause.seen) {
+    let PropertyPath::Member(set, Item::Key(key)) = &difference.property.path else { return None };
+    let (set, key, is_there) =
+        (set.as_str(), key.as_str(), difference.cause.actual != PropertyValue::Absent);
+    let declared = match (expected, &difference.cause.actual) {
         _ if !is_inert(id) || !is_inert(key) => return None,
-        (Seen::Absent, Seen::Present { .. }) => None,
-        (Seen::Present { value: Value::Text(value), .. }, Seen::Present { .. } | Seen::Absent) => {
-            Some(Some(value.as_str()).filter(|it| is_inert(it))?)
-        }
+        (PropertyValue::Absent, PropertyValue::Present { .. }) => None,
+        (
+            PropertyValue::Present { value: Value::Text(value), .. },
+            PropertyValue::Present { .. } | PropertyValue::Absent,
+        ) => Some(Some(value.as_str()).filter(|it| is_inert(it))?),
         _ => return None,
     };
     let principal = format!("--{noun}-name");

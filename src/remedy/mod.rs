@@ -10,7 +10,7 @@ mod warnings;
 pub use self::adopt::adopt;
 pub use self::hcl::adoption;
 pub use self::warnings::undo_warnings;
-use crate::model::{Claim, Fact, Object, Plan, Policy, Reading, Seen, Verdict};
+use crate::model::{Claim, Object, ObservedValue, Plan, Policy, Property, PropertyValue, Verdict};
 
 /// The undo for what only Terraform can put back.
 pub const APPLY: &str = "terraform apply";
@@ -18,18 +18,18 @@ pub const APPLY: &str = "terraform apply";
 /// A drifted fact, with all that its remedies are worked out from.
 pub struct Difference<'a> {
     pub object: &'a Object,
-    pub fact: &'a Fact,
+    pub property: &'a Property,
     /// The set, where the fact is a member of one.
     pub set: &'a str,
     pub claim: Option<&'a Claim>,
-    pub cause: &'a Reading<'a>,
+    pub cause: &'a ObservedValue<'a>,
     pub plan: Plan,
     /// The declared value of another of the subject's attributes.
     pub declared: &'a dyn Fn(&str) -> Option<String>,
 }
 
 pub fn undo(difference: &Difference) -> Option<String> {
-    let expected = difference.claim.map_or(&Seen::Absent, |claim| &claim.expected);
+    let expected = difference.claim.map_or(&PropertyValue::Absent, |claim| &claim.expected);
     let command = [members::undo, settings::undo, ec2::undo]
         .iter()
         .find_map(|undo| undo(difference, expected));

@@ -6,7 +6,7 @@
 use serde_json::json;
 
 use super::{Difference, command, is_inert, spelled};
-use crate::model::{Aspect, Seen, Value};
+use crate::model::{PropertyPath, PropertyValue, Value};
 
 /// The kind of object, or the prefix of an EC2 id; its attributes, each with the API's name where
 /// that differs; the declared values that the command is for; and the command. The first match counts.
@@ -81,10 +81,10 @@ const WAYS: &[Way] = &[
     Way("vpce", "policy=policy-document", ANY, "ec2 modify-vpc-endpoint --vpc-endpoint-id <id> <option>"),
 ];
 
-pub fn undo(difference: &Difference, expected: &Seen) -> Option<String> {
-    let kind = difference.fact.subject.kind_or_prefix()?;
-    let (Aspect::Value(attribute), Seen::Present { value: Value::Text(value), .. }) =
-        (&difference.fact.aspect, expected)
+pub fn undo(difference: &Difference, expected: &PropertyValue) -> Option<String> {
+    let kind = difference.property.subject.kind_or_prefix()?;
+    let (PropertyPath::Value(attribute), PropertyValue::Present { value: Value::Text(value), .. }) =
+        (&difference.property.path, expected)
     else {
         return None;
     };
@@ -117,7 +117,8 @@ pub fn undo(difference: &Difference, expected: &Seen) -> Option<String> {
 
 /// A key that waits to be deleted can be had back. An apply would make another, which decrypts nothing.
 pub fn restore(difference: &Difference) -> Option<String> {
-    let (Aspect::Existence, Seen::Absent) = (&difference.fact.aspect, &difference.cause.seen)
+    let (PropertyPath::Existence, PropertyValue::Absent) =
+        (&difference.property.path, &difference.cause.actual)
     else {
         return None;
     };
@@ -135,7 +136,7 @@ fn fill(
     template: &str,
     other: impl Fn(&str) -> Option<String>,
 ) -> Option<String> {
-    let id = Some(difference.fact.subject.id.as_str()).filter(|id| is_inert(id))?;
+    let id = Some(difference.property.subject.id.as_str()).filter(|id| is_inert(id))?;
     let (parent, own) = id.rsplit_once('/').unwrap_or(("default", id));
     let known = |part: &String| (!part.is_empty() && is_inert(part)).then(|| part.clone());
     let (account, region) = (known(&difference.object.account), known(&difference.object.region));

@@ -89,7 +89,7 @@ impl Responder<'_> {
 /// A rule that a person's own call added to a managed group, and whose alert has yet to go out.
 fn is_new_exposure(case: &Case) -> bool {
     let Case { finding, entry, .. } = case;
-    let rule = case.fact.item().and_then(Item::rule);
+    let rule = case.property.item().and_then(Item::rule);
     // A principal that is not listed may still be running Terraform.
     let by_terraform = finding.actor.tool.as_ref().is_some_and(|it| it.starts_with("Terraform"));
     (finding.kind, finding.status) == (Kind::Added, Status::Open)

@@ -80,7 +80,7 @@ impl<'a> Responder<'a> {
         Self { policies: policies.map(|policies| policies as _), ..self }
     }
 
-    pub fn reading(self, cloud: Option<&'a dyn Cloud>) -> Self {
+    pub fn with_live_reads(self, cloud: Option<&'a dyn Cloud>) -> Self {
         Self { cloud, ..self }
     }
 

@@ -3,7 +3,7 @@
 use super::live::survey;
 use crate::catalog::live::Request;
 use crate::ledger::Case;
-use crate::model::{ANOTHER_ID, Aspect, Item, Member, Object, Op, Seen};
+use crate::model::{ANOTHER_ID, Item, Member, Object, Op, PropertyPath, PropertyValue};
 use crate::ports::{Cloud, Error, Result};
 
 pub struct Undo<'a> {
@@ -11,18 +11,18 @@ pub struct Undo<'a> {
     request: Request,
     set: &'a str,
     item: &'a Item,
-    seen: &'a Seen,
+    actual: &'a PropertyValue,
 }
 
 impl<'a> Undo<'a> {
     /// There is none but for a rule, an EC2 tag or an attached policy.
     pub fn of(case: &Case<'a>) -> Option<Self> {
-        let Aspect::Member(set, item) = &case.fact.aspect else { return None };
-        let object = case.entry.object.sibling(case.fact.subject.clone());
+        let PropertyPath::Member(set, item) = &case.property.path else { return None };
+        let object = case.entry.object.sibling(case.property.subject.clone());
         let request = Request::of_undo(case.finding.undo.as_ref()?)?;
         // A group that is known only by its name cannot be read.
         let is_readable = object.name.kind != "ec2:group-name";
-        is_readable.then_some(Self { object, request, set, item, seen: case.seen? })
+        is_readable.then_some(Self { object, request, set, item, actual: case.actual? })
     }
 
     /// Whether the cloud is still as the finding says.
@@ -41,13 +41,13 @@ impl<'a> Undo<'a> {
 
     fn stands_in(&self, members: &[Member]) -> bool {
         let live = members.iter().find(|member| member.item == *self.item);
-        match self.seen {
-            Seen::Absent => live.is_none(),
-            Seen::Became(edited) => members.contains(edited),
-            Seen::Present { value, id } if id.as_deref() == Some(ANOTHER_ID) => {
+        match self.actual {
+            PropertyValue::Absent => live.is_none(),
+            PropertyValue::Became(edited) => members.contains(edited),
+            PropertyValue::Present { value, id } if id.as_deref() == Some(ANOTHER_ID) => {
                 live.is_some_and(|member| member.value == *value)
             }
-            seen => live.is_some_and(|member| Seen::member(member).agrees(seen)),
+            actual => live.is_some_and(|member| PropertyValue::member(member).agrees(actual)),
         }
     }
 }

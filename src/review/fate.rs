@@ -4,7 +4,7 @@ use super::opinion::{Opinion, Sought};
 use super::stack::Stack;
 use super::why::{Fate, Why};
 use crate::ledger::Case;
-use crate::model::{Aspect, Holding, Kind, Role, Seen, Verdict};
+use crate::model::{Holding, Kind, PropertyPath, PropertyValue, Role, Verdict};
 use crate::terraform::plan::{Action, Change, Scope};
 
 /// One finding, and what the stack holds of its subject.
@@ -21,17 +21,17 @@ pub(super) struct Trial<'a> {
 impl Stack<'_> {
     /// Nothing, if the finding is about some other stack.
     pub fn fate(&self, case: &Case) -> Option<Why> {
-        let subject = case.entry.object.sibling(case.fact.subject.clone());
+        let subject = case.entry.object.sibling(case.property.subject.clone());
         let [stored, before, after] = [&self.stored, &self.before, &self.after]
             .map(|index| index.holdings_of(&subject).collect());
         let is_ours = self.is_the_owner(case, &subject);
         let trial = Trial { stack: self, case, stored, before, after, is_ours };
-        let seen = case.seen.unwrap_or(&Seen::Hidden);
-        let sought = Sought::new(case.fact, seen, &self.plan.secrets);
+        let actual = case.actual.unwrap_or(&PropertyValue::Hidden);
+        let sought = Sought::new(case.property, actual, &self.plan.secrets);
         let why = match &sought {
             _ if !trial.concerns_the_stack(sought.as_ref()) => return None,
             _ if self.plan.scope == Scope::RefreshOnly => Why::RefreshOnly,
-            _ if case.fact.aspect == Aspect::Existence => trial.existence(seen),
+            _ if case.property.path == PropertyPath::Existence => trial.existence(actual),
             Some(sought) => trial.value(sought),
             None => trial.hidden(),
         };
@@ -42,10 +42,10 @@ impl Stack<'_> {
 impl<'a> Trial<'a> {
     /// Having a rule in another stack's group does not make that group's tags this stack's matter.
     fn concerns_the_stack(&self, sought: Option<&Sought>) -> bool {
-        let concerns = |it: &&Holding| match (&self.case.fact.aspect, sought) {
+        let concerns = |it: &&Holding| match (&self.case.property.path, sought) {
             _ if it.role != Role::Piece => true,
-            (Aspect::Existence, _) => true,
-            (Aspect::Value(name), _) => it.declares(name),
+            (PropertyPath::Existence, _) => true,
+            (PropertyPath::Value(name), _) => it.declares(name),
             (_, Some(sought)) => it.sets.iter().any(|set| sought.is_about(set)),
             (_, None) => false,
         };
@@ -56,7 +56,7 @@ impl<'a> Trial<'a> {
     }
 
     fn is_created_by_name(&self) -> bool {
-        let subject = &self.case.fact.subject;
+        let subject = &self.case.property.subject;
         let object = &self.case.entry.object;
         let is_near = |it: &Holding| it.account.is_some() && it.is_in_scope_of(object);
         self.owners_change().is_some_and(|Change { change, .. }| {
@@ -73,11 +73,11 @@ impl<'a> Trial<'a> {
         self.stack.changes.get(&self.case.claim?.owner.address).copied()
     }
 
-    fn existence(&self, seen: &Seen) -> Why {
+    fn existence(&self, actual: &PropertyValue) -> Why {
         let whole = |all: &[&'a Holding]| all.iter().find(|it| it.role == Role::Whole).copied();
         let change = |holding: Option<&Holding>| self.stack.change(holding?);
         let (before, after) = (whole(&self.before), whole(&self.after));
-        if *seen != Seen::Absent {
+        if *actual != PropertyValue::Absent {
             return match change(before) {
                 Some(change) if change.imports() => Why::Imported,
                 Some(_) => self.ending().unwrap_or(Why::Asked),

@@ -1,6 +1,8 @@
 //! Looking for a drift among the holdings of one moment.
 
-use crate::model::{Aspect, Fact, Holding, Home, Item, Member, Peer, Plan, Seen, Set, Value};
+use crate::model::{
+    Holding, Home, Item, Member, Peer, Plan, Property, PropertyPath, PropertyValue, Set, Value,
+};
 use crate::terraform::plan::{Secrets, UNKNOWN};
 
 /// A drifted fact whose value is known.
@@ -26,19 +28,25 @@ pub struct Opinion<'a> {
 }
 
 impl<'a> Sought<'a> {
-    pub fn new(fact: &'a Fact, seen: &'a Seen, secrets: &'a Secrets) -> Option<Self> {
-        let (item, value) = match seen {
-            Seen::Became(member) => (Some(&member.item), Some(&member.value)),
-            Seen::Present { value, .. } | Seen::Described(value) => (fact.item(), Some(value)),
-            Seen::Absent => (fact.item(), None),
-            Seen::Hidden | Seen::Gone => return None,
+    pub fn new(
+        property: &'a Property,
+        actual: &'a PropertyValue,
+        secrets: &'a Secrets,
+    ) -> Option<Self> {
+        let (item, value) = match actual {
+            PropertyValue::Became(member) => (Some(&member.item), Some(&member.value)),
+            PropertyValue::Present { value, .. } | PropertyValue::Described(value) => {
+                (property.item(), Some(value))
+            }
+            PropertyValue::Absent => (property.item(), None),
+            PropertyValue::Hidden | PropertyValue::Gone => return None,
         };
-        let attribute = match &fact.aspect {
-            Aspect::Value(name) | Aspect::Member(name, _) => Some(name.as_str()),
-            Aspect::Unidentified(_) if item.is_some() => None,
+        let attribute = match &property.path {
+            PropertyPath::Value(name) | PropertyPath::Member(name, _) => Some(name.as_str()),
+            PropertyPath::Unidentified(_) if item.is_some() => None,
             _ => return None,
         };
-        Some(Self { attribute, item, id: seen.id(), value, secrets })
+        Some(Self { attribute, item, id: actual.id(), value, secrets })
     }
 
     /// The ledger's digests are salted with a lineage, which no plan has.

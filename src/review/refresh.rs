@@ -5,7 +5,7 @@ use super::refreshed::WITNESS;
 use super::stack::{Stack, holdings};
 use crate::catalog::is_catalogued;
 use crate::model::{
-    Aspect, EGRESS, Holding, Home, INGRESS, Item, Member, Object, Op, Role, Selector, Set,
+    EGRESS, Holding, Home, INGRESS, Item, Member, Object, Op, PropertyPath, Role, Selector, Set,
 };
 use crate::terraform::plan::{self, Action};
 
@@ -23,7 +23,11 @@ impl Stack<'_> {
         gained
     }
 
-    pub(super) fn differences(&self, old: &Holding, drift: &plan::Change) -> Vec<(Aspect, Op)> {
+    pub(super) fn differences(
+        &self,
+        old: &Holding,
+        drift: &plan::Change,
+    ) -> Vec<(PropertyPath, Op)> {
         let object = old.object();
         let new = self
             .before
@@ -32,7 +36,7 @@ impl Stack<'_> {
         if new.is_none() && old.role != Role::Piece {
             // A rule or a volume is told of by its parent.
             let is_deleted = drift.does(Action::Delete) && old.parent.is_none();
-            return Vec::from_iter(is_deleted.then_some((Aspect::Existence, Op::Delete)));
+            return Vec::from_iter(is_deleted.then_some((PropertyPath::Existence, Op::Delete)));
         }
         // The parent's attributes only mirror what its pieces declare.
         let pieces =
@@ -45,7 +49,7 @@ impl Stack<'_> {
             found.extend(members(set, now));
             found.extend(now.into_iter().flat_map(|now| self.named(&object, set, now)));
         }
-        found.retain(|(aspect, _)| !pieces.iter().any(|piece| declares(piece, aspect)));
+        found.retain(|(path, _)| !pieces.iter().any(|piece| declares(piece, path)));
 
         let is_undone = |name: &str| {
             let change = self.change(old).filter(|it| it.differences().contains(name));
@@ -59,14 +63,14 @@ impl Stack<'_> {
         };
         let others = drift.differences().into_iter().any(|it| !is_compared(it) && is_undone(it));
         if others && old.role == Role::Whole {
-            found.push((Aspect::Call(WITNESS.into()), Op::Touch { attribute: None }));
+            found.push((PropertyPath::Call(WITNESS.into()), Op::Touch { attribute: None }));
         }
         found
     }
 
     /// The members that only an exclusive resource's list of names tells of. A rule's id says
     /// nothing of the rule.
-    fn named(&self, object: &Object, old: &Set, new: &Set) -> Vec<(Aspect, Op)> {
+    fn named(&self, object: &Object, old: &Set, new: &Set) -> Vec<(PropertyPath, Op)> {
         let (Home::Exclusive { ids: was }, Home::Exclusive { ids: is }) = (&old.home, &new.home)
         else {
             return Vec::new();
@@ -80,13 +84,16 @@ impl Stack<'_> {
         let members = names.map(|name| Member::keyed(name, "")).filter(|it| !is_held(it));
         members
             .map(|member| {
-                (Aspect::member(old.name, &member.item), Op::Add { set: old.name.into(), member })
+                (
+                    PropertyPath::member(old.name, &member.item),
+                    Op::Add { set: old.name.into(), member },
+                )
             })
             .collect()
     }
 }
 
-fn settings(old: &Holding, new: Option<&Holding>, drift: &plan::Change) -> Vec<(Aspect, Op)> {
+fn settings(old: &Holding, new: Option<&Holding>, drift: &plan::Change) -> Vec<(PropertyPath, Op)> {
     let changed = drift.differences();
     let settings = old.settings.iter().filter_map(|setting| {
         let attribute = setting.attribute.to_owned();
@@ -98,19 +105,19 @@ fn settings(old: &Holding, new: Option<&Holding>, drift: &plan::Change) -> Vec<(
             Some(value) if value == setting.value => return None,
             Some(Some(value)) => Op::Set { attribute, value },
         };
-        Some((Aspect::Value(setting.attribute.into()), op))
+        Some((PropertyPath::Value(setting.attribute.into()), op))
     });
     settings.collect()
 }
 
-fn members(old: &Set, new: Option<&Set>) -> Vec<(Aspect, Op)> {
+fn members(old: &Set, new: Option<&Set>) -> Vec<(PropertyPath, Op)> {
     let all = |set: &Set| set.members.iter().map(|held| held.member.clone()).collect::<Vec<_>>();
     let (was, is) = (all(old), new.map(all).unwrap_or_default());
-    let aspect = |member: &Member| Aspect::member(old.name, &member.item);
+    let path = |member: &Member| PropertyPath::member(old.name, &member.item);
     if let (Home::Bound { .. }, [was], [is @ Member { id: Some(id), .. }]) =
         (&old.home, &was[..], &is[..])
     {
-        let edit = (aspect(was), Op::Edit { id: id.clone(), member: is.clone() });
+        let edit = (path(was), Op::Edit { id: id.clone(), member: is.clone() });
         return Vec::from_iter((was != is).then_some(edit));
     } else if new.is_none() && !old.home.is_separate() {
         return Vec::new();
@@ -119,19 +126,19 @@ fn members(old: &Set, new: Option<&Set>) -> Vec<(Aspect, Op)> {
         .iter()
         .filter(|it| !was.iter().any(|old| (&old.item, &old.value) == (&it.item, &it.value)));
     let removed = was.iter().filter(|it| is.iter().all(|new| new.item != it.item));
-    let added = added.map(|it| (aspect(it), Op::Add { set: old.name.into(), member: it.clone() }));
-    let removed = removed.map(|it| (aspect(it), Selector::of(it.item.clone()).removal(old.name)));
+    let added = added.map(|it| (path(it), Op::Add { set: old.name.into(), member: it.clone() }));
+    let removed = removed.map(|it| (path(it), Selector::of(it.item.clone()).removal(old.name)));
     added.chain(removed).collect()
 }
 
-pub(super) fn touch(attribute: &str) -> (Aspect, Op) {
-    (Aspect::Value(attribute.into()), Op::Touch { attribute: Some(attribute.into()) })
+pub(super) fn touch(attribute: &str) -> (PropertyPath, Op) {
+    (PropertyPath::Value(attribute.into()), Op::Touch { attribute: Some(attribute.into()) })
 }
 
-fn declares(piece: &Holding, aspect: &Aspect) -> bool {
-    match aspect {
-        Aspect::Value(name) => piece.declares(name),
-        Aspect::Member(name, item) => piece
+fn declares(piece: &Holding, path: &PropertyPath) -> bool {
+    match path {
+        PropertyPath::Value(name) => piece.declares(name),
+        PropertyPath::Member(name, item) => piece
             .sets
             .iter()
             .any(|set| set.name == name && set.home.is_separate() && holds(set, item)),

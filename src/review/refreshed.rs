@@ -8,7 +8,8 @@ use super::why::{Fate, Why};
 use crate::drift::index::Index;
 use crate::ledger::{Case, LedgerEntry};
 use crate::model::{
-    Aspect, Change, Fact, Holding, Kind, Object, Op, Seen, Severity, Status, Verdict,
+    Change, Holding, Kind, Object, Op, Property, PropertyPath, PropertyValue, Severity, Status,
+    Verdict,
 };
 use crate::terraform::plan;
 
@@ -16,7 +17,7 @@ pub const WITNESS: &str = "terraform plan";
 
 pub struct Sighting {
     /// The fact that a finding would be about.
-    pub fact: Fact,
+    pub property: Property,
     pub change: Change,
 }
 
@@ -45,14 +46,14 @@ impl Stack<'_> {
             if known.iter().any(is_told) {
                 continue;
             }
-            for (aspect, op) in self.differences(old, drift) {
-                let (aspect, op) = self.without_secrets(aspect, op);
-                if known.iter().any(|it| it.fact.subject == old.name && tells_of(it, &aspect)) {
+            for (path, op) in self.differences(old, drift) {
+                let (path, op) = self.without_secrets(path, op);
+                if known.iter().any(|it| it.property.subject == old.name && tells_of(it, &path)) {
                     continue;
                 }
                 for (object, change) in states.route(&scope, &Change::new(&old.name, op)) {
-                    let fact = Fact { subject: change.subject.clone(), aspect: aspect.clone() };
-                    sightings.entry(object).or_default().push(Sighting { fact, change });
+                    let property = Property { subject: change.subject.clone(), path: path.clone() };
+                    sightings.entry(object).or_default().push(Sighting { property, change });
                 }
             }
         }
@@ -63,7 +64,7 @@ impl Stack<'_> {
     /// the code ignores or has adopted, and values that AWS computes.
     pub fn is_drift(&self, case: &Case, why: Why) -> bool {
         let finding = case.finding;
-        let is_member = case.fact.item().is_some();
+        let is_member = case.property.item().is_some();
         match why {
             _ if finding.kind == Kind::Unmanaged || why.fate() == Fate::Adopted => false,
             _ if finding.severity >= Severity::High => true,
@@ -80,28 +81,28 @@ impl Stack<'_> {
     }
 
     /// No state may mark a secret that shows here, so only the fact of the change is kept.
-    fn without_secrets(&self, aspect: Aspect, mut op: Op) -> (Aspect, Op) {
+    fn without_secrets(&self, path: PropertyPath, mut op: Op) -> (PropertyPath, Op) {
         let shows = |text: &str| self.plan.secrets.shows_in(text);
         let is_secret = op.contents_mut().into_iter().any(|(item, value)| {
             item.is_some_and(|it| shows(&it.describe("")))
                 || value.is_some_and(|it| shows(&it.to_string()))
         });
-        match &aspect {
-            Aspect::Value(name) | Aspect::Member(name, _) if is_secret => touch(name),
-            _ => (aspect, op),
+        match &path {
+            PropertyPath::Value(name) | PropertyPath::Member(name, _) if is_secret => touch(name),
+            _ => (path, op),
         }
     }
 }
 
 /// Whether a finding may be about the same edit. One that names who made it is worth more.
-fn tells_of(case: &Case, aspect: &Aspect) -> bool {
-    match (&case.fact.aspect, aspect) {
-        (_, Aspect::Member(_, item)) if matches!(case.seen, Some(Seen::Became(it)) if it.item == *item) => {
+fn tells_of(case: &Case, path: &PropertyPath) -> bool {
+    match (&case.property.path, path) {
+        (_, PropertyPath::Member(_, item)) if matches!(case.actual, Some(PropertyValue::Became(it)) if it.item == *item) => {
             true
         }
-        (Aspect::Member(set, _), Aspect::Value(name)) => set == name,
-        (Aspect::Call(_), Aspect::Call(_)) => true,
-        (known, _) => known == aspect,
+        (PropertyPath::Member(set, _), PropertyPath::Value(name)) => set == name,
+        (PropertyPath::Call(_), PropertyPath::Call(_)) => true,
+        (known, _) => known == path,
     }
 }
 

@@ -5,7 +5,7 @@ use super::stack::Stack;
 use super::why::{Fate, Why};
 use crate::catalog::is_catalogued;
 use crate::ledger::{Case, Deed};
-use crate::model::{Aspect, Holding, Kind, Status, Verdict};
+use crate::model::{Holding, Kind, PropertyPath, Status, Verdict};
 use crate::terraform::plan::{Action, Scope};
 
 impl Stack<'_> {
@@ -55,7 +55,10 @@ impl Trial<'_> {
 
     fn hidden_in(&self, holding: &Holding) -> Why {
         let Some(change) = self.stack.change(holding) else { return Why::Unplanned };
-        let is_named = matches!(self.case.fact.aspect, Aspect::Value(_) | Aspect::Unidentified(_));
+        let is_named = matches!(
+            self.case.property.path,
+            PropertyPath::Value(_) | PropertyPath::Unidentified(_)
+        );
         let argument = self.case.claim.and_then(|it| it.argument.as_deref()?.split('.').next());
         // What is compared by value has findings of its own.
         let may_be_it = |name: &&str| match argument.filter(|_| is_named) {

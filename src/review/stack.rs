@@ -10,7 +10,7 @@ use crate::drift::index::Index;
 use crate::ledger::{Case, LedgerEntry};
 use crate::model::{Holding, Object, Role};
 use crate::terraform::address::Address;
-use crate::terraform::facts::Facts;
+use crate::terraform::facts::SourceFacts;
 use crate::terraform::plan::{Action, Change, Plan};
 use crate::terraform::state::{Resource, State};
 
@@ -24,7 +24,7 @@ pub struct Stack<'a> {
     pub(super) changes: BTreeMap<String, &'a Change>,
     pub(super) drift: BTreeMap<String, &'a Change>,
     pub(super) values: Picture<'a>,
-    pub(super) source: Option<Arc<Facts>>,
+    pub(super) source: Option<Arc<SourceFacts>>,
     /// The lineages that this stack is known by, which its plan does not tell.
     lineages: BTreeSet<String>,
 }
@@ -36,7 +36,7 @@ impl<'a> Stack<'a> {
     /// `states` are the watched ones. If this stack's is among them, so may be its source facts.
     pub fn new(
         plan: &'a Plan,
-        source: Option<Arc<Facts>>,
+        source: Option<Arc<SourceFacts>>,
         states: Option<&Index>,
         entries: &[LedgerEntry],
     ) -> Self {

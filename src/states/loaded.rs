@@ -10,7 +10,7 @@ use crate::catalog::{Declared, Stock, declare_around};
 use crate::drift::index::Index;
 use crate::model::Name;
 use crate::ports::{Error, Result, Store};
-use crate::terraform::facts::{self, Facts};
+use crate::terraform::facts::{self, SourceFacts};
 use crate::util::text::to_utf8;
 use crate::util::threads::{cores, spread};
 
@@ -83,7 +83,8 @@ impl Watcher {
             let beside = format!("{location}{}", facts::SUFFIX);
             if let Some(facts) = known.stock.as_ref().and_then(|it| it.origin().facts.as_deref())
                 && let Ok(bytes) = self.stores[*store].read(&beside, None).await
-                && !Facts::parse(&to_utf8(bytes)).is_ok_and(|it| it.to_json() == facts.to_json())
+                && !SourceFacts::parse(&to_utf8(bytes))
+                    .is_ok_and(|it| it.to_json() == facts.to_json())
             {
                 outdated.insert(location.clone());
             }

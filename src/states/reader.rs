@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::parse::{LARGE, in_pieces, small, whole};
 use crate::catalog::{Lot, Origin, Stock};
 use crate::ports::{Error, Keys, Listed, Result, Sources, Store};
-use crate::terraform::facts::{self, Facts};
+use crate::terraform::facts::{self, SourceFacts};
 use crate::terraform::state::encrypted::{Envelope, Lock};
 use crate::terraform::state::looks_like_state;
 use crate::util::text;
@@ -25,7 +25,7 @@ pub const MAX_STATE_BYTES: u64 = 2 << 30;
 pub struct Reader {
     pub keys: Box<dyn Keys>,
     /// Facts for each state that they fit.
-    pub source: Option<Arc<Facts>>,
+    pub source: Option<Arc<SourceFacts>>,
     /// Facts for the other states, in place of those that lie beside them.
     pub sources: Option<Box<dyn Sources>>,
     /// A larger state is refused unread.
@@ -87,7 +87,8 @@ impl Reader {
         known.from_code = found.is_some();
         if let Some(Listed { location, .. }) = facts.filter(|_| found.is_none()) {
             let parse = |bytes| {
-                Facts::parse(&text::to_utf8(bytes)).map_err(|cause| Error::at(location, cause))
+                SourceFacts::parse(&text::to_utf8(bytes))
+                    .map_err(|cause| Error::at(location, cause))
             };
             found = Some(store.read(location, None).await.and_then(parse).map(Arc::new));
         }
@@ -116,8 +117,8 @@ impl Reader {
         lots: &[Lot],
         alone: bool,
         warning: &mut Option<String>,
-    ) -> Option<Result<Arc<Facts>>> {
-        let fits = |facts: &Arc<Facts>| facts.fits(lots.iter().flat_map(Lot::addresses));
+    ) -> Option<Result<Arc<SourceFacts>>> {
+        let fits = |facts: &Arc<SourceFacts>| facts.fits(lots.iter().flat_map(Lot::addresses));
         let given = self.source.clone().filter(|source| alone || fits(source));
         let found = given.map(Ok).or_else(|| self.sources.as_ref()?.facts_for(location));
         let consequence = match &found {

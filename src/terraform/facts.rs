@@ -15,7 +15,7 @@ const VERSION: u32 = 1;
 pub const SUFFIX: &str = ".driftwire.json";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Facts {
+pub struct SourceFacts {
     driftwire_facts: u32,
     /// By provider configuration: `aws`, `aws.west`, `module.a.aws`.
     pub providers: BTreeMap<String, Provider>,
@@ -86,9 +86,9 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}; write it again with `driftwire facts`")]
-pub struct FactsError(String);
+pub struct SourceFactsError(String);
 
-impl Default for Facts {
+impl Default for SourceFacts {
     fn default() -> Self {
         Self {
             driftwire_facts: VERSION,
@@ -99,16 +99,18 @@ impl Default for Facts {
     }
 }
 
-impl Facts {
-    pub fn parse(json: &[u8]) -> Result<Self, FactsError> {
+impl SourceFacts {
+    pub fn parse(json: &[u8]) -> Result<Self, SourceFactsError> {
         #[derive(Deserialize)]
         struct Header {
             driftwire_facts: u32,
         }
-        let fault = |error| FactsError(format!("not a facts file: {}", json_fault(&error)));
+        let fault = |error| SourceFactsError(format!("not a facts file: {}", json_fault(&error)));
         match serde_json::from_slice::<Header>(json).map_err(fault)?.driftwire_facts {
             VERSION => serde_json::from_slice(json).map_err(fault),
-            other => Err(FactsError(format!("this release cannot read facts of version {other}"))),
+            other => {
+                Err(SourceFactsError(format!("this release cannot read facts of version {other}")))
+            }
         }
     }
 

@@ -18,7 +18,7 @@ pub use self::tabled::{declared, is_catalogued};
 use super::services::{self, ec2};
 use super::{fallback, tags};
 use crate::model::{Holding, Owner};
-use crate::terraform::facts::Facts;
+use crate::terraform::facts::SourceFacts;
 use crate::terraform::state::{Resource, State};
 use crate::util::text::digest;
 
@@ -27,7 +27,7 @@ use crate::util::text::digest;
 pub struct Origin {
     pub location: String,
     pub written: Option<Timestamp>,
-    pub facts: Option<Arc<Facts>>,
+    pub facts: Option<Arc<SourceFacts>>,
 }
 
 pub fn declare(state: &State<'_>, origin: Origin) -> Declared {
@@ -117,7 +117,7 @@ pub struct Declared {
     pub lineage: String,
     pub serial: u64,
     pub written: Option<Timestamp>,
-    pub facts: Option<Arc<Facts>>,
+    pub facts: Option<Arc<SourceFacts>>,
     /// The addresses that hold anything.
     pub addresses: BTreeSet<String>,
     /// All of them, or in a slice of the stored index those that bear on one dossier.

@@ -110,13 +110,14 @@ impl Join<'_> {
         let tried = load_all(&copy, Timestamp::now()).await?;
         let is_sighted = |case: &Case| {
             let mut all = sightings.get(&case.entry.object).into_iter().flatten();
-            all.any(|it| it.fact == *case.fact)
+            all.any(|it| it.property == *case.property)
         };
         let mut news = self.fates(&tried);
         news.retain(|(case, why)| is_sighted(case) && self.stack.is_drift(case, *why));
-        let facts: BTreeSet<_> = news.iter().map(|(it, _)| (&it.entry.object, it.fact)).collect();
+        let facts: BTreeSet<_> =
+            news.iter().map(|(it, _)| (&it.entry.object, it.property)).collect();
         sightings.retain(|object, all| {
-            all.retain(|it| facts.contains(&(object, &it.fact)));
+            all.retain(|it| facts.contains(&(object, &it.property)));
             !all.is_empty()
         });
         let heeded = news.iter().filter(|(case, _)| case.finding.status != Status::Ignored);

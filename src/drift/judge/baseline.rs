@@ -5,7 +5,8 @@
 
 use crate::drift::index::Index;
 use crate::model::{
-    Aspect, Basis, Claim, Fact, Home, Owner, Reading, Reason, Seen, Standing, Verdict,
+    Basis, Claim, Home, ObservedValue, Owner, Property, PropertyPath, PropertyValue, Reason,
+    Standing, Verdict,
 };
 
 /// Why a baseline is let go.
@@ -27,12 +28,12 @@ pub enum Release {
 pub fn review(
     kept: &Claim,
     standing: Option<&Standing>,
-    readings: &[Reading],
+    observed_values: &[ObservedValue],
     index: &Index,
 ) -> Option<Release> {
     // While its state is out of sight, nothing can be concluded.
     let in_sight = index.state_of(&kept.owner).is_some();
-    let latest = readings.last()?;
+    let latest = observed_values.last()?;
     let Some(Standing { claim, code }) = standing else {
         let releases = [
             (in_sight && latest.by_terraform(), Release::Applied),
@@ -43,7 +44,7 @@ pub fn review(
     };
     let owner_left = kept.home.is_separate() && !claim.home.is_separate();
     let new_id = claim.expected.has_another_id_than(&kept.expected);
-    let agreed = claim.expected.agrees(&latest.seen);
+    let agreed = claim.expected.agrees(&latest.actual);
 
     if claim.expected == kept.expected && !owner_left {
         Some(Release::Redundant)
@@ -51,7 +52,7 @@ pub fn review(
         None
     } else if owner_left
         && latest.by_terraform()
-        && (latest.seen == Seen::Absent || kept.home == Home::Own)
+        && (latest.actual == PropertyValue::Absent || kept.home == Home::Own)
     {
         // Terraform destroyed the resource, whatever the parent's stale copy says.
         Some(Release::Remade)
@@ -64,7 +65,7 @@ pub fn review(
         || !owner_left && code.as_ref().is_some_and(|told| told.value.agrees(&claim.expected))
     {
         Some(Release::Adopted)
-    } else if owner_left || copied(claim, readings).is_some() {
+    } else if owner_left || copied(claim, observed_values).is_some() {
         None
     } else {
         Some(Release::MovedOn)
@@ -90,7 +91,12 @@ pub fn refreshed(kept: &Claim, standing: Option<&Standing>) -> Claim {
 
 /// The baseline of a fact that has none yet. It is the state's claim, unless the state had taken
 /// on the drift before driftwire first looked and the code says for certain what is wanted.
-pub fn first(fact: &Fact, standing: &Standing, unjudged: &[Reading], index: &Index) -> Claim {
+pub fn first(
+    property: &Property,
+    standing: &Standing,
+    unjudged: &[ObservedValue],
+    index: &Index,
+) -> Claim {
     let Standing { claim, code } = standing;
     let written = index.state_of(&claim.owner).and_then(|state| state.written);
     let was_copied = copied(claim, unjudged)
@@ -98,8 +104,8 @@ pub fn first(fact: &Fact, standing: &Standing, unjudged: &[Reading], index: &Ind
     let enforced = claim.changed.verdict() == Verdict::Reverts && claim.home != Home::Separate;
     match code {
         // A state that has the edited rule may have copied it, and says nothing of what it was.
-        _ if matches!(fact.aspect, Aspect::Unidentified(_)) => {
-            Claim { expected: Seen::Absent, ..claim.clone() }
+        _ if matches!(property.path, PropertyPath::Unidentified(_)) => {
+            Claim { expected: PropertyValue::Absent, ..claim.clone() }
         }
         Some(told)
             if was_copied && enforced && !told.assumed && !told.value.agrees(&claim.expected) =>
@@ -111,12 +117,17 @@ pub fn first(fact: &Fact, standing: &Standing, unjudged: &[Reading], index: &Ind
 }
 
 /// The earliest call by hand that the state's value may have been copied from.
-fn copied<'r, 'a>(claim: &Claim, readings: &'r [Reading<'a>]) -> Option<&'r Reading<'a>> {
-    let agrees =
-        |reading: &Reading| reading.seen != Seen::Gone && claim.expected.agrees(&reading.seen);
-    let applied = readings.iter().rposition(|reading| reading.by_terraform() && agrees(reading));
-    let since = &readings[applied.map_or(0, |position| position + 1)..];
-    since.iter().find(|it| !it.by_terraform() && (agrees(it) || it.seen == Seen::Hidden))
+fn copied<'r, 'a>(
+    claim: &Claim,
+    observed_values: &'r [ObservedValue<'a>],
+) -> Option<&'r ObservedValue<'a>> {
+    let agrees = |observed: &ObservedValue| {
+        observed.actual != PropertyValue::Gone && claim.expected.agrees(&observed.actual)
+    };
+    let applied =
+        observed_values.iter().rposition(|observed| observed.by_terraform() && agrees(observed));
+    let since = &observed_values[applied.map_or(0, |position| position + 1)..];
+    since.iter().find(|it| !it.by_terraform() && (agrees(it) || it.actual == PropertyValue::Hidden))
 }
 
 fn is_out_of_the_code(owner: &Owner, index: &Index) -> bool {

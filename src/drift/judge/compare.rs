@@ -8,7 +8,9 @@ use crate::catalog;
 use crate::drift::severity::rate;
 use crate::drift::view::View;
 use crate::ledger::PropertyHistory;
-use crate::model::{Aspect, Claim, Fact, Home, Reading, Reason, Seen, Severity, Standing};
+use crate::model::{
+    Claim, Home, ObservedValue, Property, PropertyPath, PropertyValue, Reason, Severity, Standing,
+};
 
 /// How long a conclusion that an unreadable state might change stays under watch.
 const PROVISIONAL: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -23,47 +25,55 @@ pub struct Scales<'c> {
 }
 
 impl Scales<'_> {
-    pub fn standing(&self, history: &PropertyHistory, readings: &[Reading]) -> Option<Standing> {
+    pub fn standing(
+        &self,
+        history: &PropertyHistory,
+        observed_values: &[ObservedValue],
+    ) -> Option<Standing> {
         let bound = history.baseline.as_ref().and_then(|claim| claim.expected.id());
-        self.view.standing(&history.fact, readings, bound)
+        self.view.standing(&history.property, observed_values, bound)
     }
 
-    pub fn weigh<'a>(&self, history: &mut PropertyHistory, all: &[Reading<'a>]) -> Weighed<'a> {
+    pub fn weigh<'a>(
+        &self,
+        history: &mut PropertyHistory,
+        all: &[ObservedValue<'a>],
+    ) -> Weighed<'a> {
         let standing = self.standing(history, all);
         let stays_quiet =
             standing.as_ref().is_some_and(|standing| self.spend(history, all, standing));
         let unspent =
             all.iter().filter(|it| !stays_quiet && Some(it.call().time) > history.spent_through);
-        let readings: Vec<_> = unspent.cloned().collect();
-        let unjudged =
-            &readings[readings.partition_point(|it| Some(it.call().time) <= self.history_from)..];
+        let observed_values: Vec<_> = unspent.cloned().collect();
+        let unjudged = &observed_values
+            [observed_values.partition_point(|it| Some(it.call().time) <= self.history_from)..];
 
         let claim = match (&history.baseline, &standing) {
             (Some(kept), _) => baseline::refreshed(kept, standing.as_ref()),
             (None, Some(standing)) => {
-                baseline::first(&history.fact, standing, unjudged, self.context.index)
+                baseline::first(&history.property, standing, unjudged, self.context.index)
             }
-            (None, None) => return self.unmanaged(&history.fact, readings),
+            (None, None) => return self.unmanaged(&history.property, observed_values),
         };
-        let mut weighed = self.compare(&history.fact, &claim, readings);
+        let mut weighed = self.compare(&history.property, &claim, observed_values);
 
         let state_differs = standing.as_ref().is_none_or(|it| it.claim.expected != claim.expected);
         let waiting = weighed.effect == Effect::Waiting;
         let keep = weighed.drift.is_some() || waiting || state_differs && !weighed.is_gone();
-        if let (Some(standing), Some(reading)) = (&standing, &weighed.decisive) {
+        if let (Some(standing), Some(observed)) = (&standing, &weighed.decisive) {
             let in_sight = self.context.index.state_of(&claim.owner).is_some();
-            weighed.taken_on = in_sight && standing.claim.expected.agrees(&reading.seen);
+            weighed.taken_on = in_sight && standing.claim.expected.agrees(&observed.actual);
             // A state that could not be read may declare what was removed.
             if self.context.index.incomplete
-                && reading.seen == Seen::Absent
-                && !reading.by_terraform()
+                && observed.actual == PropertyValue::Absent
+                && !observed.by_terraform()
             {
-                weighed.watch_until(self.pending(reading, PROVISIONAL));
+                weighed.watch_until(self.pending(observed, PROVISIONAL));
             } else if in_sight
                 && !self.stale
-                && self.view.shows(&history.fact, &reading.seen, standing)
+                && self.view.shows(&history.property, &observed.actual, standing)
             {
-                history.agreed = Some((reading.call().id.clone(), reading.seen.clone()));
+                history.agreed = Some((observed.call().id.clone(), observed.actual.clone()));
             }
         }
         history.baseline = keep.then_some(claim);
@@ -76,30 +86,32 @@ impl Scales<'_> {
     fn spend(
         &self,
         history: &mut PropertyHistory,
-        readings: &[Reading],
+        observed_values: &[ObservedValue],
         standing: &Standing,
     ) -> bool {
-        let Some((call, seen)) = &history.agreed else { return false };
-        let agreed = readings.iter().find(|it| it.call().id == *call && it.seen == *seen);
-        let Some(agreed) = agreed.filter(|_| !self.view.shows(&history.fact, seen, standing))
+        let Some((call, actual)) = &history.agreed else { return false };
+        let agreed =
+            observed_values.iter().find(|it| it.call().id == *call && it.actual == *actual);
+        let Some(agreed) = agreed.filter(|_| !self.view.shows(&history.property, actual, standing))
         else {
             return false;
         };
         let time = agreed.call().time;
         if self.stale {
-            return history.baseline.is_none() && readings.iter().all(|it| it.call().time <= time);
+            return history.baseline.is_none()
+                && observed_values.iter().all(|it| it.call().time <= time);
         }
         // An apply that was under way when a person stepped in writes its state afterwards.
-        let overtaken = |earlier: &Reading| {
+        let overtaken = |earlier: &ObservedValue| {
             let age = time.duration_since(earlier.call().time);
             earlier.by_terraform()
                 && (SignedDuration::ZERO..=self.context.config.settle_cap()).contains(&age)
-                && standing.claim.expected.agrees(&earlier.seen)
+                && standing.claim.expected.agrees(&earlier.actual)
         };
         let spent = match history.baseline {
             // Later drift explains why the state moved, and rests on the same baseline.
-            Some(_) => readings.iter().all(|it| it.call().time <= time),
-            None => agreed.by_terraform() || !readings.iter().any(overtaken),
+            Some(_) => observed_values.iter().all(|it| it.call().time <= time),
+            None => agreed.by_terraform() || !observed_values.iter().any(overtaken),
         };
         if spent {
             history.spent_through = history.spent_through.max(Some(time));
@@ -111,44 +123,47 @@ impl Scales<'_> {
 
     fn compare<'a>(
         &self,
-        fact: &Fact,
+        property: &Property,
         claim: &Claim,
-        mut readings: Vec<Reading<'a>>,
+        mut observed_values: Vec<ObservedValue<'a>>,
     ) -> Weighed<'a> {
-        let drifted = |reading: &Reading| {
+        let drifted = |observed: &ObservedValue| {
             let confirmed =
-                reading.by_terraform() && self.confirmed_by_a_write(fact, claim, reading);
-            !confirmed && !claim.expected.agrees(&reading.seen)
+                observed.by_terraform() && self.confirmed_by_a_write(property, claim, observed);
+            !confirmed && !claim.expected.agrees(&observed.actual)
         };
         let mut due = None;
         loop {
-            let tied = put_decisive_last(&mut readings, |reading| {
-                let severity = rate(fact, &claim.expected, &reading.seen, claim.guards_access);
-                let rank = match (reading.by_terraform(), drifted(reading)) {
-                    _ if reading.seen == Seen::Gone => 4,
+            let tied = put_decisive_last(&mut observed_values, |observed| {
+                let severity =
+                    rate(property, &claim.expected, &observed.actual, claim.guards_access);
+                let rank = match (observed.by_terraform(), drifted(observed)) {
+                    _ if observed.actual == PropertyValue::Gone => 4,
                     (false, true) => 3,
                     (true, false) => 2,
                     (true, true) => 1,
                     (false, false) => 0,
                 };
-                (rank, severity, reading.seen != Seen::Absent)
+                (rank, severity, observed.actual != PropertyValue::Absent)
             });
-            let mut weighed = Weighed::of(&readings, Some(claim), tied, drifted);
+            let mut weighed = Weighed::of(&observed_values, Some(claim), tied, drifted);
             let unconfirmed =
                 weighed.drift.as_ref().map(|it| &it.cause).filter(|it| it.by_terraform());
             match unconfirmed.and_then(|cause| self.next_look(claim, cause)) {
                 // While Terraform's call waits for its state, the finding stays as it was before.
                 Some(deadline) => {
                     due = Some(deadline);
-                    readings.pop();
+                    observed_values.pop();
                 }
                 None => {
                     if due.is_some() {
                         (weighed.due, weighed.effect) = (due, Effect::Waiting);
                     } else if weighed.effect == Effect::Unchanged {
                         // A person overtook an apply, whose state may be still to come.
-                        let overtaken =
-                            readings.iter().rfind(|it| it.by_terraform()).filter(|it| drifted(it));
+                        let overtaken = observed_values
+                            .iter()
+                            .rfind(|it| it.by_terraform())
+                            .filter(|it| drifted(it));
                         weighed.due = overtaken
                             .and_then(|it| self.pending(it, self.context.config.settle_cap()));
                     }
@@ -159,23 +174,29 @@ impl Scales<'_> {
     }
 
     /// Only what a person creates, or opens up, is worth recording outside the watched states.
-    fn unmanaged<'a>(&self, fact: &Fact, mut readings: Vec<Reading<'a>>) -> Weighed<'a> {
-        let notable = |reading: &Reading| {
-            let severity = rate(fact, &Seen::Absent, &reading.seen, false);
-            let opens = match (&fact.aspect, &reading.seen) {
-                (Aspect::Existence, Seen::Present { .. }) => true,
-                (Aspect::Existence, Seen::Absent) => severity == Severity::Critical,
-                (_, Seen::Present { .. } | Seen::Became(_)) => severity >= Severity::High,
+    fn unmanaged<'a>(
+        &self,
+        property: &Property,
+        mut observed_values: Vec<ObservedValue<'a>>,
+    ) -> Weighed<'a> {
+        let notable = |observed: &ObservedValue| {
+            let severity = rate(property, &PropertyValue::Absent, &observed.actual, false);
+            let opens = match (&property.path, &observed.actual) {
+                (PropertyPath::Existence, PropertyValue::Present { .. }) => true,
+                (PropertyPath::Existence, PropertyValue::Absent) => severity == Severity::Critical,
+                (_, PropertyValue::Present { .. } | PropertyValue::Became(_)) => {
+                    severity >= Severity::High
+                }
                 _ => false,
             };
-            opens && !reading.by_terraform() && catalog::by_design(reading.call()).is_none()
+            opens && !observed.by_terraform() && catalog::by_design(observed.call()).is_none()
         };
-        let tied = put_decisive_last(&mut readings, |reading| {
-            let severity = rate(fact, &Seen::Absent, &reading.seen, false);
-            (reading.seen == Seen::Gone, notable(reading), severity)
+        let tied = put_decisive_last(&mut observed_values, |observed| {
+            let severity = rate(property, &PropertyValue::Absent, &observed.actual, false);
+            (observed.actual == PropertyValue::Gone, notable(observed), severity)
         });
-        let mut weighed = Weighed::of(&readings, None, tied, notable);
-        let Some(latest) = readings.last() else { return weighed };
+        let mut weighed = Weighed::of(&observed_values, None, tied, notable);
+        let Some(latest) = observed_values.last() else { return weighed };
         let (config, incomplete) = (self.context.config, self.context.index.incomplete);
         let since = weighed.drift.as_ref().map_or(latest, |drift| &drift.cause);
         let settling = self.pending(since, config.settle());
@@ -196,43 +217,48 @@ impl Scales<'_> {
 
     /// A call with no value to compare is confirmed by any later write of its state. The resource
     /// behind an uncatalogued call is not known, so there any state will do.
-    fn confirmed_by_a_write(&self, fact: &Fact, claim: &Claim, reading: &Reading) -> bool {
+    fn confirmed_by_a_write(
+        &self,
+        property: &Property,
+        claim: &Claim,
+        observed: &ObservedValue,
+    ) -> bool {
         let index = self.context.index;
-        let written = match fact.aspect {
-            Aspect::Value(_) if claim.home != Home::Mirror => {
+        let written = match property.path {
+            PropertyPath::Value(_) if claim.home != Home::Mirror => {
                 index.state_of(&claim.owner).and_then(|it| it.written)
             }
             _ => index.last_written,
         };
         // Destroying a setting's resource puts its default back, and leaves the parent's copy stale.
         let resets = claim.home == Home::Mirror
-            && matches!(fact.aspect, Aspect::Value(_))
-            && (reading.unsets()
-                || rate(fact, &claim.expected, &reading.seen, false) < Severity::High);
+            && matches!(property.path, PropertyPath::Value(_))
+            && (observed.unsets()
+                || rate(property, &claim.expected, &observed.actual, false) < Severity::High);
         let incomparable = resets
-            || matches!(reading.seen, Seen::Hidden | Seen::Described(_))
-            || claim.plan(fact, &reading.seen).reason == Reason::NeverCompared;
-        incomparable && (self.context.now.is_none() || written >= Some(reading.call().time))
+            || matches!(observed.actual, PropertyValue::Hidden | PropertyValue::Described(_))
+            || claim.plan(property, &observed.actual).reason == Reason::NeverCompared;
+        incomparable && (self.context.now.is_none() || written >= Some(observed.call().time))
     }
 
     /// When to look again at a call by Terraform, if it may still wait. It waits longer while an
     /// apply that may have made it runs, and that apply's lock can go without any write.
-    fn next_look(&self, claim: &Claim, reading: &Reading) -> Option<Timestamp> {
-        let from_anywhere = claim.expected == Seen::Absent && claim.home != Home::Inline;
+    fn next_look(&self, claim: &Claim, observed: &ObservedValue) -> Option<Timestamp> {
+        let from_anywhere = claim.expected == PropertyValue::Absent && claim.home != Home::Inline;
         let may_be_the_caller = |(state, since): (&String, &Timestamp)| {
             self.view.owners().any(|owner| owner.state == *state)
-                || from_anywhere && *since <= reading.call().time
+                || from_anywhere && *since <= observed.call().time
         };
         let Context { index, config, now, .. } = self.context;
-        self.pending(reading, config.settle()).or_else(|| {
-            let cap = self.pending(reading, config.settle_cap());
+        self.pending(observed, config.settle()).or_else(|| {
+            let cap = self.pending(observed, config.settle_cap());
             cap.filter(|_| index.applying.iter().any(may_be_the_caller)).and(*now)
         })
     }
 
     /// When `wait` after a reading ends, if that is still to come.
-    fn pending(&self, reading: &Reading, wait: SignedDuration) -> Option<Timestamp> {
-        let deadline = reading.call().time.saturating_add(wait).ok()?;
+    fn pending(&self, observed: &ObservedValue, wait: SignedDuration) -> Option<Timestamp> {
+        let deadline = observed.call().time.saturating_add(wait).ok()?;
         (self.context.now? < deadline).then_some(deadline)
     }
 }

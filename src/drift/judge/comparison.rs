@@ -3,15 +3,15 @@
 use jiff::Timestamp;
 
 use super::Effect;
-use crate::model::{Claim, Home, Reading, Seen};
+use crate::model::{Claim, Home, ObservedValue, PropertyValue};
 
 /// An unbroken run of drifted readings.
 pub struct Drift<'a> {
     /// Nothing claims an unmanaged fact.
     pub claim: Option<Claim>,
-    pub run: Vec<Reading<'a>>,
+    pub run: Vec<ObservedValue<'a>>,
     /// The reading that made the fact what it is at the end of the run.
-    pub cause: Reading<'a>,
+    pub cause: ObservedValue<'a>,
     /// The last reading shares its second with one that says otherwise.
     pub tied: bool,
 }
@@ -29,7 +29,7 @@ pub struct Weighed<'a> {
     /// Otherwise the last drift by hand that a later call ended.
     pub ended: Option<Drift<'a>>,
     /// The reading that counts, unless all are spent or waiting.
-    pub decisive: Option<Reading<'a>>,
+    pub decisive: Option<ObservedValue<'a>>,
     /// The state holds the drifted value.
     pub taken_on: bool,
     /// What became of the latest call, if it is not drift.
@@ -39,28 +39,30 @@ pub struct Weighed<'a> {
 
 impl<'a> Weighed<'a> {
     pub fn of(
-        readings: &[Reading<'a>],
+        observed_values: &[ObservedValue<'a>],
         claim: Option<&Claim>,
         tied: bool,
-        drifted: impl Fn(&Reading) -> bool,
+        drifted: impl Fn(&ObservedValue) -> bool,
     ) -> Self {
         let run_ending = |end: usize, tied| {
-            let start = readings[..end].iter().rposition(|it| !drifted(it)).map_or(0, |at| at + 1);
-            let run = readings[start..=end].to_vec();
+            let start =
+                observed_values[..end].iter().rposition(|it| !drifted(it)).map_or(0, |at| at + 1);
+            let run = observed_values[start..=end].to_vec();
             // Whoever sends the same value again, as whole forms do, did not cause it.
-            let same = run.iter().rev().take_while(|it| it.seen == readings[end].seen);
-            let cause = match readings[end].seen {
-                Seen::Hidden => &readings[end],
-                _ => same.last().unwrap_or(&readings[end]),
+            let same = run.iter().rev().take_while(|it| it.actual == observed_values[end].actual);
+            let cause = match observed_values[end].actual {
+                PropertyValue::Hidden => &observed_values[end],
+                _ => same.last().unwrap_or(&observed_values[end]),
             };
             Drift { claim: claim.cloned(), cause: cause.clone(), run, tied }
         };
-        let decisive = readings.last();
-        let drift = decisive.filter(|it| drifted(it)).map(|_| run_ending(readings.len() - 1, tied));
-        let by_hand = readings.iter().rposition(|it| !it.by_terraform() && drifted(it));
+        let decisive = observed_values.last();
+        let drift =
+            decisive.filter(|it| drifted(it)).map(|_| run_ending(observed_values.len() - 1, tied));
+        let by_hand = observed_values.iter().rposition(|it| !it.by_terraform() && drifted(it));
         let effect = match decisive {
             None => Effect::Superseded,
-            Some(reading) if reading.by_terraform() => Effect::Confirmed,
+            Some(observed) if observed.by_terraform() => Effect::Confirmed,
             Some(_) => Effect::Unchanged,
         };
         Self {
@@ -74,7 +76,7 @@ impl<'a> Weighed<'a> {
     }
 
     pub fn is_gone(&self) -> bool {
-        self.decisive.as_ref().is_some_and(|reading| reading.seen == Seen::Gone)
+        self.decisive.as_ref().is_some_and(|observed| observed.actual == PropertyValue::Gone)
     }
 
     pub fn watch_until(&mut self, deadline: Option<Timestamp>) {
@@ -84,19 +86,24 @@ impl<'a> Weighed<'a> {
 
 /// Calls within one second have no order. Moves the one that `rank` puts highest among the latest
 /// to the end, and returns whether a call by hand that says otherwise was passed over.
-pub fn put_decisive_last<K: Ord>(readings: &mut [Reading], rank: impl Fn(&Reading) -> K) -> bool {
-    let Some(time) = readings.last().map(|reading| reading.call().time) else { return false };
-    let first = readings.partition_point(|reading| reading.call().time < time);
-    let (earlier, latest) = readings.split_at_mut(first);
+pub fn put_decisive_last<K: Ord>(
+    observed_values: &mut [ObservedValue],
+    rank: impl Fn(&ObservedValue) -> K,
+) -> bool {
+    let Some(time) = observed_values.last().map(|observed| observed.call().time) else {
+        return false;
+    };
+    let first = observed_values.partition_point(|observed| observed.call().time < time);
+    let (earlier, latest) = observed_values.split_at_mut(first);
     // A look at the cloud shows which of the calls before it came last.
     if let (Some(before), [sighting]) = (earlier.last().map(|it| it.call().time), &*latest)
         && sighting.call().is_sighting()
     {
-        let first = earlier.partition_point(|reading| reading.call().time < before);
-        earlier[first..].sort_by_key(|reading| reading.seen == sighting.seen);
+        let first = earlier.partition_point(|observed| observed.call().time < before);
+        earlier[first..].sort_by_key(|observed| observed.actual == sighting.actual);
     }
     latest.sort_by_key(rank);
     latest.split_last().is_some_and(|(last, others)| {
-        others.iter().any(|other| other.call().id != last.call().id && other.seen != last.seen)
+        others.iter().any(|other| other.call().id != last.call().id && other.actual != last.actual)
     })
 }

@@ -23,7 +23,7 @@ use super::view::View;
 use crate::config::Config;
 use crate::ledger::{LedgerEntry, PropertyHistory};
 use crate::model::Finding;
-use crate::model::{Aspect, Fact, Seen};
+use crate::model::{Property, PropertyPath, PropertyValue};
 
 /// As long as SQS can hold an event back.
 const UNWATCHED_FOR: SignedDuration = SignedDuration::from_hours(14 * 24);
@@ -96,16 +96,16 @@ pub fn judge(entry: &mut LedgerEntry, context: &Context) -> Effects {
         due: None,
         moved,
     };
-    for fact in timeline.keys() {
+    for property in timeline.keys() {
         entry
             .properties
-            .entry(fact.id(&object))
-            .or_insert_with(|| PropertyHistory::new(fact.clone()).into());
+            .entry(property.id(&object))
+            .or_insert_with(|| PropertyHistory::new(property.clone()).into());
     }
     let mut weighed = BTreeMap::new();
     for (id, history) in &mut entry.properties {
-        let readings = timeline.get(&history.fact).map_or(&[][..], Vec::as_slice);
-        weighed.insert(id.clone(), pass.weigh(id, history, readings));
+        let observed_values = timeline.get(&history.property).map_or(&[][..], Vec::as_slice);
+        weighed.insert(id.clone(), pass.weigh(id, history, observed_values));
     }
     pass.merge_whole_resources(entry, &weighed);
     for (id, history) in &mut entry.properties {
@@ -134,14 +134,14 @@ fn note_serials(entry: &mut LedgerEntry, view: &View, index: &Index) -> bool {
         let highest = entry.serials.entry(state.lineage.clone()).or_default();
         *highest = state.serial.max(*highest);
     }
-    let is_older = |(lineage, seen): (&String, &u64)| {
-        index.state_by_lineage(lineage).is_some_and(|it| it.serial < *seen)
+    let is_older = |(lineage, actual): (&String, &u64)| {
+        index.state_by_lineage(lineage).is_some_and(|it| it.serial < *actual)
     };
     entry.serials.iter().any(is_older)
 }
 
-fn kept(entry: &LedgerEntry) -> BTreeMap<Fact, Seen> {
-    entry.baselines().map(|(fact, claim)| (fact.clone(), claim.expected.clone())).collect()
+fn kept(entry: &LedgerEntry) -> BTreeMap<Property, PropertyValue> {
+    entry.baselines().map(|(property, claim)| (property.clone(), claim.expected.clone())).collect()
 }
 
 fn release_baselines(
@@ -151,15 +151,18 @@ fn release_baselines(
 ) -> BTreeMap<String, Release> {
     let mut releases = BTreeMap::new();
     for (id, history) in &mut entry.properties {
-        let (Some(kept), Some(readings)) = (&history.baseline, timeline.get(&history.fact)) else {
+        let (Some(kept), Some(observed_values)) =
+            (&history.baseline, timeline.get(&history.property))
+        else {
             continue;
         };
-        let standing = scales.standing(history, readings);
-        let release = baseline::review(kept, standing.as_ref(), readings, scales.context.index);
+        let standing = scales.standing(history, observed_values);
+        let release =
+            baseline::review(kept, standing.as_ref(), observed_values, scales.context.index);
         let Some(release) = release.filter(|_| !scales.stale) else { continue };
-        let unidentified = matches!(history.fact.aspect, Aspect::Unidentified(_));
+        let unidentified = matches!(history.property.path, PropertyPath::Unidentified(_));
         if release == Release::Remade || unidentified && release != Release::Redundant {
-            history.spent_through = readings.last().map(|reading| reading.call().time);
+            history.spent_through = observed_values.last().map(|observed| observed.call().time);
         }
         history.baseline = None;
         releases.insert(id.clone(), release);

@@ -10,14 +10,14 @@ use super::comparison::Weighed;
 use super::report::Reporter;
 use super::{Effect, Effects};
 use crate::ledger::{Lapse, LedgerEntry, PropertyHistory};
-use crate::model::{Fact, Finding, Home, Kind, Reading, Seen, Status};
+use crate::model::{Finding, Home, Kind, ObservedValue, Property, PropertyValue, Status};
 
 /// One judging of a dossier.
 pub struct Pass<'c> {
     pub scales: Scales<'c>,
     pub reporter: Reporter<'c>,
     /// Facts that are told as one finding: the id that they are told under, and all of them.
-    pub merged: BTreeMap<String, (String, Vec<Fact>)>,
+    pub merged: BTreeMap<String, (String, Vec<Property>)>,
     pub effects: Effects,
     pub due: Option<Timestamp>,
     /// The declarations changed since the last judging.
@@ -29,20 +29,20 @@ impl Pass<'_> {
         &mut self,
         id: &str,
         history: &mut PropertyHistory,
-        readings: &[Reading<'a>],
+        observed_values: &[ObservedValue<'a>],
     ) -> Weighed<'a> {
-        let mut weighed = self.scales.weigh(history, readings);
+        let mut weighed = self.scales.weigh(history, observed_values);
         weighed.drift.take_if(|drift| drift.cause.echo);
         weighed.ended.take_if(|drift| drift.cause.echo);
-        if readings.is_empty() {
+        if observed_values.is_empty() {
             history.baseline = None;
         }
         self.due = self.due.into_iter().chain(weighed.due).min();
 
-        let latest = readings.last().map(|reading| reading.call().time);
+        let latest = observed_values.last().map(|observed| observed.call().time);
         let is_drift =
             |call: &str| weighed.drift.iter().flat_map(|it| &it.run).any(|it| it.call().id == call);
-        for call in readings.iter().map(Reading::call) {
+        for call in observed_values.iter().map(ObservedValue::call) {
             let (effect, findings) =
                 self.effects.entry(call.id.clone()).or_insert((Effect::Superseded, Vec::new()));
             if is_drift(&call.id) {
@@ -67,13 +67,14 @@ impl Pass<'_> {
         for (id, history) in &entry.properties {
             if let Some(drift) = &weighed[id].drift
                 && let Some(claim) = &drift.claim
-                && (claim.home == Home::Separate && drift.cause.seen == Seen::Absent
+                && (claim.home == Home::Separate && drift.cause.actual == PropertyValue::Absent
                     || drift.deletes_its_resource())
             {
-                let resource = (&history.fact.subject, &claim.owner.lineage, &claim.owner.address);
+                let resource =
+                    (&history.property.subject, &claim.owner.lineage, &claim.owner.address);
                 removed.entry(resource).or_default().push((
                     drift.cause.call().time,
-                    &history.fact,
+                    &history.property,
                     id,
                 ));
             }
@@ -83,10 +84,13 @@ impl Pass<'_> {
             let remains =
                 self.scales.view.declared(subject).into_iter().any(|(holding, _, held)| {
                     (&holding.owner.lineage, &holding.owner.address) == (lineage, address)
-                        && members.iter().all(|(_, fact, _)| fact.item() != Some(&held.member.item))
+                        && members
+                            .iter()
+                            .all(|(_, property, _)| property.item() != Some(&held.member.item))
                 });
             if members.len() > 1 && !remains {
-                let facts: Vec<_> = members.iter().map(|(_, fact, _)| (*fact).clone()).collect();
+                let facts: Vec<_> =
+                    members.iter().map(|(_, property, _)| (*property).clone()).collect();
                 let told_as = (members[0].2.clone(), facts);
                 self.merged.extend(members.iter().map(|(.., id)| ((*id).clone(), told_as.clone())));
             }
@@ -103,13 +107,14 @@ impl Pass<'_> {
         history: &mut PropertyHistory,
         weighed: &Weighed,
         release: Option<Release>,
-        merged: Option<&(String, Vec<Fact>)>,
+        merged: Option<&(String, Vec<Property>)>,
     ) {
-        history.seen = weighed.drift.as_ref().map(|drift| drift.cause.seen.clone());
-        history.style = weighed.drift.as_ref().and_then(|_| self.scales.view.style(&history.fact));
+        history.actual = weighed.drift.as_ref().map(|drift| drift.cause.actual.clone());
+        history.style =
+            weighed.drift.as_ref().and_then(|_| self.scales.view.style(&history.property));
         history.tied = weighed.drift.as_ref().is_some_and(|drift| drift.tied);
         if let Some(drift) = &weighed.drift {
-            let mut finding = self.reporter.finding(&history.fact, drift, weighed.taken_on);
+            let mut finding = self.reporter.finding(&history.property, drift, weighed.taken_on);
             history.lapse = None;
             match merged {
                 Some((first, _)) if *first != finding.id => {
@@ -124,8 +129,10 @@ impl Pass<'_> {
         }
         // What was called unmanaged stays so while a state is unreadable: that is no news either way.
         let unmanaged = history.finding.as_ref().is_some_and(|it| it.kind == Kind::Unmanaged);
-        let undone =
-            weighed.decisive.as_ref().is_none_or(|it| matches!(it.seen, Seen::Absent | Seen::Gone));
+        let undone = weighed
+            .decisive
+            .as_ref()
+            .is_none_or(|it| matches!(it.actual, PropertyValue::Absent | PropertyValue::Gone));
         if unmanaged && !undone && matches!(weighed.effect, Effect::Undecided | Effect::Waiting) {
             return;
         }
@@ -140,14 +147,15 @@ impl Pass<'_> {
             });
         let retires = (self.moved || confirmed) && history.lapse.is_none()
             || history.lapse == Some(Lapse::Retired);
-        let is_news = |reading: &Reading| Some(reading.call().time) > self.scales.history_from;
+        let is_news =
+            |observed: &ObservedValue| Some(observed.call().time) > self.scales.history_from;
         let ended = weighed
             .ended
             .as_ref()
             .filter(|it| history.finding.is_some() || it.run.iter().any(is_news));
         match ended {
             Some(ended) if !retires || history.finding.is_none() => {
-                history.finding = Some(self.reporter.finding(&history.fact, ended, false));
+                history.finding = Some(self.reporter.finding(&history.property, ended, false));
                 history.lapse = None;
             }
             _ if history.finding.is_none() => {}
@@ -167,7 +175,7 @@ fn resolution(
 ) -> String {
     let later = weighed.decisive.as_ref().filter(|it| !finding.event_ids.contains(&it.call().id));
     match (later, release) {
-        (Some(it), _) if it.seen == Seen::Gone => {
+        (Some(it), _) if it.actual == PropertyValue::Gone => {
             format!("gone with its parent, deleted by {}", it.call().actor)
         }
         (Some(it), Some(Release::Applied)) => format!("applied over by {}", it.call().actor),

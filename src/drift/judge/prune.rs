@@ -31,12 +31,13 @@ pub fn prune(entry: &mut LedgerEntry, log: &Log, timeline: &Timeline) -> Option<
         if forgotten && history.announced.is_none() {
             (history.finding, history.lapse) = (None, None);
         }
-        history.finding.is_some() || timeline.contains_key(&history.fact)
+        history.finding.is_some() || timeline.contains_key(&history.property)
     });
 
     let live = entry.properties.values().filter(|history| history.is_unresolved());
-    let live: Vec<_> = live.filter_map(|history| timeline.get(&history.fact)).flatten().collect();
-    let needed: BTreeSet<_> = live.iter().map(|reading| &reading.call().id).collect();
+    let live: Vec<_> =
+        live.filter_map(|history| timeline.get(&history.property)).flatten().collect();
+    let needed: BTreeSet<_> = live.iter().map(|observed| &observed.call().id).collect();
     let all = log.in_order();
     let settled = all.iter().rev().filter(|observation| !needed.contains(&observation.call.id));
     // A call that replaces a set speaks of every member, so nothing after it may go.
@@ -44,7 +45,7 @@ pub fn prune(entry: &mut LedgerEntry, log: &Log, timeline: &Timeline) -> Option<
     let keep_from = settled
         .map(|it| it.call.time)
         .nth(HISTORY)
-        .map(|cutoff| replaces.map(|reading| reading.call().time).fold(cutoff, Timestamp::min))?;
+        .map(|cutoff| replaces.map(|observed| observed.call().time).fold(cutoff, Timestamp::min))?;
     let kept =
         all.into_iter().filter(|it| it.call.time >= keep_from || needed.contains(&it.call.id));
     Some(kept.cloned().collect())

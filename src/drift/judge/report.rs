@@ -8,8 +8,8 @@ use crate::drift::index::Index;
 use crate::drift::severity::rate;
 use crate::drift::view::View;
 use crate::model::{
-    ANOTHER_ID, Aspect, Basis, Call, Fact, Finding, INGRESS, Item, Kind, Object, Plan, Reason,
-    SCHEMA, Seen, Severity, Status, TAGS, Value, Verdict,
+    ANOTHER_ID, Basis, Call, Finding, INGRESS, Item, Kind, Object, Plan, Property, PropertyPath,
+    PropertyValue, Reason, SCHEMA, Severity, Status, TAGS, Value, Verdict,
 };
 use crate::remedy;
 use crate::remedy::Difference;
@@ -24,66 +24,81 @@ pub struct Reporter<'a> {
 
 impl Reporter<'_> {
     /// `taken_on` says that the state holds the drifted value.
-    pub fn finding(&self, fact: &Fact, drift: &Drift, taken_on: bool) -> Finding {
+    pub fn finding(&self, property: &Property, drift: &Drift, taken_on: bool) -> Finding {
         let Drift { claim, run, cause, .. } = drift;
-        let (claim, seen) = (claim.as_ref(), &cause.seen);
-        let expected = claim.map_or(&Seen::Absent, |claim| &claim.expected);
+        let (claim, actual) = (claim.as_ref(), &cause.actual);
+        let expected = claim.map_or(&PropertyValue::Absent, |claim| &claim.expected);
         let unmanaged = Plan { reason: Reason::Unmanaged, basis: Basis::State };
         let deleted = drift.deletes_its_resource();
-        let plan =
-            claim.map_or(unmanaged, |it| if deleted { it.removed } else { it.plan(fact, seen) });
-        let severity = rate(fact, expected, seen, claim.is_some_and(|claim| claim.guards_access));
+        let plan = claim
+            .map_or(unmanaged, |it| if deleted { it.removed } else { it.plan(property, actual) });
+        let severity =
+            rate(property, expected, actual, claim.is_some_and(|claim| claim.guards_access));
         let severity = if deleted { severity.max(Severity::High) } else { severity };
-        let of_rules = fact.item().is_none_or(|item| item.rule().is_some())
-            && fact.subject.id.starts_with("sg-");
+        let of_rules = property.item().is_none_or(|item| item.rule().is_some())
+            && property.subject.id.starts_with("sg-");
         let argument = claim.and_then(|claim| claim.argument.as_deref());
-        let set = match &fact.aspect {
-            Aspect::Member(set, _) => set,
+        let set = match &property.path {
+            PropertyPath::Member(set, _) => set,
             _ => argument.unwrap_or(INGRESS),
         };
         let declared = |attribute: &str| {
-            let other =
-                Fact { subject: fact.subject.clone(), aspect: Aspect::Value(attribute.into()) };
+            let other = Property {
+                subject: property.subject.clone(),
+                path: PropertyPath::Value(attribute.into()),
+            };
             match self.view.standing(&other, &[], None)?.claim.expected {
-                Seen::Present { value, .. } => value.text().map(Into::into),
+                PropertyValue::Present { value, .. } => value.text().map(Into::into),
                 _ => None,
             }
         };
-        let difference =
-            Difference { object: self.object, fact, set, claim, cause, plan, declared: &declared };
-        let is_part = fact.subject != self.object.name && !self.view.is_whole(&fact.subject);
-        let anew = seen.has_another_id_than(expected);
-        let words = |seen: &Seen| {
-            let words = words(fact, set, seen)?;
-            Some(if anew { with_id(words, seen.id()) } else { words })
+        let difference = Difference {
+            object: self.object,
+            property,
+            set,
+            claim,
+            cause,
+            plan,
+            declared: &declared,
         };
-        let mut event_ids: Vec<_> = run.iter().map(|reading| reading.call().id.clone()).collect();
+        let is_part =
+            property.subject != self.object.name && !self.view.is_whole(&property.subject);
+        let anew = actual.has_another_id_than(expected);
+        let words = |actual: &PropertyValue| {
+            let words = words(property, set, actual)?;
+            Some(if anew { with_id(words, actual.id()) } else { words })
+        };
+        let mut event_ids: Vec<_> = run.iter().map(|observed| observed.call().id.clone()).collect();
         event_ids.dedup();
-        let times = || run.iter().map(|reading| reading.call().time);
+        let times = || run.iter().map(|observed| observed.call().time);
 
         let mut finding = Finding {
             schema: SCHEMA,
-            id: fact.id(self.object),
-            kind: kind(fact, drift),
+            id: property.id(self.object),
+            kind: kind(property, drift),
             status: Status::Open,
             severity,
             address: claim.map(|claim| claim.owner.address.clone()),
             state: claim.map(|claim| claim.owner.state.clone()),
-            attribute: match &fact.aspect {
-                Aspect::Member(set, Item::Key(key)) if set == TAGS => Some(format!("{TAGS}.{key}")),
-                Aspect::Member(..) | Aspect::Unidentified(_) => {
+            attribute: match &property.path {
+                PropertyPath::Member(set, Item::Key(key)) if set == TAGS => {
+                    Some(format!("{TAGS}.{key}"))
+                }
+                PropertyPath::Member(..) | PropertyPath::Unidentified(_) => {
                     Some(argument.unwrap_or(set).into())
                 }
-                Aspect::Value(name) => Some(argument.unwrap_or(name).into()),
-                Aspect::Existence | Aspect::Call(_) => None,
+                PropertyPath::Value(name) => Some(argument.unwrap_or(name).into()),
+                PropertyPath::Existence | PropertyPath::Call(_) => None,
             },
-            item: item(fact, set, expected, seen),
-            expected: match fact.aspect {
-                Aspect::Call(_) => None,
-                Aspect::Existence if *seen == Seen::Absent => Some(fact.subject.id.clone()),
+            item: item(property, set, expected, actual),
+            expected: match property.path {
+                PropertyPath::Call(_) => None,
+                PropertyPath::Existence if *actual == PropertyValue::Absent => {
+                    Some(property.subject.id.clone())
+                }
                 _ => words(expected),
             },
-            actual: words(seen).filter(|_| !deleted),
+            actual: words(actual).filter(|_| !deleted),
             plan: plan.verdict(),
             plan_basis: plan.basis,
             plan_reason: plan.explanation(of_rules).into(),
@@ -91,8 +106,8 @@ impl Reporter<'_> {
             event: cause.call().event.clone(),
             account: self.object.account.clone(),
             region: self.object.region.clone(),
-            resource_id: if is_part { &self.object.name } else { &fact.subject }.id.clone(),
-            part_id: is_part.then(|| fact.subject.id.clone()),
+            resource_id: if is_part { &self.object.name } else { &property.subject }.id.clone(),
+            part_id: is_part.then(|| property.subject.id.clone()),
             first_seen: times().min().unwrap_or_default(),
             last_seen: times().max().unwrap_or_default(),
             event_ids,
@@ -135,9 +150,10 @@ impl Reporter<'_> {
     }
 
     /// Makes the finding on one removed member or setting speak for all of these.
-    pub fn widen(&self, finding: &mut Finding, facts: &[Fact]) {
-        let members =
-            facts.iter().filter_map(|fact| Some(fact.item()?.describe(fact.aspect.set()?)));
+    pub fn widen(&self, finding: &mut Finding, facts: &[Property]) {
+        let members = facts
+            .iter()
+            .filter_map(|property| Some(property.item()?.describe(property.path.set()?)));
         finding.item = Some(members.collect::<Vec<_>>().join(", ")).filter(|it| !it.is_empty());
         match &finding.item {
             Some(members) => finding.expected = Some(members.clone()),
@@ -150,7 +166,7 @@ impl Reporter<'_> {
 
     fn notes(&self, drift: &Drift, taken_on: bool, anew: bool) -> Vec<String> {
         let state = drift.claim.as_ref().and_then(|claim| self.index.state_of(&claim.owner));
-        let latest = drift.run.last().map(|reading| reading.call().time);
+        let latest = drift.run.last().map(|observed| observed.call().time);
         let written_since = state.is_some_and(|state| state.written > latest);
         let unconfirmed = drift.cause.by_terraform();
         let notes = [
@@ -183,49 +199,57 @@ impl Reporter<'_> {
     }
 }
 
-fn kind(fact: &Fact, drift: &Drift) -> Kind {
+fn kind(property: &Property, drift: &Drift) -> Kind {
     let Some(claim) = &drift.claim else { return Kind::Unmanaged };
-    match (&fact.aspect, &claim.expected, &drift.cause.seen) {
+    match (&property.path, &claim.expected, &drift.cause.actual) {
         _ if drift.cause.by_terraform() => Kind::Unconfirmed,
-        (_, _, Seen::Hidden) => Kind::Touched,
-        (Aspect::Existence, ..) => Kind::Deleted,
+        (_, _, PropertyValue::Hidden) => Kind::Touched,
+        (PropertyPath::Existence, ..) => Kind::Deleted,
         _ if drift.deletes_its_resource() => Kind::Deleted,
-        (Aspect::Member(..), Seen::Absent, Seen::Present { .. }) => Kind::Added,
-        (Aspect::Member(..), _, Seen::Absent) => Kind::Removed,
+        (PropertyPath::Member(..), PropertyValue::Absent, PropertyValue::Present { .. }) => {
+            Kind::Added
+        }
+        (PropertyPath::Member(..), _, PropertyValue::Absent) => Kind::Removed,
         _ => Kind::Changed,
     }
 }
 
-fn item(fact: &Fact, set: &str, expected: &Seen, seen: &Seen) -> Option<String> {
-    match (&fact.aspect, seen) {
-        (Aspect::Member(_, item), _) => {
-            Some(with_id(item.describe(set), expected.id().or(seen.id())))
+fn item(
+    property: &Property,
+    set: &str,
+    expected: &PropertyValue,
+    actual: &PropertyValue,
+) -> Option<String> {
+    match (&property.path, actual) {
+        (PropertyPath::Member(_, item), _) => {
+            Some(with_id(item.describe(set), expected.id().or(actual.id())))
         }
-        (Aspect::Unidentified(id), Seen::Became(new)) => {
+        (PropertyPath::Unidentified(id), PropertyValue::Became(new)) => {
             Some(with_id(new.item.describe(set), Some(id)))
         }
-        (Aspect::Unidentified(id), _) => Some(id.clone()),
+        (PropertyPath::Unidentified(id), _) => Some(id.clone()),
         _ => None,
     }
 }
 
 /// How a fact stands, in words; nothing where it is absent or not known.
-fn words(fact: &Fact, set: &str, seen: &Seen) -> Option<String> {
+fn words(property: &Property, set: &str, actual: &PropertyValue) -> Option<String> {
     let member = |item: &Item, value: &Value| match item {
         Item::Key(_) if set == TAGS => value.to_string(),
         _ if value.is_empty() => item.describe(set),
         Item::Key(key) => format!("{key}: {value}"),
         Item::Rule(_) => format!("{} \"{value}\"", item.describe(set)),
     };
-    match (&fact.aspect, seen) {
-        (_, Seen::Absent | Seen::Hidden | Seen::Gone) => None,
-        (_, Seen::Became(new)) => Some(member(&new.item, &new.value)),
-        (Aspect::Existence, _) => Some(fact.subject.id.clone()),
-        (Aspect::Member(_, item), Seen::Present { value, .. } | Seen::Described(value)) => {
-            Some(member(item, value))
-        }
-        (_, Seen::Described(value)) => Some(format!("described as \"{value}\"")),
-        (_, Seen::Present { value, .. }) => (!value.is_empty()).then(|| value.to_string()),
+    match (&property.path, actual) {
+        (_, PropertyValue::Absent | PropertyValue::Hidden | PropertyValue::Gone) => None,
+        (_, PropertyValue::Became(new)) => Some(member(&new.item, &new.value)),
+        (PropertyPath::Existence, _) => Some(property.subject.id.clone()),
+        (
+            PropertyPath::Member(_, item),
+            PropertyValue::Present { value, .. } | PropertyValue::Described(value),
+        ) => Some(member(item, value)),
+        (_, PropertyValue::Described(value)) => Some(format!("described as \"{value}\"")),
+        (_, PropertyValue::Present { value, .. }) => (!value.is_empty()).then(|| value.to_string()),
     }
 }
 

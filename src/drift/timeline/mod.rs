@@ -10,10 +10,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::view::View;
 use crate::ledger::{LedgerEntry, Log, RuleIdentity};
-use crate::model::{Aspect, Fact, Home, Name, Observation, Op, Reading, Seen, Value};
+use crate::model::{
+    Home, Name, Observation, ObservedValue, Op, Property, PropertyPath, PropertyValue, Value,
+};
 
 /// Each fact's readings, oldest first.
-pub type Timeline<'a> = BTreeMap<Fact, Vec<Reading<'a>>>;
+pub type Timeline<'a> = BTreeMap<Property, Vec<ObservedValue<'a>>>;
 
 pub fn build<'a>(log: &'a Log, entry: &LedgerEntry, view: &View) -> Timeline<'a> {
     let observations = log.in_order();
@@ -24,15 +26,21 @@ pub fn build<'a>(log: &'a Log, entry: &LedgerEntry, view: &View) -> Timeline<'a>
         let mut replay = Replay::new(subject, entry, view);
         let ours = observations.iter().filter(|it| it.change.subject == *subject);
         ours.for_each(|observation| replay.apply(observation));
-        timeline.append(&mut replay.readings);
+        timeline.append(&mut replay.observed_values);
         ends.append(&mut replay.ends);
     }
-    for (fact, readings) in &mut timeline {
-        let own = ends.get(&fact.subject.id).filter(|_| fact.aspect != Aspect::Existence);
-        let parent = ends.get(&entry.object.name.id).filter(|_| fact.subject != entry.object.name);
+    for (property, observed_values) in &mut timeline {
+        let own =
+            ends.get(&property.subject.id).filter(|_| property.path != PropertyPath::Existence);
+        let parent =
+            ends.get(&entry.object.name.id).filter(|_| property.subject != entry.object.name);
         if let Some(&observation) = own.or(parent) {
-            readings.retain(|reading| reading.call().time <= observation.call.time);
-            readings.push(Reading { observation, seen: Seen::Gone, echo: false });
+            observed_values.retain(|observed| observed.call().time <= observation.call.time);
+            observed_values.push(ObservedValue {
+                observation,
+                actual: PropertyValue::Gone,
+                echo: false,
+            });
         }
     }
     timeline
@@ -43,13 +51,13 @@ struct Replay<'a, 'v> {
     subject: &'v Name,
     entry: &'v LedgerEntry,
     view: &'v View<'v>,
-    readings: Timeline<'a>,
+    observed_values: Timeline<'a>,
     /// What is expected before the first call.
-    declared: BTreeMap<Aspect, Seen>,
+    declared: BTreeMap<PropertyPath, PropertyValue>,
     /// The fact that each member's id counts under.
-    ids: BTreeMap<String, Aspect>,
+    ids: BTreeMap<String, PropertyPath>,
     /// Unidentified members, each with the declared rule that was put back in its place.
-    made_good: BTreeMap<Aspect, Aspect>,
+    made_good: BTreeMap<PropertyPath, PropertyPath>,
     /// The calls that deleted the subject or its members, by id.
     ends: BTreeMap<String, &'a Observation>,
 }
@@ -58,30 +66,34 @@ impl<'a, 'v> Replay<'a, 'v> {
     fn new(subject: &'v Name, entry: &'v LedgerEntry, view: &'v View<'v>) -> Self {
         let (mut declared, mut ids) = (BTreeMap::new(), BTreeMap::new());
         for (id, identity) in &entry.ids {
-            if let RuleIdentity::Known(aspect) = identity {
-                ids.insert(id.clone(), aspect.clone());
+            if let RuleIdentity::Known(path) = identity {
+                ids.insert(id.clone(), path.clone());
             }
         }
         for (_, set, held) in view.declared(subject) {
-            let aspect = Aspect::member(set.name, &held.member.item);
+            let path = PropertyPath::member(set.name, &held.member.item);
             // Other resources find their rule by content, and take on whatever id it has now.
             if matches!(set.home, Home::Bound { .. }) {
-                ids.extend(held.member.id.clone().map(|id| (id, aspect.clone())));
-                declared.insert(aspect, Seen::member(&held.member));
+                ids.extend(held.member.id.clone().map(|id| (id, path.clone())));
+                declared.insert(path, PropertyValue::member(&held.member));
             } else {
-                declared.entry(aspect).or_insert_with(|| Seen::value(held.member.value.clone()));
+                declared
+                    .entry(path)
+                    .or_insert_with(|| PropertyValue::value(held.member.value.clone()));
             }
         }
         // What was expected before the state took on a change comes before what it holds now.
-        for (fact, claim) in entry.baselines().filter(|(fact, _)| fact.subject == *subject) {
+        for (property, claim) in
+            entry.baselines().filter(|(property, _)| property.subject == *subject)
+        {
             if let Some(id) = claim.expected.id() {
-                declared.retain(|_, seen| seen.id() != Some(id));
-                ids.insert(id.into(), fact.aspect.clone());
+                declared.retain(|_, actual| actual.id() != Some(id));
+                ids.insert(id.into(), property.path.clone());
             }
-            declared.insert(fact.aspect.clone(), claim.expected.clone());
+            declared.insert(property.path.clone(), claim.expected.clone());
         }
-        let (readings, made_good, ends) = Default::default();
-        Self { subject, entry, view, readings, declared, ids, made_good, ends }
+        let (observed_values, made_good, ends) = Default::default();
+        Self { subject, entry, view, observed_values, declared, ids, made_good, ends }
     }
 
     fn apply(&mut self, at: &'a Observation) {
@@ -90,16 +102,24 @@ impl<'a, 'v> Replay<'a, 'v> {
             Op::Ensure if self.is_deleted() => self.create(at),
             Op::Ensure | Op::Restore => {
                 self.ends.remove(&self.subject.id);
-                self.read(at, Aspect::Existence, Seen::value(Value::default()));
+                self.read(at, PropertyPath::Existence, PropertyValue::value(Value::default()));
             }
             Op::Delete => self.delete(at),
             Op::Alias { .. } => {}
             Op::Set { attribute, value } | Op::Unset { attribute, value } => {
-                self.read(at, Aspect::Value(attribute.clone()), Seen::value(value.clone()));
+                self.read(
+                    at,
+                    PropertyPath::Value(attribute.clone()),
+                    PropertyValue::value(value.clone()),
+                );
             }
             Op::Touch { attribute } => {
-                let call = || Aspect::Call(at.call.event.clone());
-                self.read(at, attribute.clone().map_or_else(call, Aspect::Value), Seen::Hidden);
+                let call = || PropertyPath::Call(at.call.event.clone());
+                self.read(
+                    at,
+                    attribute.clone().map_or_else(call, PropertyPath::Value),
+                    PropertyValue::Hidden,
+                );
             }
             Op::Replace { set, members } => self.replace(at, set, members),
             Op::Add { set, member } => self.add(at, set, member),
@@ -111,58 +131,65 @@ impl<'a, 'v> Replay<'a, 'v> {
 
     fn create(&mut self, at: &'a Observation) {
         let is_anew = self.is_deleted() && !at.call.actor.is_terraform();
-        let is_kept = |it: &Reading| it.call().time == at.call.time;
-        for (fact, readings) in &mut self.readings {
+        let is_kept = |it: &ObservedValue| it.call().time == at.call.time;
+        for (property, observed_values) in &mut self.observed_values {
             // Who deleted the old object is still worth knowing.
-            readings.retain(|it| is_kept(it) || is_anew && fact.aspect == Aspect::Existence);
+            observed_values
+                .retain(|it| is_kept(it) || is_anew && property.path == PropertyPath::Existence);
         }
-        self.readings.retain(|_, readings| !readings.is_empty());
+        self.observed_values.retain(|_, observed_values| !observed_values.is_empty());
         self.ends.clear();
-        self.read(at, Aspect::Existence, Seen::value(Value::default()));
+        self.read(at, PropertyPath::Existence, PropertyValue::value(Value::default()));
         // The name is back, and nothing says that the rest is as it was.
         if is_anew {
-            self.read(at, Aspect::Call(at.call.event.clone()), Seen::Hidden);
+            self.read(at, PropertyPath::Call(at.call.event.clone()), PropertyValue::Hidden);
         }
     }
 
     fn delete(&mut self, at: &'a Observation) {
-        let earlier = self.readings.entry(self.fact(Aspect::Existence)).or_default();
-        let is_tie = |it: &Reading| it.seen != Seen::Absent && it.call().time == at.call.time;
+        let earlier =
+            self.observed_values.entry(self.property(PropertyPath::Existence)).or_default();
+        let is_tie = |it: &ObservedValue| {
+            it.actual != PropertyValue::Absent && it.call().time == at.call.time
+        };
         // Terraform can replace an object within a second, but an id is never used twice.
         if !(self.subject.is_reusable() && earlier.iter().any(is_tie)) {
             earlier.retain(|it| !is_tie(it));
             self.ends.entry(self.subject.id.clone()).or_insert(at);
         }
-        self.read(at, Aspect::Existence, Seen::Absent);
+        self.read(at, PropertyPath::Existence, PropertyValue::Absent);
     }
 
     fn is_deleted(&self) -> bool {
         self.ends.contains_key(&self.subject.id)
     }
 
-    fn was_removed(&self, aspect: &Aspect) -> bool {
-        self.readings.contains_key(&self.fact(aspect.clone())) && self.now(aspect) == Seen::Absent
+    fn was_removed(&self, path: &PropertyPath) -> bool {
+        self.observed_values.contains_key(&self.property(path.clone()))
+            && self.now(path) == PropertyValue::Absent
     }
 
-    fn now(&self, aspect: &Aspect) -> Seen {
-        let read =
-            self.readings.get(&self.fact(aspect.clone())).and_then(|readings| readings.last());
-        read.map(|reading| &reading.seen)
-            .or(self.declared.get(aspect))
+    fn now(&self, path: &PropertyPath) -> PropertyValue {
+        let read = self
+            .observed_values
+            .get(&self.property(path.clone()))
+            .and_then(|observed_values| observed_values.last());
+        read.map(|observed| &observed.actual)
+            .or(self.declared.get(path))
             .cloned()
-            .unwrap_or(Seen::Absent)
+            .unwrap_or(PropertyValue::Absent)
     }
 
-    fn read(&mut self, observation: &'a Observation, aspect: Aspect, seen: Seen) {
-        self.echo(observation, &aspect, &seen);
-        self.push(aspect, Reading { observation, seen, echo: false });
+    fn read(&mut self, observation: &'a Observation, path: PropertyPath, actual: PropertyValue) {
+        self.echo(observation, &path, &actual);
+        self.push(path, ObservedValue { observation, actual, echo: false });
     }
 
-    fn push(&mut self, aspect: Aspect, reading: Reading<'a>) {
-        self.readings.entry(self.fact(aspect)).or_default().push(reading);
+    fn push(&mut self, path: PropertyPath, observed: ObservedValue<'a>) {
+        self.observed_values.entry(self.property(path)).or_default().push(observed);
     }
 
-    fn fact(&self, aspect: Aspect) -> Fact {
-        Fact { subject: self.subject.clone(), aspect }
+    fn property(&self, path: PropertyPath) -> Property {
+        Property { subject: self.subject.clone(), path }
     }
 }

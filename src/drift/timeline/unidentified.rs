@@ -3,7 +3,9 @@
 
 use super::Replay;
 use crate::ledger::RuleIdentity;
-use crate::model::{Aspect, Fact, INGRESS, Member, Observation, Reading, Seen};
+use crate::model::{
+    INGRESS, Member, Observation, ObservedValue, Property, PropertyPath, PropertyValue,
+};
 
 impl<'a, 'v> Replay<'a, 'v> {
     /// Reads an edit by an unknown id. A group cannot hold a rule twice, so an edit that results in
@@ -13,20 +15,20 @@ impl<'a, 'v> Replay<'a, 'v> {
         at: &'a Observation,
         id: &str,
         member: &Member,
-    ) -> Option<Aspect> {
-        let unidentified = Aspect::Unidentified(id.into());
-        let same = |it: &&Aspect| matches!(it, Aspect::Member(_, item) if *item == member.item);
+    ) -> Option<PropertyPath> {
+        let unidentified = PropertyPath::Unidentified(id.into());
+        let same = |it: &&PropertyPath| matches!(it, PropertyPath::Member(_, item) if *item == member.item);
         let declared = self.suspects(&unidentified).iter().find(same).cloned();
         self.ids.insert(id.into(), declared.as_ref().unwrap_or(&unidentified).clone());
         let Some(declared) = declared else {
-            self.read(at, unidentified, Seen::Became(member.clone()));
+            self.read(at, unidentified, PropertyValue::Became(member.clone()));
             return None;
         };
         if self.was_removed(&declared) || self.in_doubt(at, &unidentified) {
             // It may only stand in for that one, and whichever it was before is missing.
-            self.read(at, unidentified.clone(), Seen::Hidden);
-        } else if self.readings.contains_key(&self.fact(unidentified.clone())) {
-            self.read(at, unidentified.clone(), Seen::Absent);
+            self.read(at, unidentified.clone(), PropertyValue::Hidden);
+        } else if self.observed_values.contains_key(&self.property(unidentified.clone())) {
+            self.read(at, unidentified.clone(), PropertyValue::Absent);
         }
         if self.declared.contains_key(&declared) {
             return Some(declared);
@@ -36,65 +38,72 @@ impl<'a, 'v> Replay<'a, 'v> {
     }
 
     /// The state knows an edited rule only by its content, so that fact is followed too.
-    pub(super) fn echo(&mut self, observation: &'a Observation, aspect: &Aspect, seen: &Seen) {
-        if !matches!(aspect, Aspect::Unidentified(_)) {
+    pub(super) fn echo(
+        &mut self,
+        observation: &'a Observation,
+        path: &PropertyPath,
+        actual: &PropertyValue,
+    ) {
+        if !matches!(path, PropertyPath::Unidentified(_)) {
             return;
         }
-        let sets = self.suspects(aspect).iter().filter_map(Aspect::set);
+        let sets = self.suspects(path).iter().filter_map(PropertyPath::set);
         let set = sets.max_by_key(|set| *set == INGRESS).unwrap_or(INGRESS);
-        if let Seen::Became(old) = self.now(aspect)
-            && !matches!(seen, Seen::Became(new) if new.item == old.item)
+        if let PropertyValue::Became(old) = self.now(path)
+            && !matches!(actual, PropertyValue::Became(new) if new.item == old.item)
         {
-            self.read(observation, Aspect::member(set, &old.item), Seen::Absent);
+            self.read(observation, PropertyPath::member(set, &old.item), PropertyValue::Absent);
         }
-        if let Seen::Became(new) = seen {
-            let echo = Reading { observation, seen: Seen::member(new), echo: true };
-            self.push(Aspect::member(set, &new.item), echo);
+        if let PropertyValue::Became(new) = actual {
+            let echo =
+                ObservedValue { observation, actual: PropertyValue::member(new), echo: true };
+            self.push(PropertyPath::member(set, &new.item), echo);
         }
     }
 
     /// A group cannot hold a rule twice. So if a declared rule that nobody was seen to remove can
     /// be added, it is the one that a call by an unknown id took away. Returns whether it is.
-    pub(super) fn mend(&mut self, at: &'a Observation, added: &Aspect) -> bool {
+    pub(super) fn mend(&mut self, at: &'a Observation, added: &PropertyPath) -> bool {
         let was_removed = self.was_removed(added);
-        let unidentified = self.readings.keys().map(|fact| &fact.aspect).filter(|it| {
-            matches!(it, Aspect::Unidentified(_))
-                && !self.made_good.contains_key(it)
-                && self.suspects(it).contains(added)
-        });
-        let outstanding = |aspect: &Aspect| match self.now(aspect) {
-            Seen::Hidden if !was_removed => Some((0, aspect.clone())),
-            Seen::Became(_) if !was_removed => Some((1, aspect.clone())),
+        let unidentified =
+            self.observed_values.keys().map(|property| &property.path).filter(|it| {
+                matches!(it, PropertyPath::Unidentified(_))
+                    && !self.made_good.contains_key(it)
+                    && self.suspects(it).contains(added)
+            });
+        let outstanding = |path: &PropertyPath| match self.now(path) {
+            PropertyValue::Hidden if !was_removed => Some((0, path.clone())),
+            PropertyValue::Became(_) if !was_removed => Some((1, path.clone())),
             // Terraform puts a description back by removing the rule and adding it again.
-            Seen::Described(_) => Some((2, aspect.clone())),
+            PropertyValue::Described(_) => Some((2, path.clone())),
             _ => None,
         };
-        let Some((_, aspect)) = unidentified.filter_map(outstanding).min() else { return false };
-        if !matches!(self.now(&aspect), Seen::Became(_)) {
-            self.read(at, aspect.clone(), Seen::Absent);
+        let Some((_, path)) = unidentified.filter_map(outstanding).min() else { return false };
+        if !matches!(self.now(&path), PropertyValue::Became(_)) {
+            self.read(at, path.clone(), PropertyValue::Absent);
         }
-        self.made_good.insert(aspect, added.clone());
+        self.made_good.insert(path, added.clone());
         true
     }
 
     /// Taking away a rule that was put back, and that the state has dropped, undoes the mending.
-    pub(super) fn take_away(&mut self, at: &'a Observation, aspect: Aspect) {
+    pub(super) fn take_away(&mut self, at: &'a Observation, path: PropertyPath) {
         let mended =
-            self.made_good.iter().find(|(_, rule)| **rule == aspect).map(|(it, _)| it.clone());
-        match mended.filter(|_| !self.declared.contains_key(&aspect)) {
+            self.made_good.iter().find(|(_, rule)| **rule == path).map(|(it, _)| it.clone());
+        match mended.filter(|_| !self.declared.contains_key(&path)) {
             Some(unidentified) => {
                 self.made_good.remove(&unidentified);
-                if self.now(&unidentified) == Seen::Absent {
-                    self.read(at, unidentified, Seen::Hidden);
+                if self.now(&unidentified) == PropertyValue::Absent {
+                    self.read(at, unidentified, PropertyValue::Hidden);
                 }
             }
-            None => self.read(at, aspect, Seen::Absent),
+            None => self.read(at, path, PropertyValue::Absent),
         }
     }
 
     /// The declared rules that an unidentified member may have been.
-    pub(super) fn suspects(&self, aspect: &Aspect) -> &'v [Aspect] {
-        let Aspect::Unidentified(id) = aspect else { return &[] };
+    pub(super) fn suspects(&self, path: &PropertyPath) -> &'v [PropertyPath] {
+        let PropertyPath::Unidentified(id) = path else { return &[] };
         if let Some(RuleIdentity::OneOf(suspects)) = self.entry.ids.get(id) {
             suspects
         } else {
@@ -103,15 +112,16 @@ impl<'a, 'v> Replay<'a, 'v> {
     }
 
     /// Whether an earlier call by another unknown id may have taken a declared rule away.
-    fn in_doubt(&self, at: &Observation, besides: &Aspect) -> bool {
-        self.readings.iter().any(|(Fact { aspect, .. }, readings)| {
-            let unsettled = |it: &Reading| {
-                matches!(it.seen, Seen::Hidden | Seen::Became(_)) && it.call().id != at.call.id
+    fn in_doubt(&self, at: &Observation, besides: &PropertyPath) -> bool {
+        self.observed_values.iter().any(|(Property { path, .. }, observed_values)| {
+            let unsettled = |it: &ObservedValue| {
+                matches!(it.actual, PropertyValue::Hidden | PropertyValue::Became(_))
+                    && it.call().id != at.call.id
             };
-            matches!(aspect, Aspect::Unidentified(_))
-                && aspect != besides
-                && !self.made_good.contains_key(aspect)
-                && readings.last().is_some_and(unsettled)
+            matches!(path, PropertyPath::Unidentified(_))
+                && path != besides
+                && !self.made_good.contains_key(path)
+                && observed_values.last().is_some_and(unsettled)
         })
     }
 }

@@ -2,23 +2,25 @@
 
 use super::View;
 use crate::model::{
-    Aspect, Claim, Fact, Held, Holding, Home, INGRESS, Item, Member, Name, Plan, Reading, Reason,
-    Role, Seen, Set, Standing, Told, Value,
+    Claim, Held, Holding, Home, INGRESS, Item, Member, Name, ObservedValue, Plan, Property,
+    PropertyPath, PropertyValue, Reason, Role, Set, Standing, Told, Value,
 };
 
 impl View<'_> {
     /// Whether the states, mirrors included, last saw the fact standing as `seen`.
-    pub fn shows(&self, fact: &Fact, seen: &Seen, standing: &Standing) -> bool {
-        let Aspect::Member(name, item) = &fact.aspect else {
-            return standing.claim.expected.agrees(seen);
+    pub fn shows(&self, property: &Property, actual: &PropertyValue, standing: &Standing) -> bool {
+        let PropertyPath::Member(name, item) = &property.path else {
+            return standing.claim.expected.agrees(actual);
         };
-        let sets = self.sets(&fact.subject).filter(|(_, set)| set.name == name);
+        let sets = self.sets(&property.subject).filter(|(_, set)| set.name == name);
         let mut copies =
             sets.flat_map(|(_, set)| &set.members).filter(|it| it.member.item == *item);
         match &standing.claim.expected {
-            Seen::Absent if *seen == Seen::Absent => copies.next().is_none(),
-            Seen::Absent => copies.any(|held| Seen::member(&held.member).agrees(seen)),
-            declared => declared.agrees(seen),
+            PropertyValue::Absent if *actual == PropertyValue::Absent => copies.next().is_none(),
+            PropertyValue::Absent => {
+                copies.any(|held| PropertyValue::member(&held.member).agrees(actual))
+            }
+            declared => declared.agrees(actual),
         }
     }
 
@@ -27,29 +29,30 @@ impl View<'_> {
     /// id by which a resource held the fact's member before.
     pub fn standing(
         &self,
-        fact: &Fact,
-        readings: &[Reading],
+        property: &Property,
+        observed_values: &[ObservedValue],
         bound: Option<&str>,
     ) -> Option<Standing> {
-        let subject = &fact.subject;
+        let subject = &property.subject;
         let whole = |holding: &Holding, argument: Option<&str>| {
-            claim(holding, argument, Seen::value(Value::default()), holding.plan)
+            claim(holding, argument, PropertyValue::value(Value::default()), holding.plan)
         };
-        let candidates = match &fact.aspect {
-            Aspect::Existence => {
+        let candidates = match &property.path {
+            PropertyPath::Existence => {
                 let holding = self.about(subject).next().filter(|it| it.role != Role::Part)?;
                 let mut standing = whole(holding, None);
                 standing.claim.removed = holding.deleted;
                 vec![standing]
             }
-            Aspect::Call(_) => self.principals(subject).map(|it| whole(it, None)).collect(),
-            Aspect::Value(name) => self.setting(subject, name),
-            Aspect::Member(set, item) => self.member(subject, set, item, bound),
-            Aspect::Unidentified(_) => vec![self.unidentified(subject, readings)?],
+            PropertyPath::Call(_) => self.principals(subject).map(|it| whole(it, None)).collect(),
+            PropertyPath::Value(name) => self.setting(subject, name),
+            PropertyPath::Member(set, item) => self.member(subject, set, item, bound),
+            PropertyPath::Unidentified(_) => vec![self.unidentified(subject, observed_values)?],
         };
-        let latest = readings.last().map_or(&Seen::Hidden, |reading| &reading.seen);
+        let latest =
+            observed_values.last().map_or(&PropertyValue::Hidden, |observed| &observed.actual);
         candidates.into_iter().min_by_key(|Standing { claim, .. }| {
-            (!claim.expected.agrees(latest), claim.plan(fact, latest).verdict())
+            (!claim.expected.agrees(latest), claim.plan(property, latest).verdict())
         })
     }
 
@@ -59,7 +62,7 @@ impl View<'_> {
         // A write to a whole set that hides its members is a fact of the same form as a setting.
         let hidden = |holding: &Holding| {
             let set = holding.sets.iter().find(|set| set.name == name)?;
-            Some(claim(holding, Some(set.argument), Seen::Absent, set.plan))
+            Some(claim(holding, Some(set.argument), PropertyValue::Absent, set.plan))
         };
         let parents =
             self.principals(subject).filter_map(|it| setting(it, name).or_else(|| hidden(it)));
@@ -82,10 +85,10 @@ impl View<'_> {
                 member if member.item == *item && is_bound && self.is_kept_elsewhere(member) => {
                     continue;
                 }
-                member if member.item == *item && is_bound => Seen::member(member),
-                member if member.item == *item => Seen::value(member.value.clone()),
+                member if member.item == *item && is_bound => PropertyValue::member(member),
+                member if member.item == *item => PropertyValue::value(member.value.clone()),
                 member if is_bound && bound.is_some() && member.id.as_deref() == bound => {
-                    Seen::Became(member.clone())
+                    PropertyValue::Became(member.clone())
                 }
                 _ => continue,
             };
@@ -103,7 +106,7 @@ impl View<'_> {
     fn is_kept_elsewhere(&self, member: &Member) -> bool {
         let mut kept =
             self.kept.iter().filter(|(_, expected)| expected.id() == member.id.as_deref());
-        kept.any(|(fact, _)| fact.item() != Some(&member.item))
+        kept.any(|(property, _)| property.item() != Some(&member.item))
     }
 
     /// The claims that a member which nothing declares is absent.
@@ -122,8 +125,9 @@ impl View<'_> {
         };
         // A stray that a refresh copied in is no evidence of inline code.
         let is_stray = |held: &Held| {
-            let aspect = Aspect::member(name, &held.member.item);
-            self.kept.get(&Fact { subject: subject.clone(), aspect }) == Some(&Seen::Absent)
+            let path = PropertyPath::member(name, &held.member.item);
+            self.kept.get(&Property { subject: subject.clone(), path })
+                == Some(&PropertyValue::Absent)
         };
         let vacancy = |(holding, set): (&Holding, &Set)| {
             let own = match (&set.home, set.plan.reason) {
@@ -148,7 +152,7 @@ impl View<'_> {
                 holding,
                 set,
                 item,
-                Seen::Absent,
+                PropertyValue::Absent,
                 plans.min_by_key(|it| it.verdict()).unwrap_or(own),
             )
         };
@@ -156,10 +160,10 @@ impl View<'_> {
     }
 
     /// An id that no state holds belongs to a stray, or to a declared member whose id is not kept.
-    fn unidentified(&self, subject: &Name, readings: &[Reading]) -> Option<Standing> {
+    fn unidentified(&self, subject: &Name, observed_values: &[ObservedValue]) -> Option<Standing> {
         let edits = || {
-            readings.iter().rev().filter_map(|reading| match &reading.seen {
-                Seen::Became(member) => Some(member),
+            observed_values.iter().rev().filter_map(|observed| match &observed.actual {
+                PropertyValue::Became(member) => Some(member),
                 _ => None,
             })
         };
@@ -167,7 +171,8 @@ impl View<'_> {
             self.declared(subject).into_iter().filter(|(.., it)| it.member.id.is_none());
         let anonymous: Vec<_> =
             anonymous.filter(|(.., it)| it.member.item.rule().is_some()).collect();
-        let named = readings.iter().find_map(|reading| reading.observation.change.op.attribute());
+        let named =
+            observed_values.iter().find_map(|observed| observed.observation.change.op.attribute());
         let mut sets: Vec<_> = named.into_iter().collect();
         if sets.is_empty() {
             sets.extend(anonymous.iter().map(|(_, set, _)| set.name));
@@ -185,16 +190,21 @@ impl View<'_> {
         }
         let taken_on =
             edits().find(|edit| anonymous.iter().any(|(.., it)| it.member.item == edit.item));
-        claim.expected = taken_on.map_or(Seen::Absent, |edit| Seen::Became(edit.clone()));
-        *code = code
-            .take()
-            .filter(|told| told.value != Seen::Absent)
-            .and_then(|told| Some(Told { value: Seen::Became(edits().next()?.clone()), ..told }));
+        claim.expected =
+            taken_on.map_or(PropertyValue::Absent, |edit| PropertyValue::Became(edit.clone()));
+        *code = code.take().filter(|told| told.value != PropertyValue::Absent).and_then(|told| {
+            Some(Told { value: PropertyValue::Became(edits().next()?.clone()), ..told })
+        });
         Some(standing)
     }
 }
 
-fn claim(holding: &Holding, argument: Option<&str>, expected: Seen, plan: Plan) -> Standing {
+fn claim(
+    holding: &Holding,
+    argument: Option<&str>,
+    expected: PropertyValue,
+    plan: Plan,
+) -> Standing {
     let claim = Claim {
         owner: holding.owner.clone(),
         argument: argument.map(Into::into),
@@ -209,22 +219,28 @@ fn claim(holding: &Holding, argument: Option<&str>, expected: Seen, plan: Plan) 
 
 fn setting(holding: &Holding, name: &str) -> Option<Standing> {
     let setting = holding.settings.iter().find(|setting| setting.attribute == name)?;
-    let expected = Seen::value(setting.value.clone().unwrap_or_default());
+    let expected = PropertyValue::value(setting.value.clone().unwrap_or_default());
     let Standing { claim, .. } = claim(holding, Some(setting.argument), expected, setting.plan);
     let removed = if setting.home == Home::Own { holding.deleted } else { setting.plan };
     Some(Standing {
         claim: Claim { home: setting.home.clone(), removed, ..claim },
-        code: setting.code.clone().map(|told| told.map(Seen::value)),
+        code: setting.code.clone().map(|told| told.map(PropertyValue::value)),
     })
 }
 
-fn in_set(holding: &Holding, set: &Set, item: &Item, expected: Seen, plan: Plan) -> Standing {
+fn in_set(
+    holding: &Holding,
+    set: &Set,
+    item: &Item,
+    expected: PropertyValue,
+    plan: Plan,
+) -> Standing {
     let code = set.code.as_ref().and_then(|told| {
         let value = match (told.value.iter().find(|member| member.item == *item), &set.home) {
-            (Some(member), _) => Seen::value(member.value.clone()),
-            (None, Home::Bound { .. }) => Seen::Became(told.value.first()?.clone()),
+            (Some(member), _) => PropertyValue::value(member.value.clone()),
+            (None, Home::Bound { .. }) => PropertyValue::Became(told.value.first()?.clone()),
             (None, _) if told.partial => return None,
-            (None, _) => Seen::Absent,
+            (None, _) => PropertyValue::Absent,
         };
         Some(Told { value, assumed: told.assumed, partial: false })
     });

@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 
 use crate::ledger::Log;
 use crate::model::{
-    Aspect, Change, Fact, Held, Holding, Home, Name, Owner, Role, Seal, Seen, Set, Value,
+    Change, Held, Holding, Home, Name, Owner, Property, PropertyPath, PropertyValue, Role, Seal,
+    Set, Value,
 };
 
 pub struct View<'a> {
@@ -16,7 +17,7 @@ pub struct View<'a> {
     seals: Vec<&'a Seal>,
     incomplete: bool,
     /// What was expected of each fact before it drifted. The states may have taken on that drift.
-    pub kept: BTreeMap<Fact, Seen>,
+    pub kept: BTreeMap<Property, PropertyValue>,
 }
 
 impl<'a> View<'a> {
@@ -49,12 +50,13 @@ impl<'a> View<'a> {
                 item.iter_mut().for_each(|item| seal.item(item));
                 value.iter_mut().for_each(|value| seal.value(value));
             }
-            let aspect =
-                item.map_or(Aspect::Value(name.clone()), |item| Aspect::member(&name, item));
+            let path = item.map_or(PropertyPath::Value(name.clone()), |item| {
+                PropertyPath::member(&name, item)
+            });
             let declared =
-                self.standing(&Fact { subject: change.subject.clone(), aspect }, &[], None);
+                self.standing(&Property { subject: change.subject.clone(), path }, &[], None);
             if let Some(value) = value
-                && let Some(Seen::Present { value: Value::Sealed { .. }, .. }) =
+                && let Some(PropertyValue::Present { value: Value::Sealed { .. }, .. }) =
                     declared.map(|standing| standing.claim.expected)
             {
                 first.force(value);

@@ -3,18 +3,21 @@
 use std::collections::BTreeMap;
 
 use super::View;
-use crate::model::{Aspect, EGRESS, Fact, Held, Home, INGRESS, Role, Seen, Set, Style, TAGS};
+use crate::model::{
+    EGRESS, Held, Home, INGRESS, Property, PropertyPath, PropertyValue, Role, Set, Style, TAGS,
+};
 
 impl View<'_> {
-    pub fn style(&self, fact: &Fact) -> Option<Style> {
-        let (subject, name) = (&fact.subject, fact.aspect.set().filter(|set| *set != TAGS)?);
+    pub fn style(&self, property: &Property) -> Option<Style> {
+        let (subject, name) = (&property.subject, property.path.set().filter(|set| *set != TAGS)?);
         // Both directions of a group's rules are written in one style.
         let is_akin = |set: &Set| {
             set.name == name || [set.name, name].iter().all(|it| [INGRESS, EGRESS].contains(it))
         };
         let is_stray = |set: &Set, held: &Held| {
-            let aspect = Aspect::member(set.name, &held.member.item);
-            self.kept.get(&Fact { subject: subject.clone(), aspect }) == Some(&Seen::Absent)
+            let path = PropertyPath::member(set.name, &held.member.item);
+            self.kept.get(&Property { subject: subject.clone(), path })
+                == Some(&PropertyValue::Absent)
         };
         let is_inline = |set: &Set| match set.home {
             Home::Inline | Home::Attribute => true,

@@ -11,7 +11,8 @@ use serde_json::{Value as Json, json};
 use super::input::{Instance, Instances};
 use crate::ledger::Case;
 use crate::model::{
-    Aspect, Holding, INGRESS, Item, Member, Name, Role, Seen, Set, Status, Style, TAGS, Verdict,
+    Holding, INGRESS, Item, Member, Name, PropertyPath, PropertyValue, Role, Set, Status, Style,
+    TAGS, Verdict,
 };
 
 /// The findings whose drift is still there, by what they are about.
@@ -23,7 +24,7 @@ impl<'a> Drift<'a> {
         let mut drift = Self::default();
         cases.sort_by_key(|it| it.finding.last_seen);
         for case in cases.into_iter().filter(|it| it.finding.status != Status::Resolved) {
-            drift.0.entry(&case.fact.subject).or_default().push(case);
+            drift.0.entry(&case.property.subject).or_default().push(case);
         }
         drift
     }
@@ -69,27 +70,27 @@ struct Layer<'a> {
 
 impl<'a> Layer<'a> {
     fn lay(&mut self, all: &[Holding]) -> bool {
-        let Case { fact, finding, seen, .. } = *self.case;
-        match (&fact.aspect, seen) {
+        let Case { property, finding, actual, .. } = *self.case;
+        match (&property.path, actual) {
             _ if self.holders.is_empty() => false,
-            (Aspect::Existence, Some(Seen::Absent)) => self.delete(all),
-            (Aspect::Existence, Some(Seen::Present { .. })) => true,
-            (Aspect::Value(name), Some(Seen::Absent)) => self.setting(name, ""),
-            (Aspect::Value(name), Some(Seen::Present { value, .. })) => {
+            (PropertyPath::Existence, Some(PropertyValue::Absent)) => self.delete(all),
+            (PropertyPath::Existence, Some(PropertyValue::Present { .. })) => true,
+            (PropertyPath::Value(name), Some(PropertyValue::Absent)) => self.setting(name, ""),
+            (PropertyPath::Value(name), Some(PropertyValue::Present { value, .. })) => {
                 value.text().is_some_and(|text| self.setting(name, text))
             }
-            (Aspect::Member(set, item), Some(Seen::Absent)) => {
+            (PropertyPath::Member(set, item), Some(PropertyValue::Absent)) => {
                 let gone = self.gone_with(set, item);
                 gone.iter().fold(false, |shown, item| self.member(set, item, None) | shown)
             }
-            (Aspect::Member(set, item), Some(Seen::Present { value, id })) => {
+            (PropertyPath::Member(set, item), Some(PropertyValue::Present { value, id })) => {
                 let new = Member { item: item.clone(), value: value.clone(), id: id.clone() };
                 self.member(set, item, Some(&new))
             }
-            (Aspect::Member(set, item), Some(Seen::Became(new))) => {
+            (PropertyPath::Member(set, item), Some(PropertyValue::Became(new))) => {
                 self.member(set, item, Some(new))
             }
-            (Aspect::Unidentified(_), Some(Seen::Became(new))) => {
+            (PropertyPath::Unidentified(_), Some(PropertyValue::Became(new))) => {
                 self.member(finding.attribute.as_deref().unwrap_or(INGRESS), &new.item, Some(new))
             }
             _ => false,
@@ -120,10 +121,10 @@ impl<'a> Layer<'a> {
 
     /// A resource goes if nothing is left of what it holds.
     fn delete(&mut self, all: &[Holding]) -> bool {
-        let Case { fact, entry, .. } = self.case;
+        let Case { property, entry, .. } = self.case;
         let is_gone = |it: &Holding| {
             it.is_in_scope_of(&entry.object)
-                && (it.name == fact.subject || it.parent.as_ref() == Some(&fact.subject))
+                && (it.name == property.subject || it.parent.as_ref() == Some(&property.subject))
         };
         let mut shown = false;
         for holding in all.iter().filter(|it| is_gone(it) && it.role != Role::Part) {

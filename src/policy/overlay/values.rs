@@ -48,7 +48,7 @@ impl Layer<'_> {
                 continue;
             }
             for path in [set.argument.to_owned(), format!("{}_all", set.argument)] {
-                let tags = place(&mut instance.values, &path, &self.case.fact.subject.id);
+                let tags = place(&mut instance.values, &path, &self.case.property.subject.id);
                 shown |= tags.and_then(|tags| put(tags, key, value)).is_some();
             }
         }

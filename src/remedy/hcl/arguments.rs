@@ -2,7 +2,7 @@
 
 use super::{Action, Step, Target};
 use crate::catalog::schema;
-use crate::model::{Seen, Value};
+use crate::model::{PropertyValue, Value};
 use crate::terraform::address::quote;
 use crate::terraform::write::{self, Argument, argument};
 
@@ -18,9 +18,9 @@ pub fn value(target: &Target, path: &str, value: &Value) -> Option<Step> {
     Some(set(target, path, expression))
 }
 
-pub fn tag(target: &Target, path: &str, key: &str, seen: &Seen) -> Option<Step> {
-    let new = match seen {
-        Seen::Present { value, .. } => Some((write::key(key), quote(value.text()?))),
+pub fn tag(target: &Target, path: &str, key: &str, actual: &PropertyValue) -> Option<Step> {
+    let new = match actual {
+        PropertyValue::Present { value, .. } => Some((write::key(key), quote(value.text()?))),
         _ => None,
     };
     let is_it = |(name, _): &Argument| *name == key || *name == quote(key);

@@ -6,7 +6,7 @@ mod members;
 use std::fmt;
 
 use crate::ledger::Case;
-use crate::model::{Aspect, Home, Item, Kind, Seen, Style, TAGS};
+use crate::model::{Home, Item, Kind, PropertyPath, PropertyValue, Style, TAGS};
 use crate::terraform::address::Address;
 use crate::terraform::source::Located;
 use crate::util::text::inert;
@@ -67,22 +67,31 @@ pub fn adoption(case: &Case, locate: Locate) -> Option<Adoption> {
 fn steps(case: &Case, target: &Target, locate: Locate) -> Option<Vec<Step>> {
     let claim = case.claim?;
     let argument = claim.argument.as_deref()?;
-    let step = match (&case.fact.aspect, case.seen?) {
+    let step = match (&case.property.path, case.actual?) {
         _ if case.finding.kind == Kind::Deleted => None,
-        (Aspect::Member(set, Item::Key(key)), seen) if set == TAGS && !claim.home.is_separate() => {
-            arguments::tag(target, argument, key, seen)
+        (PropertyPath::Member(set, Item::Key(key)), actual)
+            if set == TAGS && !claim.home.is_separate() =>
+        {
+            arguments::tag(target, argument, key, actual)
         }
-        (Aspect::Member(set, _), Seen::Present { value, .. }) if set == TAGS => {
+        (PropertyPath::Member(set, _), PropertyValue::Present { value, .. }) if set == TAGS => {
             arguments::value(target, "value", value)
         }
-        (Aspect::Value(_), Seen::Present { value, .. }) if claim.home != Home::Mirror => {
+        (PropertyPath::Value(_), PropertyValue::Present { value, .. })
+            if claim.home != Home::Mirror =>
+        {
             arguments::value(target, argument, value)
         }
-        (Aspect::Member(set, item), Seen::Present { value, id })
-            if claim.expected == Seen::Absent =>
+        (PropertyPath::Member(set, item), PropertyValue::Present { value, id })
+            if claim.expected == PropertyValue::Absent =>
         {
-            let stray =
-                members::Stray { subject: &case.fact.subject, set, item, value, id: id.as_deref() };
+            let stray = members::Stray {
+                subject: &case.property.subject,
+                set,
+                item,
+                value,
+                id: id.as_deref(),
+            };
             return match case.style? {
                 Style::Inline => Some(vec![stray.inline(target, argument)?]),
                 Style::Separate { kind, exclusive } => {
@@ -93,7 +102,7 @@ fn steps(case: &Case, target: &Target, locate: Locate) -> Option<Vec<Step>> {
                 }
             };
         }
-        (Aspect::Member(_, Item::Rule(old)), Seen::Became(new)) => {
+        (PropertyPath::Member(_, Item::Rule(old)), PropertyValue::Became(new)) => {
             members::edited(target, old, new)
         }
         _ => None,

@@ -41,7 +41,7 @@ pub(super) struct Cursor {
 
 /// The writes in a stream's overlap that have been judged, by digest. They are kept apart from the
 /// cursors, which every tick reads.
-type Seen = BTreeMap<String, Timestamp>;
+type JudgedEvents = BTreeMap<String, Timestamp>;
 
 impl Visit<'_> {
     pub(super) async fn catch_up(&self, responder: &Responder<'_>) -> Result<Vec<Error>> {
@@ -93,7 +93,7 @@ impl Visit<'_> {
         cursor: &mut Kept<Cursor>,
         budget: Budget<'_>,
     ) -> Result<()> {
-        let mut seen = Kept::<Seen>::load(self.shelf(), "seen", &cursor.name).await?;
+        let mut judged = Kept::<JudgedEvents>::load(self.shelf(), "seen", &cursor.name).await?;
         let (cursor, until) = (&mut cursor.value, later(budget.clock.now(), -HEAD_START));
         // What happened long before the first tick is for `driftwire backfill`.
         let is_first = cursor.through.is_none();
@@ -101,20 +101,20 @@ impl Visit<'_> {
         let from = later(cursor.through.unwrap_or(until), -OVERLAP).min(reached);
         let mut pager =
             Pager::new(self.service.history.as_ref(), budget.clock, stream, [from, reached]);
-        let (before, mut missed, mut arrived) = (seen.value.clone(), 0, 0);
+        let (before, mut missed, mut arrived) = (judged.value.clone(), 0, 0);
         while !pager.is_done() && budget.has_time() {
             let mut writes = Vec::new();
             event::read(pager.next().await?.join("\n").as_bytes(), &mut |_, entry| {
                 if let Entry::Record(record) = entry {
                     reached = reached.min(record.time);
-                    let is_new = !seen.value.contains_key(&digest([&*record.id]));
+                    let is_new = !judged.value.contains_key(&digest([&*record.id]));
                     writes.extend(Write::of(&record, &self.service.config).ok().filter(|_| is_new));
                 }
             });
             let calls: Vec<_> = writes.iter().map(|write| write.call.clone()).collect();
             self.observe(responder, writes).await.into_iter().collect::<Result<()>>()?;
             for call in calls {
-                seen.value.insert(digest([&call.id]), call.time);
+                judged.value.insert(digest([&call.id]), call.time);
                 // The rule leaves out the function's own calls, so they tell nothing of the stream.
                 if self.service.auto_undo.is_some() && call.event == auto_undo::EVENT {
                     continue;
@@ -130,12 +130,12 @@ impl Visit<'_> {
         if pager.is_done() {
             (cursor.through, cursor.sweep) = (cursor.through.max(Some(until)), None);
         }
-        let mut times: Vec<_> = seen.value.values().copied().collect();
+        let mut times: Vec<_> = judged.value.values().copied().collect();
         times.sort();
         let oldest = times.iter().rev().nth(MAX_SEEN).copied().max(Some(later(until, -OVERLAP)));
-        seen.value.retain(|_, time| Some(*time) >= oldest);
-        if seen.value != before {
-            seen.save(self.shelf()).await?;
+        judged.value.retain(|_, time| Some(*time) >= oldest);
+        if judged.value != before {
+            judged.save(self.shelf()).await?;
         }
         Ok(())
     }

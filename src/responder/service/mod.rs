@@ -197,7 +197,7 @@ impl<'a> Visit<'a> {
         Responder::new(config, lookup, ledger.as_ref(), clock.now())
             .with_policies(self.service.policies.as_ref())
             .live(outlets)
-            .reading(cloud)
+            .with_live_reads(cloud)
     }
 
     /// An undo comes before its alert, which then tells of it.

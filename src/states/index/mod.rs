@@ -21,7 +21,7 @@ pub use self::indexer::Indexer;
 pub use self::lookup::Lookup;
 pub use self::rows::groups_of;
 use crate::ports::{Blob, Kept, Result, Shelf};
-use crate::terraform::facts::Facts;
+use crate::terraform::facts::SourceFacts;
 
 pub const CARDS: &str = "states";
 
@@ -62,7 +62,7 @@ pub struct Head {
 #[derive(Default, Serialize, Deserialize)]
 struct Roster {
     addresses: BTreeSet<String>,
-    outline: Option<Facts>,
+    outline: Option<SourceFacts>,
 }
 
 /// What the last tick saw of all the states.

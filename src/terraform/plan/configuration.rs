@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::terraform::address::Address;
-use crate::terraform::facts::{Argument, Code, Facts, Provider};
+use crate::terraform::facts::{Argument, Code, Provider, SourceFacts};
 
 #[derive(Default)]
 pub struct Configuration {
@@ -55,8 +55,8 @@ impl Configuration {
         self.block(address).map_or("aws", |(provider, _)| provider)
     }
 
-    pub fn facts<'a>(&self, addresses: impl Iterator<Item = &'a Address>) -> Facts {
-        let mut facts = Facts::default();
+    pub fn facts<'a>(&self, addresses: impl Iterator<Item = &'a Address>) -> SourceFacts {
+        let mut facts = SourceFacts::default();
         facts.providers = self.providers.clone();
         for address in addresses {
             if let Some((_, code)) = self.block(address) {

@@ -1,4 +1,4 @@
-//! Reads a root module and the modules it calls, and boils them down to [`Facts`].
+//! Reads a root module and the modules it calls, and boils them down to [`SourceFacts`].
 
 mod arguments;
 mod eval;
@@ -21,7 +21,7 @@ use self::module::Module;
 pub use self::syntax::parse_expression;
 use self::syntax::{Block, Body};
 use super::address::Address;
-use super::facts::Facts;
+use super::facts::SourceFacts;
 use crate::util::text;
 
 /// Past this many module instances, the rest are left opaque. It also ends a cycle of modules.
@@ -57,14 +57,14 @@ pub fn read(
     files: &dyn Files,
     root: &Path,
     keep: Keep,
-) -> Result<(Facts, Vec<String>), SourceError> {
+) -> Result<(SourceFacts, Vec<String>), SourceError> {
     let mut walk = Walk {
         files,
         keep,
         installed: installed_modules(files, root)?,
         modules: BTreeMap::new(),
         instances: 0,
-        facts: Facts::default(),
+        facts: SourceFacts::default(),
         warnings: Vec::new(),
     };
     let module = walk.load(root)?;
@@ -80,7 +80,7 @@ struct Walk<'a> {
     installed: BTreeMap<String, PathBuf>,
     modules: BTreeMap<PathBuf, Rc<Module>>,
     instances: usize,
-    facts: Facts,
+    facts: SourceFacts,
     warnings: Vec<String>,
 }
 

@@ -3,7 +3,7 @@ use serde_json::json;
 use super::*;
 use crate::terraform::facts::Code;
 
-fn try_read(files: &[(&str, &str)]) -> Result<(Facts, Vec<String>), SourceError> {
+fn try_read(files: &[(&str, &str)]) -> Result<(SourceFacts, Vec<String>), SourceError> {
     read(&files, Path::new(""), |_, path| path != "user_data")
 }
 
@@ -149,7 +149,7 @@ fn each_instance_of_a_module_has_its_own_inputs() {
     assert_eq!(presence(&code_at(&files, "module.m[\"b\"].aws_x.y[0]"), "a"), "omitted");
     let facts = try_read(&files).unwrap().0;
     assert!(facts.lacks(&"module.m[\"a\"].aws_x.y[2]".parse().unwrap()));
-    assert_eq!(Facts::parse(json!(facts).to_string().as_bytes()).unwrap(), facts);
+    assert_eq!(SourceFacts::parse(json!(facts).to_string().as_bytes()).unwrap(), facts);
 }
 
 #[test]
@@ -231,7 +231,7 @@ fn a_value_too_deep_to_read_back_is_not_known() {
     let json = format!(r#"{{"resource":{{"aws_x":{{"y":{{"tags":{{"a":{deep},"b":1}}}}}}}}}}"#);
     for file in [("main.tf", hcl.as_str()), ("main.tf.json", &json)] {
         let facts = try_read(&[file]).unwrap().0;
-        assert_eq!(Facts::parse(facts.to_json().as_bytes()).unwrap(), facts);
+        assert_eq!(SourceFacts::parse(facts.to_json().as_bytes()).unwrap(), facts);
         let tags = &code_at(&[file], "aws_x.y").arguments["tags"];
         assert_eq!((&tags.value, tags.partial), (&Some(json!({"b": "1"})), true));
     }
@@ -245,7 +245,7 @@ fn a_name_that_no_address_can_spell_is_left_out_with_a_warning() {
         );
         let files = [("main.tf", code.as_str()), ("a/main.tf", "resource aws_x z {}")];
         let (facts, warnings) = try_read(&files).unwrap();
-        assert_eq!(Facts::parse(facts.to_json().as_bytes()).unwrap(), facts);
+        assert_eq!(SourceFacts::parse(facts.to_json().as_bytes()).unwrap(), facts);
         assert_eq!((facts.resources.len(), warnings.len()), (1, 2));
         assert!(!facts.lacks(&Address::default().child("aws_x", name, None)));
     }

@@ -26,7 +26,7 @@ use crate::model::{Finding, Holding, Object, Severity, Status};
 use crate::ports::stored::{decode, encode};
 use crate::ports::{Cloud, Deployment, Ledger, Put, Result, Shelf};
 use crate::states::index::{Card, Summary};
-use crate::terraform::facts::Facts;
+use crate::terraform::facts::SourceFacts;
 use crate::tests::calls::*;
 use crate::tests::states::*;
 use crate::tests::world::finish;
@@ -112,7 +112,7 @@ fn every_kind_of_property_keeps_its_finding_id() {
     let mut checked = 0;
     for entry in &entries {
         for case in entry.cases() {
-            assert_eq!(case.fact.id(&entry.object), case.finding.id);
+            assert_eq!(case.property.id(&entry.object), case.finding.id);
             checked += 1;
         }
     }
@@ -130,7 +130,7 @@ fn findings_are_written_back_unchanged() {
 #[test]
 fn source_facts_are_written_back_unchanged() {
     let text = fixture("facts-full-1.json");
-    assert_eq!(Facts::parse(text.as_bytes()).unwrap().to_json(), text);
+    assert_eq!(SourceFacts::parse(text.as_bytes()).unwrap().to_json(), text);
 }
 
 #[test]

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use crate::catalog::is_catalogued;
-use crate::terraform::facts::Facts;
+use crate::terraform::facts::SourceFacts;
 use crate::terraform::source;
 
 /// Form feeds divide the input among these.
 const FILES: [&str; 4] = ["main.tf", "child/main.tf", "terraform.tfvars", "override.tf"];
 
 pub fn hcl(input: &[u8]) {
-    if let Ok(facts) = Facts::parse(input) {
+    if let Ok(facts) = SourceFacts::parse(input) {
         return round_trip(&facts);
     }
     let Ok(text) = str::from_utf8(input) else { return };
@@ -30,8 +30,8 @@ pub fn hcl(input: &[u8]) {
     }
 }
 
-fn round_trip(facts: &Facts) {
-    let again = Facts::parse(facts.to_json().as_bytes()).unwrap();
+fn round_trip(facts: &SourceFacts) {
+    let again = SourceFacts::parse(facts.to_json().as_bytes()).unwrap();
     assert!(again.resources.keys().eq(facts.resources.keys()));
     assert_eq!(again.outline(), facts.outline());
 }
