@@ -14,7 +14,7 @@ use tokio::sync::{Mutex, OnceCell};
 
 use super::{Aws, http_client, root_cause, xml};
 use crate::catalog::live::Request;
-use crate::model::Object;
+use crate::model::ResourceKey;
 use crate::ports::{Cloud, Deployment, Error, Result, Shelf};
 
 const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
@@ -201,7 +201,7 @@ impl QueryApi {
 
 #[async_trait]
 impl Cloud for QueryApi {
-    async fn call(&self, scope: &Object, request: &Request) -> Result<Option<Json>> {
+    async fn call(&self, scope: &ResourceKey, request: &Request) -> Result<Option<Json>> {
         let unreachable =
             || Error::new(format!("no credentials or role for account {}", scope.account));
         let role =

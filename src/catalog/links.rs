@@ -2,7 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::model::Object;
+use crate::model::ResourceKey;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
@@ -36,7 +36,7 @@ const PAGES: [(&str, &str, &str); 24] = [
 ];
 
 /// The resource's own page, or else its history in CloudTrail.
-pub fn resource_url(object: &Object) -> Option<String> {
+pub fn resource_url(object: &ResourceKey) -> Option<String> {
     let (name, id) = (&object.name, encoded(&object.name.id));
     let kind = name.kind_or_prefix()?;
     match PAGES.iter().find(|page| page.0 == kind) {
@@ -46,11 +46,11 @@ pub fn resource_url(object: &Object) -> Option<String> {
     }
 }
 
-pub fn event_url(object: &Object, event_id: &str) -> Option<String> {
+pub fn event_url(object: &ResourceKey, event_id: &str) -> Option<String> {
     url(object, "cloudtrailv2/home", &format!("#/events/{}", encoded(event_id)))
 }
 
-fn url(object: &Object, path: &str, fragment: &str) -> Option<String> {
+fn url(object: &ResourceKey, path: &str, fragment: &str) -> Option<String> {
     let host = match &object.region {
         region if region.is_empty() || region.contains("-iso") => return None,
         region if region.starts_with("cn-") => "amazonaws.cn",
@@ -67,12 +67,12 @@ fn encoded(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Name;
+    use crate::model::ResourceId;
 
     #[test]
     fn a_name_cannot_leave_its_place_in_the_address() {
-        let name = Name { kind: "iam:role".into(), id: "a>|b) c#".into() };
-        let object = Object { account: String::new(), region: "cn-north-1".into(), name };
+        let name = ResourceId { kind: "iam:role".into(), id: "a>|b) c#".into() };
+        let object = ResourceKey { account: String::new(), region: "cn-north-1".into(), name };
         assert_eq!(
             resource_url(&object).unwrap(),
             "https://console.amazonaws.cn/iam/home?region=cn-north-1#/roles/details/a%3E%7Cb%29%20c%23"

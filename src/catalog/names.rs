@@ -1,6 +1,6 @@
 //! One name for each object, whether a call or a state gives its name, id, ARN or URL.
 
-use crate::model::Name;
+use crate::model::ResourceId;
 
 /// The id of an account's one object of a kind, such as its password policy.
 pub const THE_ACCOUNTS: &str = "account";
@@ -34,7 +34,7 @@ impl<'a> Arn<'a> {
         Some(Self { service: service?, region: region?, account: account?, resource: resource? })
     }
 
-    pub fn name(&self) -> Name {
+    pub fn name(&self) -> ResourceId {
         let typed = self.resource.trim_start_matches('/').split_once([':', '/']);
         let (noun, id) = match (self.service, typed) {
             ("s3", _) if self.account.is_empty() => ("bucket", self.resource),
@@ -67,14 +67,14 @@ impl<'a> Arn<'a> {
 }
 
 /// The object that `text` names, where it should be of this kind.
-pub fn name(kind: &str, text: &str) -> Name {
+pub fn name(kind: &str, text: &str) -> ResourceId {
     Arn::parse(text).map_or_else(|| plain(kind, text), |arn| arn.name())
 }
 
-fn plain(kind: &str, id: &str) -> Name {
+fn plain(kind: &str, id: &str) -> ResourceId {
     let kind = KINDS.iter().find(|it| it.0 == kind).map_or(kind, |it| it.1);
     let id = match kind {
-        _ if kind.starts_with("ec2:") => return Name::ec2(id),
+        _ if kind.starts_with("ec2:") => return ResourceId::ec2(id),
         _ if kind.starts_with("rds:") => id.to_lowercase(),
         "sqs:queue" | "route53:hostedzone" => id.rsplit('/').next().unwrap_or(id).into(),
         "ssm:parameter" => id.trim_start_matches('/').into(),
@@ -88,14 +88,14 @@ fn plain(kind: &str, id: &str) -> Name {
         }
         _ => id.into(),
     };
-    Name { kind: kind.into(), id }
+    ResourceId { kind: kind.into(), id }
 }
 
 /// The objects that a key names. A key of one path may name several; a longer one names one, by
 /// its parent's name and its own.
-pub fn at(kind: &str, key: &[&str], texts: impl Fn(&str) -> Vec<String>) -> Vec<Name> {
+pub fn at(kind: &str, key: &[&str], texts: impl Fn(&str) -> Vec<String>) -> Vec<ResourceId> {
     match key {
-        [] if kind.starts_with("ec2:") => vec![Name::ec2(&kind["ec2:".len()..])],
+        [] if kind.starts_with("ec2:") => vec![ResourceId::ec2(&kind["ec2:".len()..])],
         [] => vec![plain(kind, THE_ACCOUNTS)],
         [path] => texts(path).iter().map(|text| name(kind, text)).collect(),
         paths => {
@@ -111,7 +111,7 @@ pub fn at(kind: &str, key: &[&str], texts: impl Fn(&str) -> Vec<String>) -> Vec<
     }
 }
 
-pub fn is_global(name: &Name) -> bool {
+pub fn is_global(name: &ResourceId) -> bool {
     name.kind == "s3:bucket" || GLOBAL.contains(&name.service())
 }
 

@@ -6,7 +6,7 @@ use super::field::{Field, Form, Verb};
 use super::node::{Node, same_key};
 use super::table::{Does, Row, Table};
 use super::{Exchange, names};
-use crate::model::{Change, Name, Op, Selector, Value};
+use crate::model::{Change, Op, ResourceId, Selector, Value};
 
 /// Keys that any request may have, and that set nothing.
 const ENVELOPE: &str = "response|dryRun|clientToken|clientRequestToken|revisionId|host|xmlns";
@@ -27,7 +27,7 @@ pub fn decode(table: &Table, row: &Row, exchange: &Exchange) -> Option<Vec<Chang
     for subject in &subjects {
         changes.extend(ops.iter().map(|op| Change::new(subject, op.clone())));
         let handles = row.fields.iter().filter(|field| matches!(field.form, Form::Handle));
-        let alias = |id| Change::new(&Name::ec2(id), Op::Alias { of: subject.clone() });
+        let alias = |id| Change::new(&ResourceId::ec2(id), Op::Alias { of: subject.clone() });
         changes.extend(handles.flat_map(|field| call.texts(field.path)).map(alias));
     }
     row.amend.inspect(|amend| amend(exchange, &mut changes));

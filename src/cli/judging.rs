@@ -12,7 +12,7 @@ use super::open;
 use super::tally::{Tally, by_status};
 use crate::drift::index::Index;
 use crate::ledger::{Log, by_urgency};
-use crate::model::{Object, Status};
+use crate::model::{ResourceKey, Status};
 use crate::ports::{Error, Ledger, Result};
 use crate::responder::intake::{Batch, Outcome};
 use crate::states::Watcher;
@@ -109,7 +109,7 @@ impl<'a> Judging<'a> {
         let responder = self.settings.responder(&index, self.ledger.as_ref());
         let batch: Vec<_> =
             batch.0.into_iter().map(|(object, log)| (object, Mutex::new(log))).collect();
-        let observe = async |(object, log): &(Object, Mutex<Log>)| {
+        let observe = async |(object, log): &(ResourceKey, Mutex<Log>)| {
             let log = std::mem::take(&mut *locked(log));
             responder.observe(object, log).await
         };
@@ -124,7 +124,7 @@ impl<'a> Judging<'a> {
     }
 
     /// As [`Self::conclude`], for objects that were read. The rest of the ledger is left as it is.
-    pub async fn witness(self, index: &Arc<Index>, read: Vec<(Object, Log)>) -> Result<bool> {
+    pub async fn witness(self, index: &Arc<Index>, read: Vec<(ResourceKey, Log)>) -> Result<bool> {
         let responder = self.settings.responder(index, self.ledger.as_ref());
         let objects = counted(read.len(), "live object");
         for (object, sightings) in read {

@@ -10,7 +10,7 @@ use super::console::{Console, progress};
 use super::judging::{Flags, Judging};
 use crate::aws::{Access, Aws, QueryApi};
 use crate::drift::index::Index;
-use crate::model::{Call, Change, Object, Observation, Op};
+use crate::model::{Call, Change, Observation, Op, ResourceKey};
 use crate::ports::Result;
 use crate::responder::live::{can_scan, survey};
 use crate::util::text::counted;
@@ -75,11 +75,11 @@ pub async fn run(Arguments { role, flags }: Arguments, console: &mut Console) ->
 }
 
 /// Each object that can be read, and whether its state says where it is.
-fn targets(index: &Index, aws: &Aws, own_account: &str) -> BTreeMap<Object, bool> {
+fn targets(index: &Index, aws: &Aws, own_account: &str) -> BTreeMap<ResourceKey, bool> {
     let holdings = index.states().iter().flat_map(|state| &state.holdings);
     let mut holdings: Vec<_> = holdings.filter(|holding| can_scan(&holding.name)).collect();
     holdings.sort_by_key(|it| (it.account.is_none(), it.region.is_none()));
-    let mut targets = BTreeMap::<Object, bool>::new();
+    let mut targets = BTreeMap::<ResourceKey, bool>::new();
     for holding in holdings {
         let global = (holding.name.service() == "iam").then(|| aws.global_region().to_owned());
         let region = global.or(holding.region.clone());
@@ -89,7 +89,7 @@ fn targets(index: &Index, aws: &Aws, own_account: &str) -> BTreeMap<Object, bool
         {
             let account = holding.account.clone().unwrap_or(own_account.into());
             let (region, name) = (region.unwrap_or_else(|| aws.region()), holding.name.clone());
-            targets.insert(Object { account, region, name }, is_placed);
+            targets.insert(ResourceKey { account, region, name }, is_placed);
         }
     }
     targets

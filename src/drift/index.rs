@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::view::View;
 use crate::catalog::Declared;
 use crate::ledger::Log;
-use crate::model::{Change, Holding, Item, Name, Object, Op, Owner, Peer, Role, TAGS};
+use crate::model::{Change, Holding, Item, Op, Owner, Peer, ResourceId, ResourceKey, Role, TAGS};
 use crate::util::text::digest;
 
 /// A holding, as the positions of its state and of itself.
@@ -18,9 +18,9 @@ type Place = (usize, usize);
 pub struct Index {
     states: Vec<Arc<Declared>>,
     by_lineage: HashMap<String, usize>,
-    by_name: HashMap<Name, Vec<Place>>,
-    by_alias: HashMap<Name, Vec<Place>>,
-    by_parent: HashMap<Name, Vec<Place>>,
+    by_name: HashMap<ResourceId, Vec<Place>>,
+    by_alias: HashMap<ResourceId, Vec<Place>>,
+    by_parent: HashMap<ResourceId, Vec<Place>>,
     /// Since when each state that is being applied has been locked, by location.
     pub applying: BTreeMap<String, Timestamp>,
     /// Some state could not be read, so absence from the index proves nothing.
@@ -63,10 +63,10 @@ impl Index {
 
     /// The dossiers that a change in `scope`'s account and region belongs in, each with the change
     /// as that dossier spells it. There are none if no state knows the subject.
-    pub fn route(&self, scope: &Object, change: &Change) -> Vec<(Object, Change)> {
+    pub fn route(&self, scope: &ResourceKey, change: &Change) -> Vec<(ResourceKey, Change)> {
         // An alias stays under its own name, where the calls that use it are filed.
         if let Op::Alias { of } = &change.op {
-            let resolved = |of: &&Name| {
+            let resolved = |of: &&ResourceId| {
                 (scope.clone(), Change::new(&change.subject, Op::Alias { of: (*of).clone() }))
             };
             return self.aliased(scope, of).first().map(resolved).into_iter().collect();
@@ -75,14 +75,14 @@ impl Index {
         guesses.map(|it| self.route_guess(scope, it)).find(|it| !it.is_empty()).unwrap_or_default()
     }
 
-    fn route_guess(&self, scope: &Object, change: &Change) -> Vec<(Object, Change)> {
+    fn route_guess(&self, scope: &ResourceKey, change: &Change) -> Vec<(ResourceKey, Change)> {
         let subjects = match self.find(&self.by_name, scope, &change.subject).next() {
             Some(_) => vec![&change.subject],
             None => self.aliased(scope, &change.subject),
         };
         // One of several objects of the same name was changed, and nothing tells which.
         let op = if subjects.len() > 1 { &Op::Touch { attribute: None } } else { &change.op };
-        let route = |subject: &Name| {
+        let route = |subject: &ResourceId| {
             let subject = self
                 .find(&self.by_name, scope, subject)
                 .flat_map(|holding| &holding.delegates)
@@ -97,7 +97,7 @@ impl Index {
     }
 
     /// An operation in the terms of the resources that hold its subject.
-    fn respell(&self, scope: &Object, subject: &Name, op: &Op) -> Op {
+    fn respell(&self, scope: &ResourceKey, subject: &ResourceId, op: &Op) -> Op {
         let holdings = || self.find(&self.by_name, scope, subject);
         let is_undeclared = |attribute| {
             attribute != TAGS
@@ -118,7 +118,7 @@ impl Index {
         for (item, _) in op.contents_mut() {
             if let Some(Item::Rule(rule)) = item
                 && let Peer::GroupName(name) = &rule.peer
-                && let [only] = self.aliased(scope, &Name::group_named(name))[..]
+                && let [only] = self.aliased(scope, &ResourceId::group_named(name))[..]
             {
                 rule.peer = Peer::Group(only.id.clone());
             }
@@ -128,10 +128,11 @@ impl Index {
 
     /// All that the states say about an object, the parts that its log names, and the members that
     /// its log adds.
-    pub(super) fn view(&self, object: &Object, log: &Log) -> View<'_> {
+    pub(super) fn view(&self, object: &ResourceKey, log: &Log) -> View<'_> {
         let children = self.find(&self.by_parent, object, &object.name).map(|child| &child.name);
-        let ours = |name: &&Name| self.root(object, name).is_some_and(|it| it.name == object.name);
-        let named = |name: &&Name| log.observations().any(|it| it.change.subject == **name);
+        let ours =
+            |name: &&ResourceId| self.root(object, name).is_some_and(|it| it.name == object.name);
+        let named = |name: &&ResourceId| log.observations().any(|it| it.change.subject == **name);
         let members = log.observations().filter_map(|it| it.change.member_name());
         let names =
             children.filter(named).chain([&object.name]).filter(ours).cloned().chain(members);
@@ -141,7 +142,7 @@ impl Index {
     }
 
     /// Changes when anything declared about the object or its parts does.
-    pub(super) fn declarations_digest(&self, object: &Object) -> String {
+    pub(super) fn declarations_digest(&self, object: &ResourceKey) -> String {
         let holdings =
             [&self.by_name, &self.by_parent].map(|map| self.find(map, object, &object.name));
         let each = holdings
@@ -154,13 +155,13 @@ impl Index {
     /// What each resource says about an object.
     pub fn holdings_of<'a, 'o>(
         &'a self,
-        object: &'o Object,
+        object: &'o ResourceKey,
     ) -> impl Iterator<Item = &'a Holding> + use<'a, 'o> {
         self.find(&self.by_name, object, &object.name)
     }
 
     /// The tags that are declared for an object.
-    pub fn tags(&self, object: &Object) -> BTreeMap<&str, &str> {
+    pub fn tags(&self, object: &ResourceKey) -> BTreeMap<&str, &str> {
         let sets = self.find(&self.by_name, object, &object.name).flat_map(|holding| &holding.sets);
         let members = sets.filter(|set| set.name == TAGS).flat_map(|set| &set.members);
         let tags = members.filter_map(|held| match &held.member.item {
@@ -171,29 +172,29 @@ impl Index {
     }
 
     /// The object whose dossier holds the facts about `name`.
-    fn root(&self, scope: &Object, name: &Name) -> Option<Object> {
+    fn root(&self, scope: &ResourceKey, name: &ResourceId) -> Option<ResourceKey> {
         let holding = self.find(&self.by_name, scope, name).min_by_key(|holding| holding.role)?;
         let known = |given: &String, held: &Option<String>| match held {
             Some(held) if given.is_empty() => held.clone(),
             _ => given.clone(),
         };
-        Some(Object {
+        Some(ResourceKey {
             account: known(&scope.account, &holding.account),
             region: known(&scope.region, &holding.region),
             name: holding.parent.as_ref().unwrap_or(name).clone(),
         })
     }
 
-    fn aliased(&self, scope: &Object, alias: &Name) -> Vec<&Name> {
+    fn aliased(&self, scope: &ResourceKey, alias: &ResourceId) -> Vec<&ResourceId> {
         let names = self.find(&self.by_alias, scope, alias).map(|holding| &holding.name);
         names.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     fn find<'a, 's>(
         &'a self,
-        map: &'a HashMap<Name, Vec<Place>>,
-        scope: &'s Object,
-        name: &Name,
+        map: &'a HashMap<ResourceId, Vec<Place>>,
+        scope: &'s ResourceKey,
+        name: &ResourceId,
     ) -> impl Iterator<Item = &'a Holding> + use<'a, 's> {
         let places = map.get(name).into_iter().flatten();
         let holdings = places.map(|&(state, position)| &self.states[state].holdings[position]);

@@ -9,7 +9,7 @@ use super::RuleIdentities;
 use super::{Lapse, Outbox, PropertyHistory};
 use super::{Log, RuleIdentity};
 use crate::model::PropertyPath;
-use crate::model::{Change, Claim, Finding, Object, Property};
+use crate::model::{Change, Claim, Finding, Property, ResourceKey};
 use crate::util::text::json_fault;
 
 pub const FORMAT: u32 = 1;
@@ -17,7 +17,7 @@ pub const FORMAT: u32 = 1;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LedgerEntry {
     format: u32,
-    pub object: Object,
+    pub object: ResourceKey,
     pub log: Log,
     /// By finding id. They are boxed, since a map makes room for eleven at once.
     #[serde(rename = "entries")]
@@ -42,7 +42,7 @@ pub struct LedgerEntry {
 }
 
 impl LedgerEntry {
-    pub fn new(object: Object) -> Self {
+    pub fn new(object: ResourceKey) -> Self {
         Self {
             format: FORMAT,
             object,

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Change, Member, Name, Observation, Op, Value};
+use crate::model::{Change, Member, Observation, Op, ResourceId, Value};
 
 /// How many observations of one kind of change to one fact are kept. The latest decides; the
 /// others tell who began it and when.
@@ -46,7 +46,7 @@ impl Log {
     }
 
     /// The object that this one is another name for, if a call has said so.
-    pub fn alias(&self) -> Option<&Name> {
+    pub fn alias(&self) -> Option<&ResourceId> {
         self.0.keys().find_map(|slot| if let Op::Alias { of } = &slot.op { Some(of) } else { None })
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Actor, Item, MANAGED_POLICIES, Member, Name, Peer, Rule, Value};
+use super::{Actor, Item, MANAGED_POLICIES, Member, Peer, ResourceId, Rule, Value};
 
 const SIGHTING: &str = "seen-";
 
@@ -33,7 +33,7 @@ impl Call {
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Change {
-    pub subject: Name,
+    pub subject: ResourceId,
     #[serde(flatten)]
     pub op: Op,
     /// What the call did instead, if no state knows the subject.
@@ -42,12 +42,12 @@ pub struct Change {
 }
 
 impl Change {
-    pub fn new(subject: &Name, op: Op) -> Self {
+    pub fn new(subject: &ResourceId, op: Op) -> Self {
         Self { subject: subject.clone(), op, or: Vec::new() }
     }
 
     /// Every object whose declarations bear on where the change belongs and what it means.
-    pub fn names(&self) -> Vec<Name> {
+    pub fn names(&self) -> Vec<ResourceId> {
         let mut names = vec![self.subject.clone()];
         let item = if let Op::Edit { member, .. } = &self.op {
             Some(&member.item)
@@ -57,7 +57,7 @@ impl Change {
         names.extend(match (&self.op, item) {
             (Op::Alias { of }, _) => Some(of.clone()),
             (_, Some(Item::Rule(Rule { peer: Peer::GroupName(name), .. }))) => {
-                Some(Name::group_named(name))
+                Some(ResourceId::group_named(name))
             }
             _ => self.member_name(),
         });
@@ -65,10 +65,10 @@ impl Change {
     }
 
     /// What it adds, where a resource may own that member wherever it is.
-    pub fn member_name(&self) -> Option<Name> {
+    pub fn member_name(&self) -> Option<ResourceId> {
         match (&self.op, self.op.item()?) {
             (Op::Add { set, .. }, Item::Key(key)) if set == MANAGED_POLICIES => {
-                Some(Name::member(set, key))
+                Some(ResourceId::member(set, key))
             }
             _ => None,
         }
@@ -101,7 +101,7 @@ pub enum Op {
     Restore,
     /// The subject is another name for this object, as an association's id is for its subnet.
     Alias {
-        of: Name,
+        of: ResourceId,
     },
     /// Takes a setting away, which leaves it with this value.
     Unset {

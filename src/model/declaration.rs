@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Member, Name, Object, Plan, Seal, Value};
+use super::{Member, Plan, ResourceId, ResourceKey, Seal, Value};
 
 /// The name of an attribute. It comes from the catalogue, or from an index that the catalogue made.
 type Word = &'static str;
@@ -48,18 +48,18 @@ pub enum Role {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Holding {
-    pub name: Name,
+    pub name: ResourceId,
     /// Where these are not known, the holding answers for its id in any account or region.
     pub account: Option<String>,
     pub region: Option<String>,
     pub owner: Owner,
     pub role: Role,
     /// The object that this one lives and dies with.
-    pub parent: Option<Name>,
+    pub parent: Option<ResourceId>,
     /// Other names that calls may give it.
-    pub aliases: Vec<Name>,
+    pub aliases: Vec<ResourceId>,
     /// Attributes that calls may set on this object but that belong to another.
-    pub delegates: Vec<(String, Name)>,
+    pub delegates: Vec<(String, ResourceId)>,
     pub guards_access: bool,
     /// The verdict on a write that names no attribute.
     pub plan: Plan,
@@ -160,21 +160,21 @@ impl Home {
 }
 
 impl Holding {
-    pub fn is_in_scope_of(&self, object: &Object) -> bool {
+    pub fn is_in_scope_of(&self, object: &ResourceKey) -> bool {
         let fits = |ours: &Option<String>, theirs: &str| {
             theirs.is_empty() || ours.as_ref().is_none_or(|ours| ours == theirs)
         };
         fits(&self.account, &object.account) && fits(&self.region, &object.region)
     }
 
-    pub fn object(&self) -> Object {
+    pub fn object(&self) -> ResourceKey {
         let [account, region] =
             [&self.account, &self.region].map(|it| it.clone().unwrap_or_default());
-        Object { account, region, name: self.name.clone() }
+        ResourceKey { account, region, name: self.name.clone() }
     }
 
     /// The names by which a call can reach it.
-    pub fn names(&self) -> impl Iterator<Item = &Name> {
+    pub fn names(&self) -> impl Iterator<Item = &ResourceId> {
         [&self.name].into_iter().chain(&self.aliases).chain(&self.parent)
     }
 

@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Item, Member, Name, Object, Observation, Op, Value};
+use super::{Call, Item, Member, Observation, Op, ResourceId, ResourceKey, Value};
 use crate::util::text::digest;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Property {
     /// The dossier's object, or a part of it such as an instance's volume.
-    pub subject: Name,
+    pub subject: ResourceId,
     #[serde(rename = "aspect")]
     pub path: PropertyPath,
 }
@@ -37,7 +37,7 @@ impl PropertyPath {
 
 impl Property {
     /// The id of the fact's finding. Users keep these, so the recipe never changes.
-    pub fn id(&self, object: &Object) -> String {
+    pub fn id(&self, object: &ResourceKey) -> String {
         let (kind, name, item) = match &self.path {
             PropertyPath::Existence => ("existence", "", None),
             PropertyPath::Value(name) => ("value", name.as_str(), None),

@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 /// How a call or a state refers to an object, within one account and region.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Name {
+pub struct ResourceId {
     /// `ec2`, or the service and the type in an ARN: `iam:role`.
     pub kind: String,
     pub id: String,
 }
 
-impl Name {
+impl ResourceId {
     /// Anything with an EC2 id, whose prefix tells its type.
     pub fn ec2(id: impl Into<String>) -> Self {
         Self { kind: "ec2".into(), id: id.into() }
@@ -49,21 +49,21 @@ impl Name {
 
 /// The account or region is empty where nothing tells it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Object {
+pub struct ResourceKey {
     pub account: String,
     pub region: String,
     #[serde(flatten)]
-    pub name: Name,
+    pub name: ResourceId,
 }
 
-impl Object {
-    pub fn sibling(&self, name: Name) -> Self {
+impl ResourceKey {
+    pub fn sibling(&self, name: ResourceId) -> Self {
         Self { account: self.account.clone(), region: self.region.clone(), name }
     }
 }
 
 /// The object's key in a ledger.
-impl fmt::Display for Object {
+impl fmt::Display for ResourceKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}/{}/{}", self.account, self.region, self.name.kind, self.name.id)
     }

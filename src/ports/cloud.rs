@@ -6,14 +6,18 @@ use serde::Deserialize;
 
 use super::Result;
 use crate::catalog::live::Request;
-use crate::model::Object;
+use crate::model::ResourceKey;
 
 /// The watched accounts themselves.
 #[async_trait]
 pub trait Cloud: Send + Sync {
     /// Makes a call in the account and region of `scope`. There is no answer if what it names does
     /// not exist.
-    async fn call(&self, scope: &Object, request: &Request) -> Result<Option<serde_json::Value>>;
+    async fn call(
+        &self,
+        scope: &ResourceKey,
+        request: &Request,
+    ) -> Result<Option<serde_json::Value>>;
 }
 
 /// CloudTrail's history of writes.

@@ -10,14 +10,16 @@ mod warnings;
 pub use self::adopt::adopt;
 pub use self::hcl::adoption;
 pub use self::warnings::undo_warnings;
-use crate::model::{Claim, Object, ObservedValue, Plan, Policy, Property, PropertyValue, Verdict};
+use crate::model::{
+    Claim, ObservedValue, Plan, Policy, Property, PropertyValue, ResourceKey, Verdict,
+};
 
 /// The undo for what only Terraform can put back.
 pub const APPLY: &str = "terraform apply";
 
 /// A drifted fact, with all that its remedies are worked out from.
 pub struct Difference<'a> {
-    pub object: &'a Object,
+    pub object: &'a ResourceKey,
     pub property: &'a Property,
     /// The set, where the fact is a member of one.
     pub set: &'a str,

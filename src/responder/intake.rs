@@ -10,7 +10,7 @@ use crate::drift::judge::Effect;
 use crate::event::Record;
 use crate::event::actor_of;
 use crate::ledger::Log;
-use crate::model::{Call, Change, Name, Object, Observation};
+use crate::model::{Call, Change, Observation, ResourceId, ResourceKey};
 use crate::util::threads::{cores, spread};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -104,15 +104,15 @@ impl Write {
 
 /// Observations, by the object whose dossier they belong in.
 #[derive(Default)]
-pub struct Batch(pub BTreeMap<Object, Log>);
+pub struct Batch(pub BTreeMap<ResourceKey, Log>);
 
 impl Batch {
     /// Returns the objects that the write concerns.
-    pub fn add(&mut self, write: Write, index: &Index) -> Vec<Object> {
+    pub fn add(&mut self, write: Write, index: &Index) -> Vec<ResourceKey> {
         let Write { call, account, region, changes } = write;
         let mut objects = Vec::new();
         for change in changes {
-            let named = Object {
+            let named = ResourceKey {
                 account: account.clone(),
                 region: region.clone(),
                 name: change.subject.clone(),
@@ -123,7 +123,7 @@ impl Batch {
     }
 
     /// Every name whose declarations bear on these observations, with its account.
-    pub fn names(&self) -> impl Iterator<Item = (&str, Name)> {
+    pub fn names(&self) -> impl Iterator<Item = (&str, ResourceId)> {
         self.0.iter().flat_map(|(object, log)| {
             let names: BTreeSet<_> = log.observations().flat_map(|it| it.change.names()).collect();
             names
@@ -135,7 +135,7 @@ impl Batch {
 
     /// Files again what was filed without an index. Most of it is in the right place already.
     pub fn reroute(&mut self, index: &Index) {
-        let is_misfiled = |(object, log): &(&Object, &Log)| is_misfiled(object, log, index);
+        let is_misfiled = |(object, log): &(&ResourceKey, &Log)| is_misfiled(object, log, index);
         let misfiled = spread(&self.0.iter().collect::<Vec<_>>(), cores(), is_misfiled);
         let mut misfiled = misfiled.into_iter();
         let taken: Vec<_> = self.0.extract_if(.., |_, _| misfiled.next() == Some(true)).collect();
@@ -147,16 +147,16 @@ impl Batch {
     /// Files an observation where the index says, or under `fallback` if it does not know.
     pub(super) fn route(
         &mut self,
-        fallback: &Object,
+        fallback: &ResourceKey,
         observation: Observation,
         index: &Index,
-    ) -> Vec<Object> {
+    ) -> Vec<ResourceKey> {
         let Observation { call, change } = observation;
         let mut routes = index.route(fallback, &change);
         if routes.is_empty() {
             routes.push((fallback.clone(), change));
         }
-        let file = |(object, change): (Object, Change)| {
+        let file = |(object, change): (ResourceKey, Change)| {
             let observation = Observation { call: call.clone(), change };
             match self.0.get_mut(&object) {
                 Some(log) => log.add(observation),
@@ -169,7 +169,7 @@ impl Batch {
 }
 
 /// Whether the index puts any of an object's observations elsewhere, or spells it otherwise.
-pub(super) fn is_misfiled(object: &Object, log: &Log, index: &Index) -> bool {
+pub(super) fn is_misfiled(object: &ResourceKey, log: &Log, index: &Index) -> bool {
     log.observations().any(|it| match &index.route(object, &it.change)[..] {
         [] => false,
         [(home, change)] => home != object || *change != it.change,

@@ -3,17 +3,17 @@
 use serde_json::Value as Json;
 
 use crate::catalog::live::{self, Request};
-use crate::model::{Name, Object, Op};
+use crate::model::{Op, ResourceId, ResourceKey};
 use crate::ports::{Cloud, Result};
 
 /// Whether all that is compared of its access can be read.
-pub fn can_scan(name: &Name) -> bool {
+pub fn can_scan(name: &ResourceId) -> bool {
     name.kind == "iam:role"
         || name.kind == "ec2" && ["sg-", "rtb-"].iter().any(|it| name.id.starts_with(it))
 }
 
 /// Of any other EC2 object it reads the tags, and of a user or group the attached policies.
-pub async fn survey(cloud: &dyn Cloud, object: &Object) -> Result<Vec<Op>> {
+pub async fn survey(cloud: &dyn Cloud, object: &ResourceKey) -> Result<Vec<Op>> {
     let reader = Reader { cloud, object };
     let read = match object.name.id.split_once('-') {
         _ if object.name.kind == "iam:role" => reader.role().await?,
@@ -31,7 +31,7 @@ pub async fn survey(cloud: &dyn Cloud, object: &Object) -> Result<Vec<Op>> {
 /// Each read gives nothing if the object is gone.
 struct Reader<'a> {
     cloud: &'a dyn Cloud,
-    object: &'a Object,
+    object: &'a ResourceKey,
 }
 
 impl Reader<'_> {

@@ -23,7 +23,7 @@ use crate::drift::index::Index;
 use crate::drift::judge::{Context, Effect, Effects, RateFinding, judge};
 use crate::drift::live_read;
 use crate::ledger::{LedgerEntry, Log};
-use crate::model::{Object, Op};
+use crate::model::{Op, ResourceKey};
 use crate::ports::{Cloud, Error, Ledger, Result, States};
 use crate::ports::{MAX_CONFLICTS, amend};
 use crate::util::threads::locked;
@@ -86,14 +86,14 @@ impl<'a> Responder<'a> {
 
     /// Adds observations to an object's dossier and judges it. Once this succeeds they are safe in
     /// the ledger, with any alerts that they raise.
-    pub async fn observe(&self, object: &Object, observations: Log) -> Result<Effects> {
+    pub async fn observe(&self, object: &ResourceKey, observations: Log) -> Result<Effects> {
         self.observe_within(MAX_HOPS, object, observations).await
     }
 
     async fn observe_within(
         &self,
         hops: usize,
-        object: &Object,
+        object: &ResourceKey,
         observations: Log,
     ) -> Result<Effects> {
         let mut spare = None;
@@ -112,7 +112,7 @@ impl<'a> Responder<'a> {
 
     /// As [`Self::observe`], for what was seen to be so and not seen to be done. Returns whether
     /// any of it was news.
-    pub async fn witness(&self, object: &Object, sightings: Log) -> Result<bool> {
+    pub async fn witness(&self, object: &ResourceKey, sightings: Log) -> Result<bool> {
         let stored = self.ledger.load(&object.to_string()).await?;
         let entry = stored.map_or_else(|| LedgerEntry::new(object.clone()), |it| it.0);
         let mut probe = entry.clone();

@@ -3,11 +3,11 @@
 use super::live::survey;
 use crate::catalog::live::Request;
 use crate::ledger::Case;
-use crate::model::{ANOTHER_ID, Item, Member, Object, Op, PropertyPath, PropertyValue};
+use crate::model::{ANOTHER_ID, Item, Member, Op, PropertyPath, PropertyValue, ResourceKey};
 use crate::ports::{Cloud, Error, Result};
 
 pub struct Undo<'a> {
-    object: Object,
+    object: ResourceKey,
     request: Request,
     set: &'a str,
     item: &'a Item,

@@ -5,7 +5,8 @@ use super::refreshed::WITNESS;
 use super::stack::{Stack, holdings};
 use crate::catalog::is_catalogued;
 use crate::model::{
-    EGRESS, Holding, Home, INGRESS, Item, Member, Object, Op, PropertyPath, Role, Selector, Set,
+    EGRESS, Holding, Home, INGRESS, Item, Member, Op, PropertyPath, ResourceKey, Role, Selector,
+    Set,
 };
 use crate::terraform::plan::{self, Action};
 
@@ -70,7 +71,7 @@ impl Stack<'_> {
 
     /// The members that only an exclusive resource's list of names tells of. A rule's id says
     /// nothing of the rule.
-    fn named(&self, object: &Object, old: &Set, new: &Set) -> Vec<(PropertyPath, Op)> {
+    fn named(&self, object: &ResourceKey, old: &Set, new: &Set) -> Vec<(PropertyPath, Op)> {
         let (Home::Exclusive { ids: was }, Home::Exclusive { ids: is }) = (&old.home, &new.home)
         else {
             return Vec::new();

@@ -8,8 +8,8 @@ use super::why::{Fate, Why};
 use crate::drift::index::Index;
 use crate::ledger::{Case, LedgerEntry};
 use crate::model::{
-    Change, Holding, Kind, Object, Op, Property, PropertyPath, PropertyValue, Severity, Status,
-    Verdict,
+    Change, Holding, Kind, Op, Property, PropertyPath, PropertyValue, ResourceKey, Severity,
+    Status, Verdict,
 };
 use crate::terraform::plan;
 
@@ -27,7 +27,7 @@ impl Stack<'_> {
         &self,
         states: &Index,
         entries: &[LedgerEntry],
-    ) -> BTreeMap<Object, Vec<Sighting>> {
+    ) -> BTreeMap<ResourceKey, Vec<Sighting>> {
         let (mut sightings, gained) = (BTreeMap::<_, Vec<_>>::new(), self.gained());
         for old in holdings(&self.stored).chain(&gained) {
             let Some(drift) = self.drift.get(&old.owner.address) else { continue };
@@ -107,7 +107,7 @@ fn tells_of(case: &Case, path: &PropertyPath) -> bool {
 }
 
 /// The account and region that CloudTrail would name. Global services report in one region.
-fn scope(holding: &Holding, drift: &plan::Change) -> Object {
+fn scope(holding: &Holding, drift: &plan::Change) -> ResourceKey {
     let values = &drift.change.before;
     let global = match values["arn"].as_str().and_then(|arn| arn.split(':').nth(1)) {
         Some("aws-cn") => "cn-north-1",
@@ -115,5 +115,5 @@ fn scope(holding: &Holding, drift: &plan::Change) -> Object {
         _ => "us-east-1",
     };
     let region = holding.region.as_deref().or(values["region"].as_str()).unwrap_or(global);
-    Object { region: region.into(), ..holding.object() }
+    ResourceKey { region: region.into(), ..holding.object() }
 }

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use crate::catalog::{self, Declared, Origin};
 use crate::drift::index::Index;
 use crate::ledger::{Case, LedgerEntry};
-use crate::model::{Holding, Object, Role};
+use crate::model::{Holding, ResourceKey, Role};
 use crate::terraform::address::Address;
 use crate::terraform::facts::SourceFacts;
 use crate::terraform::plan::{Action, Change, Plan};
@@ -117,7 +117,7 @@ impl<'a> Stack<'a> {
     }
 
     /// Whether the finding's resource is in this very stack, and not only at the same address.
-    pub(super) fn is_the_owner(&self, case: &Case, subject: &Object) -> bool {
+    pub(super) fn is_the_owner(&self, case: &Case, subject: &ResourceKey) -> bool {
         case.claim.is_some_and(|claim| {
             self.lineages.contains(&claim.owner.lineage)
                 || self

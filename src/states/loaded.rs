@@ -8,7 +8,7 @@ use futures_util::{StreamExt, stream};
 use super::{Known, Listing, Reader};
 use crate::catalog::{Declared, Stock, declare_around};
 use crate::drift::index::Index;
-use crate::model::Name;
+use crate::model::ResourceId;
 use crate::ports::{Error, Result, Store};
 use crate::terraform::facts::{self, SourceFacts};
 use crate::util::text::to_utf8;
@@ -66,7 +66,10 @@ impl Watcher {
     }
 
     /// An index with only what bears on these objects, which is much quicker to make.
-    pub fn index_around<'a>(&self, names: impl IntoIterator<Item = (&'a str, Name)>) -> Arc<Index> {
+    pub fn index_around<'a>(
+        &self,
+        names: impl IntoIterator<Item = (&'a str, ResourceId)>,
+    ) -> Arc<Index> {
         self.index_of(declare_around(&self.stocks, names))
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value as Json;
 
 use crate::catalog::{names, schema};
-use crate::model::{Basis, Holding, Name, Owner, Plan, Reason, Role, Told};
+use crate::model::{Basis, Holding, Owner, Plan, Reason, ResourceId, Role, Told};
 use crate::terraform::facts::{Argument, Code, Provider};
 use crate::terraform::state::Resource;
 
@@ -25,7 +25,7 @@ pub struct Declarer<'a> {
 
 impl Declarer<'_> {
     /// A holding that declares nothing yet.
-    pub fn holding(&self, name: Name, role: Role) -> Holding {
+    pub fn holding(&self, name: ResourceId, role: Role) -> Holding {
         Holding {
             account: self.account.clone(),
             region: self.region.clone().filter(|_| !names::is_global(&name)),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::{Common, Declarer, Origin, Whole, holdings_of};
 use crate::catalog::{Declared, names, services};
-use crate::model::{Holding, Name, Owner};
+use crate::model::{Holding, Owner, ResourceId};
 use crate::terraform::address::Address;
 use crate::terraform::state::{Packed, Resource, State};
 use crate::util::threads::{cores, spread};
@@ -93,7 +93,7 @@ impl Stock {
 struct Wanted(HashMap<u64, HashSet<Option<NonZeroU64>>>);
 
 impl Wanted {
-    fn add(&mut self, account: &str, name: &Name) {
+    fn add(&mut self, account: &str, name: &ResourceId) {
         let (name, account) = lead(account, name);
         self.0.entry(name).or_default().insert(account);
     }
@@ -110,7 +110,7 @@ impl Wanted {
 /// name comes with its account, which may be empty.
 pub fn declare_around<'a>(
     stocks: &[Arc<Stock>],
-    names: impl IntoIterator<Item = (&'a str, Name)>,
+    names: impl IntoIterator<Item = (&'a str, ResourceId)>,
 ) -> Vec<Declared> {
     let mut wanted = Wanted::default();
     names.into_iter().for_each(|(account, name)| wanted.add(account, &name));
@@ -160,7 +160,7 @@ fn outline(resource: &Resource) -> Vec<Holding> {
     })
 }
 
-fn lead(account: &str, name: &Name) -> Lead {
+fn lead(account: &str, name: &ResourceId) -> Lead {
     let hasher = BuildHasherDefault::<DefaultHasher>::default();
     (
         hasher.hash_one(name),

@@ -8,7 +8,7 @@ use super::{stem, words};
 use crate::catalog::Exchange;
 use crate::catalog::names::{self, Arn, THE_ACCOUNTS, squash};
 use crate::catalog::node::Node;
-use crate::model::{Change, Name, Op};
+use crate::model::{Change, Op, ResourceId};
 
 /// Objects whose configuration includes the things inside them: a new access key changes its user,
 /// while a new service merely runs in its cluster.
@@ -132,7 +132,7 @@ impl Call<'_> {
         best.values.iter().filter_map(change).collect()
     }
 
-    fn as_subject(&self, key: &Key, value: &str) -> Vec<Name> {
+    fn as_subject(&self, key: &Key, value: &str) -> Vec<ResourceId> {
         let nouns = [self.nouns[0].as_str(), &self.nouns[1]];
         match Arn::parse(value).map(|arn| arn.name()) {
             Some(name) => [key.names(self.service, &nouns[..1], &name.id), vec![name]].concat(),
@@ -141,7 +141,7 @@ impl Call<'_> {
     }
 
     /// A name that is unique only inside its parent is known as `PARENT/NAME`.
-    fn names(&self, key: &Key, nouns: &[&str], value: &str) -> Vec<Name> {
+    fn names(&self, key: &Key, nouns: &[&str], value: &str) -> Vec<ResourceId> {
         let is_parent = |other: &&Key| {
             other.noun != key.noun && !self.is_subject(other) && !self.is_container(key)
         };
@@ -156,7 +156,7 @@ impl Call<'_> {
     }
 
     /// With a bare `name`, `UpdateCrawlerSchedule` is about a crawler, which its name begins with.
-    fn as_itself(&self, key: &Key, value: &str) -> Vec<Name> {
+    fn as_itself(&self, key: &Key, value: &str) -> Vec<ResourceId> {
         let whole = &self.nouns[0];
         let first_word = whole.strip_suffix(&self.nouns[1]).unwrap_or(whole);
         let noun = if key.noun.is_empty() { first_word } else { stem(&key.noun) };

@@ -3,7 +3,7 @@
 use crate::catalog::Exchange;
 use crate::catalog::names::looks_like_ec2_id;
 use crate::catalog::node::Node;
-use crate::model::{Change, Name, Op};
+use crate::model::{Change, Op, ResourceId};
 
 /// Running a resource is not configuring it. The last four are what container networking and
 /// storage drivers do to their nodes all day.
@@ -64,7 +64,7 @@ pub fn decode(exchange: &Exchange) -> Option<Vec<Change>> {
         let deleted = event.strip_prefix("delete").or(event.strip_prefix("deregister"));
         let deletes = deleted.is_some_and(|it| is_named_by(it, key));
         Change::new(
-            &Name::ec2(id),
+            &ResourceId::ec2(id),
             if deletes { Op::Delete } else { Op::Touch { attribute: None } },
         )
     };
@@ -81,7 +81,7 @@ fn created(exchange: &Exchange) -> Vec<Change> {
     let mut named = Vec::new();
     collect_ids(exchange.response, "", &mut named);
     let own = named.into_iter().filter(|(key, _)| is_named_by(made, key));
-    own.map(|(_, id)| Change::new(&Name::ec2(id), Op::Create)).collect()
+    own.map(|(_, id)| Change::new(&ResourceId::ec2(id), Op::Create)).collect()
 }
 
 /// A transit gateway's attachments of all kinds go by `transitGatewayAttachmentId`.

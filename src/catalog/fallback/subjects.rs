@@ -2,7 +2,7 @@
 
 use crate::catalog::names::{self, Arn, squash};
 use crate::catalog::node::{Node, is_masked};
-use crate::model::Name;
+use crate::model::ResourceId;
 
 const ENDINGS: [&str; 5] = ["identifier", "name", "arn", "url", "id"];
 
@@ -53,7 +53,7 @@ pub fn keys(node: Node, service: Option<&str>) -> Vec<Key> {
 
 impl Key {
     /// The names that one of its values may go by, as an object of any of these kinds.
-    pub fn names(&self, service: &str, nouns: &[&str], value: &str) -> Vec<Name> {
+    pub fn names(&self, service: &str, nouns: &[&str], value: &str) -> Vec<ResourceId> {
         let nouns = nouns.iter().filter(|noun| !noun.is_empty());
         let name = |noun: &&str| names::name(&format!("{service}:{noun}"), value);
         nouns.map(name).collect()

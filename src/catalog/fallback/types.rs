@@ -4,7 +4,7 @@ use super::stem;
 use crate::catalog::declare::Declarer;
 use crate::catalog::names::{self, Arn, THE_ACCOUNTS, looks_like_ec2_id, squash};
 use crate::catalog::tags;
-use crate::model::{Holding, Name, Role};
+use crate::model::{Holding, ResourceId, Role};
 use crate::terraform::state::Resource;
 
 /// How types begin, where that is not with their service's name. The first that fits counts.
@@ -62,7 +62,7 @@ pub fn holding(declarer: &Declarer) -> Option<Holding> {
     let arn = own_arn(resource);
     let arn = arn.as_deref().and_then(Arn::parse);
     if arn.as_ref().map_or(EC2.contains(&prefix), |arn| arn.service == "ec2") {
-        return ec2_id(resource, kind).map(|id| whole(declarer, Name::ec2(id)));
+        return ec2_id(resource, kind).map(|id| whole(declarer, ResourceId::ec2(id)));
     }
 
     let service = arn.as_ref().map_or(service, |arn| arn.service);
@@ -72,7 +72,7 @@ pub fn holding(declarer: &Declarer) -> Option<Holding> {
         resource.text("id").map(|id| names::name("", &id).id).or(by_arn.clone().map(|it| it.id))?;
     let by_type = names::name(&format!("{service}:{}", stem(&tail)), &id);
     // An untagged resource's ARN may be its parent's.
-    let is_own = |name: &Name| tags::is_taggable(resource) || tail.ends_with(name.noun());
+    let is_own = |name: &ResourceId| tags::is_taggable(resource) || tail.ends_with(name.noun());
     let mut holding = whole(declarer, by_arn.clone().filter(is_own).unwrap_or(by_type.clone()));
 
     let by_arn = by_arn.filter(is_own);
@@ -92,7 +92,7 @@ pub fn holding(declarer: &Declarer) -> Option<Holding> {
 }
 
 /// A resource that is the object of this name.
-pub fn whole(declarer: &Declarer, name: Name) -> Holding {
+pub fn whole(declarer: &Declarer, name: ResourceId) -> Holding {
     let has_tags = !declarer.names_only && tags::is_taggable(declarer.resource);
     let tags = has_tags.then(|| tags::own(declarer));
     Holding {
@@ -134,7 +134,7 @@ fn ec2_id(resource: &Resource, kind: &str) -> Option<String> {
 }
 
 /// All that a call may give to name the object.
-fn other_ids(declarer: &Declarer, id: &str, by_arn: Option<&Name>) -> Vec<String> {
+fn other_ids(declarer: &Declarer, id: &str, by_arn: Option<&ResourceId>) -> Vec<String> {
     let mut ids = vec![id.to_owned()];
     ids.extend(by_arn.map(|name| name.id.clone()));
     // `stack/NAME/UUID` shows a name that is unique, and `CATALOG:DATABASE:TABLE` one inside a parent.

@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::prelude::*;
 pub use crate::model::MANAGED_POLICIES;
-use crate::model::{Home, Name, Policy, Reason, Role, Set};
+use crate::model::{Home, Policy, Reason, ResourceId, Role, Set};
 
 pub const INLINE_POLICIES: &str = "inline_policy";
 pub const USERS: &str = "users";
@@ -189,7 +189,7 @@ fn sole_attachment(declarer: &Declarer, principal: Holding) -> Vec<Holding> {
     let owner = |policy: String| {
         let (home, plan) = (Home::Exclusive { ids: Vec::new() }, declarer.plan(Reason::Exclusive));
         let sets = vec![Set::new(MANAGED_POLICIES, MANAGED_POLICIES, home, [], plan)];
-        let name = Name::member(MANAGED_POLICIES, &policy);
+        let name = ResourceId::member(MANAGED_POLICIES, &policy);
         Holding { sets, region: None, ..declarer.holding(name, Role::Piece) }
     };
     declarer.resource.text("policy_arn").map(owner).into_iter().chain([principal]).collect()

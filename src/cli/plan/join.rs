@@ -10,7 +10,7 @@ use crate::cli::open::Settings;
 use crate::drift::index::Index;
 use crate::ledger::{Case, Deed, LedgerEntry, cases};
 use crate::local::memory::MemoryLedger;
-use crate::model::{Call, Object, Observation, Status};
+use crate::model::{Call, Observation, ResourceKey, Status};
 use crate::ports::{Ledger, Result, amend, load_all};
 use crate::review::{Drift, Recorded, Review, Sighting, Stack, WITNESS, Why};
 
@@ -25,7 +25,7 @@ pub struct Join<'a> {
     pub console: &'a Console,
 }
 
-type Sightings = BTreeMap<Object, Vec<Sighting>>;
+type Sightings = BTreeMap<ResourceKey, Vec<Sighting>>;
 
 impl Join<'_> {
     pub async fn read(&self) -> Result<Review> {

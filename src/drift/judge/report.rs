@@ -8,14 +8,14 @@ use crate::drift::index::Index;
 use crate::drift::severity::rate;
 use crate::drift::view::View;
 use crate::model::{
-    ANOTHER_ID, Basis, Call, Finding, INGRESS, Item, Kind, Object, Plan, Property, PropertyPath,
-    PropertyValue, Reason, SCHEMA, Severity, Status, TAGS, Value, Verdict,
+    ANOTHER_ID, Basis, Call, Finding, INGRESS, Item, Kind, Plan, Property, PropertyPath,
+    PropertyValue, Reason, ResourceKey, SCHEMA, Severity, Status, TAGS, Value, Verdict,
 };
 use crate::remedy;
 use crate::remedy::Difference;
 
 pub struct Reporter<'a> {
-    pub object: &'a Object,
+    pub object: &'a ResourceKey,
     pub view: &'a View<'a>,
     pub index: &'a Index,
     pub config: &'a Config,

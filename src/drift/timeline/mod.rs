@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::view::View;
 use crate::ledger::{LedgerEntry, Log, RuleIdentity};
 use crate::model::{
-    Home, Name, Observation, ObservedValue, Op, Property, PropertyPath, PropertyValue, Value,
+    Home, Observation, ObservedValue, Op, Property, PropertyPath, PropertyValue, ResourceId, Value,
 };
 
 /// Each fact's readings, oldest first.
@@ -48,7 +48,7 @@ pub fn build<'a>(log: &'a Log, entry: &LedgerEntry, view: &View) -> Timeline<'a>
 
 /// The replay of one subject's observations.
 struct Replay<'a, 'v> {
-    subject: &'v Name,
+    subject: &'v ResourceId,
     entry: &'v LedgerEntry,
     view: &'v View<'v>,
     observed_values: Timeline<'a>,
@@ -63,7 +63,7 @@ struct Replay<'a, 'v> {
 }
 
 impl<'a, 'v> Replay<'a, 'v> {
-    fn new(subject: &'v Name, entry: &'v LedgerEntry, view: &'v View<'v>) -> Self {
+    fn new(subject: &'v ResourceId, entry: &'v LedgerEntry, view: &'v View<'v>) -> Self {
         let (mut declared, mut ids) = (BTreeMap::new(), BTreeMap::new());
         for (id, identity) in &entry.ids {
             if let RuleIdentity::Known(path) = identity {

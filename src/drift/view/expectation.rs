@@ -2,8 +2,8 @@
 
 use super::View;
 use crate::model::{
-    Claim, Held, Holding, Home, INGRESS, Item, Member, Name, ObservedValue, Plan, Property,
-    PropertyPath, PropertyValue, Reason, Role, Set, Standing, Told, Value,
+    Claim, Held, Holding, Home, INGRESS, Item, Member, ObservedValue, Plan, Property, PropertyPath,
+    PropertyValue, Reason, ResourceId, Role, Set, Standing, Told, Value,
 };
 
 impl View<'_> {
@@ -57,7 +57,7 @@ impl View<'_> {
     }
 
     /// The parent's attribute only mirrors a setting that has a resource of its own.
-    fn setting(&self, subject: &Name, name: &str) -> Vec<Standing> {
+    fn setting(&self, subject: &ResourceId, name: &str) -> Vec<Standing> {
         let own: Vec<_> = self.pieces(subject).filter_map(|it| setting(it, name)).collect();
         // A write to a whole set that hides its members is a fact of the same form as a setting.
         let hidden = |holding: &Holding| {
@@ -71,7 +71,7 @@ impl View<'_> {
 
     fn member(
         &self,
-        subject: &Name,
+        subject: &ResourceId,
         name: &str,
         item: &Item,
         bound: Option<&str>,
@@ -110,10 +110,10 @@ impl View<'_> {
     }
 
     /// The claims that a member which nothing declares is absent.
-    fn vacancies(&self, subject: &Name, name: &str, item: &Item) -> Vec<Standing> {
+    fn vacancies(&self, subject: &ResourceId, name: &str, item: &Item) -> Vec<Standing> {
         let homes = || self.sets(subject).filter(|(_, set)| set.name == name);
         let key = item.describe(name);
-        let everywhere = Name::member(name, &key);
+        let everywhere = ResourceId::member(name, &key);
         let exclusive = homes()
             .chain(self.sets(&everywhere))
             .find(|(_, set)| matches!(&set.home, Home::Exclusive { ids } if !ids.contains(&key)));
@@ -160,7 +160,11 @@ impl View<'_> {
     }
 
     /// An id that no state holds belongs to a stray, or to a declared member whose id is not kept.
-    fn unidentified(&self, subject: &Name, observed_values: &[ObservedValue]) -> Option<Standing> {
+    fn unidentified(
+        &self,
+        subject: &ResourceId,
+        observed_values: &[ObservedValue],
+    ) -> Option<Standing> {
         let edits = || {
             observed_values.iter().rev().filter_map(|observed| match &observed.actual {
                 PropertyValue::Became(member) => Some(member),

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 
 use crate::ledger::Log;
 use crate::model::{
-    Change, Held, Holding, Home, Name, Owner, Property, PropertyPath, PropertyValue, Role, Seal,
-    Set, Value,
+    Change, Held, Holding, Home, Owner, Property, PropertyPath, PropertyValue, ResourceId, Role,
+    Seal, Set, Value,
 };
 
 pub struct View<'a> {
@@ -37,7 +37,7 @@ impl<'a> View<'a> {
     }
 
     /// Whether `subject` is a resource in its own right, and not just a part of one.
-    pub fn is_whole(&self, subject: &Name) -> bool {
+    pub fn is_whole(&self, subject: &ResourceId) -> bool {
         self.principals(subject).any(|holding| holding.role == Role::Whole)
     }
 
@@ -76,7 +76,7 @@ impl<'a> View<'a> {
     }
 
     /// Every member that some resource declares, with that resource and its set.
-    pub fn declared(&self, subject: &Name) -> Vec<(&Holding, &Set, &Held)> {
+    pub fn declared(&self, subject: &ResourceId) -> Vec<(&Holding, &Set, &Held)> {
         let declaring = self.sets(subject).filter(|(_, set)| self.declares(subject, set));
         declaring
             .flat_map(|(it, set)| set.members.iter().map(move |held| (it, set, held)))
@@ -84,13 +84,13 @@ impl<'a> View<'a> {
     }
 
     /// Whether an exclusive resource lists this id.
-    pub fn lists(&self, subject: &Name, id: &str) -> bool {
+    pub fn lists(&self, subject: &ResourceId, id: &str) -> bool {
         let lists = |set: &Set| matches!(&set.home, Home::Exclusive { ids } if ids.iter().any(|it| it == id));
         self.sets(subject).any(|(_, set)| lists(set))
     }
 
     /// Whether a set's members are what someone wants, and not merely what was last seen.
-    fn declares(&self, subject: &Name, set: &Set) -> bool {
+    fn declares(&self, subject: &ResourceId, set: &Set) -> bool {
         match set.home {
             Home::Mirror => false,
             Home::InlineOrMirror => {
@@ -103,21 +103,21 @@ impl<'a> View<'a> {
         }
     }
 
-    fn about(&self, subject: &Name) -> impl Iterator<Item = &Holding> {
+    fn about(&self, subject: &ResourceId) -> impl Iterator<Item = &Holding> {
         self.holdings.iter().map(Cow::as_ref).filter(move |holding| holding.name == *subject)
     }
 
-    fn pieces(&self, subject: &Name) -> impl Iterator<Item = &Holding> {
+    fn pieces(&self, subject: &ResourceId) -> impl Iterator<Item = &Holding> {
         self.about(subject).filter(|holding| holding.role == Role::Piece)
     }
 
     /// The resources that are the object or, if there are none, that it came with.
-    fn principals(&self, subject: &Name) -> impl Iterator<Item = &Holding> {
+    fn principals(&self, subject: &ResourceId) -> impl Iterator<Item = &Holding> {
         let role = self.about(subject).next().map(|it| it.role).filter(|role| *role != Role::Piece);
         self.about(subject).filter(move |holding| Some(holding.role) == role)
     }
 
-    fn sets(&self, subject: &Name) -> impl Iterator<Item = (&Holding, &Set)> {
+    fn sets(&self, subject: &ResourceId) -> impl Iterator<Item = (&Holding, &Set)> {
         let holdings = self.principals(subject).chain(self.pieces(subject));
         holdings.flat_map(|holding| holding.sets.iter().map(move |set| (holding, set)))
     }

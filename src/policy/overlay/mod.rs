@@ -11,13 +11,13 @@ use serde_json::{Value as Json, json};
 use super::input::{Instance, Instances};
 use crate::ledger::Case;
 use crate::model::{
-    Holding, INGRESS, Item, Member, Name, PropertyPath, PropertyValue, Role, Set, Status, Style,
-    TAGS, Verdict,
+    Holding, INGRESS, Item, Member, PropertyPath, PropertyValue, ResourceId, Role, Set, Status,
+    Style, TAGS, Verdict,
 };
 
 /// The findings whose drift is still there, by what they are about.
 #[derive(Default)]
-pub struct Drift<'a>(BTreeMap<&'a Name, Vec<Case<'a>>>);
+pub struct Drift<'a>(BTreeMap<&'a ResourceId, Vec<Case<'a>>>);
 
 impl<'a> Drift<'a> {
     pub fn new(mut cases: Vec<Case<'a>>) -> Self {

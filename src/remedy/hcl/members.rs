@@ -5,7 +5,7 @@ use super::{Action, Step, Target};
 use crate::catalog::schema;
 use crate::catalog::services::ec2::ROUTE;
 use crate::catalog::services::{INLINE_POLICIES, MANAGED_POLICIES};
-use crate::model::{ANOTHER_ID, Item, Member, Name, Peer, Rule, Value};
+use crate::model::{ANOTHER_ID, Item, Member, Peer, ResourceId, Rule, Value};
 use crate::terraform::address::quote;
 use crate::terraform::write::{self, Argument, argument};
 
@@ -21,7 +21,7 @@ const ROUTE_TARGETS: [(&str, &str); 11] = [
 ];
 
 pub struct Stray<'a> {
-    pub subject: &'a Name,
+    pub subject: &'a ResourceId,
     pub set: &'a str,
     pub item: &'a Item,
     pub value: &'a Value,

@@ -19,7 +19,7 @@ use crate::config::Config;
 use crate::drift::index::Index;
 use crate::drift::judge::{Effect, Effects};
 use crate::event::{self, Entry};
-use crate::model::Object;
+use crate::model::ResourceKey;
 use crate::policy::Triage;
 use crate::ports::{Budget, Clock, Cloud, Error, History, Ledger, Result, Shelf, Store};
 use crate::ports::{Metric, Metrics};
@@ -155,7 +155,7 @@ impl<'a> Visit<'a> {
             };
             (object, effects)
         });
-        let results: BTreeMap<Object, Result<Effects>> =
+        let results: BTreeMap<ResourceKey, Result<Effects>> =
             stream::iter(observed).buffer_unordered(CONCURRENT_ENTRIES).collect().await;
 
         let mut outcomes = Vec::new();

@@ -12,7 +12,7 @@ use super::{CARDS, Card, Indexer, Roster, Summary, rows};
 use crate::catalog::Declared;
 use crate::drift::index::Index;
 use crate::ledger::LedgerEntry;
-use crate::model::{Holding, Name};
+use crate::model::{Holding, ResourceId};
 use crate::ports::{Error, Kept, Result, States, later, stored};
 use crate::states::keep_the_newest;
 use crate::terraform::state::lineage_in;
@@ -51,7 +51,7 @@ impl<'a> Lookup<'a> {
     async fn holdings(&self, entry: &LedgerEntry) -> Result<Holdings> {
         let object = &entry.object;
         let named = entry.log.observations().flat_map(|it| it.change.names());
-        let mut wanted: BTreeSet<Name> = named.chain([object.name.clone()]).collect();
+        let mut wanted: BTreeSet<ResourceId> = named.chain([object.name.clone()]).collect();
         let (mut read, mut found) = (BTreeSet::new(), Holdings::new());
         loop {
             let groups = wanted

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::model::{Holding, Name};
+use crate::model::{Holding, ResourceId};
 use crate::ports::Put;
 use crate::ports::stored::{ROW_BYTES, encode};
 use crate::util::text::digest;
@@ -15,7 +15,7 @@ const FORMER: usize = 5_000;
 
 /// The group for a name in an account, or in any account if that is empty. It is by id alone, since
 /// most guesses at a call's subject differ only in their kind.
-pub fn group(account: &str, name: &Name) -> String {
+pub fn group(account: &str, name: &ResourceId) -> String {
     let id = if name.service() == "member" { &name.kind } else { &name.id };
     digest([account, id])
 }
@@ -23,7 +23,7 @@ pub fn group(account: &str, name: &Name) -> String {
 /// The groups in which a dossier's object may be, from the dossier's key.
 pub fn groups_of(key: &str) -> Option<[String; 2]> {
     let [account, _, kind, id] = key.splitn(4, '/').collect::<Vec<_>>()[..] else { return None };
-    let name = Name { kind: kind.into(), id: id.into() };
+    let name = ResourceId { kind: kind.into(), id: id.into() };
     Some([account, ""].map(|account| group(account, &name)))
 }
 

@@ -26,7 +26,7 @@ impl<'a> Unparsed<'a> {
 impl<'de: 'a, 'a> Deserialize<'de> for Unparsed<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
-        struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+        struct AttributeName<'a>(#[serde(borrow)] Cow<'a, str>);
 
         struct Entries;
         impl<'de> Visitor<'de> for Entries {
@@ -38,7 +38,7 @@ impl<'de: 'a, 'a> Deserialize<'de> for Unparsed<'a> {
 
             fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
                 let mut entries = Vec::with_capacity(24);
-                while let Some((Name(name), json)) = map.next_entry::<_, Raw>()? {
+                while let Some((AttributeName(name), json)) = map.next_entry::<_, Raw>()? {
                     entries.push((name, json.get()));
                 }
                 Ok(Unparsed(entries))

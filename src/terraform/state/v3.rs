@@ -21,11 +21,11 @@ pub struct Module {
 struct Entry {
     provider: Option<String>,
     /// Absent where only deposed objects are left.
-    primary: Option<Object>,
+    primary: Option<V3Instance>,
 }
 
 #[derive(Deserialize)]
-struct Object {
+struct V3Instance {
     id: String,
     attributes: Option<Flat>,
 }
@@ -53,7 +53,7 @@ fn resource(
     let (kind, name) =
         (steps.next().filter(|kind| *kind != "data" && wanted(kind))?, steps.next()?);
     let index = steps.next().and_then(|index| index.parse().ok()).map(Key::Index);
-    let Object { id, attributes } = entry.primary?;
+    let V3Instance { id, attributes } = entry.primary?;
     let mut attributes = unflatten(&attributes.unwrap_or_default());
     attributes.insert("id".into(), id.into());
     Some(Resource {

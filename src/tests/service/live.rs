@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::site::{Job, Site};
 use crate::catalog::live::Request;
-use crate::model::Object;
+use crate::model::ResourceKey;
 use crate::model::Status::{Open, Resolved};
 use crate::ports::{Cloud, Error, Result};
 use crate::tests::calls::*;
@@ -26,7 +26,7 @@ pub struct Groups {
 
 #[async_trait]
 impl Cloud for Groups {
-    async fn call(&self, _: &Object, request: &Request) -> Result<Option<Value>> {
+    async fn call(&self, _: &ResourceKey, request: &Request) -> Result<Option<Value>> {
         locked(&self.calls).push(request.action.clone());
         let mut rules = locked(&self.rules);
         if *locked(&self.denied) {

@@ -22,7 +22,7 @@ use crate::catalog::live::Request;
 use crate::config::sinks::Kind;
 use crate::ledger::LedgerEntry;
 use crate::local::sqlite::SqliteLedger;
-use crate::model::{Finding, Holding, Object, Severity, Status};
+use crate::model::{Finding, Holding, ResourceKey, Severity, Status};
 use crate::ports::stored::{decode, encode};
 use crate::ports::{Cloud, Deployment, Ledger, Put, Result, Shelf};
 use crate::states::index::{Card, Summary};
@@ -172,7 +172,7 @@ struct OpenRule;
 
 #[async_trait::async_trait]
 impl Cloud for OpenRule {
-    async fn call(&self, _: &Object, _: &Request) -> Result<Option<Value>> {
+    async fn call(&self, _: &ResourceKey, _: &Request) -> Result<Option<Value>> {
         let rule = json!({
             "securityGroupRuleId": "sgr-9", "ipProtocol": "tcp", "fromPort": 8080, "toPort": 8080,
             "cidrIpv4": WORLD,

@@ -6,8 +6,8 @@ use serde_json::Value as Json;
 
 use crate::catalog::declare::Declarer;
 use crate::model::{
-    EGRESS, Held, Holding, Home, INGRESS, Member, Name, Peer, Plan, Reason, Role, Rule, Set, Told,
-    scalar,
+    EGRESS, Held, Holding, Home, INGRESS, Member, Peer, Plan, Reason, ResourceId, Role, Rule, Set,
+    Told, scalar,
 };
 use crate::terraform::state::Resource;
 
@@ -41,7 +41,7 @@ pub fn custom_vpc(resource: &Resource) -> Option<String> {
 pub fn group(declarer: &Declarer, mut group: Holding) -> Vec<Holding> {
     let resource = declarer.resource;
     if resource.text("vpc_id").is_none_or(|vpc| !declarer.custom_vpcs.contains(&vpc)) {
-        group.aliases.extend(resource.text("name").map(Name::group_named));
+        group.aliases.extend(resource.text("name").map(ResourceId::group_named));
     }
     let id = group.name.id.clone();
     let rules = |blocks: &Json| {
@@ -82,8 +82,8 @@ pub fn bound_rule(declarer: &Declarer, mut rule: Holding) -> Vec<Holding> {
     let held = with_id(members(|key| resource.get(key), &group));
     let code = told_rule(declarer, &group).map(|told| told.map(with_id));
     let set = Set { code, ..set(name, home, held, changed, changed, removed) };
-    rule.parent = Some(Name::ec2(&group));
-    let piece = declarer.holding(Name::ec2(&group), Role::Piece);
+    rule.parent = Some(ResourceId::ec2(&group));
+    let piece = declarer.holding(ResourceId::ec2(&group), Role::Piece);
     vec![Holding { sets: vec![set], guards_access: true, ..piece }, rule]
 }
 

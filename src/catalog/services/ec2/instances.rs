@@ -7,7 +7,7 @@ use crate::catalog::declare::Declarer;
 use crate::catalog::node::Node;
 use crate::catalog::{fallback, tags};
 use crate::model::{
-    Holding, Home, Member, Name, Reason, Role, SECURITY_GROUPS, Set, Setting, Verdict,
+    Holding, Home, Member, Reason, ResourceId, Role, SECURITY_GROUPS, Set, Setting, Verdict,
 };
 
 /// A volume's instances, or an instance's volumes that no state holds.
@@ -56,7 +56,7 @@ pub fn instance(declarer: &Declarer, mut instance: Holding) -> Vec<Holding> {
     let parent = instance.name.clone();
     let part = |id: &str| Holding {
         parent: Some(parent.clone()),
-        ..declarer.holding(Name::ec2(id), Role::Part)
+        ..declarer.holding(ResourceId::ec2(id), Role::Part)
     };
     let volume = |(id, tags): (String, Set)| {
         let is_root = resource.text("root_block_device.volume_id").as_ref() == Some(&id);
@@ -79,7 +79,7 @@ pub fn instance(declarer: &Declarer, mut instance: Holding) -> Vec<Holding> {
         let sets = instance.sets.extract_if(.., |it| it.name == SECURITY_GROUPS).collect();
         parts.push(Holding { settings, sets, ..part(&id) });
         instance.delegates =
-            [SOURCE_CHECK, SECURITY_GROUPS].map(|it| (it.into(), Name::ec2(&id))).into();
+            [SOURCE_CHECK, SECURITY_GROUPS].map(|it| (it.into(), ResourceId::ec2(&id))).into();
     }
     parts.push(instance);
     parts
@@ -88,7 +88,8 @@ pub fn instance(declarer: &Declarer, mut instance: Holding) -> Vec<Holding> {
 /// A spot request mirrors the instance that fulfils it, but for that instance's tags. What a plan
 /// does about a change depends on whether AWS keeps the request open.
 pub fn spot_request(declarer: &Declarer, fulfilled: Holding) -> Vec<Holding> {
-    let request = declarer.resource.text("id").map(|id| fallback::whole(declarer, Name::ec2(id)));
+    let request =
+        declarer.resource.text("id").map(|id| fallback::whole(declarer, ResourceId::ec2(id)));
     let is_open = declarer.resource.text("spot_instance_id").is_none();
     let mut holdings = if is_open { Vec::new() } else { instance(declarer, fulfilled) };
     for holding in &mut holdings {

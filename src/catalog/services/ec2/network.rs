@@ -2,7 +2,7 @@
 
 use super::{groups, rule_calls};
 use crate::catalog::services::prelude::*;
-use crate::model::Name;
+use crate::model::ResourceId;
 
 #[rustfmt::skip]
 pub const TABLES: &[Table] = &[
@@ -143,7 +143,7 @@ fn spare_unsuccessful(exchange: &Exchange, changes: &mut Vec<Change>) {
 fn address(declarer: &Declarer, mut address: Holding) -> Vec<Holding> {
     let text = |paths: &[&str]| paths.iter().find_map(|path| declarer.resource.text(path));
     let aliases = [text(&["association_id", "id"]), text(&["public_ip"])].into_iter().flatten();
-    address.aliases = aliases.map(Name::ec2).filter(|alias| *alias != address.name).collect();
+    address.aliases = aliases.map(ResourceId::ec2).filter(|alias| *alias != address.name).collect();
     let (argument, interface) = match text(&["network_interface"]) {
         None => ("network_interface_id", text(&["network_interface_id"])),
         interface => ("network_interface", interface),

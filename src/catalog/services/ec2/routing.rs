@@ -4,7 +4,7 @@
 //! through an alias, from the state or from the call that made it.
 
 use crate::catalog::services::prelude::*;
-use crate::model::{EGRESS, INGRESS, Name, Peer, Reason, Rule};
+use crate::model::{EGRESS, INGRESS, Peer, Reason, ResourceId, Rule};
 
 pub const ROUTE: &str = "route";
 
@@ -89,7 +89,7 @@ const ENTRY: &[&str] =
     &["cidr_block", "ipv6_cidr_block", "rule_action", "protocol", "from_port", "to_port", "icmp_type", "icmp_code"];
 
 fn association(declarer: &Declarer, mut subnet: Holding) -> Vec<Holding> {
-    subnet.aliases.extend(declarer.resource.text("id").map(Name::ec2));
+    subnet.aliases.extend(declarer.resource.text("id").map(ResourceId::ec2));
     // Replacing an association gives it a new id, so Terraform loses it whatever it ignores.
     subnet.settings.iter_mut().for_each(|it| it.plan = declarer.plan(Reason::Recreates));
     vec![subnet]
@@ -105,9 +105,9 @@ fn or_the_target(exchange: &Exchange, changes: &mut Vec<Change>) {
         .request
         .text("routeTableId|networkAclId")
         .map(|id| (id, Op::Touch { attribute: None }));
-    change
-        .or
-        .extend(renamed.into_iter().chain(target).map(|(id, op)| Change::new(&Name::ec2(id), op)));
+    change.or.extend(
+        renamed.into_iter().chain(target).map(|(id, op)| Change::new(&ResourceId::ec2(id), op)),
+    );
 }
 
 /// The default ACL's resource empties a direction that its code omits.

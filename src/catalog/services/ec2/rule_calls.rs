@@ -2,7 +2,7 @@
 
 use crate::catalog::Exchange;
 use crate::catalog::node::Node;
-use crate::model::{Change, EGRESS, INGRESS, Item, Member, Name, Op, Peer, Rule, Selector};
+use crate::model::{Change, EGRESS, INGRESS, Item, Member, Op, Peer, ResourceId, Rule, Selector};
 
 /// The lists of peers in a permission, and the keys that may name the peer in an element.
 const PEER_LISTS: [(&str, &[&str]); 5] = [
@@ -88,7 +88,9 @@ fn on_group(exchange: &Exchange, mut ops: Vec<Op>) -> Option<Vec<Change>> {
     let Exchange { request, response, .. } = exchange;
     let paths = ["groupId".into(), format!("{CREATED}.groupId"), format!("{REVOKED}.groupId")];
     let id = request.text("groupId").or_else(|| paths.iter().find_map(|path| response.text(path)));
-    let group = id.map(Name::ec2).or_else(|| request.text("groupName").map(Name::group_named))?;
+    let group = id
+        .map(ResourceId::ec2)
+        .or_else(|| request.text("groupName").map(ResourceId::group_named))?;
     let answered = [CREATED, REVOKED].iter().any(|list| response.field(list).is_some());
     let obscure = request.all("ipPermissions").into_iter().any(|it| permission(it).is_empty());
     if ops.is_empty() || obscure && !answered {

@@ -2,7 +2,7 @@
 
 use crate::catalog::Exchange;
 use crate::catalog::node::{Node, is_masked};
-use crate::model::{Change, Item, Member, Name, Op, Selector, TAGS, is_aws_tag};
+use crate::model::{Change, Item, Member, Op, ResourceId, Selector, TAGS, is_aws_tag};
 
 pub fn create(exchange: &Exchange) -> Option<Vec<Change>> {
     on_resources(exchange, Op::Touch { attribute: Some(TAGS.into()) }, |key, value| match value {
@@ -35,8 +35,12 @@ fn on_resources(
         [] => vec![without_tags],
         tags => tags.iter().filter_map(op).collect(),
     };
-    let subjects: Vec<_> =
-        exchange.request.ids("resourcesSet", "resourceId").into_iter().map(Name::ec2).collect();
+    let subjects: Vec<_> = exchange
+        .request
+        .ids("resourcesSet", "resourceId")
+        .into_iter()
+        .map(ResourceId::ec2)
+        .collect();
     let changes =
         subjects.iter().flat_map(|it| ops.iter().map(move |op| Change::new(it, op.clone())));
     (!subjects.is_empty()).then(|| changes.collect())
