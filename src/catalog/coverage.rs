@@ -88,22 +88,22 @@ fn types(table: &Table, row: Option<&Row>) -> Vec<&'static str> {
             services::tables().filter(|it| it.service() == table.service() && !it.key.is_empty());
         return service
             .flat_map(|it| it.types)
-            .filter(|it| it.is_whole)
+            .filter(|it| it.is_primary)
             .map(|it| it.name)
             .collect();
     }
     let declares = |kind: &&Type| match row {
-        Some(row) if !row.fields.is_empty() && !kind.is_whole => {
-            kind.holds.is_empty()
+        Some(row) if !row.fields.is_empty() && !kind.is_primary => {
+            kind.declares.is_empty()
                 || kind
-                    .holds
+                    .declares
                     .iter()
                     .any(|it| row.fields.iter().any(|field| field.attribute == it.attribute()))
         }
         Some(row) if !row.fields.is_empty() => super::declare::declared(table, kind)
             .iter()
             .any(|(it, _)| row.fields.iter().any(|field| field.attribute == it.attribute)),
-        _ => kind.is_whole || row.is_some_and(|row| matches!(row.does, Does::Decode(_))),
+        _ => kind.is_primary || row.is_some_and(|row| matches!(row.does, Does::Decode(_))),
     };
     table.types.iter().filter(declares).map(|kind| kind.name).collect()
 }

@@ -23,7 +23,9 @@ mod tags;
 use serde_json::Value as Json;
 
 pub use self::by_design::{by_design, is_routine};
-pub use self::declare::{Declared, Lot, Origin, Stock, declare, declare_around, is_catalogued};
+pub use self::declare::{
+    DeclaredState, Lot, Origin, Stock, declare, declare_around, is_catalogued,
+};
 pub use self::links::{event_url, resource_url};
 use self::node::Node;
 pub use self::risk::{guards, risk};

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use super::Exchange;
 use super::declare::Declarer;
 use super::field::Field;
-use crate::model::{Change, Holding};
+use crate::model::{Change, Declaration};
 
 pub struct Table {
     /// The service and the type in the object's ARN.
@@ -86,18 +86,18 @@ pub struct Type {
     /// The attributes that name the object, as a table's key does. With none, its ARN or id does.
     pub id: &'static [&'static str],
     /// The resource is the object, and not a piece of it.
-    pub is_whole: bool,
-    pub holds: &'static [Holds],
+    pub is_primary: bool,
+    pub declares: &'static [Declares],
     pub refine: Option<Refine>,
 }
 
 /// Code for what the table cannot say of a type, and the arguments that it reads.
 #[derive(Clone, Copy)]
-pub struct Refine(pub fn(&Declarer, Holding) -> Vec<Holding>, pub &'static [&'static str]);
+pub struct Refine(pub fn(&Declarer, Declaration) -> Vec<Declaration>, pub &'static [&'static str]);
 
 /// An attribute of the rows, and where a type keeps it.
 #[derive(Clone, Copy)]
-pub enum Holds {
+pub enum Declares {
     /// The attribute, under this argument.
     As(&'static str, &'static str),
     /// The members of a set that this argument lists.
@@ -111,17 +111,17 @@ pub enum Holds {
 }
 
 /// A type that is the object. It declares each attribute of the rows that its schema has.
-pub const fn whole(name: &'static str) -> Type {
-    Type { name, id: &[], is_whole: true, holds: &[], refine: None }
+pub const fn primary(name: &'static str) -> Type {
+    Type { name, id: &[], is_primary: true, declares: &[], refine: None }
 }
 
 /// A type that declares a part of the object which its `id` attributes name.
-pub const fn piece(
+pub const fn separate(
     name: &'static str,
     id: &'static [&'static str],
-    holds: &'static [Holds],
+    declares: &'static [Declares],
 ) -> Type {
-    Type { name, id, is_whole: false, holds, refine: None }
+    Type { name, id, is_primary: false, declares, refine: None }
 }
 
 impl Type {
@@ -129,20 +129,20 @@ impl Type {
         Self { id, ..self }
     }
 
-    pub const fn with(self, holds: &'static [Holds]) -> Self {
-        Self { holds, ..self }
+    pub const fn with(self, declares: &'static [Declares]) -> Self {
+        Self { declares, ..self }
     }
 
     pub const fn refined(
         self,
-        refine: fn(&Declarer, Holding) -> Vec<Holding>,
+        refine: fn(&Declarer, Declaration) -> Vec<Declaration>,
         arguments: &'static [&'static str],
     ) -> Self {
         Self { refine: Some(Refine(refine, arguments)), ..self }
     }
 }
 
-impl Holds {
+impl Declares {
     pub fn attribute(self) -> &'static str {
         match self {
             Self::As(attribute, _)

@@ -6,13 +6,13 @@ use super::declare::declared;
 use super::field::Form;
 use super::schema::usage;
 use super::services::tables;
-use super::table::Holds;
+use super::table::Declares;
 use super::unversioned;
 
 #[test]
 fn every_argument_that_a_type_names_is_in_the_providers_schema() {
     for kind in tables().flat_map(|table| table.types) {
-        let held = kind.holds.iter().flat_map(Holds::arguments);
+        let held = kind.declares.iter().flat_map(Declares::arguments);
         let refined = kind.refine.iter().flat_map(|refine| refine.1);
         for path in held.chain(refined).chain(kind.id).flat_map(|it| it.split('|')) {
             assert!(usage(kind.name, path).is_some(), "{} has no {path}", kind.name);
@@ -38,8 +38,8 @@ fn every_attribute_that_a_call_sets_is_declared_by_some_type() {
 #[test]
 fn every_attribute_that_a_type_holds_is_set_by_some_call() {
     for table in tables() {
-        for holds in table.types.iter().flat_map(|kind| kind.holds) {
-            let attribute = holds.attribute();
+        for declares in table.types.iter().flat_map(|kind| kind.declares) {
+            let attribute = declares.attribute();
             assert!(
                 table.fields().any(|it| it.attribute == attribute),
                 "{}: {attribute}",

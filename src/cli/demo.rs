@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::console::{Console, Format};
 use crate::alerts::{Courier, Outlet};
-use crate::catalog::{self, Declared, Origin};
+use crate::catalog::{self, DeclaredState, Origin};
 use crate::config::Config;
 use crate::config::sinks::Route;
 use crate::drift::index::Index;
@@ -86,7 +86,7 @@ pub async fn run(Arguments { format }: Arguments, console: &mut Console) -> Resu
     Ok(())
 }
 
-fn declare((name, code, state): (&str, &str, &str)) -> Result<Arc<Declared>> {
+fn declare((name, code, state): (&str, &str, &str)) -> Result<Arc<DeclaredState>> {
     let location = format!("prod/{name}.tfstate");
     let files = &[("main.tf", code)][..];
     let (facts, _) = source::read(&files, Path::new(""), catalog::is_catalogued)

@@ -76,19 +76,22 @@ pub async fn run(Arguments { role, flags }: Arguments, console: &mut Console) ->
 
 /// Each object that can be read, and whether its state says where it is.
 fn targets(index: &Index, aws: &Aws, own_account: &str) -> BTreeMap<ResourceKey, bool> {
-    let holdings = index.states().iter().flat_map(|state| &state.holdings);
-    let mut holdings: Vec<_> = holdings.filter(|holding| can_scan(&holding.name)).collect();
-    holdings.sort_by_key(|it| (it.account.is_none(), it.region.is_none()));
+    let declarations = index.states().iter().flat_map(|state| &state.declarations);
+    let mut declarations: Vec<_> =
+        declarations.filter(|declaration| can_scan(&declaration.name)).collect();
+    declarations.sort_by_key(|it| (it.account.is_none(), it.region.is_none()));
     let mut targets = BTreeMap::<ResourceKey, bool>::new();
-    for holding in holdings {
-        let global = (holding.name.service() == "iam").then(|| aws.global_region().to_owned());
-        let region = global.or(holding.region.clone());
-        let is_placed = holding.account.is_some() && region.is_some();
+    for declaration in declarations {
+        let global = (declaration.name.service() == "iam").then(|| aws.global_region().to_owned());
+        let region = global.or(declaration.region.clone());
+        let is_placed = declaration.account.is_some() && region.is_some();
         if is_placed
-            || !targets.keys().any(|it| it.name == holding.name && holding.is_in_scope_of(it))
+            || !targets
+                .keys()
+                .any(|it| it.name == declaration.name && declaration.is_in_scope_of(it))
         {
-            let account = holding.account.clone().unwrap_or(own_account.into());
-            let (region, name) = (region.unwrap_or_else(|| aws.region()), holding.name.clone());
+            let account = declaration.account.clone().unwrap_or(own_account.into());
+            let (region, name) = (region.unwrap_or_else(|| aws.region()), declaration.name.clone());
             targets.insert(ResourceKey { account, region, name }, is_placed);
         }
     }

@@ -2,7 +2,7 @@
 
 use super::resource::{Patient, kind};
 use super::{Problem, listed};
-use crate::model::{EGRESS, Home, INGRESS, MANAGED_POLICIES, Reason, Set, Severity, Verdict};
+use crate::model::{DeclaredAs, EGRESS, INGRESS, MANAGED_POLICIES, Reason, Set, Severity, Verdict};
 
 /// A type, one of its sets, that set's members in words, and the resource that would own it.
 #[rustfmt::skip]
@@ -34,7 +34,8 @@ pub fn sets(patient: &Patient) -> Option<Problem> {
     let members = listed(blind.iter().map(|(row, _)| row.2));
     let message =
         format!("Nothing owns all of its {members}, so no plan shows one that is added by hand.");
-    let is_inline = |set: &Set| set.home == Home::Inline && [INGRESS, EGRESS].contains(&set.name);
+    let is_inline =
+        |set: &Set| set.declared_as == DeclaredAs::Inline && [INGRESS, EGRESS].contains(&set.name);
     let exclusive = listed(blind.iter().map(|(row, _)| row.3));
     let fix = match whole.sets.iter().any(is_inline) {
         true => format!(
@@ -45,7 +46,7 @@ pub fn sets(patient: &Patient) -> Option<Problem> {
             "Add {exclusive}, listing all that it should have. The apply removes any other."
         ),
     };
-    let inferred = blind.iter().any(|(_, set)| set.home == Home::InlineOrMirror);
+    let inferred = blind.iter().any(|(_, set)| set.declared_as == DeclaredAs::InlineOrMirror);
     Some(Problem::new("blind-set", Severity::Low, &whole.owner, message, fix).inferred(inferred))
 }
 

@@ -1,12 +1,12 @@
 //! States whose source facts are missing or stale.
 
 use super::{Problem, listed, quoted};
-use crate::catalog::Declared;
+use crate::catalog::DeclaredState;
 use crate::model::Severity;
 use crate::terraform::address::Address;
 
 /// `orphans` are missing from the code for a reason that is told already.
-pub fn faults(state: &Declared, orphans: &[Problem], is_outdated: bool) -> Vec<Problem> {
+pub fn faults(state: &DeclaredState, orphans: &[Problem], is_outdated: bool) -> Vec<Problem> {
     let location = &state.location;
     let write = format!("driftwire facts DIR --state {}", quoted(location));
     let problem = |check, message: String, fix: String| Problem {

@@ -5,15 +5,16 @@ use std::collections::BTreeSet;
 use super::resource::kind;
 use super::{Problem, listed, quoted};
 use crate::drift::index::Index;
-use crate::model::{Holding, Item, Role, Severity};
+use crate::model::{Declaration, Item, Role, Severity};
 
 /// Each is told once, under the first of its managers.
 pub fn shared(index: &Index) -> Vec<Problem> {
     let (mut problems, mut told) = (Vec::new(), BTreeSet::new());
-    for ours in index.states().iter().flat_map(|state| &state.holdings) {
+    for ours in index.states().iter().flat_map(|state| &state.declarations) {
         let (object, owner) = (ours.object(), &ours.owner);
-        let others =
-            index.holdings_of(&object).filter(|it| !it.owner.is(owner) && is_same_object(ours, it));
+        let others = index
+            .declarations_of(&object)
+            .filter(|it| !it.owner.is(owner) && is_same_object(ours, it));
         let rivals: Vec<_> =
             others.filter_map(|it| Some((&it.owner, overlap(ours, it)?))).collect();
         let Some((_, what)) =
@@ -37,7 +38,7 @@ pub fn shared(index: &Index) -> Vec<Problem> {
 }
 
 /// A name can be used again in another account, so there both accounts have to be known.
-fn is_same_object(one: &Holding, other: &Holding) -> bool {
+fn is_same_object(one: &Declaration, other: &Declaration) -> bool {
     let is_unique = match one.name.kind.as_str() {
         "ec2" => one.name.id.contains('-'),
         kind => kind == "s3:bucket",
@@ -47,17 +48,17 @@ fn is_same_object(one: &Holding, other: &Holding) -> bool {
 }
 
 /// What both manage. Different pieces of one object have nothing in common.
-fn overlap(one: &Holding, other: &Holding) -> Option<String> {
+fn overlap(one: &Declaration, other: &Declaration) -> Option<String> {
     let id = &one.name.id;
     match (one.role, other.role) {
-        (Role::Whole, Role::Whole) => {
+        (Role::Primary, Role::Primary) => {
             // A type with no values and no tags is known by an id that need not be unique.
             let is_identified = !one.settings.is_empty() || !one.sets.is_empty();
             let plain =
-                |it: &Holding| kind(&it.owner).replace("_default_", "_").replace("_alb", "_lb");
+                |it: &Declaration| kind(&it.owner).replace("_default_", "_").replace("_alb", "_lb");
             (is_identified && plain(one) == plain(other)).then(|| id.clone())
         }
-        (Role::Piece, Role::Piece) => {
+        (Role::Separate, Role::Separate) => {
             // A secret has many versions.
             let mut settings = one.settings.iter().filter(|it| it.value.is_some());
             let setting = settings.find(|it| other.declares(it.attribute));
@@ -73,7 +74,7 @@ fn overlap(one: &Holding, other: &Holding) -> Option<String> {
     }
 }
 
-fn members(holding: &Holding) -> impl Iterator<Item = (&str, &Item)> {
-    let sets = holding.sets.iter().filter(|set| set.home.is_separate());
+fn members(declaration: &Declaration) -> impl Iterator<Item = (&str, &Item)> {
+    let sets = declaration.sets.iter().filter(|set| set.declared_as.is_separate());
     sets.flat_map(|set| set.members.iter().map(|held| (set.name, &held.member.item)))
 }

@@ -4,8 +4,8 @@ use super::resource::{Patient, kind};
 use super::{Problem, listed, quoted};
 use crate::drift::severity::rate;
 use crate::model::{
-    Basis, EGRESS, Holding, Home, INGRESS, Item, MANAGED_POLICIES, Member, Property, PropertyPath,
-    PropertyValue, Reason, Set, Severity, TAGS, Verdict,
+    Basis, Declaration, DeclaredAs, EGRESS, INGRESS, Item, MANAGED_POLICIES, Member, Property,
+    PropertyPath, PropertyValue, Reason, Set, Severity, TAGS, Verdict,
 };
 
 /// In other mirrors, AWS itself puts members that nothing declares.
@@ -16,7 +16,7 @@ const IMPORTED_ALONG: [&str; 3] = ["aws_security_group_rule", "aws_route", "aws_
 /// The code gives one set or setting both inline and in resources of its own.
 pub fn mixed(patient: &Patient) -> Vec<Problem> {
     let whole = &patient.whole;
-    let problem = |argument: &str, rivals: Vec<&Holding>| {
+    let problem = |argument: &str, rivals: Vec<&Declaration>| {
         let rivals = rivals.iter().filter(|it| !patient.is_out_of_the_code(&it.owner));
         let rivals = listed(rivals.map(|it| patient.name(&it.owner)));
         let message = format!(
@@ -55,15 +55,16 @@ pub fn orphans(patient: &Patient) -> Vec<Problem> {
         .filter(|it| IMPORTED_ALONG.contains(&kind(&it.owner).as_str()))
         .collect();
     // The import named them after the parent: NAME, NAME-1, NAME-2.
-    let numbering = |piece: &Holding| {
+    let numbering = |piece: &Declaration| {
         let first = whole.owner.address.replace(&kind(&whole.owner), &kind(&piece.owner));
         let number = piece.owner.address.strip_prefix(&first)?;
         if number.is_empty() { Some(0) } else { number.strip_prefix('-')?.parse::<usize>().ok() }
     };
     let has = |number| entries.iter().any(|it| numbering(it) == Some(number));
     let inferred = !patient.has_source(&whole.owner);
-    let is_orphan = |piece: &&&Holding| {
-        let is_inline = |set: &Set| set.home == Home::Inline && piece.declares(set.name);
+    let is_orphan = |piece: &&&Declaration| {
+        let is_inline =
+            |set: &Set| set.declared_as == DeclaredAs::Inline && piece.declares(set.name);
         match inferred {
             true => numbering(piece).is_some() && has(0) && has(1),
             // Any other rule that has left the code is meant to go.
@@ -73,7 +74,7 @@ pub fn orphans(patient: &Patient) -> Vec<Problem> {
             }
         }
     };
-    let problem = |piece: &&Holding| {
+    let problem = |piece: &&Declaration| {
         let items = piece.sets.iter().flat_map(|set| members(set).map(|it| words(set, &it.item)));
         let (parent, items) = (&whole.owner.address, listed(items));
         let finding = match inferred {
@@ -105,7 +106,7 @@ pub fn strays(patient: &Patient) -> Vec<Problem> {
             &PropertyValue::member(member),
             whole.guards_access,
         );
-        let is_sure = set.home == Home::Mirror;
+        let is_sure = set.declared_as == DeclaredAs::Mirror;
         let or_inline = if is_sure { "" } else { ", or is inline beside the separate resources" };
         let outlook = match is_sure && !patient.has_exclusive(set.name) {
             true => " No plan will show it.",
@@ -128,21 +129,21 @@ pub fn strays(patient: &Patient) -> Vec<Problem> {
 fn is_mirror(patient: &Patient, set: &Set) -> bool {
     let has_other_homes = patient.homes(set.name).next().is_some();
     ONLY_BY_HAND.contains(&set.name)
-        && match set.home {
+        && match set.declared_as {
             // Whoever ignores a set has said that something else fills it.
-            Home::Mirror => set.plan.verdict() != Verdict::Ignored,
-            Home::InlineOrMirror => has_other_homes && set.plan.reason == Reason::NoSource,
+            DeclaredAs::Mirror => set.plan.verdict() != Verdict::Ignored,
+            DeclaredAs::InlineOrMirror => has_other_homes && set.plan.reason == Reason::NoSource,
             _ => false,
         }
 }
 
 fn undeclared<'a>(patient: &'a Patient, set: &'a Set) -> impl Iterator<Item = &'a Member> {
     members(set).filter(|member| {
-        let is_named = |home: &Home| {
-            matches!((home, &member.item), (Home::Exclusive { ids }, Item::Key(key)) if ids.contains(key))
+        let is_named = |declared_as: &DeclaredAs| {
+            matches!((declared_as, &member.item), (DeclaredAs::Exclusive { ids }, Item::Key(key)) if ids.contains(key))
         };
         let mut homes = patient.homes(set.name);
-        !homes.any(|(_, home)| is_named(&home.home) || members(home).any(|it| it.item == member.item))
+        !homes.any(|(_, declared_as)| is_named(&declared_as.declared_as) || members(declared_as).any(|it| it.item == member.item))
     })
 }
 

@@ -1,25 +1,25 @@
 //! One object, with the resource that it is and the resources that are pieces of it.
 
 use crate::drift::index::Index;
-use crate::model::{Holding, Home, Owner, Role, Set};
+use crate::model::{Declaration, DeclaredAs, Owner, Role, Set};
 use crate::terraform::address::Address;
 
 pub struct Patient<'a> {
     index: &'a Index,
-    pub whole: Holding,
+    pub whole: Declaration,
     /// From any state.
-    pub pieces: Vec<Holding>,
+    pub pieces: Vec<Declaration>,
 }
 
 impl<'a> Patient<'a> {
     pub fn all(index: &'a Index) -> impl Iterator<Item = Self> {
-        let holdings = index.states().iter().flat_map(|state| &state.holdings);
-        holdings.filter(|it| it.role == Role::Whole).map(move |whole| {
+        let declarations = index.states().iter().flat_map(|state| &state.declarations);
+        declarations.filter(|it| it.role == Role::Primary).map(move |whole| {
             let object = whole.object();
-            let pieces = index.holdings_of(&object).filter(|it| it.role == Role::Piece);
+            let pieces = index.declarations_of(&object).filter(|it| it.role == Role::Separate);
             let (mut whole, mut pieces) = (whole.clone(), pieces.cloned().collect::<Vec<_>>());
             // A mirror holds other resources' secrets without their marks.
-            for seal in index.holdings_of(&object).filter_map(|it| it.seal.as_ref()) {
+            for seal in index.declarations_of(&object).filter_map(|it| it.seal.as_ref()) {
                 pieces.iter_mut().chain([&mut whole]).for_each(|it| it.conceal(seal));
             }
             Self { index, whole, pieces }
@@ -27,18 +27,18 @@ impl<'a> Patient<'a> {
     }
 
     /// The other homes of one of its sets.
-    pub fn homes(&self, name: &str) -> impl Iterator<Item = (&Holding, &Set)> {
+    pub fn homes(&self, name: &str) -> impl Iterator<Item = (&Declaration, &Set)> {
         let all =
             self.pieces.iter().flat_map(|piece| piece.sets.iter().map(move |set| (piece, set)));
         all.filter(move |(_, set)| set.name == name)
     }
 
-    pub fn separate(&self, name: &str) -> impl Iterator<Item = (&Holding, &Set)> {
-        self.homes(name).filter(|(_, set)| set.home.is_separate())
+    pub fn separate(&self, name: &str) -> impl Iterator<Item = (&Declaration, &Set)> {
+        self.homes(name).filter(|(_, set)| set.declared_as.is_separate())
     }
 
     pub fn has_exclusive(&self, name: &str) -> bool {
-        self.homes(name).any(|(_, set)| matches!(set.home, Home::Exclusive { .. }))
+        self.homes(name).any(|(_, set)| matches!(set.declared_as, DeclaredAs::Exclusive { .. }))
     }
 
     pub fn has_source(&self, owner: &Owner) -> bool {

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::view::View;
-use crate::catalog::Declared;
+use crate::catalog::DeclaredState;
 use crate::ledger::Log;
-use crate::model::{Change, Holding, Item, Op, Owner, Peer, ResourceId, ResourceKey, Role, TAGS};
+use crate::model::{
+    Change, Declaration, Item, Op, Owner, Peer, ResourceId, ResourceKey, Role, TAGS,
+};
 use crate::util::text::digest;
 
 /// A holding, as the positions of its state and of itself.
@@ -16,7 +18,7 @@ type Place = (usize, usize);
 
 #[derive(Debug, Default)]
 pub struct Index {
-    states: Vec<Arc<Declared>>,
+    states: Vec<Arc<DeclaredState>>,
     by_lineage: HashMap<String, usize>,
     by_name: HashMap<ResourceId, Vec<Place>>,
     by_alias: HashMap<ResourceId, Vec<Place>>,
@@ -30,15 +32,15 @@ pub struct Index {
 }
 
 impl Index {
-    pub fn new(states: Vec<Arc<Declared>>) -> Self {
+    pub fn new(states: Vec<Arc<DeclaredState>>) -> Self {
         let mut index = Self::default();
         for (state, declared) in states.iter().enumerate() {
             index.by_lineage.entry(declared.lineage.clone()).or_insert(state);
-            for (position, holding) in declared.holdings.iter().enumerate() {
+            for (position, declaration) in declared.declarations.iter().enumerate() {
                 for (map, names) in [
-                    (&mut index.by_name, std::slice::from_ref(&holding.name)),
-                    (&mut index.by_alias, &holding.aliases),
-                    (&mut index.by_parent, holding.parent.as_slice()),
+                    (&mut index.by_name, std::slice::from_ref(&declaration.name)),
+                    (&mut index.by_alias, &declaration.aliases),
+                    (&mut index.by_parent, declaration.parent.as_slice()),
                 ] {
                     for name in names {
                         map.entry(name.clone()).or_default().push((state, position));
@@ -49,15 +51,15 @@ impl Index {
         Self { last_written: states.iter().filter_map(|it| it.written).max(), states, ..index }
     }
 
-    pub fn states(&self) -> &[Arc<Declared>] {
+    pub fn states(&self) -> &[Arc<DeclaredState>] {
         &self.states
     }
 
-    pub fn state_of(&self, owner: &Owner) -> Option<&Declared> {
+    pub fn state_of(&self, owner: &Owner) -> Option<&DeclaredState> {
         self.state_by_lineage(&owner.lineage)
     }
 
-    pub fn state_by_lineage(&self, lineage: &str) -> Option<&Declared> {
+    pub fn state_by_lineage(&self, lineage: &str) -> Option<&DeclaredState> {
         self.by_lineage.get(lineage).map(|at| self.states[*at].as_ref())
     }
 
@@ -85,7 +87,7 @@ impl Index {
         let route = |subject: &ResourceId| {
             let subject = self
                 .find(&self.by_name, scope, subject)
-                .flat_map(|holding| &holding.delegates)
+                .flat_map(|declaration| &declaration.delegates)
                 .find(|(attribute, _)| op.attribute() == Some(attribute.as_str()))
                 .map_or(subject, |(_, delegate)| delegate);
             Some((
@@ -98,11 +100,11 @@ impl Index {
 
     /// An operation in the terms of the resources that hold its subject.
     fn respell(&self, scope: &ResourceKey, subject: &ResourceId, op: &Op) -> Op {
-        let holdings = || self.find(&self.by_name, scope, subject);
+        let declarations = || self.find(&self.by_name, scope, subject);
         let is_undeclared = |attribute| {
             attribute != TAGS
-                && holdings().any(|it| it.role != Role::Piece)
-                && !holdings().any(|it| it.declares(attribute))
+                && declarations().any(|it| it.role != Role::Separate)
+                && !declarations().any(|it| it.declares(attribute))
         };
         // A type that has no place for the attribute was still written to.
         if op.attribute().is_some_and(is_undeclared) {
@@ -111,7 +113,7 @@ impl Index {
         let mut op = op.clone();
         if let Op::Set { attribute, value } = &mut op {
             let mut settings =
-                holdings().flat_map(|it| &it.settings).filter(|it| it.attribute == attribute);
+                declarations().flat_map(|it| &it.settings).filter(|it| it.attribute == attribute);
             let same = settings.find(|it| it.synonym.as_ref() == Some(value));
             *value = same.and_then(|it| it.value.as_ref()).unwrap_or(value).clone();
         }
@@ -137,15 +139,15 @@ impl Index {
         let names =
             children.filter(named).chain([&object.name]).filter(ours).cloned().chain(members);
         let names: BTreeSet<_> = names.collect();
-        let holdings = names.iter().flat_map(|name| self.find(&self.by_name, object, name));
-        View::new(holdings.collect(), self.incomplete)
+        let declarations = names.iter().flat_map(|name| self.find(&self.by_name, object, name));
+        View::new(declarations.collect(), self.incomplete)
     }
 
     /// Changes when anything declared about the object or its parts does.
     pub(super) fn declarations_digest(&self, object: &ResourceKey) -> String {
-        let holdings =
+        let declarations =
             [&self.by_name, &self.by_parent].map(|map| self.find(map, object, &object.name));
-        let each = holdings
+        let each = declarations
             .into_iter()
             .flatten()
             .map(|it| digest([serde_json::to_vec(it).unwrap_or_default()]));
@@ -153,16 +155,18 @@ impl Index {
     }
 
     /// What each resource says about an object.
-    pub fn holdings_of<'a, 'o>(
+    pub fn declarations_of<'a, 'o>(
         &'a self,
         object: &'o ResourceKey,
-    ) -> impl Iterator<Item = &'a Holding> + use<'a, 'o> {
+    ) -> impl Iterator<Item = &'a Declaration> + use<'a, 'o> {
         self.find(&self.by_name, object, &object.name)
     }
 
     /// The tags that are declared for an object.
     pub fn tags(&self, object: &ResourceKey) -> BTreeMap<&str, &str> {
-        let sets = self.find(&self.by_name, object, &object.name).flat_map(|holding| &holding.sets);
+        let sets = self
+            .find(&self.by_name, object, &object.name)
+            .flat_map(|declaration| &declaration.sets);
         let members = sets.filter(|set| set.name == TAGS).flat_map(|set| &set.members);
         let tags = members.filter_map(|held| match &held.member.item {
             Item::Key(key) => Some((key.as_str(), held.member.value.text()?)),
@@ -173,20 +177,21 @@ impl Index {
 
     /// The object whose dossier holds the facts about `name`.
     fn root(&self, scope: &ResourceKey, name: &ResourceId) -> Option<ResourceKey> {
-        let holding = self.find(&self.by_name, scope, name).min_by_key(|holding| holding.role)?;
+        let declaration =
+            self.find(&self.by_name, scope, name).min_by_key(|declaration| declaration.role)?;
         let known = |given: &String, held: &Option<String>| match held {
             Some(held) if given.is_empty() => held.clone(),
             _ => given.clone(),
         };
         Some(ResourceKey {
-            account: known(&scope.account, &holding.account),
-            region: known(&scope.region, &holding.region),
-            name: holding.parent.as_ref().unwrap_or(name).clone(),
+            account: known(&scope.account, &declaration.account),
+            region: known(&scope.region, &declaration.region),
+            name: declaration.parent.as_ref().unwrap_or(name).clone(),
         })
     }
 
     fn aliased(&self, scope: &ResourceKey, alias: &ResourceId) -> Vec<&ResourceId> {
-        let names = self.find(&self.by_alias, scope, alias).map(|holding| &holding.name);
+        let names = self.find(&self.by_alias, scope, alias).map(|declaration| &declaration.name);
         names.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
@@ -195,9 +200,10 @@ impl Index {
         map: &'a HashMap<ResourceId, Vec<Place>>,
         scope: &'s ResourceKey,
         name: &ResourceId,
-    ) -> impl Iterator<Item = &'a Holding> + use<'a, 's> {
+    ) -> impl Iterator<Item = &'a Declaration> + use<'a, 's> {
         let places = map.get(name).into_iter().flatten();
-        let holdings = places.map(|&(state, position)| &self.states[state].holdings[position]);
-        holdings.filter(|holding| holding.is_in_scope_of(scope))
+        let declarations =
+            places.map(|&(state, position)| &self.states[state].declarations[position]);
+        declarations.filter(|declaration| declaration.is_in_scope_of(scope))
     }
 }

@@ -66,7 +66,7 @@ fn suspects(entry: &LedgerEntry, view: &View) -> Vec<PropertyPath> {
     {
         match claim.expected {
             PropertyValue::Absent => suspects.remove(&property.path),
-            PropertyValue::Present { .. } if !claim.home.is_separate() => {
+            PropertyValue::Present { .. } if !claim.declared_as.is_separate() => {
                 suspects.insert(property.path.clone())
             }
             _ => false,

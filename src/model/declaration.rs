@@ -39,15 +39,18 @@ impl Owner {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Role {
     /// The resource is the object.
-    Whole,
+    #[serde(rename = "Whole")]
+    Primary,
     /// The object came with the resource: an instance's volume or network interface.
-    Part,
+    #[serde(rename = "Part")]
+    Embedded,
     /// The resource holds members of the object's sets: a rule, a tag.
-    Piece,
+    #[serde(rename = "Piece")]
+    Separate,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Holding {
+pub struct Declaration {
     pub name: ResourceId,
     /// Where these are not known, the holding answers for its id in any account or region.
     pub account: Option<String>,
@@ -77,18 +80,19 @@ pub struct Setting {
     /// Terraform's name, which differs from type to type.
     #[serde(deserialize_with = "word")]
     pub argument: Word,
-    pub home: Home,
+    #[serde(rename = "home")]
+    pub declared_as: DeclaredAs,
     /// Absent for what is secret by nature, such as user data.
     pub value: Option<Value>,
     /// Another spelling of that value, such as an ARN for a name.
     pub synonym: Option<Value>,
     pub plan: Plan,
-    pub code: Option<Told<Value>>,
+    pub code: Option<FromCode<Value>>,
 }
 
 /// What the code says, where it can be evaluated.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Told<T> {
+pub struct FromCode<T> {
     pub value: T,
     /// A command line could override it.
     pub assumed: bool,
@@ -96,9 +100,9 @@ pub struct Told<T> {
     pub partial: bool,
 }
 
-impl<T> Told<T> {
-    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Told<U> {
-        Told { value: convert(self.value), assumed: self.assumed, partial: self.partial }
+impl<T> FromCode<T> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> FromCode<U> {
+        FromCode { value: convert(self.value), assumed: self.assumed, partial: self.partial }
     }
 }
 
@@ -110,13 +114,14 @@ pub struct Set {
     /// Terraform's name, which differs from type to type.
     #[serde(deserialize_with = "word")]
     pub argument: Word,
-    pub home: Home,
-    pub members: Vec<Held>,
+    #[serde(rename = "home")]
+    pub declared_as: DeclaredAs,
+    pub members: Vec<DeclaredMember>,
     /// The verdict on a member that is not among them.
     pub plan: Plan,
     /// Keys, or prefixes of keys, with a verdict of their own.
     pub exceptions: Vec<(KeyPattern, Plan)>,
-    pub code: Option<Told<Vec<Member>>>,
+    pub code: Option<FromCode<Vec<Member>>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -126,7 +131,7 @@ pub enum KeyPattern {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Held {
+pub struct DeclaredMember {
     pub member: Member,
     pub changed: Plan,
     pub removed: Plan,
@@ -134,7 +139,7 @@ pub struct Held {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Home {
+pub enum DeclaredAs {
     /// An attribute whose members are what is expected, whoever else adds to it.
     Attribute,
     /// An attribute that the code sets, and that so owns the whole set.
@@ -153,13 +158,13 @@ pub enum Home {
     Exclusive { ids: Vec<String> },
 }
 
-impl Home {
+impl DeclaredAs {
     pub fn is_separate(&self) -> bool {
         matches!(self, Self::Separate | Self::Own | Self::Bound { .. })
     }
 }
 
-impl Holding {
+impl Declaration {
     pub fn is_in_scope_of(&self, object: &ResourceKey) -> bool {
         let fits = |ours: &Option<String>, theirs: &str| {
             theirs.is_empty() || ours.as_ref().is_none_or(|ours| ours == theirs)
@@ -209,16 +214,19 @@ impl Set {
     pub fn new(
         name: &'static str,
         argument: &'static str,
-        home: Home,
+        declared_as: DeclaredAs,
         members: impl IntoIterator<Item = Member>,
         plan: Plan,
     ) -> Self {
-        let members =
-            members.into_iter().map(|member| Held { member, changed: plan, removed: plan });
+        let members = members.into_iter().map(|member| DeclaredMember {
+            member,
+            changed: plan,
+            removed: plan,
+        });
         Self {
             name,
             argument,
-            home,
+            declared_as,
             members: members.collect(),
             plan,
             exceptions: Vec::new(),
@@ -227,7 +235,7 @@ impl Set {
     }
 
     /// Gives the verdict on a change to any of its members.
-    pub fn hold(&mut self, plan: Plan) {
+    pub fn set_plan(&mut self, plan: Plan) {
         self.members.iter_mut().for_each(|held| (held.changed, held.removed) = (plan, plan));
     }
 

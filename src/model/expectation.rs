@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Home, Owner, Plan, Property, PropertyValue, Reason, Told, Verdict};
+use super::{DeclaredAs, FromCode, Owner, Plan, Property, PropertyValue, Reason, Verdict};
 
 /// What a resource expects of a fact.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -10,7 +10,8 @@ pub struct Claim {
     pub owner: Owner,
     /// Terraform's name for the attribute or set.
     pub argument: Option<String>,
-    pub home: Home,
+    #[serde(rename = "home")]
+    pub declared_as: DeclaredAs,
     pub expected: PropertyValue,
     pub guards_access: bool,
     pub changed: Plan,
@@ -20,12 +21,15 @@ pub struct Claim {
 impl Claim {
     /// The verdict on the fact standing as `seen`.
     pub fn plan(&self, property: &Property, actual: &PropertyValue) -> Plan {
-        let plan = match (actual, &self.home) {
+        let plan = match (actual, &self.declared_as) {
             (PropertyValue::Absent, _) => self.removed,
             (PropertyValue::Present { .. }, _) if actual.has_another_id_than(&self.expected) => {
                 self.removed
             }
-            (PropertyValue::Became(_) | PropertyValue::Present { .. }, Home::Bound { ignored }) => {
+            (
+                PropertyValue::Became(_) | PropertyValue::Present { .. },
+                DeclaredAs::Bound { ignored },
+            ) => {
                 let covered = |field: &&str| ignored.iter().any(|it| it == field);
                 let all_covered = self.edited_fields(property, actual).iter().all(covered);
                 self.changed.because(if all_covered {
@@ -73,5 +77,5 @@ pub enum Style {
 /// A claim, with what the code says of the same fact.
 pub struct Standing {
     pub claim: Claim,
-    pub code: Option<Told<PropertyValue>>,
+    pub code: Option<FromCode<PropertyValue>>,
 }

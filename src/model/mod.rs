@@ -1,7 +1,7 @@
 //! The plain data that every other module shares.
 //!
 //! A CloudTrail event becomes some [`Change`]s, and a resource in a state becomes some
-//! [`Holding`]s. Both are in the same normal form, so that `"tcp"` equals `6` and the order of a
+//! [`Declaration`]s. Both are in the same normal form, so that `"tcp"` equals `6` and the order of a
 //! policy's statements does not matter. They are compared one [`Property`] at a time, and a difference
 //! is a [`Finding`].
 

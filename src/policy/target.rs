@@ -11,7 +11,7 @@ use super::mask::Mask;
 use super::overlay::Drift;
 use super::rego::{elements, text};
 use super::set::{Policy, PolicySet};
-use crate::catalog::{self, Declared, Origin};
+use crate::catalog::{self, DeclaredState, Origin};
 use crate::model::Verdict;
 use crate::terraform::state::State;
 use crate::util::text::json_fault;
@@ -42,13 +42,16 @@ impl Target {
         json: &[u8],
         drift: &Drift,
         run: &Run,
-    ) -> Result<(Self, Declared), Fault> {
+    ) -> Result<(Self, DeclaredState), Fault> {
         let mut state = State::parse_all(json).map_err(Fault::new)?;
         let mut instances = input::instances(&state);
         let declared = declare(&mut state, location, drift);
-        let unshown = drift.lay_over(&mut instances, &declared.holdings, |_| true);
+        let unshown = drift.lay_over(&mut instances, &declared.declarations, |_| true);
         let plan = input::plan(&state, instances, run);
-        Ok((Self::new(location, plan, unshown, run), Declared { holdings: Vec::new(), ..declared }))
+        Ok((
+            Self::new(location, plan, unshown, run),
+            DeclaredState { declarations: Vec::new(), ..declared },
+        ))
     }
 
     pub fn of_plan(location: &str, json: &[u8], drift: &Drift, run: &Run) -> Result<Self, Fault> {
@@ -115,7 +118,7 @@ fn messages(answer: &Value, query: &str) -> Result<Vec<String>, Fault> {
 }
 
 /// The cloud objects are needed only to find their drift.
-fn declare(state: &mut State, location: &str, drift: &Drift) -> Declared {
+fn declare(state: &mut State, location: &str, drift: &Drift) -> DeclaredState {
     state.resources.retain(|it| !drift.is_empty() && it.kind.starts_with("aws_"));
     catalog::declare(state, Origin { location: location.into(), written: None, facts: None })
 }
@@ -125,9 +128,10 @@ fn leave_drift(plan: &mut Json, location: &str, drift: &Drift) -> Result<Vec<Str
     let shown = json!({"format_version": "1.0", "values": plan["planned_values"]}).to_string();
     let mut state = State::parse_all(shown.as_bytes()).map_err(Fault::new)?;
     let planned = input::instances(&state);
-    let (mut laid, holdings) = (planned.clone(), declare(&mut state, location, drift).holdings);
+    let (mut laid, declarations) =
+        (planned.clone(), declare(&mut state, location, drift).declarations);
     let stays = |verdict| matches!(verdict, Verdict::Blind | Verdict::Ignored);
-    let unshown = drift.lay_over(&mut laid, &holdings, stays);
+    let unshown = drift.lay_over(&mut laid, &declarations, stays);
     if let Some(changes) = plan["resource_changes"].as_array_mut().filter(|_| laid != planned) {
         for change in changes.iter_mut().filter(|it| it["change"]["after"].is_object()) {
             if let Some(instance) = change["address"].as_str().and_then(|it| laid.get(it)) {

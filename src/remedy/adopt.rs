@@ -2,8 +2,10 @@
 
 use super::Difference;
 use crate::catalog::services;
-use crate::catalog::table::Holds;
-use crate::model::{ANOTHER_ID, Home, Item, PropertyPath, PropertyValue, Reason, TAGS, Value};
+use crate::catalog::table::Declares;
+use crate::model::{
+    ANOTHER_ID, DeclaredAs, Item, PropertyPath, PropertyValue, Reason, TAGS, Value,
+};
 use crate::terraform::address::quote;
 
 /// A longer value is a document or a block, which the finding shows already.
@@ -31,11 +33,11 @@ pub fn adopt(difference: &Difference) -> Option<String> {
     Some(match (&property.path, &cause.actual) {
         (_, PropertyValue::Hidden | PropertyValue::Gone) => return None,
         (PropertyPath::Existence, _) => format!("remove {address} from the code"),
-        (PropertyPath::Value(_), _) if cause.unsets() && claim.home == Home::Own => {
+        (PropertyPath::Value(_), _) if cause.unsets() && claim.declared_as == DeclaredAs::Own => {
             format!("remove {address} from the code")
         }
         (PropertyPath::Value(name), _)
-            if claim.home == Home::Mirror && plan.reason != Reason::NoSource =>
+            if claim.declared_as == DeclaredAs::Mirror && plan.reason != Reason::NoSource =>
         {
             format!("declare it in an {}", separate_type(difference, name)?)
         }
@@ -48,28 +50,33 @@ pub fn adopt(difference: &Difference) -> Option<String> {
             }
             literal => format!("set {argument} = {literal} in {address}"),
         },
-        (PropertyPath::Member(_, item), PropertyValue::Absent) => match (item, &claim.home) {
-            (_, Home::Bound { .. }) | (Item::Key(_), Home::Separate | Home::Own) => {
-                format!("remove {address} from the code")
+        (PropertyPath::Member(_, item), PropertyValue::Absent) => {
+            match (item, &claim.declared_as) {
+                (_, DeclaredAs::Bound { .. })
+                | (Item::Key(_), DeclaredAs::Separate | DeclaredAs::Own) => {
+                    format!("remove {address} from the code")
+                }
+                (Item::Key(key), _) => {
+                    format!("remove {} from {argument} in {address}", quote(key))
+                }
+                (Item::Rule(rule), _) => format!("remove {} from {address}", rule.describe(set)),
             }
-            (Item::Key(key), _) => format!("remove {} from {argument} in {address}", quote(key)),
-            (Item::Rule(rule), _) => format!("remove {} from {address}", rule.describe(set)),
-        },
+        }
         (PropertyPath::Member(_, Item::Key(key)), PropertyValue::Present { value, .. }) => {
-            match &claim.home {
+            match &claim.declared_as {
                 _ if *set != TAGS && claim.expected != PropertyValue::Absent => {
                     format!("change {} in {address} to match", quote(key))
                 }
-                home if *set != TAGS => match separate_type(difference, set) {
+                declared_as if *set != TAGS => match separate_type(difference, set) {
                     Some(kind)
-                        if !matches!(home, Home::Attribute | Home::Inline)
+                        if !matches!(declared_as, DeclaredAs::Attribute | DeclaredAs::Inline)
                             && plan.reason != Reason::Inline =>
                     {
                         format!("import {} as an {kind}", quote(key))
                     }
                     _ => format!("add {} to {argument} in {address}", quote(key)),
                 },
-                Home::Separate => format!("set value = {} in {address}", literal(value)?),
+                DeclaredAs::Separate => format!("set value = {} in {address}", literal(value)?),
                 _ => format!("set {} = {} in {argument} of {address}", quote(key), literal(value)?),
             }
         }
@@ -99,11 +106,11 @@ pub fn adopt(difference: &Difference) -> Option<String> {
 /// The type that declares one member of this set, or this setting by itself.
 fn separate_type(difference: &Difference, attribute: &str) -> Option<&'static str> {
     let subject = &difference.property.subject;
-    let declares = |it: &Holds| {
-        it.attribute() == attribute && !matches!(it, Holds::Exclusive(..) | Holds::Names(..))
+    let declares = |it: &Declares| {
+        it.attribute() == attribute && !matches!(it, Declares::Exclusive(..) | Declares::Names(..))
     };
     let tables =
         services::tables().filter(|it| it.kind == subject.kind || it.service() == subject.kind);
-    let mut pieces = tables.flat_map(|table| table.types).filter(|kind| !kind.is_whole);
-    pieces.find(|kind| kind.holds.iter().any(declares)).map(|kind| kind.name)
+    let mut pieces = tables.flat_map(|table| table.types).filter(|kind| !kind.is_primary);
+    pieces.find(|kind| kind.declares.iter().any(declares)).map(|kind| kind.name)
 }

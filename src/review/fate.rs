@@ -4,16 +4,16 @@ use super::opinion::{Opinion, Sought};
 use super::stack::Stack;
 use super::why::{Fate, Why};
 use crate::ledger::Case;
-use crate::model::{Holding, Kind, PropertyPath, PropertyValue, Role, Verdict};
+use crate::model::{Declaration, Kind, PropertyPath, PropertyValue, Role, Verdict};
 use crate::terraform::plan::{Action, Change, Scope};
 
 /// One finding, and what the stack holds of its subject.
 pub(super) struct Trial<'a> {
     pub stack: &'a Stack<'a>,
     pub case: &'a Case<'a>,
-    pub stored: Vec<&'a Holding>,
-    pub before: Vec<&'a Holding>,
-    pub after: Vec<&'a Holding>,
+    pub stored: Vec<&'a Declaration>,
+    pub before: Vec<&'a Declaration>,
+    pub after: Vec<&'a Declaration>,
     /// The resource that the finding names is in this stack, or was.
     pub is_ours: bool,
 }
@@ -23,7 +23,7 @@ impl Stack<'_> {
     pub fn fate(&self, case: &Case) -> Option<Why> {
         let subject = case.entry.object.sibling(case.property.subject.clone());
         let [stored, before, after] = [&self.stored, &self.before, &self.after]
-            .map(|index| index.holdings_of(&subject).collect());
+            .map(|index| index.declarations_of(&subject).collect());
         let is_ours = self.is_the_owner(case, &subject);
         let trial = Trial { stack: self, case, stored, before, after, is_ours };
         let actual = case.actual.unwrap_or(&PropertyValue::Hidden);
@@ -42,8 +42,8 @@ impl Stack<'_> {
 impl<'a> Trial<'a> {
     /// Having a rule in another stack's group does not make that group's tags this stack's matter.
     fn concerns_the_stack(&self, sought: Option<&Sought>) -> bool {
-        let concerns = |it: &&Holding| match (&self.case.property.path, sought) {
-            _ if it.role != Role::Piece => true,
+        let concerns = |it: &&Declaration| match (&self.case.property.path, sought) {
+            _ if it.role != Role::Separate => true,
             (PropertyPath::Existence, _) => true,
             (PropertyPath::Value(name), _) => it.declares(name),
             (_, Some(sought)) => it.sets.iter().any(|set| sought.is_about(set)),
@@ -58,13 +58,13 @@ impl<'a> Trial<'a> {
     fn is_created_by_name(&self) -> bool {
         let subject = &self.case.property.subject;
         let object = &self.case.entry.object;
-        let is_near = |it: &Holding| it.account.is_some() && it.is_in_scope_of(object);
+        let is_near = |it: &Declaration| it.account.is_some() && it.is_in_scope_of(object);
         self.owners_change().is_some_and(|Change { change, .. }| {
             let mut values = change.after.as_object().into_iter().flatten();
             subject.is_reusable()
                 && change.before.is_null()
                 && values.any(|(_, value)| *value == subject.id)
-                && super::stack::holdings(&self.stack.before).any(is_near)
+                && super::stack::declarations(&self.stack.before).any(is_near)
         })
     }
 
@@ -74,8 +74,9 @@ impl<'a> Trial<'a> {
     }
 
     fn existence(&self, actual: &PropertyValue) -> Why {
-        let whole = |all: &[&'a Holding]| all.iter().find(|it| it.role == Role::Whole).copied();
-        let change = |holding: Option<&Holding>| self.stack.change(holding?);
+        let whole =
+            |all: &[&'a Declaration]| all.iter().find(|it| it.role == Role::Primary).copied();
+        let change = |declaration: Option<&Declaration>| self.stack.change(declaration?);
         let (before, after) = (whole(&self.before), whole(&self.after));
         if *actual != PropertyValue::Absent {
             return match change(before) {
@@ -95,7 +96,7 @@ impl<'a> Trial<'a> {
 
     /// Whether the subject itself is destroyed, and its drift with it.
     pub(super) fn ending(&self) -> Option<Why> {
-        let principals = self.before.iter().filter(|it| it.role != Role::Piece);
+        let principals = self.before.iter().filter(|it| it.role != Role::Separate);
         let change =
             principals.filter_map(|it| self.stack.change(it)).find(|it| it.does(Action::Delete))?;
         Some(if change.does(Action::Create) { Why::Replaced } else { Why::Destroyed })
@@ -115,7 +116,9 @@ impl<'a> Trial<'a> {
         let (before, after) = (sought.opinions(&self.before), sought.opinions(&self.after));
         if let Some(ending) = self.ending() {
             let asks = |it: &Opinion| {
-                self.stack.change(it.holding).is_some_and(|change| !change.is_unknown(it.argument))
+                self.stack
+                    .change(it.declaration)
+                    .is_some_and(|change| !change.is_unknown(it.argument))
                     && it.value.is_some()
                     && sought.is(&it.value)
             };
@@ -135,11 +138,12 @@ impl<'a> Trial<'a> {
 
     /// What each resource that the apply changes does to the fact.
     fn acts(&self, sought: &Sought, before: &[Opinion], after: &[Opinion]) -> Vec<Why> {
-        let is_same = |one: &Opinion, other: &Opinion| one.holding.owner.is(&other.holding.owner);
+        let is_same =
+            |one: &Opinion, other: &Opinion| one.declaration.owner.is(&other.declaration.owner);
         let act = |new: &Opinion| {
-            let change = self.stack.change(new.holding)?;
+            let change = self.stack.change(new.declaration)?;
             let old = before.iter().find(|old| is_same(old, new));
-            let is_created = change.does(Action::Create) && new.home.is_separate();
+            let is_created = change.does(Action::Create) && new.declared_as.is_separate();
             let is_unknown = change.is_unknown(new.argument);
             match old.is_some_and(|old| old.value == new.value) {
                 true if is_unknown && self.case.finding.plan == Verdict::Reverts => {
@@ -158,7 +162,9 @@ impl<'a> Trial<'a> {
         // Destroying an exclusive resource leaves the members, and a separate one takes its own.
         let given_up = before
             .iter()
-            .filter(|old| old.home.is_separate() && !after.iter().any(|new| is_same(old, new)))
+            .filter(|old| {
+                old.declared_as.is_separate() && !after.iter().any(|new| is_same(old, new))
+            })
             .map(|_| if sought.value.is_some() { Why::Overwritten } else { Why::Dropped });
         after.iter().filter_map(act).chain(given_up).collect()
     }

@@ -1,7 +1,8 @@
 //! Looking for a drift among the holdings of one moment.
 
 use crate::model::{
-    Holding, Home, Item, Member, Peer, Plan, Property, PropertyPath, PropertyValue, Set, Value,
+    Declaration, DeclaredAs, Item, Member, Peer, Plan, Property, PropertyPath, PropertyValue, Set,
+    Value,
 };
 use crate::terraform::plan::{Secrets, UNKNOWN};
 
@@ -18,9 +19,9 @@ pub struct Sought<'a> {
 
 /// How one resource has the fact.
 pub struct Opinion<'a> {
-    pub holding: &'a Holding,
+    pub declaration: &'a Declaration,
     pub argument: &'static str,
-    pub home: &'a Home,
+    pub declared_as: &'a DeclaredAs,
     pub value: Option<Value>,
     pub plan: Plan,
     /// How the code has it, where that is known.
@@ -59,28 +60,30 @@ impl<'a> Sought<'a> {
     }
 
     /// A separate resource has none on members other than its own.
-    pub fn opinions<'h>(&self, holdings: &[&'h Holding]) -> Vec<Opinion<'h>> {
-        let of = |holding: &&'h Holding| match self.item {
-            None => self.of_setting(holding),
+    pub fn opinions<'h>(&self, declarations: &[&'h Declaration]) -> Vec<Opinion<'h>> {
+        let of = |declaration: &&'h Declaration| match self.item {
+            None => self.of_setting(declaration),
             Some(item) => {
-                let sets = holding.sets.iter().filter(|it| self.is_about(it));
-                let opinions = sets.filter_map(|set| self.of_set(holding, set, item, holdings));
+                let sets = declaration.sets.iter().filter(|it| self.is_about(it));
+                let opinions =
+                    sets.filter_map(|set| self.of_set(declaration, set, item, declarations));
                 opinions.min_by_key(|it| it.value.is_none())
             }
         };
-        holdings.iter().filter_map(of).collect()
+        declarations.iter().filter_map(of).collect()
     }
 
     pub fn is_about(&self, set: &Set) -> bool {
         self.attribute.is_none_or(|name| name == set.name)
     }
 
-    fn of_setting<'h>(&self, holding: &'h Holding) -> Option<Opinion<'h>> {
-        let setting = holding.settings.iter().find(|it| Some(it.attribute) == self.attribute)?;
+    fn of_setting<'h>(&self, declaration: &'h Declaration) -> Option<Opinion<'h>> {
+        let setting =
+            declaration.settings.iter().find(|it| Some(it.attribute) == self.attribute)?;
         Some(Opinion {
-            holding,
+            declaration,
             argument: setting.argument,
-            home: &setting.home,
+            declared_as: &setting.declared_as,
             value: setting.value.clone(),
             plan: setting.plan,
             code: setting.code.as_ref().map(|told| Some(told.value.clone())),
@@ -89,17 +92,19 @@ impl<'a> Sought<'a> {
 
     fn of_set<'h>(
         &self,
-        holding: &'h Holding,
+        declaration: &'h Declaration,
         set: &'h Set,
         item: &Item,
-        all: &[&Holding],
+        all: &[&Declaration],
     ) -> Option<Opinion<'h>> {
         let mut value = self.among(item, set.members.iter().map(|held| &held.member));
-        match &set.home {
-            home if home.is_separate() && value.is_none() => return None,
+        match &set.declared_as {
+            declared_as if declared_as.is_separate() && value.is_none() => return None,
             // A list of ids says nothing of a rule that is gone.
-            Home::Exclusive { .. } if item.rule().is_some() && self.value.is_none() => return None,
-            Home::Exclusive { ids } if self.is_listed(item, ids, all) => {
+            DeclaredAs::Exclusive { .. } if item.rule().is_some() && self.value.is_none() => {
+                return None;
+            }
+            DeclaredAs::Exclusive { ids } if self.is_listed(item, ids, all) => {
                 value = Some(self.value.cloned().unwrap_or_default());
             }
             _ => {}
@@ -110,7 +115,14 @@ impl<'a> Sought<'a> {
             (value.is_some() || !told.partial).then_some(value)
         });
         let plan = held.map_or_else(|| set.plan_for(&item.describe(set.name)), |held| held.changed);
-        Some(Opinion { holding, argument: set.argument, home: &set.home, value, plan, code })
+        Some(Opinion {
+            declaration,
+            argument: set.argument,
+            declared_as: &set.declared_as,
+            value,
+            plan,
+            code,
+        })
     }
 
     /// A sealed item stands for all the secret ones that it could be.
@@ -135,8 +147,9 @@ impl<'a> Sought<'a> {
     }
 
     /// A rule whose id is not known is taken to be among the ids that no resource has.
-    fn is_listed(&self, item: &Item, ids: &[String], all: &[&Holding]) -> bool {
-        let separate = all.iter().flat_map(|it| &it.sets).filter(|set| set.home.is_separate());
+    fn is_listed(&self, item: &Item, ids: &[String], all: &[&Declaration]) -> bool {
+        let separate =
+            all.iter().flat_map(|it| &it.sets).filter(|set| set.declared_as.is_separate());
         let declared = separate.flat_map(|set| &set.members).map(|held| &held.member);
         ids.iter().any(|id| match (item, self.id) {
             (Item::Key(key), _) => key == id,

@@ -2,48 +2,48 @@
 //! leaves out most of the noise in `resource_drift`.
 
 use super::refreshed::WITNESS;
-use super::stack::{Stack, holdings};
+use super::stack::{Stack, declarations};
 use crate::catalog::is_catalogued;
 use crate::model::{
-    EGRESS, Holding, Home, INGRESS, Item, Member, Op, PropertyPath, ResourceKey, Role, Selector,
-    Set,
+    Declaration, DeclaredAs, EGRESS, INGRESS, Item, Member, Op, PropertyPath, ResourceKey, Role,
+    Selector, Set,
 };
 use crate::terraform::plan::{self, Action};
 
 impl Stack<'_> {
     /// The pieces that the refresh gave a resource, each as it was before: empty. An
     /// `aws_iam_policy_attachment` gains one for each role that its policy was attached to.
-    pub(super) fn gained(&self) -> Vec<Holding> {
-        let is_gained = |new: &&Holding| {
-            new.role == Role::Piece
+    pub(super) fn gained(&self) -> Vec<Declaration> {
+        let is_gained = |new: &&Declaration| {
+            new.role == Role::Separate
                 && self.drift.contains_key(&new.owner.address)
-                && !self.stored.holdings_of(&new.object()).any(|old| old.owner.is(&new.owner))
+                && !self.stored.declarations_of(&new.object()).any(|old| old.owner.is(&new.owner))
         };
-        let mut gained: Vec<_> = holdings(&self.before).filter(is_gained).cloned().collect();
+        let mut gained: Vec<_> = declarations(&self.before).filter(is_gained).cloned().collect();
         gained.iter_mut().flat_map(|it| &mut it.sets).for_each(|set| set.members.clear());
         gained
     }
 
     pub(super) fn differences(
         &self,
-        old: &Holding,
+        old: &Declaration,
         drift: &plan::Change,
     ) -> Vec<(PropertyPath, Op)> {
         let object = old.object();
         let new = self
             .before
-            .holdings_of(&object)
+            .declarations_of(&object)
             .find(|it| it.owner.is(&old.owner) && it.role == old.role);
-        if new.is_none() && old.role != Role::Piece {
+        if new.is_none() && old.role != Role::Separate {
             // A rule or a volume is told of by its parent.
             let is_deleted = drift.does(Action::Delete) && old.parent.is_none();
             return Vec::from_iter(is_deleted.then_some((PropertyPath::Existence, Op::Delete)));
         }
         // The parent's attributes only mirror what its pieces declare.
         let pieces =
-            [&self.stored, &self.before].into_iter().flat_map(|it| it.holdings_of(&object));
+            [&self.stored, &self.before].into_iter().flat_map(|it| it.declarations_of(&object));
         let pieces: Vec<_> =
-            pieces.filter(|it| it.role == Role::Piece && old.role != Role::Piece).collect();
+            pieces.filter(|it| it.role == Role::Separate && old.role != Role::Separate).collect();
         let mut found = settings(old, new, drift);
         for set in &old.sets {
             let now = new.and_then(|it| it.sets.iter().find(|it| it.name == set.name));
@@ -63,7 +63,7 @@ impl Stack<'_> {
                 || arguments.any(|it| it.split('.').next() == Some(name))
         };
         let others = drift.differences().into_iter().any(|it| !is_compared(it) && is_undone(it));
-        if others && old.role == Role::Whole {
+        if others && old.role == Role::Primary {
             found.push((PropertyPath::Call(WITNESS.into()), Op::Touch { attribute: None }));
         }
         found
@@ -72,12 +72,13 @@ impl Stack<'_> {
     /// The members that only an exclusive resource's list of names tells of. A rule's id says
     /// nothing of the rule.
     fn named(&self, object: &ResourceKey, old: &Set, new: &Set) -> Vec<(PropertyPath, Op)> {
-        let (Home::Exclusive { ids: was }, Home::Exclusive { ids: is }) = (&old.home, &new.home)
+        let (DeclaredAs::Exclusive { ids: was }, DeclaredAs::Exclusive { ids: is }) =
+            (&old.declared_as, &new.declared_as)
         else {
             return Vec::new();
         };
         let is_held = |member: &Member| {
-            let mut sets = self.before.holdings_of(object).flat_map(|it| &it.sets);
+            let mut sets = self.before.declarations_of(object).flat_map(|it| &it.sets);
             sets.any(|set| set.name == old.name && holds(set, &member.item))
         };
         let names =
@@ -94,7 +95,11 @@ impl Stack<'_> {
     }
 }
 
-fn settings(old: &Holding, new: Option<&Holding>, drift: &plan::Change) -> Vec<(PropertyPath, Op)> {
+fn settings(
+    old: &Declaration,
+    new: Option<&Declaration>,
+    drift: &plan::Change,
+) -> Vec<(PropertyPath, Op)> {
     let changed = drift.differences();
     let settings = old.settings.iter().filter_map(|setting| {
         let attribute = setting.attribute.to_owned();
@@ -115,12 +120,12 @@ fn members(old: &Set, new: Option<&Set>) -> Vec<(PropertyPath, Op)> {
     let all = |set: &Set| set.members.iter().map(|held| held.member.clone()).collect::<Vec<_>>();
     let (was, is) = (all(old), new.map(all).unwrap_or_default());
     let path = |member: &Member| PropertyPath::member(old.name, &member.item);
-    if let (Home::Bound { .. }, [was], [is @ Member { id: Some(id), .. }]) =
-        (&old.home, &was[..], &is[..])
+    if let (DeclaredAs::Bound { .. }, [was], [is @ Member { id: Some(id), .. }]) =
+        (&old.declared_as, &was[..], &is[..])
     {
         let edit = (path(was), Op::Edit { id: id.clone(), member: is.clone() });
         return Vec::from_iter((was != is).then_some(edit));
-    } else if new.is_none() && !old.home.is_separate() {
+    } else if new.is_none() && !old.declared_as.is_separate() {
         return Vec::new();
     }
     let added = is
@@ -136,13 +141,13 @@ pub(super) fn touch(attribute: &str) -> (PropertyPath, Op) {
     (PropertyPath::Value(attribute.into()), Op::Touch { attribute: Some(attribute.into()) })
 }
 
-fn declares(piece: &Holding, path: &PropertyPath) -> bool {
+fn declares(piece: &Declaration, path: &PropertyPath) -> bool {
     match path {
         PropertyPath::Value(name) => piece.declares(name),
         PropertyPath::Member(name, item) => piece
             .sets
             .iter()
-            .any(|set| set.name == name && set.home.is_separate() && holds(set, item)),
+            .any(|set| set.name == name && set.declared_as.is_separate() && holds(set, item)),
         _ => false,
     }
 }

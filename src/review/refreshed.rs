@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::refresh::touch;
-use super::stack::{Stack, holdings};
+use super::stack::{Stack, declarations};
 use super::why::{Fate, Why};
 use crate::drift::index::Index;
 use crate::ledger::{Case, LedgerEntry};
 use crate::model::{
-    Change, Holding, Kind, Op, Property, PropertyPath, PropertyValue, ResourceKey, Severity,
+    Change, Declaration, Kind, Op, Property, PropertyPath, PropertyValue, ResourceKey, Severity,
     Status, Verdict,
 };
 use crate::terraform::plan;
@@ -29,7 +29,7 @@ impl Stack<'_> {
         entries: &[LedgerEntry],
     ) -> BTreeMap<ResourceKey, Vec<Sighting>> {
         let (mut sightings, gained) = (BTreeMap::<_, Vec<_>>::new(), self.gained());
-        for old in holdings(&self.stored).chain(&gained) {
+        for old in declarations(&self.stored).chain(&gained) {
             let Some(drift) = self.drift.get(&old.owner.address) else { continue };
             let name = old.parent.as_ref().unwrap_or(&old.name);
             let entry =
@@ -107,13 +107,13 @@ fn tells_of(case: &Case, path: &PropertyPath) -> bool {
 }
 
 /// The account and region that CloudTrail would name. Global services report in one region.
-fn scope(holding: &Holding, drift: &plan::Change) -> ResourceKey {
+fn scope(declaration: &Declaration, drift: &plan::Change) -> ResourceKey {
     let values = &drift.change.before;
     let global = match values["arn"].as_str().and_then(|arn| arn.split(':').nth(1)) {
         Some("aws-cn") => "cn-north-1",
         Some("aws-us-gov") => "us-gov-west-1",
         _ => "us-east-1",
     };
-    let region = holding.region.as_deref().or(values["region"].as_str()).unwrap_or(global);
-    ResourceKey { region: region.into(), ..holding.object() }
+    let region = declaration.region.as_deref().or(values["region"].as_str()).unwrap_or(global);
+    ResourceKey { region: region.into(), ..declaration.object() }
 }

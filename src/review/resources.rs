@@ -8,7 +8,7 @@ use crate::terraform::plan::{Action, Change, MASK, Plan, Secrets, UNKNOWN};
 
 /// Types whose data, or the key to it, goes when they do.
 #[rustfmt::skip]
-const HOLDING_DATA: &[&str] = &[
+const DECLARATION_DATA: &[&str] = &[
     "backup_vault", "cloudtrail_event_data_store", "cloudwatch_log_group", "codeartifact_repository",
     "codecommit_repository", "cognito_user_pool", "db_cluster_snapshot", "db_instance", "db_snapshot",
     "directory_service_directory", "docdb_cluster", "docdbelastic_cluster", "dsql_cluster", "dynamodb_table",
@@ -112,7 +112,7 @@ impl Resource {
         let mut changes = change.differences();
         changes.retain(|name| action == Doing::Update && *name != "tags_all");
         let is_stateful =
-            change.kind.strip_prefix("aws_").is_some_and(|it| HOLDING_DATA.contains(&it));
+            change.kind.strip_prefix("aws_").is_some_and(|it| DECLARATION_DATA.contains(&it));
         Some(Self {
             address: secrets.mask_keys(&change.address),
             action,

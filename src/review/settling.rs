@@ -5,7 +5,7 @@ use super::stack::Stack;
 use super::why::{Fate, Why};
 use crate::catalog::is_catalogued;
 use crate::ledger::{Case, Deed};
-use crate::model::{Holding, Kind, PropertyPath, Status, Verdict};
+use crate::model::{Declaration, Kind, PropertyPath, Status, Verdict};
 use crate::terraform::plan::{Action, Scope};
 
 impl Stack<'_> {
@@ -46,15 +46,15 @@ impl Stack<'_> {
 impl Trial<'_> {
     /// With no value to look for, all that can be asked is whether the plan found a difference.
     pub(super) fn hidden(&self) -> Why {
-        let whys = self.before.iter().map(|holding| self.hidden_in(holding));
+        let whys = self.before.iter().map(|declaration| self.hidden_in(declaration));
         let rank = |why: &Why| (*why != Why::Overwritten, *why == Why::Clean);
         // An object that the refresh found deleted is in `after` if the apply creates it.
         let lost = if self.after.is_empty() { Why::Unplanned } else { Why::Recreated };
         self.ending().or(whys.min_by_key(rank)).unwrap_or(lost)
     }
 
-    fn hidden_in(&self, holding: &Holding) -> Why {
-        let Some(change) = self.stack.change(holding) else { return Why::Unplanned };
+    fn hidden_in(&self, declaration: &Declaration) -> Why {
+        let Some(change) = self.stack.change(declaration) else { return Why::Unplanned };
         let is_named = matches!(
             self.case.property.path,
             PropertyPath::Value(_) | PropertyPath::Unidentified(_)
@@ -65,7 +65,7 @@ impl Trial<'_> {
             Some(argument) => name.starts_with(argument),
             None => !is_catalogued(&change.kind, name),
         };
-        let drift = self.stack.drift.get(&holding.owner.address);
+        let drift = self.stack.drift.get(&declaration.owner.address);
         let found: Vec<_> =
             drift.iter().flat_map(|it| it.differences()).filter(may_be_it).collect();
         let written: Vec<_> = change.differences().into_iter().filter(may_be_it).collect();

@@ -5,7 +5,7 @@ use super::fate::Trial;
 use super::opinion::{Opinion, Sought};
 use super::why::Why;
 use crate::ledger::Case;
-use crate::model::{Basis, Home, Reason, Severity, Status, Verdict};
+use crate::model::{Basis, DeclaredAs, Reason, Severity, Status, Verdict};
 use crate::terraform::plan::Change;
 
 impl Trial<'_> {
@@ -13,20 +13,20 @@ impl Trial<'_> {
         let Case { finding, claim, .. } = self.case;
         // A sealed value cannot be compared, so it is enough that some refresh has found one.
         let was_found = |it: &Opinion| {
-            let drift = self.stack.drift.get(&it.holding.owner.address);
+            let drift = self.stack.drift.get(&it.declaration.owner.address);
             let is_it = |name: &&str| it.argument.starts_with(name);
             finding.status == Status::Absorbed
                 || drift.is_some_and(|drift| drift.differences().iter().any(is_it))
         };
         let shows = |it: &Opinion| sought.is(&it.value) || sought.is_sealed() && was_found(it);
-        let own = after.iter().find(|it| it.home.is_separate());
-        let was_separate = claim.is_some_and(|claim| claim.home.is_separate());
-        if after.iter().any(|it| self.stack.change(it.holding).is_none()) {
+        let own = after.iter().find(|it| it.declared_as.is_separate());
+        let was_separate = claim.is_some_and(|claim| claim.declared_as.is_separate());
+        if after.iter().any(|it| self.stack.change(it.declaration).is_none()) {
             return Why::Unplanned;
         }
         match own {
             Some(own) if !shows(own) => return Why::Unseen,
-            Some(own) if self.stack.change(own.holding).is_some_and(Change::imports) => {
+            Some(own) if self.stack.change(own.declaration).is_some_and(Change::imports) => {
                 return Why::Imported;
             }
             Some(_) if !was_separate && sought.item.is_some() => return Why::Asked,
@@ -37,7 +37,7 @@ impl Trial<'_> {
             None if was_separate => return Why::Unplanned,
             _ => {}
         }
-        let is_exclusive = |it: &&Opinion| matches!(it.home, Home::Exclusive { .. });
+        let is_exclusive = |it: &&Opinion| matches!(it.declared_as, DeclaredAs::Exclusive { .. });
         let exclusive = after.iter().find(is_exclusive);
         let by_exclusive = claim.is_some_and(|claim| claim.changed.reason == Reason::Exclusive);
         match own.or(exclusive).or(after.first()) {
@@ -60,7 +60,7 @@ impl Trial<'_> {
         };
         let is_read = self.stack.source.is_some() && opinion.plan.basis == Basis::Source;
         let is_partly_ignored =
-            matches!(opinion.home, Home::Bound { ignored } if !ignored.is_empty());
+            matches!(opinion.declared_as, DeclaredAs::Bound { ignored } if !ignored.is_empty());
         let is_omitted = opinion.plan.reason == Reason::Omitted;
         match &opinion.code {
             _ if is_read && opinion.plan.verdict() != Verdict::Unknown && !is_partly_ignored => {
@@ -69,7 +69,7 @@ impl Trial<'_> {
             Some(code) if *code == opinion.value => Why::Asked,
             Some(_) if finding.plan == Verdict::Ignored => Why::Ignored,
             // A `dynamic` block, which no plan shows, may add to a constant list.
-            Some(_) if *opinion.home == Home::Inline && !is_read => Why::Unsure,
+            Some(_) if *opinion.declared_as == DeclaredAs::Inline && !is_read => Why::Unsure,
             Some(_) => Why::Ignored,
             None if is_omitted && sought.item.is_none() && !opinion.argument.contains('.') => {
                 Why::Unowned

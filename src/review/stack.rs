@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use crate::catalog::{self, Declared, Origin};
+use crate::catalog::{self, DeclaredState, Origin};
 use crate::drift::index::Index;
 use crate::ledger::{Case, LedgerEntry};
-use crate::model::{Holding, ResourceKey, Role};
+use crate::model::{Declaration, ResourceKey, Role};
 use crate::terraform::address::Address;
 use crate::terraform::facts::SourceFacts;
 use crate::terraform::plan::{Action, Change, Plan};
@@ -98,22 +98,23 @@ impl<'a> Stack<'a> {
         // The real states are given as empty and older than any seen, so that the judge concludes
         // nothing from their absence.
         let lineages: BTreeSet<_> = entries.iter().flat_map(LedgerEntry::lineages).collect();
-        let absent = lineages.into_iter().map(|lineage| Declared {
+        let absent = lineages.into_iter().map(|lineage| DeclaredState {
             location: String::new(),
             lineage: lineage.into(),
             serial: 0,
             written: None,
             facts: None,
             addresses: BTreeSet::new(),
-            holdings: Vec::new(),
+            declarations: Vec::new(),
         });
         Index::new(absent.chain([declared]).map(Arc::new).collect())
     }
 
     /// Whether one of these states is this stack's, as far as can be told.
     pub fn is_among(&self, states: &Index) -> bool {
-        let mut ours = holdings(&self.stored).peekable();
-        ours.peek().is_none() || ours.any(|it| states.holdings_of(&it.object()).next().is_some())
+        let mut ours = declarations(&self.stored).peekable();
+        ours.peek().is_none()
+            || ours.any(|it| states.declarations_of(&it.object()).next().is_some())
     }
 
     /// Whether the finding's resource is in this very stack, and not only at the same address.
@@ -122,18 +123,18 @@ impl<'a> Stack<'a> {
             self.lineages.contains(&claim.owner.lineage)
                 || self
                     .stored
-                    .holdings_of(subject)
+                    .declarations_of(subject)
                     .any(|it| it.owner.address == claim.owner.address)
         })
     }
 
-    pub(super) fn change(&self, holding: &Holding) -> Option<&'a Change> {
-        self.changes.get(&holding.owner.address).copied()
+    pub(super) fn change(&self, declaration: &Declaration) -> Option<&'a Change> {
+        self.changes.get(&declaration.owner.address).copied()
     }
 }
 
-pub(super) fn holdings(index: &Index) -> impl Iterator<Item = &Holding> {
-    index.states().iter().flat_map(|state| &state.holdings)
+pub(super) fn declarations(index: &Index) -> impl Iterator<Item = &Declaration> {
+    index.states().iter().flat_map(|state| &state.declarations)
 }
 
 fn addressed(changes: &[Change]) -> BTreeMap<Address, &Change> {
@@ -163,20 +164,20 @@ fn state(plan: &Plan, picture: &Picture, salt: Option<String>) -> State<'static>
 }
 
 /// The states in which a resource at one of this stack's addresses is the same object.
-fn own_states<'s>(stored: &Index, states: Option<&'s Index>) -> Vec<&'s Arc<Declared>> {
-    let is_ours = |theirs: &Holding| {
-        let same = |ours: &Holding| ours.owner.address == theirs.owner.address;
-        theirs.role == Role::Whole && stored.holdings_of(&theirs.object()).any(same)
+fn own_states<'s>(stored: &Index, states: Option<&'s Index>) -> Vec<&'s Arc<DeclaredState>> {
+    let is_ours = |theirs: &Declaration| {
+        let same = |ours: &Declaration| ours.owner.address == theirs.owner.address;
+        theirs.role == Role::Primary && stored.declarations_of(&theirs.object()).any(same)
     };
     let all = states.into_iter().flat_map(Index::states);
-    all.filter(|state| state.holdings.iter().any(is_ours)).collect()
+    all.filter(|state| state.declarations.iter().any(is_ours)).collect()
 }
 
 /// An object that this stack has, and that only one state has ever held, tells that state's lineage.
 fn own_lineages(stored: &Index, entries: &[LedgerEntry]) -> BTreeSet<String> {
     let is_ours = |it: &&LedgerEntry| {
         it.lineages().count() == 1
-            && stored.holdings_of(&it.object).any(|it| it.role == Role::Whole)
+            && stored.declarations_of(&it.object).any(|it| it.role == Role::Primary)
     };
     entries.iter().filter(is_ours).flat_map(LedgerEntry::lineages).map(Into::into).collect()
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 
 use super::{Known, Listing, Reader};
-use crate::catalog::{Declared, Stock, declare_around};
+use crate::catalog::{DeclaredState, Stock, declare_around};
 use crate::drift::index::Index;
 use crate::model::ResourceId;
 use crate::ports::{Error, Result, Store};
@@ -57,7 +57,8 @@ impl Watcher {
         incomplete |= all().any(|known| known.unreadable);
 
         let mut stocks = all().filter_map(|known| known.stock.clone()).collect();
-        warnings.append(&mut keep_the_newest(&mut stocks, |it: &Arc<Stock>| it.edition()));
+        warnings
+            .append(&mut keep_the_newest(&mut stocks, |it: &Arc<Stock>| it.lineage_and_serial()));
         Self { stores, known, stocks, incomplete, errors, warnings }
     }
 
@@ -73,7 +74,7 @@ impl Watcher {
         self.index_of(declare_around(&self.stocks, names))
     }
 
-    fn index_of(&self, states: Vec<Declared>) -> Arc<Index> {
+    fn index_of(&self, states: Vec<DeclaredState>) -> Arc<Index> {
         let mut index = Index::new(states.into_iter().map(Arc::new).collect());
         index.incomplete = self.incomplete;
         index.into()
@@ -113,12 +114,12 @@ impl Watcher {
 /// copy. `edition` gives a state's lineage, serial and location.
 pub fn keep_the_newest<T>(
     states: &mut Vec<T>,
-    edition: fn(&T) -> (&str, u64, &str),
+    lineage_and_serial: fn(&T) -> (&str, u64, &str),
 ) -> Vec<String> {
-    states.sort_by_key(|state| std::cmp::Reverse(edition(state).1));
+    states.sort_by_key(|state| std::cmp::Reverse(lineage_and_serial(state).1));
     let (mut newest, mut warnings) = (BTreeMap::<String, String>::new(), Vec::new());
     states.retain(|state| {
-        let (lineage, _, location) = edition(state);
+        let (lineage, _, location) = lineage_and_serial(state);
         let first = newest.entry(lineage.into()).or_insert_with(|| location.into());
         if first != location {
             warnings.push(format!(
@@ -127,6 +128,6 @@ pub fn keep_the_newest<T>(
         }
         first == location
     });
-    states.sort_by(|a, b| edition(a).2.cmp(edition(b).2));
+    states.sort_by(|a, b| lineage_and_serial(a).2.cmp(lineage_and_serial(b).2));
     warnings
 }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::calls::time;
 use crate::alerts::{Courier, Outlet};
-use crate::catalog::{self, Declared, Origin};
+use crate::catalog::{self, DeclaredState, Origin};
 use crate::config::Config;
 use crate::config::sinks::Route;
 use crate::drift::index::Index;
@@ -35,7 +35,7 @@ pub struct World {
     pub now: Option<i64>,
     pub applying: BTreeMap<String, Timestamp>,
     pub incomplete: bool,
-    pub states: BTreeMap<String, Arc<Declared>>,
+    pub states: BTreeMap<String, Arc<DeclaredState>>,
     pub sink: Recorder,
     pub ledger: MemoryLedger,
     serial: u64,

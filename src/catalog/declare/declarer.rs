@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value as Json;
 
 use crate::catalog::{names, schema};
-use crate::model::{Basis, Holding, Owner, Plan, Reason, ResourceId, Role, Told};
+use crate::model::{Basis, Declaration, FromCode, Owner, Plan, Reason, ResourceId, Role};
 use crate::terraform::facts::{Argument, Code, Provider};
 use crate::terraform::state::Resource;
 
@@ -25,8 +25,8 @@ pub struct Declarer<'a> {
 
 impl Declarer<'_> {
     /// A holding that declares nothing yet.
-    pub fn holding(&self, name: ResourceId, role: Role) -> Holding {
-        Holding {
+    pub fn declaration(&self, name: ResourceId, role: Role) -> Declaration {
+        Declaration {
             account: self.account.clone(),
             region: self.region.clone().filter(|_| !names::is_global(&name)),
             name,
@@ -95,9 +95,9 @@ impl Declarer<'_> {
     }
 
     /// The value that the code gives an argument, where it is set and can be evaluated.
-    pub fn told(&self, path: &str) -> Option<Told<&Json>> {
+    pub fn code_value(&self, path: &str) -> Option<FromCode<&Json>> {
         let argument = self.argument(path).filter(|argument| !argument.maybe)?;
-        Some(Told {
+        Some(FromCode {
             value: argument.value.as_ref()?,
             assumed: argument.assumed,
             partial: argument.partial,

@@ -17,7 +17,7 @@ use self::scope::Scopes;
 pub use self::tabled::{declared, is_catalogued};
 use super::services::{self, ec2};
 use super::{fallback, tags};
-use crate::model::{Holding, Owner};
+use crate::model::{Declaration, Owner};
 use crate::terraform::facts::SourceFacts;
 use crate::terraform::state::{Resource, State};
 use crate::util::text::digest;
@@ -30,10 +30,12 @@ pub struct Origin {
     pub facts: Option<Arc<SourceFacts>>,
 }
 
-pub fn declare(state: &State<'_>, origin: Origin) -> Declared {
-    let mut whole = Whole::new(state.lineage.as_deref(), state.serial, origin);
+pub fn declare(state: &State<'_>, origin: Origin) -> DeclaredState {
+    let mut whole = StateContext::new(state.lineage.as_deref(), state.serial, origin);
     state.resources.iter().for_each(|resource| drop(whole.common.note(resource)));
-    whole.declared(state.resources.iter().flat_map(|resource| whole.holdings(resource)).collect())
+    whole.declared(
+        state.resources.iter().flat_map(|resource| whole.declarations(resource)).collect(),
+    )
 }
 
 /// What bears on a resource from the rest of its state.
@@ -52,7 +54,7 @@ impl Common {
 }
 
 /// A state, apart from its resources.
-struct Whole {
+struct StateContext {
     origin: Origin,
     known_by: String,
     /// As in [`Owner`].
@@ -61,17 +63,17 @@ struct Whole {
     common: Common,
 }
 
-impl Whole {
+impl StateContext {
     fn new(lineage: Option<&str>, serial: u64, origin: Origin) -> Self {
         let known_by = lineage.unwrap_or(&origin.location).to_owned();
         Self { origin, lineage: digest([&known_by]), known_by, serial, common: Common::default() }
     }
 
-    fn holdings(&self, resource: &Resource) -> Vec<Holding> {
+    fn declarations(&self, resource: &Resource) -> Vec<Declaration> {
         let facts = self.origin.facts.as_ref();
         let provider = facts.and_then(|facts| facts.provider(&resource.provider));
         let [account, region] = self.common.scopes.of(resource);
-        let mut holdings = holdings_of(&Declarer {
+        let mut declarations = declarations_of(&Declarer {
             resource,
             kind: &services::current_name(&resource.kind),
             code: facts.and_then(|facts| facts.code(&resource.address)),
@@ -86,32 +88,33 @@ impl Whole {
             },
             names_only: false,
         });
-        secrets::seal(resource, &self.known_by, &mut holdings);
-        holdings
+        secrets::seal(resource, &self.known_by, &mut declarations);
+        declarations
     }
 
-    fn declared(&self, holdings: Vec<Holding>) -> Declared {
+    fn declared(&self, declarations: Vec<Declaration>) -> DeclaredState {
         let Origin { location, written, facts } = self.origin.clone();
-        let addresses = holdings.iter().map(|it| it.owner.address.clone()).collect();
+        let addresses = declarations.iter().map(|it| it.owner.address.clone()).collect();
         let (lineage, serial) = (self.lineage.clone(), self.serial);
-        Declared { location, lineage, serial, written, facts, addresses, holdings }
+        DeclaredState { location, lineage, serial, written, facts, addresses, declarations }
     }
 }
 
-fn holdings_of(declarer: &Declarer) -> Vec<Holding> {
+fn declarations_of(declarer: &Declarer) -> Vec<Declaration> {
     match services::types(declarer.kind) {
-        [] => {
-            tags::separate(declarer).or_else(|| fallback::holding(declarer)).into_iter().collect()
-        }
+        [] => tags::separate(declarer)
+            .or_else(|| fallback::declaration(declarer))
+            .into_iter()
+            .collect(),
         types => {
-            types.iter().flat_map(|(table, it)| tabled::holdings(declarer, table, it)).collect()
+            types.iter().flat_map(|(table, it)| tabled::declarations(declarer, table, it)).collect()
         }
     }
 }
 
 /// What one state declares.
 #[derive(Debug)]
-pub struct Declared {
+pub struct DeclaredState {
     pub location: String,
     /// As in [`Owner`].
     pub lineage: String,
@@ -121,12 +124,12 @@ pub struct Declared {
     /// The addresses that hold anything.
     pub addresses: BTreeSet<String>,
     /// All of them, or in a slice of the stored index those that bear on one dossier.
-    pub holdings: Vec<Holding>,
+    pub declarations: Vec<Declaration>,
 }
 
-impl Declared {
+impl DeclaredState {
     /// Its lineage, serial and location.
-    pub fn edition(&self) -> (&str, u64, &str) {
+    pub fn lineage_and_serial(&self) -> (&str, u64, &str) {
         (&self.lineage, self.serial, &self.location)
     }
 }

@@ -6,15 +6,15 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use super::{Common, Declarer, Origin, Whole, holdings_of};
-use crate::catalog::{Declared, names, services};
-use crate::model::{Holding, Owner, ResourceId};
+use super::{Common, Declarer, Origin, StateContext, declarations_of};
+use crate::catalog::{DeclaredState, names, services};
+use crate::model::{Declaration, Owner, ResourceId};
 use crate::terraform::address::Address;
 use crate::terraform::state::{Packed, Resource, State};
 use crate::util::threads::{cores, spread};
 
 pub struct Stock {
-    whole: Whole,
+    whole: StateContext,
     lots: Vec<Lot>,
 }
 
@@ -39,7 +39,7 @@ impl Lot {
             names.extend(
                 outline(resource)
                     .iter()
-                    .flat_map(Holding::names)
+                    .flat_map(Declaration::names)
                     .map(|it| (lead(&account, it), position)),
             );
         }
@@ -57,7 +57,7 @@ impl Stock {
     pub fn new(mut lots: Vec<Lot>, origin: Origin) -> Self {
         let lineage = lots.iter().find_map(|lot| lot.lineage.as_deref());
         let serial = lots.iter().map(|lot| lot.serial).max().unwrap_or_default();
-        let mut whole = Whole::new(lineage, serial, origin);
+        let mut whole = StateContext::new(lineage, serial, origin);
         for Common { scopes, custom_vpcs } in
             lots.iter_mut().map(|it| std::mem::take(&mut it.common))
         {
@@ -72,20 +72,20 @@ impl Stock {
     }
 
     /// Its lineage, serial and location.
-    pub fn edition(&self) -> (&str, u64, &str) {
+    pub fn lineage_and_serial(&self) -> (&str, u64, &str) {
         (&self.whole.lineage, self.whole.serial, &self.whole.origin.location)
     }
 
-    pub fn declare(&self) -> Declared {
+    pub fn declare(&self) -> DeclaredState {
         let all = |lot: usize| {
-            (0..self.lots[lot].resources.len()).flat_map(move |at| self.holdings(lot, at))
+            (0..self.lots[lot].resources.len()).flat_map(move |at| self.declarations(lot, at))
         };
         self.whole.declared((0..self.lots.len()).flat_map(all).collect())
     }
 
-    fn holdings(&self, lot: usize, position: usize) -> Vec<Holding> {
+    fn declarations(&self, lot: usize, position: usize) -> Vec<Declaration> {
         let resource = self.lots[lot].resources.get(position);
-        resource.map(|it| self.whole.holdings(&it)).unwrap_or_default()
+        resource.map(|it| self.whole.declarations(&it)).unwrap_or_default()
     }
 }
 
@@ -111,7 +111,7 @@ impl Wanted {
 pub fn declare_around<'a>(
     stocks: &[Arc<Stock>],
     names: impl IntoIterator<Item = (&'a str, ResourceId)>,
-) -> Vec<Declared> {
+) -> Vec<DeclaredState> {
     let mut wanted = Wanted::default();
     names.into_iter().for_each(|(account, name)| wanted.add(account, &name));
     let (mut taken, mut found) = (BTreeSet::new(), Vec::new());
@@ -127,27 +127,33 @@ pub fn declare_around<'a>(
         if next.is_empty() {
             break;
         }
-        let declared = spread(&next, cores(), |&(state, lot, at)| stocks[state].holdings(lot, at));
-        for holding in declared.iter().flatten() {
-            let delegates = holding.delegates.iter().map(|(_, name)| name);
-            for name in [&holding.name].into_iter().chain(&holding.parent).chain(delegates) {
-                wanted.add(holding.account.as_deref().unwrap_or_default(), name);
+        let declared =
+            spread(&next, cores(), |&(state, lot, at)| stocks[state].declarations(lot, at));
+        for declaration in declared.iter().flatten() {
+            let delegates = declaration.delegates.iter().map(|(_, name)| name);
+            for name in [&declaration.name].into_iter().chain(&declaration.parent).chain(delegates)
+            {
+                wanted.add(declaration.account.as_deref().unwrap_or_default(), name);
             }
         }
         found.extend(next.into_iter().zip(declared));
     }
     found.sort_by_key(|(place, _)| *place);
-    let mut holdings = vec![Vec::new(); stocks.len()];
-    found.into_iter().for_each(|((state, ..), mut its)| holdings[state].append(&mut its));
-    stocks.iter().zip(holdings).map(|(stock, holdings)| stock.whole.declared(holdings)).collect()
+    let mut declarations = vec![Vec::new(); stocks.len()];
+    found.into_iter().for_each(|((state, ..), mut its)| declarations[state].append(&mut its));
+    stocks
+        .iter()
+        .zip(declarations)
+        .map(|(stock, declarations)| stock.whole.declared(declarations))
+        .collect()
 }
 
 /// Holdings with every name that the real ones can have, whatever the code and the other resources.
-fn outline(resource: &Resource) -> Vec<Holding> {
+fn outline(resource: &Resource) -> Vec<Declaration> {
     let kind = services::current_name(&resource.kind);
     // A type with no table is the account's own if its id is that of the account or region.
     let id = services::types(&kind).is_empty().then(|| resource.text("id")).flatten();
-    holdings_of(&Declarer {
+    declarations_of(&Declarer {
         resource,
         kind: &kind,
         code: None,
@@ -187,8 +193,8 @@ mod tests {
         states.map(|json| serde_json::from_slice(&json).unwrap()).collect()
     }
 
-    fn json(declared: &Declared) -> serde_json::Value {
-        serde_json::json!(declared.holdings)
+    fn json(declared: &DeclaredState) -> serde_json::Value {
+        serde_json::json!(declared.declarations)
     }
 
     #[test]
@@ -200,10 +206,10 @@ mod tests {
                 declare(&state, origin()),
             );
             assert_eq!(json(&stock[0].declare()), json(&eager));
-            for holding in &eager.holdings {
-                for name in holding.names() {
+            for declaration in &eager.declarations {
+                for name in declaration.names() {
                     let around = declare_around(&stock, [("123456789012", name.clone())]).remove(0);
-                    assert!(around.addresses.contains(&holding.owner.address), "{name:?}");
+                    assert!(around.addresses.contains(&declaration.owner.address), "{name:?}");
                 }
             }
         }

@@ -5,14 +5,15 @@ use serde_json::Value as Json;
 use super::is_catalogued;
 use crate::catalog::node::Node;
 use crate::catalog::read;
-use crate::model::{Holding, Home, Seal, TAGS};
+use crate::model::{Declaration, DeclaredAs, Seal, TAGS};
 use crate::terraform::state::Resource;
 
-pub fn seal(resource: &Resource, lineage: &str, holdings: &mut [Holding]) {
+pub fn seal(resource: &Resource, lineage: &str, declarations: &mut [Declaration]) {
     let mut secrets = Vec::new();
     let mut derived = Vec::new();
     // A resource that is one member is read as a whole.
-    let is_member = holdings.iter().flat_map(|it| &it.sets).any(|set| set.home == Home::Own);
+    let is_member =
+        declarations.iter().flat_map(|it| &it.sets).any(|set| set.declared_as == DeclaredAs::Own);
     for (name, secret) in resource.secrets() {
         let is_kept = is_catalogued(&resource.kind, name);
         if !is_kept && !is_member {
@@ -22,18 +23,19 @@ pub fn seal(resource: &Resource, lineage: &str, holdings: &mut [Holding]) {
         strings(&secret, &mut texts);
         // A block or a document is kept in a spelling of its own, with the secret somewhere in it.
         let spellings: Vec<_> = texts.iter().flat_map(|text| spellings(text)).collect();
-        let is_whole = is_kept && resource.get(name) == secret;
-        let kept = holdings.iter().flat_map(|holding| values(holding, name));
-        let tells =
-            |value: &&str| is_whole || spellings.iter().any(|it| value.to_lowercase().contains(it));
+        let is_primary = is_kept && resource.get(name) == secret;
+        let kept = declarations.iter().flat_map(|declaration| values(declaration, name));
+        let tells = |value: &&str| {
+            is_primary || spellings.iter().any(|it| value.to_lowercase().contains(it))
+        };
         derived.extend(kept.filter(|_| !texts.is_empty()).filter(tells).map(String::from));
         secrets.append(&mut texts);
     }
     let mut seal = Seal::new(lineage);
     secrets.iter().chain(&derived).for_each(|secret| seal.learn(secret));
-    for holding in holdings.iter_mut().filter(|_| !seal.is_empty()) {
-        holding.conceal(&seal);
-        holding.seal = Some(seal.clone());
+    for declaration in declarations.iter_mut().filter(|_| !seal.is_empty()) {
+        declaration.conceal(&seal);
+        declaration.seal = Some(seal.clone());
     }
 }
 
@@ -54,11 +56,11 @@ fn spellings(secret: &str) -> Vec<String> {
 }
 
 /// The values of a holding that may come from this attribute. Tags and rules are kept as they are.
-fn values<'a>(holding: &'a Holding, attribute: &'a str) -> impl Iterator<Item = &'a str> {
+fn values<'a>(declaration: &'a Declaration, attribute: &'a str) -> impl Iterator<Item = &'a str> {
     let is_from = move |argument: &str| argument.split('.').next() == Some(attribute);
-    let settings = holding.settings.iter().filter(move |it| is_from(it.argument));
-    let sets = holding.sets.iter().filter(|set| set.name != TAGS);
-    let sets = sets.filter(move |set| is_from(set.argument) || set.home.is_separate());
+    let settings = declaration.settings.iter().filter(move |it| is_from(it.argument));
+    let sets = declaration.sets.iter().filter(|set| set.name != TAGS);
+    let sets = sets.filter(move |set| is_from(set.argument) || set.declared_as.is_separate());
     let members =
         sets.flat_map(|set| &set.members).filter(|held| held.member.item.rule().is_none());
     let values =

@@ -8,11 +8,14 @@ use serde_json::Value as Json;
 use super::Declarer;
 use crate::catalog::field::{Field, Form, Ownership};
 use crate::catalog::node::Node;
-use crate::catalog::table::{Holds, Refine, Table, Type};
+use crate::catalog::table::{Declares, Refine, Table, Type};
 use crate::catalog::{fallback, names, schema, services, tags};
-use crate::model::{Held, Holding, Home, Member, Plan, Reason, Role, Set, Setting, Told, Value};
+use crate::model::{
+    Declaration, DeclaredAs, DeclaredMember, FromCode, Member, Plan, Reason, Role, Set, Setting,
+    Value,
+};
 
-pub fn holdings(declarer: &Declarer, table: &Table, kind: &Type) -> Vec<Holding> {
+pub fn declarations(declarer: &Declarer, table: &Table, kind: &Type) -> Vec<Declaration> {
     let texts = |path: &str| {
         let each = path.split('|').map(|path| Node::new(&declarer.resource.get(path)).texts(""));
         each.into_iter().find(|texts| !texts.is_empty()).unwrap_or_default()
@@ -21,37 +24,37 @@ pub fn holdings(declarer: &Declarer, table: &Table, kind: &Type) -> Vec<Holding>
         [] if !table.key.is_empty() => names::at(table.kind, &["arn|id"], texts),
         id => names::at(table.kind, id, texts),
     };
-    let holding = |name| {
-        let mut holding = match kind.is_whole {
-            true => fallback::whole(declarer, name),
-            false => Holding {
+    let declaration = |name| {
+        let mut declaration = match kind.is_primary {
+            true => fallback::primary(declarer, name),
+            false => Declaration {
                 guards_access: !declarer.names_only && fallback::guards_access(declarer.kind),
-                ..declarer.holding(name, Role::Piece)
+                ..declarer.declaration(name, Role::Separate)
             },
         };
-        for &(field, holds, is_shared) in
+        for &(field, declares, is_shared) in
             if declarer.names_only { &[] } else { places(table, kind) }
         {
-            Place { declarer, field, is_shared }.declare(holds, &mut holding);
+            Place { declarer, field, is_shared }.declare(declares, &mut declaration);
         }
         match kind.refine {
-            Some(Refine(refine, _)) => refine(declarer, holding),
-            None => vec![holding],
+            Some(Refine(refine, _)) => refine(declarer, declaration),
+            None => vec![declaration],
         }
     };
-    named.into_iter().flat_map(holding).collect()
+    named.into_iter().flat_map(declaration).collect()
 }
 
 /// As [`declared`], worked out once, with whether another type may declare each instead.
-fn places(table: &Table, kind: &Type) -> &'static [(&'static Field, Holds, bool)] {
-    type Places = Vec<(&'static Field, Holds, bool)>;
+fn places(table: &Table, kind: &Type) -> &'static [(&'static Field, Declares, bool)] {
+    type Places = Vec<(&'static Field, Declares, bool)>;
     static ALL: LazyLock<HashMap<(&str, &str), OnceLock<Places>>> = LazyLock::new(|| {
         let types =
             services::tables().flat_map(|table| table.types.iter().map(|it| (table.kind, it.name)));
         types.map(|key| (key, OnceLock::new())).collect()
     });
-    let place = |(field, holds): (&'static Field, _)| {
-        (field, holds, kind.is_whole && has_piece(table, field.attribute))
+    let place = |(field, declares): (&'static Field, _)| {
+        (field, declares, kind.is_primary && has_piece(table, field.attribute))
     };
     let work_out = || declared(table, kind).into_iter().map(place).collect();
     ALL.get(&(table.kind, kind.name)).map_or(&[], |it| it.get_or_init(work_out))
@@ -69,7 +72,7 @@ pub fn is_catalogued(kind: &str, path: &str) -> bool {
 }
 
 /// Each attribute that a type declares, with the field that reads it and where the type keeps it.
-pub fn declared(table: &Table, kind: &Type) -> Vec<(&'static Field, Holds)> {
+pub fn declared(table: &Table, kind: &Type) -> Vec<(&'static Field, Declares)> {
     let mut fields: Vec<_> = table.fields().filter(|field| !field.attribute.is_empty()).collect();
     // Of several fields for one attribute, one with a reader speaks for all.
     fields.sort_by_key(|it| (it.attribute, matches!(it.form, Form::Hidden | Form::Constant(_))));
@@ -77,18 +80,19 @@ pub fn declared(table: &Table, kind: &Type) -> Vec<(&'static Field, Holds)> {
     let place = |field: &'static Field| {
         let attribute = field.attribute;
         let implied = schema::usage(kind.name, attribute).is_some() || has_piece(table, attribute);
-        let given = kind.holds.iter().copied().find(|holds| holds.attribute() == attribute);
+        let given =
+            kind.declares.iter().copied().find(|declares| declares.attribute() == attribute);
         Some((
             field,
-            given.or((kind.is_whole && implied).then_some(Holds::As(attribute, attribute)))?,
+            given.or((kind.is_primary && implied).then_some(Declares::As(attribute, attribute)))?,
         ))
     };
     fields.into_iter().filter_map(place).collect()
 }
 
 fn has_piece(table: &Table, attribute: &str) -> bool {
-    let pieces = table.types.iter().filter(|kind| !kind.is_whole);
-    pieces.flat_map(|kind| kind.holds).any(|holds| holds.attribute() == attribute)
+    let pieces = table.types.iter().filter(|kind| !kind.is_primary);
+    pieces.flat_map(|kind| kind.declares).any(|declares| declares.attribute() == attribute)
 }
 
 /// One attribute of one resource.
@@ -100,35 +104,38 @@ struct Place<'a> {
 }
 
 impl Place<'_> {
-    fn declare(&self, holds: Holds, holding: &mut Holding) {
+    fn declare(&self, declares: Declares, declaration: &mut Declaration) {
         let declarer = self.declarer;
         let exclusive = |argument| declarer.plan_at(argument, Reason::Exclusive);
-        let set = match (holds, self.field.form) {
-            (Holds::As(_, argument), Form::Members(..)) => self.inline(argument),
-            (Holds::As(_, argument), _) => {
-                return holding.settings.push(self.setting(argument, holding.role));
+        let set = match (declares, self.field.form) {
+            (Declares::As(_, argument), Form::Members(..)) => self.inline(argument),
+            (Declares::As(_, argument), _) => {
+                return declaration.settings.push(self.setting(argument, declaration.role));
             }
-            (Holds::Members(_, argument), _) => {
+            (Declares::Members(_, argument), _) => {
                 let plan = declarer.plan_at(argument, Reason::Recreates);
-                Set { argument: self.field.attribute, ..self.set(argument, Home::Separate, plan) }
+                Set {
+                    argument: self.field.attribute,
+                    ..self.set(argument, DeclaredAs::Separate, plan)
+                }
             }
-            (Holds::Member(_, arguments), _) => self.member(arguments),
-            (Holds::Exclusive(_, argument), _) => {
-                self.set(argument, Home::Exclusive { ids: Vec::new() }, exclusive(argument))
+            (Declares::Member(_, arguments), _) => self.member(arguments),
+            (Declares::Exclusive(_, argument), _) => {
+                self.set(argument, DeclaredAs::Exclusive { ids: Vec::new() }, exclusive(argument))
             }
-            (Holds::Names(_, argument), _) => {
+            (Declares::Names(_, argument), _) => {
                 let ids = Node::new(&declarer.resource.get(argument)).texts("");
                 Set::new(
                     self.field.attribute,
                     argument,
-                    Home::Exclusive { ids },
+                    DeclaredAs::Exclusive { ids },
                     [],
                     exclusive(argument),
                 )
             }
         };
-        if !(set.home.is_separate() && set.members.is_empty()) {
-            holding.sets.push(set);
+        if !(set.declared_as.is_separate() && set.members.is_empty()) {
+            declaration.sets.push(set);
         }
     }
 
@@ -154,46 +161,47 @@ impl Place<'_> {
         let state = |path| read(&declarer.resource.get(path));
         let is_read = !matches!(field.form, Form::Hidden);
         let reason = self.ownership(argument);
-        let told = declarer.told(argument).filter(|told| is_read && !told.partial);
+        let told = declarer.code_value(argument).filter(|told| is_read && !told.partial);
         Setting {
             attribute: field.attribute,
             argument,
-            home: match reason {
-                _ if role == Role::Piece => Home::Own,
-                Reason::Argument | Reason::Default => Home::Attribute,
-                _ if self.is_shared => Home::Mirror,
-                _ => Home::Attribute,
+            declared_as: match reason {
+                _ if role == Role::Separate => DeclaredAs::Own,
+                Reason::Argument | Reason::Default => DeclaredAs::Attribute,
+                _ if self.is_shared => DeclaredAs::Mirror,
+                _ => DeclaredAs::Attribute,
             },
             value: is_read.then(|| state(argument).unwrap_or_default()),
             synonym: field.synonym.and_then(state).filter(|value| !value.is_empty()),
             plan: declarer.plan_at(argument, reason),
             code: told.and_then(|told| {
-                Some(Told { value: read(told.value)?, ..told.map(|_| Value::default()) })
+                Some(FromCode { value: read(told.value)?, ..told.map(|_| Value::default()) })
             }),
         }
     }
 
     /// A set in an attribute of the object's own resource.
     fn inline(&self, argument: &'static str) -> Set {
-        let (home, reason) = match self.ownership(argument) {
-            reason if !self.is_shared => (Home::Attribute, reason),
-            Reason::Argument | Reason::Default => (Home::Inline, Reason::Inline),
-            Reason::Omitted => (Home::Mirror, Reason::Omitted),
-            Reason::Unowned => (Home::Mirror, Reason::Separate),
-            unsure => (Home::InlineOrMirror, unsure),
+        let (declared_as, reason) = match self.ownership(argument) {
+            reason if !self.is_shared => (DeclaredAs::Attribute, reason),
+            Reason::Argument | Reason::Default => (DeclaredAs::Inline, Reason::Inline),
+            Reason::Omitted => (DeclaredAs::Mirror, Reason::Omitted),
+            Reason::Unowned => (DeclaredAs::Mirror, Reason::Separate),
+            unsure => (DeclaredAs::InlineOrMirror, unsure),
         };
-        let mut set = self.set(argument, home, self.declarer.plan_at(argument, reason));
+        let mut set = self.set(argument, declared_as, self.declarer.plan_at(argument, reason));
         // Without source, members that declare anything are taken to be inline.
-        if set.home == Home::InlineOrMirror && set.plan.reason == Reason::NoSource {
-            set.hold(set.plan.because(Reason::Inline));
+        if set.declared_as == DeclaredAs::InlineOrMirror && set.plan.reason == Reason::NoSource {
+            set.set_plan(set.plan.because(Reason::Inline));
         }
         set
     }
 
-    fn set(&self, argument: &'static str, home: Home, plan: Plan) -> Set {
+    fn set(&self, argument: &'static str, declared_as: DeclaredAs, plan: Plan) -> Set {
         let members = self.members(&self.declarer.resource.get(argument));
-        let code = self.declarer.told(argument).map(|told| told.map(|json| self.members(json)));
-        Set { code, ..Set::new(self.field.attribute, argument, home, members, plan) }
+        let code =
+            self.declarer.code_value(argument).map(|told| told.map(|json| self.members(json)));
+        Set { code, ..Set::new(self.field.attribute, argument, declared_as, members, plan) }
     }
 
     /// A resource that is one member. The first of the arguments is the main one.
@@ -208,18 +216,21 @@ impl Place<'_> {
             });
         let removed = declarer.plan(Reason::Recreates);
         let mut attributes = declarer.resource.all();
-        let held =
-            self.members(&attributes).into_iter().map(|member| Held { member, changed, removed });
+        let held = self.members(&attributes).into_iter().map(|member| DeclaredMember {
+            member,
+            changed,
+            removed,
+        });
         let members = held.collect();
         let code = self.overlay(&mut attributes, arguments);
         Set {
             members,
-            code: code.map(|assumed| Told {
+            code: code.map(|assumed| FromCode {
                 value: self.members(&attributes),
                 assumed,
                 partial: true,
             }),
-            ..Set::new(self.field.attribute, argument, Home::Own, [], changed)
+            ..Set::new(self.field.attribute, argument, DeclaredAs::Own, [], changed)
         }
     }
 
@@ -228,7 +239,7 @@ impl Place<'_> {
         let code = self.declarer.code?;
         let mut assumed = false;
         for argument in arguments.iter().filter(|it| code.arguments.contains_key(**it)) {
-            let told = self.declarer.told(argument).filter(|told| !told.partial)?;
+            let told = self.declarer.code_value(argument).filter(|told| !told.partial)?;
             attributes[argument] = told.value.clone();
             assumed |= told.assumed;
         }

@@ -8,7 +8,7 @@ mod subjects;
 mod types;
 
 pub use self::subjects::{Key, keys};
-pub use self::types::{guards_access, holding, own_arn, whole};
+pub use self::types::{declaration, guards_access, own_arn, primary};
 use super::{Exchange, tags};
 use crate::model::Change;
 

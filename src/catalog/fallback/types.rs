@@ -4,7 +4,7 @@ use super::stem;
 use crate::catalog::declare::Declarer;
 use crate::catalog::names::{self, Arn, THE_ACCOUNTS, looks_like_ec2_id, squash};
 use crate::catalog::tags;
-use crate::model::{Holding, ResourceId, Role};
+use crate::model::{Declaration, ResourceId, Role};
 use crate::terraform::state::Resource;
 
 /// How types begin, where that is not with their service's name. The first that fits counts.
@@ -56,13 +56,13 @@ const GUARDS: [&str; 16] = [
 ];
 
 /// The object of a resource that is in no table.
-pub fn holding(declarer: &Declarer) -> Option<Holding> {
+pub fn declaration(declarer: &Declarer) -> Option<Declaration> {
     let (resource, kind) = (declarer.resource, declarer.kind.strip_prefix("aws_")?);
     let (prefix, service) = service(kind);
     let arn = own_arn(resource);
     let arn = arn.as_deref().and_then(Arn::parse);
     if arn.as_ref().map_or(EC2.contains(&prefix), |arn| arn.service == "ec2") {
-        return ec2_id(resource, kind).map(|id| whole(declarer, ResourceId::ec2(id)));
+        return ec2_id(resource, kind).map(|id| primary(declarer, ResourceId::ec2(id)));
     }
 
     let service = arn.as_ref().map_or(service, |arn| arn.service);
@@ -73,7 +73,8 @@ pub fn holding(declarer: &Declarer) -> Option<Holding> {
     let by_type = names::name(&format!("{service}:{}", stem(&tail)), &id);
     // An untagged resource's ARN may be its parent's.
     let is_own = |name: &ResourceId| tags::is_taggable(resource) || tail.ends_with(name.noun());
-    let mut holding = whole(declarer, by_arn.clone().filter(is_own).unwrap_or(by_type.clone()));
+    let mut declaration =
+        primary(declarer, by_arn.clone().filter(is_own).unwrap_or(by_type.clone()));
 
     let by_arn = by_arn.filter(is_own);
     let mut nouns = vec![stem(&tail)];
@@ -81,24 +82,25 @@ pub fn holding(declarer: &Declarer) -> Option<Holding> {
     nouns.extend(tags::is_taggable(resource).then_some("resource"));
     let ids = other_ids(declarer, &id, by_arn.as_ref());
     let alias = |noun| ids.iter().map(move |id| names::name(&format!("{service}:{noun}"), id));
-    holding.aliases = nouns.into_iter().flat_map(alias).filter(|it| *it != holding.name).collect();
+    declaration.aliases =
+        nouns.into_iter().flat_map(alias).filter(|it| *it != declaration.name).collect();
     // Inside its parent, the last word of a type is enough: a user pool's `user_group` is a group.
     let last = kind.rsplit('_').next().unwrap_or(kind);
     let inside = ids.iter().filter(|id| id.contains('/') && last != tail);
-    holding.aliases.extend(inside.map(|id| names::name(&format!("{service}:{last}"), id)));
-    holding.aliases.sort();
-    holding.aliases.dedup();
-    Some(holding)
+    declaration.aliases.extend(inside.map(|id| names::name(&format!("{service}:{last}"), id)));
+    declaration.aliases.sort();
+    declaration.aliases.dedup();
+    Some(declaration)
 }
 
 /// A resource that is the object of this name.
-pub fn whole(declarer: &Declarer, name: ResourceId) -> Holding {
+pub fn primary(declarer: &Declarer, name: ResourceId) -> Declaration {
     let has_tags = !declarer.names_only && tags::is_taggable(declarer.resource);
     let tags = has_tags.then(|| tags::own(declarer));
-    Holding {
+    Declaration {
         sets: tags.into_iter().collect(),
         guards_access: !declarer.names_only && guards_access(declarer.kind),
-        ..declarer.holding(name, Role::Whole)
+        ..declarer.declaration(name, Role::Primary)
     }
 }
 

@@ -10,9 +10,9 @@ pub const TABLES: &[Table] = &[Table {
     kind: "autoscaling:autoscalinggroup",
     key: &["autoScalingGroupName"],
     types: &[
-        whole("aws_autoscaling_group").named(&["name"]).with(&[As(TAGS, "tag")]).refined(own_tags, &[]),
-        piece("aws_autoscaling_attachment", GROUP, &[Members(TARGET_GROUPS, "lb_target_group_arn")]),
-        piece("aws_autoscaling_group_tag", GROUP, &[Members(TAGS, "tag")]),
+        primary("aws_autoscaling_group").named(&["name"]).with(&[As(TAGS, "tag")]).refined(own_tags, &[]),
+        separate("aws_autoscaling_attachment", GROUP, &[Members(TARGET_GROUPS, "lb_target_group_arn")]),
+        separate("aws_autoscaling_group_tag", GROUP, &[Members(TAGS, "tag")]),
     ],
     rows: &[
         row("CreateAutoScalingGroup", Create, &[]),
@@ -57,11 +57,11 @@ const TARGET_GROUPS: &str = "target_group_arns";
 const TAGGED: &[&str] = &["tags.resourceId"];
 
 /// A group's tags are `tag` blocks, so it is that argument which `ignore_changes` names.
-fn own_tags(declarer: &Declarer, mut group: Holding) -> Vec<Holding> {
+fn own_tags(declarer: &Declarer, mut group: Declaration) -> Vec<Declaration> {
     // Older providers had a `tags` list too.
     group.sets.retain(|set| set.argument != TAGS);
     for set in group.sets.iter_mut().filter(|set| set.name == TAGS) {
-        set.hold(declarer.plan_at("tag", crate::model::Reason::Argument));
+        set.set_plan(declarer.plan_at("tag", crate::model::Reason::Argument));
     }
     vec![group]
 }

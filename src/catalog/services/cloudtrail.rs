@@ -6,7 +6,7 @@ use super::prelude::*;
 pub const TABLES: &[Table] = &[Table {
     kind: "cloudtrail:trail",
     key: &["name|trailName"],
-    types: &[whole("aws_cloudtrail")],
+    types: &[primary("aws_cloudtrail")],
     rows: &[
         row("CreateTrail", Create, &[]),
         row("DeleteTrail", Delete, &[]),

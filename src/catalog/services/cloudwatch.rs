@@ -7,7 +7,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "cloudwatch:alarm",
         key: &["alarmName|alarmNames"],
-        types: &[whole("aws_cloudwatch_metric_alarm"), whole("aws_cloudwatch_composite_alarm")],
+        types: &[primary("aws_cloudwatch_metric_alarm"), primary("aws_cloudwatch_composite_alarm")],
         rows: &[
             row("DeleteAlarms", Delete, &[]),
             row("EnableAlarmActions", Edit, &[constant("actions_enabled", "true")]),
@@ -42,7 +42,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "logs:loggroup",
         key: &["logGroupName|resourceIdentifier"],
-        types: &[whole("aws_cloudwatch_log_group")],
+        types: &[primary("aws_cloudwatch_log_group")],
         rows: &[
             row("CreateLogGroup", Create, &[]),
             row("DeleteLogGroup", Delete, &[]),

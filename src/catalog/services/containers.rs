@@ -11,7 +11,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "ecs:service",
         key: &["cluster", "service|serviceName"],
-        types: &[whole("aws_ecs_service").named(&["cluster", "name"])],
+        types: &[primary("aws_ecs_service").named(&["cluster", "name"])],
         rows: &[
             row("CreateService", Create, &[]),
             row("DeleteService", Delete, &[]),
@@ -47,7 +47,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "ecs:cluster",
         key: &["cluster|clusterName|response.cluster.clusterName"],
-        types: &[whole("aws_ecs_cluster")],
+        types: &[primary("aws_ecs_cluster")],
         rows: &[
             row("CreateCluster", Ensure, &[]),
             row("DeleteCluster", Delete, &[]),
@@ -59,7 +59,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "eks:cluster",
         key: &["name"],
-        types: &[whole("aws_eks_cluster")],
+        types: &[primary("aws_eks_cluster")],
         rows: &[
             row("CreateCluster", Create, &[]),
             row("DeleteCluster", Delete, &[]),
@@ -82,7 +82,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "eks:nodegroup",
         key: &["clusterName|name", "nodegroupName"],
-        types: &[whole("aws_eks_node_group").named(&["cluster_name", "node_group_name"])],
+        types: &[primary("aws_eks_node_group").named(&["cluster_name", "node_group_name"])],
         rows: &[
             row("CreateNodegroup", Create, &[]),
             row("DeleteNodegroup", Delete, &[]),
@@ -104,9 +104,9 @@ pub const TABLES: &[Table] = &[
         kind: "ecr:repository",
         key: &["repositoryName"],
         types: &[
-            whole("aws_ecr_repository"),
-            piece("aws_ecr_repository_policy", &["repository"], &[As("policy", "policy")]),
-            piece("aws_ecr_lifecycle_policy", &["repository"], &[As("lifecycle_policy", "policy")]),
+            primary("aws_ecr_repository"),
+            separate("aws_ecr_repository_policy", &["repository"], &[As("policy", "policy")]),
+            separate("aws_ecr_lifecycle_policy", &["repository"], &[As("lifecycle_policy", "policy")]),
         ],
         rows: &[
             row("CreateRepository", Create, &[]),

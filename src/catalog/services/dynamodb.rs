@@ -7,8 +7,8 @@ pub const TABLES: &[Table] = &[Table {
     kind: "dynamodb:table",
     key: &["tableName"],
     types: &[
-        whole("aws_dynamodb_table"),
-        piece("aws_dynamodb_global_secondary_index", &["table_name"], &[Holds::Member("global_secondary_index", &[])]),
+        primary("aws_dynamodb_table"),
+        separate("aws_dynamodb_global_secondary_index", &["table_name"], &[Declares::Member("global_secondary_index", &[])]),
     ],
     rows: &[
         row("CreateTable", Create, &[]),

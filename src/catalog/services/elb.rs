@@ -13,7 +13,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "elasticloadbalancing:loadbalancer",
         key: &["loadBalancerArn|response.loadBalancers.loadBalancerArn"],
-        types: &[whole("aws_lb")],
+        types: &[primary("aws_lb")],
         rows: &[
             row("CreateLoadBalancer", Ensure, &[]),
             row("DeleteLoadBalancer", Delete, &[]),
@@ -55,7 +55,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "elasticloadbalancing:listener",
         key: &["listenerArn"],
-        types: &[whole("aws_lb_listener")],
+        types: &[primary("aws_lb_listener")],
         rows: &[
             row("DeleteListener", Delete, &[]),
             row("ModifyListener", Edit, &[
@@ -74,7 +74,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "elasticloadbalancing:listenerrule",
         key: &["ruleArn"],
-        types: &[whole("aws_lb_listener_rule")],
+        types: &[primary("aws_lb_listener_rule")],
         rows: &[
             row("DeleteRule", Delete, &[]),
             row("ModifyRule", Edit, &[value("actions", "action", actions), value("conditions", "condition", conditions)]),
@@ -86,8 +86,8 @@ pub const TABLES: &[Table] = &[
         kind: "elasticloadbalancing:targetgroup",
         key: &["targetGroupArn|response.targetGroups.targetGroupArn"],
         types: &[
-            whole("aws_lb_target_group"),
-            piece("aws_lb_target_group_attachment", &["target_group_arn"], &[Holds::Member("target", &[])]),
+            primary("aws_lb_target_group"),
+            separate("aws_lb_target_group_attachment", &["target_group_arn"], &[Declares::Member("target", &[])]),
         ],
         rows: &[
             row("CreateTargetGroup", Ensure, &[]),

@@ -7,8 +7,8 @@ pub const TABLES: &[Table] = &[Table {
     kind: "events:rule",
     key: &["eventBusName", "name|rule"],
     types: &[
-        whole("aws_cloudwatch_event_rule").named(&["event_bus_name", "name"]).refined(older_switch, &[]),
-        piece("aws_cloudwatch_event_target", &["event_bus_name", "rule"], &[Holds::Member("target", &[
+        primary("aws_cloudwatch_event_rule").named(&["event_bus_name", "name"]).refined(older_switch, &[]),
+        separate("aws_cloudwatch_event_target", &["event_bus_name", "rule"], &[Declares::Member("target", &[
             "arn", "role_arn", "input", "input_path", "input_transformer", "dead_letter_config", "ecs_target",
         ])]),
     ],
@@ -32,7 +32,7 @@ pub const TABLES: &[Table] = &[Table {
 }];
 
 /// Code may still say with `is_enabled` what `state` now does.
-fn older_switch(declarer: &Declarer, mut rule: Holding) -> Vec<Holding> {
+fn older_switch(declarer: &Declarer, mut rule: Declaration) -> Vec<Declaration> {
     let states = rule.settings.iter_mut().filter(|it| it.attribute == "state");
     for state in states.filter(|_| declarer.argument("is_enabled").is_some()) {
         state.plan = declarer.argument_plan("is_enabled");

@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::prelude::*;
 pub use crate::model::MANAGED_POLICIES;
-use crate::model::{Home, Policy, Reason, ResourceId, Role, Set};
+use crate::model::{DeclaredAs, Policy, Reason, ResourceId, Role, Set};
 
 pub const INLINE_POLICIES: &str = "inline_policy";
 pub const USERS: &str = "users";
@@ -16,12 +16,12 @@ pub const TABLES: &[Table] = &[
         kind: "iam:role",
         key: &["roleName"],
         types: &[
-            whole("aws_iam_role"),
-            piece("aws_iam_role_policy_attachment", &["role"], ATTACHED),
-            piece("aws_iam_policy_attachment", &["roles"], ATTACHED).refined(sole_attachment, &[]),
-            piece("aws_iam_role_policy", &["role"], INLINE),
-            piece("aws_iam_role_policy_attachments_exclusive", &["role_name"], ALL_ATTACHED),
-            piece("aws_iam_role_policies_exclusive", &["role_name"], ALL_INLINE),
+            primary("aws_iam_role"),
+            separate("aws_iam_role_policy_attachment", &["role"], ATTACHED),
+            separate("aws_iam_policy_attachment", &["roles"], ATTACHED).refined(sole_attachment, &[]),
+            separate("aws_iam_role_policy", &["role"], INLINE),
+            separate("aws_iam_role_policy_attachments_exclusive", &["role_name"], ALL_ATTACHED),
+            separate("aws_iam_role_policies_exclusive", &["role_name"], ALL_INLINE),
         ],
         rows: &[
             row("CreateRole", Create, &[policy("assumeRolePolicyDocument", "assume_role_policy")]).amended(unless_for_a_service),
@@ -42,12 +42,12 @@ pub const TABLES: &[Table] = &[
         kind: "iam:user",
         key: &["userName"],
         types: &[
-            whole("aws_iam_user").refined(memberships, &[]),
-            piece("aws_iam_user_policy_attachment", &["user"], ATTACHED),
-            piece("aws_iam_policy_attachment", &["users"], ATTACHED).refined(sole_attachment, &[]),
-            piece("aws_iam_user_policy", &["user"], INLINE),
-            piece("aws_iam_user_policy_attachments_exclusive", &["user_name"], ALL_ATTACHED),
-            piece("aws_iam_user_policies_exclusive", &["user_name"], ALL_INLINE),
+            primary("aws_iam_user").refined(memberships, &[]),
+            separate("aws_iam_user_policy_attachment", &["user"], ATTACHED),
+            separate("aws_iam_policy_attachment", &["users"], ATTACHED).refined(sole_attachment, &[]),
+            separate("aws_iam_user_policy", &["user"], INLINE),
+            separate("aws_iam_user_policy_attachments_exclusive", &["user_name"], ALL_ATTACHED),
+            separate("aws_iam_user_policies_exclusive", &["user_name"], ALL_INLINE),
         ],
         rows: &[
             row("CreateUser", Create, &[]),
@@ -66,14 +66,14 @@ pub const TABLES: &[Table] = &[
         kind: "iam:group",
         key: &["groupName"],
         types: &[
-            whole("aws_iam_group"),
-            piece("aws_iam_group_policy_attachment", &["group"], ATTACHED),
-            piece("aws_iam_policy_attachment", &["groups"], ATTACHED).refined(sole_attachment, &[]),
-            piece("aws_iam_group_policy", &["group"], INLINE),
-            piece("aws_iam_group_policy_attachments_exclusive", &["group_name"], ALL_ATTACHED),
-            piece("aws_iam_group_policies_exclusive", &["group_name"], ALL_INLINE),
-            piece("aws_iam_user_group_membership", &["groups"], &[Members(USERS, "user")]),
-            piece("aws_iam_group_membership", &["group"], &[Exclusive(USERS, "users")]),
+            primary("aws_iam_group"),
+            separate("aws_iam_group_policy_attachment", &["group"], ATTACHED),
+            separate("aws_iam_policy_attachment", &["groups"], ATTACHED).refined(sole_attachment, &[]),
+            separate("aws_iam_group_policy", &["group"], INLINE),
+            separate("aws_iam_group_policy_attachments_exclusive", &["group_name"], ALL_ATTACHED),
+            separate("aws_iam_group_policies_exclusive", &["group_name"], ALL_INLINE),
+            separate("aws_iam_user_group_membership", &["groups"], &[Members(USERS, "user")]),
+            separate("aws_iam_group_membership", &["group"], &[Exclusive(USERS, "users")]),
         ],
         rows: &[
             row("CreateGroup", Create, &[]),
@@ -91,7 +91,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "iam:policy",
         key: &["policyArn|policyName"],
-        types: &[whole("aws_iam_policy")],
+        types: &[primary("aws_iam_policy")],
         rows: &[
             row("CreatePolicy", Create, &[]),
             row("DeletePolicy", Delete, &[]),
@@ -103,7 +103,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "iam:instanceprofile",
         key: &["instanceProfileName"],
-        types: &[whole("aws_iam_instance_profile")],
+        types: &[primary("aws_iam_instance_profile")],
         rows: &[
             row("CreateInstanceProfile", Create, &[]),
             row("DeleteInstanceProfile", Delete, &[]),
@@ -115,14 +115,14 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "iam:accesskey",
         key: &["accessKeyId"],
-        types: &[whole("aws_iam_access_key")],
+        types: &[primary("aws_iam_access_key")],
         rows: &[row("UpdateAccessKey", Edit, &[text("status", "status"), quiet("userName")])],
         tags: &[],
     },
     Table {
         kind: "iam:accountpasswordpolicy",
         key: &[],
-        types: &[whole("aws_iam_account_password_policy")],
+        types: &[primary("aws_iam_account_password_policy")],
         rows: &[
             row("UpdateAccountPasswordPolicy", Upsert, &[
                 text("minimumPasswordLength", "minimum_password_length").or("6"),
@@ -147,10 +147,10 @@ const PUT: &[Field] = &[adds("", INLINE_POLICIES).of(inline_policy)];
 const DELETE: &[Field] = &[removes("", INLINE_POLICIES).of(inline_policy)];
 const BOUNDARY: &[Field] = &[text("permissionsBoundary", "permissions_boundary")];
 
-const ATTACHED: &[Holds] = &[Members(MANAGED_POLICIES, "policy_arn")];
-const INLINE: &[Holds] = &[Holds::Member(INLINE_POLICIES, &["policy"])];
-const ALL_ATTACHED: &[Holds] = &[Exclusive(MANAGED_POLICIES, "policy_arns")];
-const ALL_INLINE: &[Holds] = &[Names(INLINE_POLICIES, "policy_names")];
+const ATTACHED: &[Declares] = &[Members(MANAGED_POLICIES, "policy_arn")];
+const INLINE: &[Declares] = &[Declares::Member(INLINE_POLICIES, &["policy"])];
+const ALL_ATTACHED: &[Declares] = &[Exclusive(MANAGED_POLICIES, "policy_arns")];
+const ALL_INLINE: &[Declares] = &[Names(INLINE_POLICIES, "policy_names")];
 
 fn inline_policy(node: Node) -> Option<Vec<Member>> {
     let document = node.all("policyDocument|policy");
@@ -179,18 +179,25 @@ fn or_the_user(_: &Exchange, changes: &mut Vec<Change>) {
     or_on_the_member(changes, "iam:user", GROUPS);
 }
 
-fn memberships(declarer: &Declarer, mut user: Holding) -> Vec<Holding> {
-    user.sets.push(Set::new(GROUPS, GROUPS, Home::Mirror, [], declarer.plan(Reason::Separate)));
+fn memberships(declarer: &Declarer, mut user: Declaration) -> Vec<Declaration> {
+    user.sets.push(Set::new(
+        GROUPS,
+        GROUPS,
+        DeclaredAs::Mirror,
+        [],
+        declarer.plan(Reason::Separate),
+    ));
     vec![user]
 }
 
 /// `aws_iam_policy_attachment` also detaches its policy from everyone that it does not list.
-fn sole_attachment(declarer: &Declarer, principal: Holding) -> Vec<Holding> {
+fn sole_attachment(declarer: &Declarer, principal: Declaration) -> Vec<Declaration> {
     let owner = |policy: String| {
-        let (home, plan) = (Home::Exclusive { ids: Vec::new() }, declarer.plan(Reason::Exclusive));
-        let sets = vec![Set::new(MANAGED_POLICIES, MANAGED_POLICIES, home, [], plan)];
+        let (declared_as, plan) =
+            (DeclaredAs::Exclusive { ids: Vec::new() }, declarer.plan(Reason::Exclusive));
+        let sets = vec![Set::new(MANAGED_POLICIES, MANAGED_POLICIES, declared_as, [], plan)];
         let name = ResourceId::member(MANAGED_POLICIES, &policy);
-        Holding { sets, region: None, ..declarer.holding(name, Role::Piece) }
+        Declaration { sets, region: None, ..declarer.declaration(name, Role::Separate) }
     };
     declarer.resource.text("policy_arn").map(owner).into_iter().chain([principal]).collect()
 }

@@ -8,10 +8,10 @@ pub const TABLES: &[Table] = &[
         kind: "kms:key",
         key: &["keyId|response.keyMetadata.keyId"],
         types: &[
-            whole("aws_kms_key"),
-            whole("aws_kms_replica_key").with(&[As("is_enabled", "enabled")]),
-            whole("aws_kms_external_key").with(&[As("is_enabled", "enabled")]),
-            piece("aws_kms_key_policy", &["key_id"], &[As("policy", "policy")]),
+            primary("aws_kms_key"),
+            primary("aws_kms_replica_key").with(&[As("is_enabled", "enabled")]),
+            primary("aws_kms_external_key").with(&[As("is_enabled", "enabled")]),
+            separate("aws_kms_key_policy", &["key_id"], &[As("policy", "policy")]),
         ],
         rows: &[
             row("CreateKey", Create, &[]),
@@ -30,7 +30,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "kms:alias",
         key: &["aliasName"],
-        types: &[whole("aws_kms_alias")],
+        types: &[primary("aws_kms_alias")],
         rows: &[
             row("CreateAlias", Create, &[]),
             row("DeleteAlias", Delete, &[]),

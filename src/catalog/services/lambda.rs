@@ -8,12 +8,12 @@ pub const TABLES: &[Table] = &[
         kind: "lambda:function",
         key: &["functionName", "qualifier"],
         types: &[
-            whole("aws_lambda_function"),
-            whole("aws_lambda_alias"),
-            piece("aws_lambda_permission", QUALIFIED, &[Holds::Member("permission", &[
+            primary("aws_lambda_function"),
+            primary("aws_lambda_alias"),
+            separate("aws_lambda_permission", QUALIFIED, &[Declares::Member("permission", &[
                 "principal", "action", "source_arn", "source_account", "principal_org_id", "function_url_auth_type",
             ])]),
-            piece("aws_lambda_function_url", QUALIFIED, &[As("authorization_type", "authorization_type"), As("invoke_mode", "invoke_mode")]),
+            separate("aws_lambda_function_url", QUALIFIED, &[As("authorization_type", "authorization_type"), As("invoke_mode", "invoke_mode")]),
         ],
         rows: &[
             row("CreateFunction", Create, &[]),
@@ -71,7 +71,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "lambda:eventsourcemapping",
         key: &["uUID|response.uUID"],
-        types: &[whole("aws_lambda_event_source_mapping").named(&["id"])],
+        types: &[primary("aws_lambda_event_source_mapping").named(&["id"])],
         rows: &[
             row("CreateEventSourceMapping", Create, &[]),
             row("DeleteEventSourceMapping", Delete, &[]),

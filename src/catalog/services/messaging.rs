@@ -10,10 +10,10 @@ pub const TABLES: &[Table] = &[
         kind: "sqs:queue",
         key: &["queueUrl|queueName"],
         types: &[
-            whole("aws_sqs_queue"),
-            piece("aws_sqs_queue_policy", QUEUE, &[As("policy", "policy")]),
-            piece("aws_sqs_queue_redrive_policy", QUEUE, &[As("redrive_policy", "redrive_policy")]),
-            piece("aws_sqs_queue_redrive_allow_policy", QUEUE, &[As("redrive_allow_policy", "redrive_allow_policy")]),
+            primary("aws_sqs_queue"),
+            separate("aws_sqs_queue_policy", QUEUE, &[As("policy", "policy")]),
+            separate("aws_sqs_queue_redrive_policy", QUEUE, &[As("redrive_policy", "redrive_policy")]),
+            separate("aws_sqs_queue_redrive_allow_policy", QUEUE, &[As("redrive_allow_policy", "redrive_allow_policy")]),
         ],
         rows: &[
             row("CreateQueue", Ensure, &[]),
@@ -40,7 +40,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "sns:topic",
         key: &["topicArn|response.topicArn"],
-        types: &[whole("aws_sns_topic"), piece("aws_sns_topic_policy", &["arn"], &[As("policy", "policy")])],
+        types: &[primary("aws_sns_topic"), separate("aws_sns_topic_policy", &["arn"], &[As("policy", "policy")])],
         rows: &[
             row("CreateTopic", Ensure, &[]),
             row("DeleteTopic", Delete, &[]),
@@ -60,7 +60,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "sns:subscription",
         key: &["subscriptionArn"],
-        types: &[whole("aws_sns_topic_subscription")],
+        types: &[primary("aws_sns_topic_subscription")],
         rows: &[
             row("Unsubscribe", Delete, &[]),
             row("SetSubscriptionAttributes", Edit, &[

@@ -34,10 +34,10 @@ mod prelude {
     pub use crate::catalog::field::*;
     pub use crate::catalog::node::Node;
     pub(in crate::catalog) use crate::catalog::read::{self, Part};
+    pub use crate::catalog::table::Declares::{self, As, Exclusive, Members, Names};
     pub use crate::catalog::table::Does::*;
-    pub use crate::catalog::table::Holds::{self, As, Exclusive, Members, Names};
-    pub use crate::catalog::table::{Table, piece, row, whole};
-    pub use crate::model::{Change, Holding, Member, Op};
+    pub use crate::catalog::table::{Table, primary, row, separate};
+    pub use crate::model::{Change, Declaration, Member, Op};
 }
 
 #[rustfmt::skip]

@@ -10,8 +10,8 @@ pub const TABLES: &[Table] = &[
         kind: "rds:db",
         key: &["dBInstanceIdentifier"],
         types: &[
-            whole("aws_db_instance").refined(fixed_storage, &[]),
-            whole("aws_rds_cluster_instance").with(&[
+            primary("aws_db_instance").refined(fixed_storage, &[]),
+            primary("aws_rds_cluster_instance").with(&[
                 As("parameter_group_name", "db_parameter_group_name"),
                 As("backup_window", "preferred_backup_window"),
                 As("maintenance_window", "preferred_maintenance_window"),
@@ -66,7 +66,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "rds:cluster",
         key: &["dBClusterIdentifier"],
-        types: &[whole("aws_rds_cluster"), whole("aws_docdb_cluster"), whole("aws_neptune_cluster")],
+        types: &[primary("aws_rds_cluster"), primary("aws_docdb_cluster"), primary("aws_neptune_cluster")],
         rows: &[
             row("CreateDBCluster", Create, &[]),
             row("DeleteDBCluster", Delete, &[]),
@@ -105,7 +105,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "rds:subgrp",
         key: &["dBSubnetGroupName"],
-        types: &[whole("aws_db_subnet_group"), whole("aws_docdb_subnet_group"), whole("aws_neptune_subnet_group")],
+        types: &[primary("aws_db_subnet_group"), primary("aws_docdb_subnet_group"), primary("aws_neptune_subnet_group")],
         rows: &[
             row("CreateDBSubnetGroup", Create, &[]),
             row("DeleteDBSubnetGroup", Delete, &[]),
@@ -116,7 +116,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "rds:snapshot",
         key: &["dBSnapshotIdentifier"],
-        types: &[whole("aws_db_snapshot")],
+        types: &[primary("aws_db_snapshot")],
         rows: &[
             row("ModifyDBSnapshotAttribute", Edit, &[
                 adds("valuesToAdd", "shared_accounts"),
@@ -137,7 +137,7 @@ const HOW: Field = quiet(
 );
 
 /// A limit equal to the present size switches growth off, which a state has as 0.
-fn fixed_storage(declarer: &Declarer, mut instance: Holding) -> Vec<Holding> {
+fn fixed_storage(declarer: &Declarer, mut instance: Declaration) -> Vec<Declaration> {
     let limits = instance.settings.iter_mut().filter(|it| it.attribute == "max_allocated_storage");
     for limit in limits.filter(|it| it.value == Some("0".into())) {
         limit.synonym = declarer.resource.text("allocated_storage").map(Into::into);

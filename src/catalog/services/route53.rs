@@ -9,11 +9,11 @@ pub const TABLES: &[Table] = &[Table {
     kind: "route53:hostedzone",
     key: &["hostedZoneId|id|response.hostedZone.id"],
     types: &[
-        whole("aws_route53_zone"),
-        piece("aws_route53_record", &["zone_id"], &[Holds::Member("record", &[
+        primary("aws_route53_zone"),
+        separate("aws_route53_record", &["zone_id"], &[Declares::Member("record", &[
             "records", "ttl", "alias", "weighted_routing_policy", "failover_routing_policy", "health_check_id",
         ])]),
-        piece("aws_route53_records_exclusive", &["zone_id"], &[Exclusive("record", "resource_record_set")]),
+        separate("aws_route53_records_exclusive", &["zone_id"], &[Exclusive("record", "resource_record_set")]),
     ],
     rows: &[
         row("CreateHostedZone", Create, &[]),

@@ -1,7 +1,7 @@
 //! S3. Each of a bucket's settings has a resource of its own, and an old argument of the bucket's.
 
 use super::prelude::*;
-use crate::model::{Home, Reason};
+use crate::model::{DeclaredAs, Reason};
 
 #[rustfmt::skip]
 pub const TABLES: &[Table] = &[
@@ -9,30 +9,30 @@ pub const TABLES: &[Table] = &[
         kind: "s3:bucket",
         key: &["bucketName"],
         types: &[
-            whole("aws_s3_bucket").with(&[As(ACL, "grant")]).refined(bucket, &["acl"]),
-            piece("aws_s3_bucket_policy", BUCKET, &[As("policy", "policy")]),
-            piece("aws_s3_bucket_public_access_block", BUCKET, &[
+            primary("aws_s3_bucket").with(&[As(ACL, "grant")]).refined(bucket, &["acl"]),
+            separate("aws_s3_bucket_policy", BUCKET, &[As("policy", "policy")]),
+            separate("aws_s3_bucket_public_access_block", BUCKET, &[
                 As("block_public_acls", "block_public_acls"),
                 As("block_public_policy", "block_public_policy"),
                 As("ignore_public_acls", "ignore_public_acls"),
                 As("restrict_public_buckets", "restrict_public_buckets"),
             ]),
-            piece("aws_s3_bucket_acl", BUCKET, &[As(ACL, "access_control_policy")]).refined(canned, &["acl"]),
-            piece("aws_s3_bucket_versioning", BUCKET, &[
+            separate("aws_s3_bucket_acl", BUCKET, &[As(ACL, "access_control_policy")]).refined(canned, &["acl"]),
+            separate("aws_s3_bucket_versioning", BUCKET, &[
                 As("versioning.enabled", "versioning_configuration.status"),
                 As("versioning.mfa_delete", "versioning_configuration.mfa_delete"),
             ]),
-            piece("aws_s3_bucket_server_side_encryption_configuration", BUCKET, &[
+            separate("aws_s3_bucket_server_side_encryption_configuration", BUCKET, &[
                 As(ALGORITHM, "rule.apply_server_side_encryption_by_default.sse_algorithm"),
                 As(KEY, "rule.apply_server_side_encryption_by_default.kms_master_key_id"),
                 As(BUCKET_KEY, "rule.bucket_key_enabled"),
             ]),
-            piece("aws_s3_bucket_lifecycle_configuration", BUCKET, &[As("lifecycle_rule", "rule")]),
-            piece("aws_s3_bucket_logging", BUCKET, &[
+            separate("aws_s3_bucket_lifecycle_configuration", BUCKET, &[As("lifecycle_rule", "rule")]),
+            separate("aws_s3_bucket_logging", BUCKET, &[
                 As("logging.target_bucket", "target_bucket"),
                 As("logging.target_prefix", "target_prefix"),
             ]),
-            piece("aws_s3_bucket_ownership_controls", BUCKET, &[As(OWNERSHIP, "rule.object_ownership")]),
+            separate("aws_s3_bucket_ownership_controls", BUCKET, &[As(OWNERSHIP, "rule.object_ownership")]),
         ],
         rows: &[
             // In us-east-1, creating one's own bucket again succeeds.
@@ -63,7 +63,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "s3:accountpublicaccessblock",
         key: &[],
-        types: &[whole("aws_s3_account_public_access_block")],
+        types: &[primary("aws_s3_account_public_access_block")],
         rows: &[
             row("PutAccountPublicAccessBlock", Upsert, ACCESS_BLOCK),
             row("DeleteAccountPublicAccessBlock", Delete, &[]),
@@ -99,8 +99,8 @@ const ENCRYPTED: &[Field] = &[
 const LIFECYCLE: &[Field] = &[value("lifecycleConfiguration.rule", "lifecycle_rule", lifecycle)];
 const OWNED: &[Field] = &[text("ownershipControls.rule.objectOwnership", OWNERSHIP)];
 
-fn bucket(declarer: &Declarer, mut bucket: Holding) -> Vec<Holding> {
-    for setting in bucket.settings.iter_mut().filter(|it| it.home == Home::Mirror) {
+fn bucket(declarer: &Declarer, mut bucket: Declaration) -> Vec<Declaration> {
+    for setting in bucket.settings.iter_mut().filter(|it| it.declared_as == DeclaredAs::Mirror) {
         let expected = match (setting.attribute, setting.plan.reason) {
             // A mirror declares nothing, whatever a refresh has copied into it.
             ("policy", Reason::Omitted) => "",
@@ -115,7 +115,7 @@ fn bucket(declarer: &Declarer, mut bucket: Holding) -> Vec<Holding> {
 }
 
 /// The provider sends a canned ACL, and never reads it back.
-fn canned(declarer: &Declarer, mut bucket: Holding) -> Vec<Holding> {
+fn canned(declarer: &Declarer, mut bucket: Declaration) -> Vec<Declaration> {
     for setting in bucket.settings.iter_mut().filter(|it| it.attribute == ACL) {
         let has_grants = declarer.argument(setting.argument).is_some();
         if let Some(canned) = declarer.resource.text(ACL).filter(|_| !has_grants) {

@@ -8,9 +8,9 @@ pub const TABLES: &[Table] = &[
         kind: "secretsmanager:secret",
         key: &["secretId|name"],
         types: &[
-            whole("aws_secretsmanager_secret").named(&["name|arn"]),
-            piece("aws_secretsmanager_secret_policy", &["secret_arn"], &[As("policy", "policy")]),
-            piece("aws_secretsmanager_secret_version", &["secret_id"], &[As(VALUE, VALUE)]),
+            primary("aws_secretsmanager_secret").named(&["name|arn"]),
+            separate("aws_secretsmanager_secret_policy", &["secret_arn"], &[As("policy", "policy")]),
+            separate("aws_secretsmanager_secret_version", &["secret_id"], &[As(VALUE, VALUE)]),
         ],
         rows: &[
             row("CreateSecret", Create, &[]),
@@ -31,7 +31,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "ssm:parameter",
         key: &["name|names"],
-        types: &[whole("aws_ssm_parameter").named(&["name"])],
+        types: &[primary("aws_ssm_parameter").named(&["name"])],
         rows: &[
             row("PutParameter", Ensure, &[
                 hidden("", "value"),

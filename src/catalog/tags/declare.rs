@@ -8,8 +8,8 @@ use crate::catalog::declare::Declarer;
 use crate::catalog::names;
 use crate::catalog::node::Node;
 use crate::model::{
-    Basis, Held, Holding, Home, KeyPattern, Member, Plan, Reason, Role, Set, TAGS, Told, Verdict,
-    is_aws_tag, scalar,
+    Basis, Declaration, DeclaredAs, DeclaredMember, FromCode, KeyPattern, Member, Plan, Reason,
+    Role, Set, TAGS, Verdict, is_aws_tag, scalar,
 };
 use crate::terraform::state::Resource;
 
@@ -51,7 +51,7 @@ pub fn own(declarer: &Declarer) -> Set {
 }
 
 /// A resource that is one tag.
-pub fn separate(declarer: &Declarer) -> Option<Holding> {
+pub fn separate(declarer: &Declarer) -> Option<Declaration> {
     let resource = declarer.resource;
     let (_, kind, id) = SEPARATE.iter().find(|it| it.0 == declarer.kind)?;
     let key = resource.text("key")?;
@@ -59,12 +59,12 @@ pub fn separate(declarer: &Declarer) -> Option<Holding> {
     let changed = declarer.unless_ignored(&["value"], Reason::Argument);
     let removed = declarer.plan(Reason::Recreates);
     let set = Set {
-        members: vec![Held { member: member(&resource.get("value")), changed, removed }],
-        code: declarer.told("value").map(|told| told.map(|value| vec![member(value)])),
-        ..Set::new(TAGS, "value", Home::Separate, [], changed)
+        members: vec![DeclaredMember { member: member(&resource.get("value")), changed, removed }],
+        code: declarer.code_value("value").map(|told| told.map(|value| vec![member(value)])),
+        ..Set::new(TAGS, "value", DeclaredAs::Separate, [], changed)
     };
     let name = names::name(kind, &resource.text(id)?);
-    Some(Holding { sets: vec![set], ..declarer.holding(name, Role::Piece) })
+    Some(Declaration { sets: vec![set], ..declarer.declaration(name, Role::Separate) })
 }
 
 /// The id and tags of each of an instance's volumes.
@@ -140,8 +140,9 @@ fn tag_set(
         exceptions.push((KeyPattern::Exact(key.clone()), plan.because(Reason::IgnoreChanges)));
     }
 
-    let code = told(declarer, argument);
-    let mut set = Set { exceptions, code, ..Set::new(TAGS, argument, Home::Attribute, [], plan) };
+    let code = code_value(declarer, argument);
+    let mut set =
+        Set { exceptions, code, ..Set::new(TAGS, argument, DeclaredAs::Attribute, [], plan) };
     for (key, value) in tags {
         // A tag that reached the state is not among those that the provider ignores.
         let changed = match set.plan_for(&key) {
@@ -149,13 +150,13 @@ fn tag_set(
             plan => plan,
         };
         let removed = removed(&key).unwrap_or(changed);
-        set.members.push(Held { member: Member::keyed(key, value), changed, removed });
+        set.members.push(DeclaredMember { member: Member::keyed(key, value), changed, removed });
     }
     set
 }
 
 /// The tags that the code asks for: the provider's defaults under the resource's own.
-fn told(declarer: &Declarer, argument: &str) -> Option<Told<Vec<Member>>> {
+fn code_value(declarer: &Declarer, argument: &str) -> Option<FromCode<Vec<Member>>> {
     declarer.code?;
     // With no provider block in sight, it may be generated, and have default tags.
     let (mut tags, mut assumed, mut partial) = (Tags::new(), false, declarer.provider.is_none());
@@ -169,7 +170,7 @@ fn told(declarer: &Declarer, argument: &str) -> Option<Told<Vec<Member>>> {
         assumed |= layer.assumed;
     }
     let value = tags.into_iter().map(|(key, value)| Member::keyed(key, value)).collect();
-    Some(Told { value, assumed, partial })
+    Some(FromCode { value, assumed, partial })
 }
 
 fn map(json: &Json) -> Tags {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures_util::{StreamExt, stream};
 
 use crate::aws::StateKeys;
-use crate::catalog::Declared;
+use crate::catalog::DeclaredState;
 use crate::cli::console::Console;
 use crate::policy::{Drift, PolicySet, Run, Target};
 use crate::ports::{Error, Result, Store};
@@ -81,7 +81,7 @@ impl Evaluator<'_> {
         &self,
         states: &[(String, Vec<u8>)],
         console: &mut Console,
-    ) -> Vec<(Declared, Evaluated)> {
+    ) -> Vec<(DeclaredState, Evaluated)> {
         // Cores that no state needs take a share of the policies.
         let (cores, each) = (cores(), cores() / states.len().max(1));
         let results = spread(states, cores, |(location, json)| {
@@ -103,13 +103,13 @@ impl Evaluator<'_> {
 }
 
 /// Copies of one lineage count once.
-fn newest(done: Vec<(Declared, Evaluated)>, console: &Console) -> Vec<Row> {
+fn newest(done: Vec<(DeclaredState, Evaluated)>, console: &Console) -> Vec<Row> {
     let (mut states, mut rows) = (Vec::new(), BTreeMap::new());
     for (state, evaluated) in done {
         rows.insert(state.location.clone(), evaluated);
         states.push(state);
     }
-    let warnings = keep_the_newest(&mut states, Declared::edition);
+    let warnings = keep_the_newest(&mut states, DeclaredState::lineage_and_serial);
     warnings.iter().for_each(|warning| console.warn(warning));
     states.iter().filter_map(|it| rows.remove(&it.location)).map(|it| warned(it, console)).collect()
 }

@@ -5,7 +5,7 @@
 
 use crate::drift::index::Index;
 use crate::model::{
-    Basis, Claim, Home, ObservedValue, Owner, Property, PropertyPath, PropertyValue, Reason,
+    Basis, Claim, DeclaredAs, ObservedValue, Owner, Property, PropertyPath, PropertyValue, Reason,
     Standing, Verdict,
 };
 
@@ -42,7 +42,7 @@ pub fn review(
         ];
         return releases.into_iter().find_map(|(holds, release)| holds.then_some(release));
     };
-    let owner_left = kept.home.is_separate() && !claim.home.is_separate();
+    let owner_left = kept.declared_as.is_separate() && !claim.declared_as.is_separate();
     let new_id = claim.expected.has_another_id_than(&kept.expected);
     let agreed = claim.expected.agrees(&latest.actual);
 
@@ -52,7 +52,7 @@ pub fn review(
         None
     } else if owner_left
         && latest.by_terraform()
-        && (latest.actual == PropertyValue::Absent || kept.home == Home::Own)
+        && (latest.actual == PropertyValue::Absent || kept.declared_as == DeclaredAs::Own)
     {
         // Terraform destroyed the resource, whatever the parent's stale copy says.
         Some(Release::Remade)
@@ -60,7 +60,7 @@ pub fn review(
         Some(Release::Applied)
     } else if new_id {
         Some(if agreed { Release::Adopted } else { Release::Remade })
-    } else if claim.home.is_separate() && !kept.home.is_separate()
+    } else if claim.declared_as.is_separate() && !kept.declared_as.is_separate()
         || owner_left && (is_out_of_the_code(&kept.owner, index) || is_occupied(&kept.owner, index))
         || !owner_left && code.as_ref().is_some_and(|told| told.value.agrees(&claim.expected))
     {
@@ -101,7 +101,8 @@ pub fn first(
     let written = index.state_of(&claim.owner).and_then(|state| state.written);
     let was_copied = copied(claim, unjudged)
         .is_some_and(|it| Some(it.call().time) <= written || it.call().is_sighting());
-    let enforced = claim.changed.verdict() == Verdict::Reverts && claim.home != Home::Separate;
+    let enforced =
+        claim.changed.verdict() == Verdict::Reverts && claim.declared_as != DeclaredAs::Separate;
     match code {
         // A state that has the edited rule may have copied it, and says nothing of what it was.
         _ if matches!(property.path, PropertyPath::Unidentified(_)) => {

@@ -9,7 +9,8 @@ use crate::drift::severity::rate;
 use crate::drift::view::View;
 use crate::ledger::PropertyHistory;
 use crate::model::{
-    Claim, Home, ObservedValue, Property, PropertyPath, PropertyValue, Reason, Severity, Standing,
+    Claim, DeclaredAs, ObservedValue, Property, PropertyPath, PropertyValue, Reason, Severity,
+    Standing,
 };
 
 /// How long a conclusion that an unreadable state might change stays under watch.
@@ -225,13 +226,13 @@ impl Scales<'_> {
     ) -> bool {
         let index = self.context.index;
         let written = match property.path {
-            PropertyPath::Value(_) if claim.home != Home::Mirror => {
+            PropertyPath::Value(_) if claim.declared_as != DeclaredAs::Mirror => {
                 index.state_of(&claim.owner).and_then(|it| it.written)
             }
             _ => index.last_written,
         };
         // Destroying a setting's resource puts its default back, and leaves the parent's copy stale.
-        let resets = claim.home == Home::Mirror
+        let resets = claim.declared_as == DeclaredAs::Mirror
             && matches!(property.path, PropertyPath::Value(_))
             && (observed.unsets()
                 || rate(property, &claim.expected, &observed.actual, false) < Severity::High);
@@ -244,7 +245,8 @@ impl Scales<'_> {
     /// When to look again at a call by Terraform, if it may still wait. It waits longer while an
     /// apply that may have made it runs, and that apply's lock can go without any write.
     fn next_look(&self, claim: &Claim, observed: &ObservedValue) -> Option<Timestamp> {
-        let from_anywhere = claim.expected == PropertyValue::Absent && claim.home != Home::Inline;
+        let from_anywhere =
+            claim.expected == PropertyValue::Absent && claim.declared_as != DeclaredAs::Inline;
         let may_be_the_caller = |(state, since): (&String, &Timestamp)| {
             self.view.owners().any(|owner| owner.state == *state)
                 || from_anywhere && *since <= observed.call().time

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::Effect;
-use crate::model::{Claim, Home, ObservedValue, PropertyValue};
+use crate::model::{Claim, DeclaredAs, ObservedValue, PropertyValue};
 
 /// An unbroken run of drifted readings.
 pub struct Drift<'a> {
@@ -19,7 +19,8 @@ pub struct Drift<'a> {
 impl Drift<'_> {
     /// Whether the call took away a setting that has a resource of its own.
     pub fn deletes_its_resource(&self) -> bool {
-        self.cause.unsets() && self.claim.as_ref().is_some_and(|claim| claim.home == Home::Own)
+        self.cause.unsets()
+            && self.claim.as_ref().is_some_and(|claim| claim.declared_as == DeclaredAs::Own)
     }
 }
 

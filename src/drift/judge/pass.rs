@@ -10,7 +10,7 @@ use super::comparison::Weighed;
 use super::report::Reporter;
 use super::{Effect, Effects};
 use crate::ledger::{Lapse, LedgerEntry, PropertyHistory};
-use crate::model::{Finding, Home, Kind, ObservedValue, Property, PropertyValue, Status};
+use crate::model::{DeclaredAs, Finding, Kind, ObservedValue, Property, PropertyValue, Status};
 
 /// One judging of a dossier.
 pub struct Pass<'c> {
@@ -67,7 +67,8 @@ impl Pass<'_> {
         for (id, history) in &entry.properties {
             if let Some(drift) = &weighed[id].drift
                 && let Some(claim) = &drift.claim
-                && (claim.home == Home::Separate && drift.cause.actual == PropertyValue::Absent
+                && (claim.declared_as == DeclaredAs::Separate
+                    && drift.cause.actual == PropertyValue::Absent
                     || drift.deletes_its_resource())
             {
                 let resource =
@@ -82,8 +83,8 @@ impl Pass<'_> {
         for ((subject, lineage, address), mut members) in removed {
             members.sort();
             let remains =
-                self.scales.view.declared(subject).into_iter().any(|(holding, _, held)| {
-                    (&holding.owner.lineage, &holding.owner.address) == (lineage, address)
+                self.scales.view.declared(subject).into_iter().any(|(declaration, _, held)| {
+                    (&declaration.owner.lineage, &declaration.owner.address) == (lineage, address)
                         && members
                             .iter()
                             .all(|(_, property, _)| property.item() != Some(&held.member.item))

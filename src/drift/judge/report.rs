@@ -62,7 +62,7 @@ impl Reporter<'_> {
             declared: &declared,
         };
         let is_part =
-            property.subject != self.object.name && !self.view.is_whole(&property.subject);
+            property.subject != self.object.name && !self.view.is_primary(&property.subject);
         let anew = actual.has_another_id_than(expected);
         let words = |actual: &PropertyValue| {
             let words = words(property, set, actual)?;

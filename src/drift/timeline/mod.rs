@@ -11,7 +11,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::view::View;
 use crate::ledger::{LedgerEntry, Log, RuleIdentity};
 use crate::model::{
-    Home, Observation, ObservedValue, Op, Property, PropertyPath, PropertyValue, ResourceId, Value,
+    DeclaredAs, Observation, ObservedValue, Op, Property, PropertyPath, PropertyValue, ResourceId,
+    Value,
 };
 
 /// Each fact's readings, oldest first.
@@ -73,7 +74,7 @@ impl<'a, 'v> Replay<'a, 'v> {
         for (_, set, held) in view.declared(subject) {
             let path = PropertyPath::member(set.name, &held.member.item);
             // Other resources find their rule by content, and take on whatever id it has now.
-            if matches!(set.home, Home::Bound { .. }) {
+            if matches!(set.declared_as, DeclaredAs::Bound { .. }) {
                 ids.extend(held.member.id.clone().map(|id| (id, path.clone())));
                 declared.insert(path, PropertyValue::member(&held.member));
             } else {

@@ -2,8 +2,8 @@
 
 use super::View;
 use crate::model::{
-    Claim, Held, Holding, Home, INGRESS, Item, Member, ObservedValue, Plan, Property, PropertyPath,
-    PropertyValue, Reason, ResourceId, Role, Set, Standing, Told, Value,
+    Claim, Declaration, DeclaredAs, DeclaredMember, FromCode, INGRESS, Item, Member, ObservedValue,
+    Plan, Property, PropertyPath, PropertyValue, Reason, ResourceId, Role, Set, Standing, Value,
 };
 
 impl View<'_> {
@@ -34,14 +34,15 @@ impl View<'_> {
         bound: Option<&str>,
     ) -> Option<Standing> {
         let subject = &property.subject;
-        let whole = |holding: &Holding, argument: Option<&str>| {
-            claim(holding, argument, PropertyValue::value(Value::default()), holding.plan)
+        let whole = |declaration: &Declaration, argument: Option<&str>| {
+            claim(declaration, argument, PropertyValue::value(Value::default()), declaration.plan)
         };
         let candidates = match &property.path {
             PropertyPath::Existence => {
-                let holding = self.about(subject).next().filter(|it| it.role != Role::Part)?;
-                let mut standing = whole(holding, None);
-                standing.claim.removed = holding.deleted;
+                let declaration =
+                    self.about(subject).next().filter(|it| it.role != Role::Embedded)?;
+                let mut standing = whole(declaration, None);
+                standing.claim.removed = declaration.deleted;
                 vec![standing]
             }
             PropertyPath::Call(_) => self.principals(subject).map(|it| whole(it, None)).collect(),
@@ -60,9 +61,9 @@ impl View<'_> {
     fn setting(&self, subject: &ResourceId, name: &str) -> Vec<Standing> {
         let own: Vec<_> = self.pieces(subject).filter_map(|it| setting(it, name)).collect();
         // A write to a whole set that hides its members is a fact of the same form as a setting.
-        let hidden = |holding: &Holding| {
-            let set = holding.sets.iter().find(|set| set.name == name)?;
-            Some(claim(holding, Some(set.argument), PropertyValue::Absent, set.plan))
+        let hidden = |declaration: &Declaration| {
+            let set = declaration.sets.iter().find(|set| set.name == name)?;
+            Some(claim(declaration, Some(set.argument), PropertyValue::Absent, set.plan))
         };
         let parents =
             self.principals(subject).filter_map(|it| setting(it, name).or_else(|| hidden(it)));
@@ -77,8 +78,8 @@ impl View<'_> {
         bound: Option<&str>,
     ) -> Vec<Standing> {
         let mut found = Vec::new();
-        for (holding, set, held) in self.declared(subject) {
-            let is_bound = matches!(set.home, Home::Bound { .. });
+        for (declaration, set, held) in self.declared(subject) {
+            let is_bound = matches!(set.declared_as, DeclaredAs::Bound { .. });
             let expected = match &held.member {
                 _ if set.name != name => continue,
                 // It was edited into this, and is still the rule of another fact.
@@ -92,13 +93,13 @@ impl View<'_> {
                 }
                 _ => continue,
             };
-            let mut standing = in_set(holding, set, item, expected, held.changed);
+            let mut standing = in_set(declaration, set, item, expected, held.changed);
             standing.claim.removed = held.removed;
             found.push(standing);
         }
         // The parent's attribute has merely copied what a separate resource declares.
-        if found.iter().any(|standing| standing.claim.home.is_separate()) {
-            found.retain(|standing| standing.claim.home.is_separate());
+        if found.iter().any(|standing| standing.claim.declared_as.is_separate()) {
+            found.retain(|standing| standing.claim.declared_as.is_separate());
         }
         if found.is_empty() { self.vacancies(subject, name, item) } else { found }
     }
@@ -116,27 +117,28 @@ impl View<'_> {
         let everywhere = ResourceId::member(name, &key);
         let exclusive = homes()
             .chain(self.sets(&everywhere))
-            .find(|(_, set)| matches!(&set.home, Home::Exclusive { ids } if !ids.contains(&key)));
-        let has_separate = homes().any(|(_, set)| set.home.is_separate());
-        let parents = homes().filter(|(holding, _)| holding.role != Role::Piece);
+            .find(|(_, set)| matches!(&set.declared_as, DeclaredAs::Exclusive { ids } if !ids.contains(&key)));
+        let has_separate = homes().any(|(_, set)| set.declared_as.is_separate());
+        let parents = homes().filter(|(declaration, _)| declaration.role != Role::Separate);
         let parents = match parents.collect::<Vec<_>>() {
             none if none.is_empty() => exclusive.into_iter().collect(),
             parents => parents,
         };
         // A stray that a refresh copied in is no evidence of inline code.
-        let is_stray = |held: &Held| {
+        let is_stray = |held: &DeclaredMember| {
             let path = PropertyPath::member(name, &held.member.item);
             self.kept.get(&Property { subject: subject.clone(), path })
                 == Some(&PropertyValue::Absent)
         };
-        let vacancy = |(holding, set): (&Holding, &Set)| {
-            let own = match (&set.home, set.plan.reason) {
-                (Home::Mirror, Reason::Omitted) | (Home::InlineOrMirror, Reason::NoSource)
+        let vacancy = |(declaration, set): (&Declaration, &Set)| {
+            let own = match (&set.declared_as, set.plan.reason) {
+                (DeclaredAs::Mirror, Reason::Omitted)
+                | (DeclaredAs::InlineOrMirror, Reason::NoSource)
                     if has_separate =>
                 {
                     set.plan.because(Reason::Separate)
                 }
-                (Home::InlineOrMirror, Reason::NoSource)
+                (DeclaredAs::InlineOrMirror, Reason::NoSource)
                     if self.declares(subject, set) && !set.members.iter().all(is_stray) =>
                 {
                     set.plan.because(if self.incomplete {
@@ -149,7 +151,7 @@ impl View<'_> {
             };
             let plans = exclusive.map(|(_, set)| set.plan).into_iter().chain([own]);
             in_set(
-                holding,
+                declaration,
                 set,
                 item,
                 PropertyValue::Absent,
@@ -197,57 +199,59 @@ impl View<'_> {
         claim.expected =
             taken_on.map_or(PropertyValue::Absent, |edit| PropertyValue::Became(edit.clone()));
         *code = code.take().filter(|told| told.value != PropertyValue::Absent).and_then(|told| {
-            Some(Told { value: PropertyValue::Became(edits().next()?.clone()), ..told })
+            Some(FromCode { value: PropertyValue::Became(edits().next()?.clone()), ..told })
         });
         Some(standing)
     }
 }
 
 fn claim(
-    holding: &Holding,
+    declaration: &Declaration,
     argument: Option<&str>,
     expected: PropertyValue,
     plan: Plan,
 ) -> Standing {
     let claim = Claim {
-        owner: holding.owner.clone(),
+        owner: declaration.owner.clone(),
         argument: argument.map(Into::into),
-        home: Home::Attribute,
+        declared_as: DeclaredAs::Attribute,
         expected,
-        guards_access: holding.guards_access,
+        guards_access: declaration.guards_access,
         changed: plan,
         removed: plan,
     };
     Standing { claim, code: None }
 }
 
-fn setting(holding: &Holding, name: &str) -> Option<Standing> {
-    let setting = holding.settings.iter().find(|setting| setting.attribute == name)?;
+fn setting(declaration: &Declaration, name: &str) -> Option<Standing> {
+    let setting = declaration.settings.iter().find(|setting| setting.attribute == name)?;
     let expected = PropertyValue::value(setting.value.clone().unwrap_or_default());
-    let Standing { claim, .. } = claim(holding, Some(setting.argument), expected, setting.plan);
-    let removed = if setting.home == Home::Own { holding.deleted } else { setting.plan };
+    let Standing { claim, .. } = claim(declaration, Some(setting.argument), expected, setting.plan);
+    let removed =
+        if setting.declared_as == DeclaredAs::Own { declaration.deleted } else { setting.plan };
     Some(Standing {
-        claim: Claim { home: setting.home.clone(), removed, ..claim },
+        claim: Claim { declared_as: setting.declared_as.clone(), removed, ..claim },
         code: setting.code.clone().map(|told| told.map(PropertyValue::value)),
     })
 }
 
 fn in_set(
-    holding: &Holding,
+    declaration: &Declaration,
     set: &Set,
     item: &Item,
     expected: PropertyValue,
     plan: Plan,
 ) -> Standing {
     let code = set.code.as_ref().and_then(|told| {
-        let value = match (told.value.iter().find(|member| member.item == *item), &set.home) {
+        let value = match (told.value.iter().find(|member| member.item == *item), &set.declared_as)
+        {
             (Some(member), _) => PropertyValue::value(member.value.clone()),
-            (None, Home::Bound { .. }) => PropertyValue::Became(told.value.first()?.clone()),
+            (None, DeclaredAs::Bound { .. }) => PropertyValue::Became(told.value.first()?.clone()),
             (None, _) if told.partial => return None,
             (None, _) => PropertyValue::Absent,
         };
-        Some(Told { value, assumed: told.assumed, partial: false })
+        Some(FromCode { value, assumed: told.assumed, partial: false })
     });
-    let Standing { claim, .. } = claim(holding, Some(set.argument), expected, plan);
-    Standing { claim: Claim { home: set.home.clone(), ..claim }, code }
+    let Standing { claim, .. } = claim(declaration, Some(set.argument), expected, plan);
+    Standing { claim: Claim { declared_as: set.declared_as.clone(), ..claim }, code }
 }

@@ -8,12 +8,12 @@ use std::collections::BTreeMap;
 
 use crate::ledger::Log;
 use crate::model::{
-    Change, Held, Holding, Home, Owner, Property, PropertyPath, PropertyValue, ResourceId, Role,
-    Seal, Set, Value,
+    Change, Declaration, DeclaredAs, DeclaredMember, Owner, Property, PropertyPath, PropertyValue,
+    ResourceId, Role, Seal, Set, Value,
 };
 
 pub struct View<'a> {
-    holdings: Vec<Cow<'a, Holding>>,
+    declarations: Vec<Cow<'a, Declaration>>,
     seals: Vec<&'a Seal>,
     incomplete: bool,
     /// What was expected of each fact before it drifted. The states may have taken on that drift.
@@ -21,24 +21,25 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    pub fn new(holdings: Vec<&'a Holding>, incomplete: bool) -> Self {
-        let seals: Vec<_> = holdings.iter().filter_map(|holding| holding.seal.as_ref()).collect();
-        let mut holdings: Vec<_> = holdings.into_iter().map(Cow::Borrowed).collect();
+    pub fn new(declarations: Vec<&'a Declaration>, incomplete: bool) -> Self {
+        let seals: Vec<_> =
+            declarations.iter().filter_map(|declaration| declaration.seal.as_ref()).collect();
+        let mut declarations: Vec<_> = declarations.into_iter().map(Cow::Borrowed).collect();
         // A mirror holds other resources' secrets without their marks.
         for seal in &seals {
-            holdings.iter_mut().for_each(|holding| holding.to_mut().conceal(seal));
+            declarations.iter_mut().for_each(|declaration| declaration.to_mut().conceal(seal));
         }
-        holdings.sort_by_key(|holding| holding.role);
-        Self { holdings, seals, incomplete, kept: BTreeMap::new() }
+        declarations.sort_by_key(|declaration| declaration.role);
+        Self { declarations, seals, incomplete, kept: BTreeMap::new() }
     }
 
     pub fn owners(&self) -> impl Iterator<Item = &Owner> {
-        self.holdings.iter().map(|holding| &holding.owner)
+        self.declarations.iter().map(|declaration| &declaration.owner)
     }
 
     /// Whether `subject` is a resource in its own right, and not just a part of one.
-    pub fn is_whole(&self, subject: &ResourceId) -> bool {
-        self.principals(subject).any(|holding| holding.role == Role::Whole)
+    pub fn is_primary(&self, subject: &ResourceId) -> bool {
+        self.principals(subject).any(|declaration| declaration.role == Role::Primary)
     }
 
     /// Seals known secrets in a change, and any new value for what is secret now.
@@ -76,7 +77,7 @@ impl<'a> View<'a> {
     }
 
     /// Every member that some resource declares, with that resource and its set.
-    pub fn declared(&self, subject: &ResourceId) -> Vec<(&Holding, &Set, &Held)> {
+    pub fn declared(&self, subject: &ResourceId) -> Vec<(&Declaration, &Set, &DeclaredMember)> {
         let declaring = self.sets(subject).filter(|(_, set)| self.declares(subject, set));
         declaring
             .flat_map(|(it, set)| set.members.iter().map(move |held| (it, set, held)))
@@ -85,17 +86,17 @@ impl<'a> View<'a> {
 
     /// Whether an exclusive resource lists this id.
     pub fn lists(&self, subject: &ResourceId, id: &str) -> bool {
-        let lists = |set: &Set| matches!(&set.home, Home::Exclusive { ids } if ids.iter().any(|it| it == id));
+        let lists = |set: &Set| matches!(&set.declared_as, DeclaredAs::Exclusive { ids } if ids.iter().any(|it| it == id));
         self.sets(subject).any(|(_, set)| lists(set))
     }
 
     /// Whether a set's members are what someone wants, and not merely what was last seen.
     fn declares(&self, subject: &ResourceId, set: &Set) -> bool {
-        match set.home {
-            Home::Mirror => false,
-            Home::InlineOrMirror => {
-                let elsewhere = |(it, other): (&Holding, &Set)| {
-                    it.role == Role::Piece && other.name == set.name
+        match set.declared_as {
+            DeclaredAs::Mirror => false,
+            DeclaredAs::InlineOrMirror => {
+                let elsewhere = |(it, other): (&Declaration, &Set)| {
+                    it.role == Role::Separate && other.name == set.name
                 };
                 !self.sets(subject).any(elsewhere) && !set.members.is_empty()
             }
@@ -103,22 +104,27 @@ impl<'a> View<'a> {
         }
     }
 
-    fn about(&self, subject: &ResourceId) -> impl Iterator<Item = &Holding> {
-        self.holdings.iter().map(Cow::as_ref).filter(move |holding| holding.name == *subject)
+    fn about(&self, subject: &ResourceId) -> impl Iterator<Item = &Declaration> {
+        self.declarations
+            .iter()
+            .map(Cow::as_ref)
+            .filter(move |declaration| declaration.name == *subject)
     }
 
-    fn pieces(&self, subject: &ResourceId) -> impl Iterator<Item = &Holding> {
-        self.about(subject).filter(|holding| holding.role == Role::Piece)
+    fn pieces(&self, subject: &ResourceId) -> impl Iterator<Item = &Declaration> {
+        self.about(subject).filter(|declaration| declaration.role == Role::Separate)
     }
 
     /// The resources that are the object or, if there are none, that it came with.
-    fn principals(&self, subject: &ResourceId) -> impl Iterator<Item = &Holding> {
-        let role = self.about(subject).next().map(|it| it.role).filter(|role| *role != Role::Piece);
-        self.about(subject).filter(move |holding| Some(holding.role) == role)
+    fn principals(&self, subject: &ResourceId) -> impl Iterator<Item = &Declaration> {
+        let role =
+            self.about(subject).next().map(|it| it.role).filter(|role| *role != Role::Separate);
+        self.about(subject).filter(move |declaration| Some(declaration.role) == role)
     }
 
-    fn sets(&self, subject: &ResourceId) -> impl Iterator<Item = (&Holding, &Set)> {
-        let holdings = self.principals(subject).chain(self.pieces(subject));
-        holdings.flat_map(|holding| holding.sets.iter().map(move |set| (holding, set)))
+    fn sets(&self, subject: &ResourceId) -> impl Iterator<Item = (&Declaration, &Set)> {
+        let declarations = self.principals(subject).chain(self.pieces(subject));
+        declarations
+            .flat_map(|declaration| declaration.sets.iter().map(move |set| (declaration, set)))
     }
 }

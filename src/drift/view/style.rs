@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::View;
 use crate::model::{
-    EGRESS, Held, Home, INGRESS, Property, PropertyPath, PropertyValue, Role, Set, Style, TAGS,
+    DeclaredAs, DeclaredMember, EGRESS, INGRESS, Property, PropertyPath, PropertyValue, Role, Set,
+    Style, TAGS,
 };
 
 impl View<'_> {
@@ -14,28 +15,30 @@ impl View<'_> {
         let is_akin = |set: &Set| {
             set.name == name || [set.name, name].iter().all(|it| [INGRESS, EGRESS].contains(it))
         };
-        let is_stray = |set: &Set, held: &Held| {
+        let is_stray = |set: &Set, held: &DeclaredMember| {
             let path = PropertyPath::member(set.name, &held.member.item);
             self.kept.get(&Property { subject: subject.clone(), path })
                 == Some(&PropertyValue::Absent)
         };
-        let is_inline = |set: &Set| match set.home {
-            Home::Inline | Home::Attribute => true,
-            Home::InlineOrMirror => {
+        let is_inline = |set: &Set| match set.declared_as {
+            DeclaredAs::Inline | DeclaredAs::Attribute => true,
+            DeclaredAs::InlineOrMirror => {
                 self.declares(subject, set) && !set.members.iter().all(|it| is_stray(set, it))
             }
             _ => false,
         };
         let (mut inline, mut kinds, mut exclusive) =
             (Vec::new(), BTreeMap::<_, usize>::new(), None);
-        for (holding, set) in self.sets(subject).filter(|(_, set)| is_akin(set)) {
-            let address = &holding.owner.address;
-            match set.home {
-                Home::Exclusive { .. } if set.name == name => {
+        for (declaration, set) in self.sets(subject).filter(|(_, set)| is_akin(set)) {
+            let address = &declaration.owner.address;
+            match set.declared_as {
+                DeclaredAs::Exclusive { .. } if set.name == name => {
                     exclusive = Some((address.clone(), set.argument.to_owned()));
                 }
-                _ if set.home.is_separate() => *kinds.entry(kind_of(address)).or_default() += 1,
-                _ if holding.role != Role::Piece && is_inline(set) => inline.push(set.name),
+                _ if set.declared_as.is_separate() => {
+                    *kinds.entry(kind_of(address)).or_default() += 1
+                }
+                _ if declaration.role != Role::Separate && is_inline(set) => inline.push(set.name),
                 _ => {}
             }
         }

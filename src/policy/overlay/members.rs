@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::values::put;
 use super::{Layer, is_plain_list, list, place};
-use crate::model::{Home, Item, MANAGED_POLICIES, Peer, Set};
+use crate::model::{DeclaredAs, Item, MANAGED_POLICIES, Peer, Set};
 
 const INLINE_POLICIES: &str = "inline_policy";
 const ROUTE: &str = "route";
@@ -31,7 +31,7 @@ impl Layer<'_> {
         for (address, set) in self.homes(name) {
             let Some(instance) = self.instances.get_mut(address) else { continue };
             let holds = set.members.iter().any(|it| it.member.item == Item::Key(key.into()));
-            if !set.home.is_separate() {
+            if !set.declared_as.is_separate() {
                 let members = place(&mut instance.values, set.argument, "");
                 shown |= members.and_then(|it| edit(it, set, key, value)).is_some();
             } else if holds && value.is_none() {
@@ -101,7 +101,7 @@ fn edit(members: &mut Json, set: &Set, key: &str, value: Option<&str>) -> Option
         return put(members, key, value);
     }
     let members = list(members)?;
-    let lists_names = matches!(&set.home, Home::Exclusive { .. });
+    let lists_names = matches!(&set.declared_as, DeclaredAs::Exclusive { .. });
     match set.name {
         ROUTE => {
             let leads_there =

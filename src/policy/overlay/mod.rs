@@ -11,7 +11,7 @@ use serde_json::{Value as Json, json};
 use super::input::{Instance, Instances};
 use crate::ledger::Case;
 use crate::model::{
-    Holding, INGRESS, Item, Member, PropertyPath, PropertyValue, ResourceId, Role, Set, Status,
+    Declaration, INGRESS, Item, Member, PropertyPath, PropertyValue, ResourceId, Role, Set, Status,
     Style, TAGS, Verdict,
 };
 
@@ -37,21 +37,21 @@ impl<'a> Drift<'a> {
     pub(super) fn lay_over(
         &self,
         instances: &mut Instances,
-        holdings: &[Holding],
+        declarations: &[Declaration],
         takes: fn(Verdict) -> bool,
     ) -> Vec<String> {
         let mut by_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        holdings.iter().for_each(|it| by_name.entry(&it.name).or_default().push(it));
+        declarations.iter().for_each(|it| by_name.entry(&it.name).or_default().push(it));
         let mut unshown = Vec::new();
         for (name, named) in by_name {
             for case in self.0.get(name).into_iter().flatten().filter(|it| takes(it.finding.plan)) {
                 let mut holders = named.clone();
                 holders.retain(|it| it.is_in_scope_of(&case.entry.object));
                 let is_ours =
-                    |it: &&Holding| case.claim.is_some_and(|claim| claim.owner.is(&it.owner));
-                let answers = holders.iter().any(|it| it.role != Role::Piece || is_ours(it));
+                    |it: &&Declaration| case.claim.is_some_and(|claim| claim.owner.is(&it.owner));
+                let answers = holders.iter().any(|it| it.role != Role::Separate || is_ours(it));
                 // A state that only adds a piece to the object has no place for most of its drift.
-                if !(Layer { instances, case, holders }).lay(holdings) && answers {
+                if !(Layer { instances, case, holders }).lay(declarations) && answers {
                     unshown.push(case.finding.short_id().into());
                 }
             }
@@ -65,11 +65,11 @@ impl<'a> Drift<'a> {
 struct Layer<'a> {
     instances: &'a mut Instances,
     case: &'a Case<'a>,
-    holders: Vec<&'a Holding>,
+    holders: Vec<&'a Declaration>,
 }
 
 impl<'a> Layer<'a> {
-    fn lay(&mut self, all: &[Holding]) -> bool {
+    fn lay(&mut self, all: &[Declaration]) -> bool {
         let Case { property, finding, actual, .. } = *self.case;
         match (&property.path, actual) {
             _ if self.holders.is_empty() => false,
@@ -120,17 +120,17 @@ impl<'a> Layer<'a> {
     }
 
     /// A resource goes if nothing is left of what it holds.
-    fn delete(&mut self, all: &[Holding]) -> bool {
+    fn delete(&mut self, all: &[Declaration]) -> bool {
         let Case { property, entry, .. } = self.case;
-        let is_gone = |it: &Holding| {
+        let is_gone = |it: &Declaration| {
             it.is_in_scope_of(&entry.object)
                 && (it.name == property.subject || it.parent.as_ref() == Some(&property.subject))
         };
         let mut shown = false;
-        for holding in all.iter().filter(|it| is_gone(it) && it.role != Role::Part) {
-            let mut held = all.iter().filter(|it| it.owner.address == holding.owner.address);
-            if holding.role == Role::Whole || held.all(is_gone) {
-                self.instances.remove(&holding.owner.address);
+        for declaration in all.iter().filter(|it| is_gone(it) && it.role != Role::Embedded) {
+            let mut held = all.iter().filter(|it| it.owner.address == declaration.owner.address);
+            if declaration.role == Role::Primary || held.all(is_gone) {
+                self.instances.remove(&declaration.owner.address);
                 shown = true;
             }
         }
@@ -139,8 +139,8 @@ impl<'a> Layer<'a> {
 
     /// Each resource that has the set, by its address.
     fn homes(&self, name: &str) -> Vec<(&'a str, &'a Set)> {
-        let sets = |holding: &&'a Holding| {
-            holding.sets.iter().map(|it| (holding.owner.address.as_str(), it))
+        let sets = |declaration: &&'a Declaration| {
+            declaration.sets.iter().map(|it| (declaration.owner.address.as_str(), it))
         };
         self.holders.iter().flat_map(sets).filter(|(_, set)| set.name == name).collect()
     }

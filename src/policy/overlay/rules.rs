@@ -4,7 +4,7 @@ use ipnet::IpNet;
 use serde_json::{Value as Json, json};
 
 use super::{Layer, list};
-use crate::model::{Home, Member, Peer, Rule, scalar};
+use crate::model::{DeclaredAs, Member, Peer, Rule, scalar};
 
 const LEGACY: &str = "aws_security_group_rule";
 const PEER_LISTS: [&str; 4] =
@@ -24,26 +24,29 @@ impl Layer<'_> {
             return false;
         }
         let (mut shown, mut has_resource) = (false, false);
-        for (address, home) in self.homes(set) {
+        for (address, declared_as) in self.homes(set) {
             let Some(instance) = self.instances.get_mut(address) else { continue };
             let values = &mut instance.values;
-            let holds = |rule| home.members.iter().any(|it| it.member.item.rule() == Some(rule));
-            match (&home.home, new) {
-                (Home::Exclusive { .. }, _) => continue,
-                (Home::Bound { .. } | Home::Separate, _) if !holds(old) => {
+            let holds =
+                |rule| declared_as.members.iter().any(|it| it.member.item.rule() == Some(rule));
+            match (&declared_as.declared_as, new) {
+                (DeclaredAs::Exclusive { .. }, _) => continue,
+                (DeclaredAs::Bound { .. } | DeclaredAs::Separate, _) if !holds(old) => {
                     has_resource |= new.is_some_and(|it| holds(it.0));
                     continue;
                 }
-                (Home::Bound { .. }, Some((rule, description, _))) => {
+                (DeclaredAs::Bound { .. }, Some((rule, description, _))) => {
                     merge(values, bound(rule, description));
                     has_resource = true;
                 }
-                (Home::Separate, Some((rule, description, _))) if rule == old => {
+                (DeclaredAs::Separate, Some((rule, description, _))) if rule == old => {
                     values["description"] = description.into();
                     has_resource = true;
                 }
-                (Home::Separate, _) if strip(values, old, group) => {}
-                (Home::Bound { .. } | Home::Separate, _) => drop(self.instances.remove(address)),
+                (DeclaredAs::Separate, _) if strip(values, old, group) => {}
+                (DeclaredAs::Bound { .. } | DeclaredAs::Separate, _) => {
+                    drop(self.instances.remove(address))
+                }
                 _ => {
                     let Some(blocks) = list(&mut values[set]) else { continue };
                     for rule in new.iter().map(|it| it.0).chain([old]) {

@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::{Layer, is_plain_list, list, place};
-use crate::model::{Home, Kind, Setting, TAGS};
+use crate::model::{DeclaredAs, Kind, Setting, TAGS};
 use crate::terraform::state::guess_type;
 
 const ACL: &str = "acl";
@@ -17,7 +17,8 @@ impl Layer<'_> {
                 // Policies look for a bucket's grants under their canned name, where they have one.
                 let is_canned = attribute == ACL && !text.contains(':');
                 let argument = if is_canned { ACL } else { setting.argument };
-                if self.case.finding.kind == Kind::Deleted && setting.home == Home::Own {
+                if self.case.finding.kind == Kind::Deleted && setting.declared_as == DeclaredAs::Own
+                {
                     self.instances.remove(address);
                     shown = true;
                 } else if let Some(instance) = self.instances.get_mut(address)
@@ -37,7 +38,7 @@ impl Layer<'_> {
         let mut shown = false;
         for (address, set) in self.homes(TAGS) {
             let Some(instance) = self.instances.get_mut(address) else { continue };
-            if set.home.is_separate() {
+            if set.declared_as.is_separate() {
                 // A resource that is one tag.
                 match (instance.values["key"] == key, value) {
                     (false, _) => continue,

@@ -6,7 +6,7 @@ mod members;
 use std::fmt;
 
 use crate::ledger::Case;
-use crate::model::{Home, Item, Kind, PropertyPath, PropertyValue, Style, TAGS};
+use crate::model::{DeclaredAs, Item, Kind, PropertyPath, PropertyValue, Style, TAGS};
 use crate::terraform::address::Address;
 use crate::terraform::source::Located;
 use crate::util::text::inert;
@@ -70,7 +70,7 @@ fn steps(case: &Case, target: &Target, locate: Locate) -> Option<Vec<Step>> {
     let step = match (&case.property.path, case.actual?) {
         _ if case.finding.kind == Kind::Deleted => None,
         (PropertyPath::Member(set, Item::Key(key)), actual)
-            if set == TAGS && !claim.home.is_separate() =>
+            if set == TAGS && !claim.declared_as.is_separate() =>
         {
             arguments::tag(target, argument, key, actual)
         }
@@ -78,7 +78,7 @@ fn steps(case: &Case, target: &Target, locate: Locate) -> Option<Vec<Step>> {
             arguments::value(target, "value", value)
         }
         (PropertyPath::Value(_), PropertyValue::Present { value, .. })
-            if claim.home != Home::Mirror =>
+            if claim.declared_as != DeclaredAs::Mirror =>
         {
             arguments::value(target, argument, value)
         }

@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 
 use super::rows::{Manifest, Rows};
 use super::{CARDS, Card, Head, Roster};
-use crate::catalog::Declared;
+use crate::catalog::DeclaredState;
 use crate::ports::{Blob, Budget, Error, Kept, LEASE, Result, Shelf, Store, later};
 use crate::states::{Candidate, Known, Listing, Reader};
 
@@ -110,11 +110,11 @@ impl Indexer<'_> {
     async fn write_rows(
         &self,
         card: &mut Kept<Card>,
-        declared: Option<&Declared>,
+        declared: Option<&DeclaredState>,
         next: &mut Card,
     ) -> Result<bool> {
         let clock = self.budget.clock;
-        let rows = Rows::of(declared.map_or(&[], |it| &it.holdings));
+        let rows = Rows::of(declared.map_or(&[], |it| &it.declarations));
         let Some(mut manifest) = self.manifest(card).await? else { return Ok(false) };
         let keys = manifest.begin(&rows);
         if !keys.is_empty() {
@@ -166,7 +166,7 @@ impl Indexer<'_> {
     async fn write_roster(
         &self,
         card: &Kept<Card>,
-        declared: Option<&Declared>,
+        declared: Option<&DeclaredState>,
     ) -> Result<Option<Blob>> {
         let Some(declared) = declared else { return Ok(None) };
         let outline = declared.facts.as_ref().map(|facts| facts.outline());

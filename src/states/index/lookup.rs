@@ -9,10 +9,10 @@ use jiff::SignedDuration;
 use serde_json::value::RawValue;
 
 use super::{CARDS, Card, Indexer, Roster, Summary, rows};
-use crate::catalog::Declared;
+use crate::catalog::DeclaredState;
 use crate::drift::index::Index;
 use crate::ledger::LedgerEntry;
-use crate::model::{Holding, ResourceId};
+use crate::model::{Declaration, ResourceId};
 use crate::ports::{Error, Kept, Result, States, later, stored};
 use crate::states::keep_the_newest;
 use crate::terraform::state::lineage_in;
@@ -27,7 +27,7 @@ const TRIES: usize = 3;
 const HEAD: u64 = 4096;
 
 /// By the digest of their JSON, since a holding is in a row for each of its names.
-type Holdings = BTreeMap<String, Holding>;
+type Declarations = BTreeMap<String, Declaration>;
 
 /// The stored index, for the length of one invocation.
 pub struct Lookup<'a> {
@@ -48,11 +48,11 @@ impl<'a> Lookup<'a> {
     }
 
     /// The holdings under the dossier's names, and under the names that those lead to.
-    async fn holdings(&self, entry: &LedgerEntry) -> Result<Holdings> {
+    async fn declarations(&self, entry: &LedgerEntry) -> Result<Declarations> {
         let object = &entry.object;
         let named = entry.log.observations().flat_map(|it| it.change.names());
         let mut wanted: BTreeSet<ResourceId> = named.chain([object.name.clone()]).collect();
-        let (mut read, mut found) = (BTreeSet::new(), Holdings::new());
+        let (mut read, mut found) = (BTreeSet::new(), Declarations::new());
         loop {
             let groups = wanted
                 .iter()
@@ -76,24 +76,24 @@ impl<'a> Lookup<'a> {
         }
     }
 
-    async fn group(&self, group: &str) -> Result<Vec<(String, Holding)>> {
-        let (group, mut holdings) = (rows::on_shelf(group), Vec::new());
+    async fn group(&self, group: &str) -> Result<Vec<(String, Declaration)>> {
+        let (group, mut declarations) = (rows::on_shelf(group), Vec::new());
         for row in self.indexer.shelf.group(&group).await? {
             let json: Vec<Box<RawValue>> = stored::decode(&group, &row.body)?;
-            holdings.extend(
-                rows::holdings(&json).map_err(|it| Error::at(&group, text::json_fault(&it)))?,
+            declarations.extend(
+                rows::declarations(&json).map_err(|it| Error::at(&group, text::json_fault(&it)))?,
             );
         }
-        Ok(holdings)
+        Ok(declarations)
     }
 
     /// One state's part of a slice. Nothing, if its roster was replaced meanwhile.
     async fn declared(
         &self,
         card: &Kept<Card>,
-        mut holdings: Vec<Holding>,
+        mut declarations: Vec<Declaration>,
         with_roster: bool,
-    ) -> Result<Option<Declared>> {
+    ) -> Result<Option<DeclaredState>> {
         let (location, Card { state: Some(head), roster, .. }) = (&card.name, &card.value) else {
             return Ok(None);
         };
@@ -101,17 +101,17 @@ impl<'a> Lookup<'a> {
             Some(blob) => blob.read(self.indexer.shelf).await?,
             None => Some(Roster::default()),
         };
-        for seal in holdings.iter_mut().filter_map(|it| it.seal.as_mut()) {
+        for seal in declarations.iter_mut().filter_map(|it| it.seal.as_mut()) {
             seal.salt_with(&self.lineage(location, &head.lineage).await?);
         }
-        Ok(roster.map(|Roster { addresses, outline }| Declared {
+        Ok(roster.map(|Roster { addresses, outline }| DeclaredState {
             location: location.clone(),
             lineage: head.lineage.clone(),
             serial: head.serial,
             written: head.written,
             facts: outline.map(Arc::new),
             addresses,
-            holdings,
+            declarations,
         }))
     }
 
@@ -149,8 +149,8 @@ impl States for Lookup<'_> {
             let began = clock.now();
             let mut by_state: BTreeMap<String, Vec<_>> =
                 owners.iter().map(|it| ((*it).clone(), Vec::new())).collect();
-            for holding in self.holdings(entry).await?.into_values() {
-                by_state.entry(holding.owner.state.clone()).or_default().push(holding);
+            for declaration in self.declarations(entry).await?.into_values() {
+                by_state.entry(declaration.owner.state.clone()).or_default().push(declaration);
             }
             let cards =
                 try_join_all(by_state.keys().map(|it| Kept::<Card>::load(shelf, CARDS, it)))
@@ -169,20 +169,21 @@ impl States for Lookup<'_> {
                 continue;
             }
             let mut states = Vec::new();
-            for (card, mut holdings) in cards.iter().zip(by_state.into_values()) {
+            for (card, mut declarations) in cards.iter().zip(by_state.into_values()) {
                 locked(&self.revisions).insert(card.name.clone(), card.revision);
                 if card.value.state.is_some() && !card.value.is_copy {
-                    holdings.sort_by(|a, b| {
+                    declarations.sort_by(|a, b| {
                         (&a.owner.address, &a.name).cmp(&(&b.owner.address, &b.name))
                     });
-                    let Some(declared) = self.declared(card, holdings, !owners.is_empty()).await?
+                    let Some(declared) =
+                        self.declared(card, declarations, !owners.is_empty()).await?
                     else {
                         continue 'tries;
                     };
                     states.push(Arc::new(declared));
                 }
             }
-            keep_the_newest(&mut states, |it: &Arc<Declared>| it.edition());
+            keep_the_newest(&mut states, |it: &Arc<DeclaredState>| it.lineage_and_serial());
             let mut index = Index::new(states);
             index.last_written = index.last_written.max(self.summary.last_written);
             (index.applying, index.incomplete) =

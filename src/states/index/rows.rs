@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::model::{Holding, ResourceId};
+use crate::model::{Declaration, ResourceId};
 use crate::ports::Put;
 use crate::ports::stored::{ROW_BYTES, encode};
 use crate::util::text::digest;
@@ -32,19 +32,23 @@ pub fn on_shelf(group: &str) -> String {
 }
 
 /// The rows of one state, each as `GROUP/NUMBER`. A row's text is made only when it is needed.
-pub struct Rows<'a>(BTreeMap<String, Vec<&'a Holding>>);
+pub struct Rows<'a>(BTreeMap<String, Vec<&'a Declaration>>);
 
 impl<'a> Rows<'a> {
-    pub fn of(holdings: &'a [Holding]) -> Self {
+    pub fn of(declarations: &'a [Declaration]) -> Self {
         let mut rows: BTreeMap<String, Vec<_>> = BTreeMap::new();
         let mut filled: BTreeMap<String, usize> = BTreeMap::new();
-        for holding in holdings {
-            let account = holding.account.as_deref().unwrap_or_default();
-            let size = serde_json::to_vec(holding).map_or(0, |json| json.len());
-            for group in holding.names().map(|name| group(account, name)).collect::<BTreeSet<_>>() {
+        for declaration in declarations {
+            let account = declaration.account.as_deref().unwrap_or_default();
+            let size = serde_json::to_vec(declaration).map_or(0, |json| json.len());
+            for group in
+                declaration.names().map(|name| group(account, name)).collect::<BTreeSet<_>>()
+            {
                 let bytes = filled.entry(group.clone()).or_default();
                 *bytes += size;
-                rows.entry(format!("{group}/{}", *bytes / ROW_BYTES)).or_default().push(holding);
+                rows.entry(format!("{group}/{}", *bytes / ROW_BYTES))
+                    .or_default()
+                    .push(declaration);
             }
         }
         Self(rows)
@@ -66,7 +70,7 @@ impl<'a> Rows<'a> {
 }
 
 /// The holdings in a row, each with its JSON.
-pub fn holdings(json: &[Box<RawValue>]) -> serde_json::Result<Vec<(String, Holding)>> {
+pub fn declarations(json: &[Box<RawValue>]) -> serde_json::Result<Vec<(String, Declaration)>> {
     json.iter().map(|it| Ok((digest([it.get()]), serde_json::from_str(it.get())?))).collect()
 }
 

@@ -22,14 +22,14 @@ fn seeded(cases: u32) -> Config {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Home {
+enum DeclaredAs {
     Inline,
     Bound,
     Legacy,
 }
 
-fn homes() -> impl Strategy<Value = Home> {
-    prop_oneof![Just(Home::Inline), Just(Home::Bound), Just(Home::Legacy)]
+fn homes() -> impl Strategy<Value = DeclaredAs> {
+    prop_oneof![Just(DeclaredAs::Inline), Just(DeclaredAs::Bound), Just(DeclaredAs::Legacy)]
 }
 
 /// The real thing, which refuses what AWS would.
@@ -79,16 +79,16 @@ impl Cloud {
     }
 
     /// The state after a refresh, given the separate rules that the last one held.
-    fn state(&self, home: Home, held: &mut Vec<(&str, u16)>) -> Vec<Value> {
+    fn state(&self, declared_as: DeclaredAs, held: &mut Vec<(&str, u16)>) -> Vec<Value> {
         let blocks: Vec<_> = self.rules.values().map(|port| block(*port, LAN)).collect();
         let host =
             instance(json!({"instance_type": self.size, "tags": self.tags, "tags_all": self.tags}));
         let mut state = vec![group(&blocks), host];
         held.retain(|(id, port)| {
-            let resource = match home {
-                Home::Inline => None,
-                Home::Bound => self.rules.get(*id).map(|now| rule(id, id, *now, LAN)),
-Home::Legacy => {
+            let resource = match declared_as {
+                DeclaredAs::Inline => None,
+                DeclaredAs::Bound => self.rules.get(*id).map(|now| rule(id, id, *now, LAN)),
+DeclaredAs::Legacy => {
                     // Older providers keep no id, and neither does a rule with several peers.
                     let found = self.rules.iter().find(|(_, now)| *now == port);
                     let kept = |(now, _): (&String, _)| json!({"security_group_rule_id": (*port == 22).then_some(now)});
@@ -106,15 +106,15 @@ Home::Legacy => {
     }
 }
 
-fn code(home: Home) -> String {
-    let rules = DECLARED.map(|(id, port)| match home {
-        Home::Bound => rule_code(id, port, LAN),
+fn code(declared_as: DeclaredAs) -> String {
+    let rules = DECLARED.map(|(id, port)| match declared_as {
+        DeclaredAs::Bound => rule_code(id, port, LAN),
         _ => format!(
             "resource \"aws_security_group_rule\" \"{id}\" {{ description = var.unknown }}\n"
         ),
     });
-    let group = match home {
-        Home::Inline => group_code(&DECLARED.map(|(_, port)| (port, LAN))),
+    let group = match declared_as {
+        DeclaredAs::Inline => group_code(&DECLARED.map(|(_, port)| (port, LAN))),
         _ => group_code(&[]) + &rules.concat(),
     };
     group + &instance_code("instance_type = \"small\"")
@@ -131,7 +131,7 @@ proptest! {
     /// Terraform's, and some delete the object.
     #[test]
     fn order_and_repeats_do_not_change_the_findings(
-        home in homes(),
+        declared_as in homes(),
         with_source: bool,
         steps in prop::collection::vec((actions(), 0..8_i64, 0..12_u8), 1..16),
         arrivals in prop::collection::vec(any::<prop::sample::Index>(), 24),
@@ -148,9 +148,9 @@ proptest! {
             }
         }
         let world = || {
-            let code = if with_source { code(home) } else { String::new() };
+            let code = if with_source { code(declared_as) } else { String::new() };
             let mut world = World::default().at(9999);
-            world.write("main", &Cloud::declared().state(home, &mut DECLARED.into()), &code);
+            world.write("main", &Cloud::declared().state(declared_as, &mut DECLARED.into()), &code);
             world
         };
         let clean = world();
@@ -166,19 +166,19 @@ proptest! {
     /// Each apply makes one change. Its event comes before or after its state, or some applies later.
     #[test]
     fn terraform_alone_never_raises_an_alert(
-        home in homes(),
+        declared_as in homes(),
         steps in prop::collection::vec((actions(), 0..4_i64), 1..14),
     ) {
         let applied = |cloud: &Cloud| {
             let mut held = cloud.rules.iter().map(|(id, port)| (id.as_str(), *port)).collect();
-            cloud.state(home, &mut held)
+            cloud.state(declared_as, &mut held)
         };
         let mut cloud = Cloud::declared();
         let (mut world, mut under_way) = (World::new(&applied(&cloud), "").at(0), Vec::new());
         for (second, (action, delay)) in (1..).zip(steps) {
             // Only the resources that hold a rule by its id ever name it so.
             let by_id = (3..=5).contains(&action.0);
-            let record = (home == Home::Bound || !by_id).then(|| cloud.act(second, action)).flatten();
+            let record = (declared_as == DeclaredAs::Bound || !by_id).then(|| cloud.act(second, action)).flatten();
             under_way.extend(record.map(|record| (second + delay, terraform(record))));
             world.wait_until(second);
             for (_, record) in under_way.extract_if(.., |(due, _)| *due <= second) {
@@ -194,22 +194,22 @@ proptest! {
     /// Refreshes copy the drift into the state at random moments, and must hide none of it.
     #[test]
     fn something_stands_exactly_when_the_cloud_differs(
-        home in homes(),
+        declared_as in homes(),
         with_source: bool,
         steps in prop::collection::vec((actions(), 0..4_u8), 1..14),
     ) {
         let (declared, mut held) = (Cloud::declared(), DECLARED.into());
-        let code = if with_source { code(home) } else { String::new() };
-        let (mut cloud, mut world) = (declared.clone(), World::new(&declared.state(home, &mut held), &code));
+        let code = if with_source { code(declared_as) } else { String::new() };
+        let (mut cloud, mut world) = (declared.clone(), World::new(&declared.state(declared_as, &mut held), &code));
         let (mut by_unknown_id, mut story) = (false, Vec::new());
         for (second, (action, refresh)) in (1..).zip(steps) {
             let Some(record) = cloud.act(second, action) else { continue };
-            by_unknown_id |= home != Home::Bound && DECLARED.iter().any(|(id, _)| record.to_string().contains(id));
+            by_unknown_id |= declared_as != DeclaredAs::Bound && DECLARED.iter().any(|(id, _)| record.to_string().contains(id));
             world.now = Some(second);
             story.push(format!("{:?}{}", cloud.rules, if refresh == 0 { " refreshed" } else { "" }));
             world.send(&[record]);
             if refresh == 0 {
-                world.write("main", &cloud.state(home, &mut held), &code);
+                world.write("main", &cloud.state(declared_as, &mut held), &code);
             }
 
             let standing = world.standing();
@@ -217,7 +217,7 @@ proptest! {
             let tags = ["Role", "Owner"].iter().filter(|key| cloud.tags.get(*key) != declared.tags.get(*key));
             prop_assert_eq!(on("tags."), tags.count());
             prop_assert_eq!(on("instance_type"), usize::from(cloud.size != declared.size));
-            let differs = if home == Home::Bound { cloud.rules != declared.rules } else { cloud.ports() != declared.ports() };
+            let differs = if declared_as == DeclaredAs::Bound { cloud.rules != declared.rules } else { cloud.ports() != declared.ports() };
             // After a call by an id that no state holds, doubt is allowed, but silence is not.
             prop_assert!(differs == (on("ingress") > 0) || by_unknown_id && !differs, "{:?}: {:?}", story, standing);
         }

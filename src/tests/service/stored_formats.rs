@@ -22,7 +22,7 @@ use crate::catalog::live::Request;
 use crate::config::sinks::Kind;
 use crate::ledger::LedgerEntry;
 use crate::local::sqlite::SqliteLedger;
-use crate::model::{Finding, Holding, ResourceKey, Severity, Status};
+use crate::model::{Declaration, Finding, ResourceKey, Severity, Status};
 use crate::ports::stored::{decode, encode};
 use crate::ports::{Cloud, Deployment, Ledger, Put, Result, Shelf};
 use crate::states::index::{Card, Summary};
@@ -141,7 +141,7 @@ fn index_rows_are_written_back_unchanged() {
     }
     let text = fixture("rows-full-1.jsonl");
     let rows: Vec<_> = text.lines().collect();
-    check::<Vec<Holding>>(rows[0]);
+    check::<Vec<Declaration>>(rows[0]);
     check::<Card>(rows[1]);
     check::<Summary>(rows[2]);
 }

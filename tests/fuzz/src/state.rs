@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use crate::catalog::{Declared, Lot, Origin, Stock, declare};
+use crate::catalog::{DeclaredState, Lot, Origin, Stock, declare};
 use crate::skimming::skims_truly;
 use crate::terraform::state::encrypted::Envelope;
 use crate::terraform::state::pieces::{complete, cut};
@@ -42,8 +42,8 @@ fn stocked(lots: Vec<Lot>) -> String {
     gist(&Stock::new(lots, origin()).declare())
 }
 
-fn gist(declared: &Declared) -> String {
-    serde_json::to_string(&(declared.edition(), &declared.holdings)).unwrap()
+fn gist(declared: &DeclaredState) -> String {
+    serde_json::to_string(&(declared.lineage_and_serial(), &declared.declarations)).unwrap()
 }
 
 fn origin() -> Origin {

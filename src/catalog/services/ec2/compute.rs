@@ -22,8 +22,8 @@ pub const TABLES: &[Table] = &[
         kind: "ec2:instance",
         key: &["instanceId"],
         types: &[
-            whole("aws_instance").with(INSTANCE_GROUPS).refined(instances::instance, instances::ARGUMENTS),
-            whole("aws_spot_instance_request").named(&["spot_instance_id|id"]).with(INSTANCE_GROUPS)
+            primary("aws_instance").with(INSTANCE_GROUPS).refined(instances::instance, instances::ARGUMENTS),
+            primary("aws_spot_instance_request").named(&["spot_instance_id|id"]).with(INSTANCE_GROUPS)
                 .refined(instances::spot_request, instances::ARGUMENTS),
         ],
         rows: &[
@@ -58,8 +58,8 @@ pub const TABLES: &[Table] = &[
         kind: "ec2:networkinterface",
         key: &["networkInterfaceId"],
         types: &[
-            whole("aws_network_interface"),
-            piece("aws_network_interface_sg_attachment", &["network_interface_id"], &[]).refined(instances::attachment, &[]),
+            primary("aws_network_interface"),
+            separate("aws_network_interface_sg_attachment", &["network_interface_id"], &[]).refined(instances::attachment, &[]),
         ],
         rows: &[
             row("ModifyNetworkInterfaceAttribute", Edit, &[
@@ -74,8 +74,8 @@ pub const TABLES: &[Table] = &[
         kind: "ec2:volume",
         key: &["volumeId"],
         types: &[
-            whole("aws_ebs_volume"),
-            piece("aws_volume_attachment", &["volume_id"], &[Holds::Member(ATTACHMENT, &[])]),
+            primary("aws_ebs_volume"),
+            separate("aws_volume_attachment", &["volume_id"], &[Declares::Member(ATTACHMENT, &[])]),
         ],
         rows: &[
             row("CreateVolume", Create, &[]).on(&["response.volumeId"]),
@@ -96,8 +96,8 @@ pub const TABLES: &[Table] = &[
         kind: "ec2:snapshot",
         key: &["snapshotId"],
         types: &[
-            whole("aws_ebs_snapshot"),
-            piece("aws_snapshot_create_volume_permission", &["snapshot_id"], &[Holds::Member(SHARED_WITH, &[])]),
+            primary("aws_ebs_snapshot"),
+            separate("aws_snapshot_create_volume_permission", &["snapshot_id"], &[Declares::Member(SHARED_WITH, &[])]),
         ],
         rows: &[
             row("ModifySnapshotAttribute", Edit, &[
@@ -112,8 +112,8 @@ pub const TABLES: &[Table] = &[
         kind: "ec2:image",
         key: &["imageId"],
         types: &[
-            whole("aws_ami"), whole("aws_ami_copy"), whole("aws_ami_from_instance"),
-            piece("aws_ami_launch_permission", &["image_id"], &[Holds::Member(SHARED_WITH, &[])]),
+            primary("aws_ami"), primary("aws_ami_copy"), primary("aws_ami_from_instance"),
+            separate("aws_ami_launch_permission", &["image_id"], &[Declares::Member(SHARED_WITH, &[])]),
         ],
         rows: &[
             row("ModifyImageAttribute", Edit, &[
@@ -128,7 +128,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "ec2:launchtemplate",
         key: &["launchTemplateId|response.launchTemplate.launchTemplateId|response.launchTemplateVersion.launchTemplateId"],
-        types: &[whole("aws_launch_template")],
+        types: &[primary("aws_launch_template")],
         rows: &[
             row("CreateLaunchTemplate", Create, &[]),
             row("DeleteLaunchTemplate", Delete, &[]),
@@ -155,7 +155,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "ec2:ebs-encryption-by-default",
         key: &[],
-        types: &[whole("aws_ebs_encryption_by_default")],
+        types: &[primary("aws_ebs_encryption_by_default")],
         rows: &[
             row("EnableEbsEncryptionByDefault", Edit, &[constant("enabled", "true")]),
             row("DisableEbsEncryptionByDefault", Edit, &[constant("enabled", "false")]),
@@ -165,7 +165,7 @@ pub const TABLES: &[Table] = &[
 ];
 
 const INSTANCES: &[&str] = &["instancesSet.instanceId|response.instancesSet.instanceId"];
-const INSTANCE_GROUPS: &[Holds] = &[As(SECURITY_GROUPS, "vpc_security_group_ids")];
+const INSTANCE_GROUPS: &[Declares] = &[As(SECURITY_GROUPS, "vpc_security_group_ids")];
 const PROFILED: &[&str] = &["response.iamInstanceProfileAssociation.instanceId"];
 const PROFILE: &[Field] = &[
     value("iamInstanceProfile.name|iamInstanceProfile.arn", "iam_instance_profile", read::tail),

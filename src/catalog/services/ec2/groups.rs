@@ -6,8 +6,8 @@ use serde_json::Value as Json;
 
 use crate::catalog::declare::Declarer;
 use crate::model::{
-    EGRESS, Held, Holding, Home, INGRESS, Member, Peer, Plan, Reason, ResourceId, Role, Rule, Set,
-    Told, scalar,
+    Declaration, DeclaredAs, DeclaredMember, EGRESS, FromCode, INGRESS, Member, Peer, Plan, Reason,
+    ResourceId, Role, Rule, Set, scalar,
 };
 use crate::terraform::state::Resource;
 
@@ -38,7 +38,7 @@ pub fn custom_vpc(resource: &Resource) -> Option<String> {
     is_custom.then(|| resource.text("id"))?
 }
 
-pub fn group(declarer: &Declarer, mut group: Holding) -> Vec<Holding> {
+pub fn group(declarer: &Declarer, mut group: Declaration) -> Vec<Declaration> {
     let resource = declarer.resource;
     if resource.text("vpc_id").is_none_or(|vpc| !declarer.custom_vpcs.contains(&vpc)) {
         group.aliases.extend(resource.text("name").map(ResourceId::group_named));
@@ -50,25 +50,26 @@ pub fn group(declarer: &Declarer, mut group: Holding) -> Vec<Holding> {
         rules.collect::<Vec<_>>()
     };
     for name in SETS.into_iter().filter(|_| !declarer.names_only) {
-        let (home, reason) = match declarer.ownership(name) {
-            Reason::Argument => (Home::Inline, Reason::Inline),
-            Reason::Omitted => (Home::Mirror, Reason::Omitted),
-            unsure => (Home::InlineOrMirror, unsure),
+        let (declared_as, reason) = match declarer.ownership(name) {
+            Reason::Argument => (DeclaredAs::Inline, Reason::Inline),
+            Reason::Omitted => (DeclaredAs::Mirror, Reason::Omitted),
+            unsure => (DeclaredAs::InlineOrMirror, unsure),
         };
         let plan = declarer.unless_ignored(&[name], reason);
         // Without source, members that declare anything are taken to be inline.
         let held =
             if plan.reason == Reason::NoSource { plan.because(Reason::Inline) } else { plan };
-        let code = declarer.told(name).map(|told| told.map(rules));
-        group
-            .sets
-            .push(Set { code, ..set(name, home, rules(&resource.get(name)), plan, held, held) });
+        let code = declarer.code_value(name).map(|told| told.map(rules));
+        group.sets.push(Set {
+            code,
+            ..set(name, declared_as, rules(&resource.get(name)), plan, held, held)
+        });
     }
     vec![group]
 }
 
 /// `aws_vpc_security_group_*_rule`: a member of its group, and an object with tags of its own.
-pub fn bound_rule(declarer: &Declarer, mut rule: Holding) -> Vec<Holding> {
+pub fn bound_rule(declarer: &Declarer, mut rule: Declaration) -> Vec<Declaration> {
     let resource = declarer.resource;
     let Some(group) = resource.text("security_group_id") else { return vec![rule] };
     let name = if resource.kind.contains(EGRESS) { EGRESS } else { INGRESS };
@@ -76,19 +77,19 @@ pub fn bound_rule(declarer: &Declarer, mut rule: Holding) -> Vec<Holding> {
         members.into_iter().map(|it| it.with_id(Some(rule.name.id.clone()))).collect::<Vec<_>>()
     };
     let ignored = BOUND_RULE.iter().filter(|field| declarer.ignores(&[field]));
-    let home = Home::Bound { ignored: ignored.map(|field| (*field).into()).collect() };
+    let declared_as = DeclaredAs::Bound { ignored: ignored.map(|field| (*field).into()).collect() };
 
     let (changed, removed) = (declarer.plan(Reason::Argument), declarer.plan(Reason::Recreates));
     let held = with_id(members(|key| resource.get(key), &group));
     let code = told_rule(declarer, &group).map(|told| told.map(with_id));
-    let set = Set { code, ..set(name, home, held, changed, changed, removed) };
+    let set = Set { code, ..set(name, declared_as, held, changed, changed, removed) };
     rule.parent = Some(ResourceId::ec2(&group));
-    let piece = declarer.holding(ResourceId::ec2(&group), Role::Piece);
-    vec![Holding { sets: vec![set], guards_access: true, ..piece }, rule]
+    let piece = declarer.declaration(ResourceId::ec2(&group), Role::Separate);
+    vec![Declaration { sets: vec![set], guards_access: true, ..piece }, rule]
 }
 
 /// `aws_security_group_rule`, which has an id in the state only when it has one peer.
-pub fn legacy_rule(declarer: &Declarer, piece: Holding) -> Vec<Holding> {
+pub fn legacy_rule(declarer: &Declarer, piece: Declaration) -> Vec<Declaration> {
     let resource = declarer.resource;
     let group = piece.name.id.clone();
     let name = if resource.text("type").as_deref() == Some(EGRESS) { EGRESS } else { INGRESS };
@@ -97,43 +98,46 @@ pub fn legacy_rule(declarer: &Declarer, piece: Holding) -> Vec<Holding> {
         only.id = resource.text("security_group_rule_id");
     }
     let changed = declarer.unless_ignored(&["description"], Reason::Default);
-    let set = set(name, Home::Separate, held, changed, changed, declarer.plan(Reason::Recreates));
-    vec![Holding { sets: vec![Set { code: told_rule(declarer, &group), ..set }], ..piece }]
+    let set =
+        set(name, DeclaredAs::Separate, held, changed, changed, declarer.plan(Reason::Recreates));
+    vec![Declaration { sets: vec![Set { code: told_rule(declarer, &group), ..set }], ..piece }]
 }
 
-pub fn exclusive(declarer: &Declarer, piece: Holding) -> Vec<Holding> {
+pub fn exclusive(declarer: &Declarer, piece: Declaration) -> Vec<Declaration> {
     let sets =
         [(INGRESS, "ingress_rule_ids"), (EGRESS, "egress_rule_ids")].map(|(name, argument)| {
             let ids =
                 one_or_many(&declarer.resource.get(argument)).iter().filter_map(scalar).collect();
             let plan = declarer.unless_ignored(&[argument], Reason::Exclusive);
-            set(name, Home::Exclusive { ids }, Vec::new(), plan, plan, plan)
+            set(name, DeclaredAs::Exclusive { ids }, Vec::new(), plan, plan, plan)
         });
-    vec![Holding { sets: sets.into(), ..piece }]
+    vec![Declaration { sets: sets.into(), ..piece }]
 }
 
 fn set(
     name: &'static str,
-    home: Home,
+    declared_as: DeclaredAs,
     members: Vec<Member>,
     plan: Plan,
     changed: Plan,
     removed: Plan,
 ) -> Set {
-    let members = members.into_iter().map(|member| Held { member, changed, removed }).collect();
-    Set { members, ..Set::new(name, name, home, [], plan) }
+    let members =
+        members.into_iter().map(|member| DeclaredMember { member, changed, removed }).collect();
+    Set { members, ..Set::new(name, name, declared_as, [], plan) }
 }
 
 /// The rules that a rule resource's code asks for, if all of it can be evaluated.
-fn told_rule(declarer: &Declarer, group: &str) -> Option<Told<Vec<Member>>> {
+fn told_rule(declarer: &Declarer, group: &str) -> Option<FromCode<Vec<Member>>> {
     let arguments = &declarer.code?.arguments;
     let mut assumed = false;
     for path in BOUND_RULE.iter().chain(&LEGACY_RULE).filter(|path| arguments.contains_key(**path))
     {
-        assumed |= declarer.told(path).filter(|told| !told.partial)?.assumed;
+        assumed |= declarer.code_value(path).filter(|told| !told.partial)?.assumed;
     }
-    let get = |key: &str| declarer.told(key).map(|told| told.value.clone()).unwrap_or_default();
-    Some(Told { value: members(get, group), assumed, partial: false })
+    let get =
+        |key: &str| declarer.code_value(key).map(|told| told.value.clone()).unwrap_or_default();
+    Some(FromCode { value: members(get, group), assumed, partial: false })
 }
 
 /// One member for each peer of an inline block or a rule resource, whose fields `get` reads.

@@ -7,7 +7,8 @@ use crate::catalog::declare::Declarer;
 use crate::catalog::node::Node;
 use crate::catalog::{fallback, tags};
 use crate::model::{
-    Holding, Home, Member, Reason, ResourceId, Role, SECURITY_GROUPS, Set, Setting, Verdict,
+    Declaration, DeclaredAs, Member, Reason, ResourceId, Role, SECURITY_GROUPS, Set, Setting,
+    Verdict,
 };
 
 /// A volume's instances, or an instance's volumes that no state holds.
@@ -24,7 +25,7 @@ const ROOT_VOLUME: [(&str, &str); 4] = [
     ("throughput", "root_block_device.throughput"),
 ];
 
-pub fn instance(declarer: &Declarer, mut instance: Holding) -> Vec<Holding> {
+pub fn instance(declarer: &Declarer, mut instance: Declaration) -> Vec<Declaration> {
     let resource = declarer.resource;
     let has = |block| !Node::new(&resource.get(block)).elements().is_empty();
     for setting in &mut instance.settings {
@@ -48,15 +49,15 @@ pub fn instance(declarer: &Declarer, mut instance: Holding) -> Vec<Holding> {
     instance.sets.push(Set::new(
         ATTACHMENT,
         ATTACHMENT,
-        Home::Mirror,
+        DeclaredAs::Mirror,
         [],
         declarer.plan(Reason::Separate),
     ));
 
     let parent = instance.name.clone();
-    let part = |id: &str| Holding {
+    let part = |id: &str| Declaration {
         parent: Some(parent.clone()),
-        ..declarer.holding(ResourceId::ec2(id), Role::Part)
+        ..declarer.declaration(ResourceId::ec2(id), Role::Embedded)
     };
     let volume = |(id, tags): (String, Set)| {
         let is_root = resource.text("root_block_device.volume_id").as_ref() == Some(&id);
@@ -64,20 +65,20 @@ pub fn instance(declarer: &Declarer, mut instance: Holding) -> Vec<Holding> {
             ROOT_VOLUME.into_iter().filter(|_| is_root).map(|(attribute, argument)| Setting {
                 attribute,
                 argument,
-                home: Home::Attribute,
+                declared_as: DeclaredAs::Attribute,
                 value: Some(resource.text(argument).unwrap_or_default().into()),
                 synonym: None,
                 plan: declarer.argument_plan(argument),
                 code: None,
             });
-        Holding { settings: settings.collect(), sets: vec![tags], ..part(&id) }
+        Declaration { settings: settings.collect(), sets: vec![tags], ..part(&id) }
     };
     let mut parts: Vec<_> = tags::volumes(declarer).map(volume).collect();
     if let Some(id) = resource.text("primary_network_interface_id") {
         let settings =
             instance.settings.extract_if(.., |it| it.attribute == SOURCE_CHECK).collect();
         let sets = instance.sets.extract_if(.., |it| it.name == SECURITY_GROUPS).collect();
-        parts.push(Holding { settings, sets, ..part(&id) });
+        parts.push(Declaration { settings, sets, ..part(&id) });
         instance.delegates =
             [SOURCE_CHECK, SECURITY_GROUPS].map(|it| (it.into(), ResourceId::ec2(&id))).into();
     }
@@ -87,28 +88,34 @@ pub fn instance(declarer: &Declarer, mut instance: Holding) -> Vec<Holding> {
 
 /// A spot request mirrors the instance that fulfils it, but for that instance's tags. What a plan
 /// does about a change depends on whether AWS keeps the request open.
-pub fn spot_request(declarer: &Declarer, fulfilled: Holding) -> Vec<Holding> {
+pub fn spot_request(declarer: &Declarer, fulfilled: Declaration) -> Vec<Declaration> {
     let request =
-        declarer.resource.text("id").map(|id| fallback::whole(declarer, ResourceId::ec2(id)));
+        declarer.resource.text("id").map(|id| fallback::primary(declarer, ResourceId::ec2(id)));
     let is_open = declarer.resource.text("spot_instance_id").is_none();
-    let mut holdings = if is_open { Vec::new() } else { instance(declarer, fulfilled) };
-    for holding in &mut holdings {
-        holding.sets.retain(|set| set.name == SECURITY_GROUPS);
-        let settings = holding.settings.iter_mut().map(|setting| &mut setting.plan);
-        let sets = holding.sets.iter_mut().flat_map(Set::plans_mut);
-        for plan in settings.chain(sets).chain([&mut holding.deleted]) {
+    let mut declarations = if is_open { Vec::new() } else { instance(declarer, fulfilled) };
+    for declaration in &mut declarations {
+        declaration.sets.retain(|set| set.name == SECURITY_GROUPS);
+        let settings = declaration.settings.iter_mut().map(|setting| &mut setting.plan);
+        let sets = declaration.sets.iter_mut().flat_map(Set::plans_mut);
+        for plan in settings.chain(sets).chain([&mut declaration.deleted]) {
             if plan.verdict() != Verdict::Ignored {
                 *plan = plan.because(Reason::Requested);
             }
         }
     }
-    holdings.into_iter().chain(request).collect()
+    declarations.into_iter().chain(request).collect()
 }
 
-pub fn attachment(declarer: &Declarer, mut interface: Holding) -> Vec<Holding> {
+pub fn attachment(declarer: &Declarer, mut interface: Declaration) -> Vec<Declaration> {
     let group = declarer.resource.text("security_group_id").map(|id| Member::keyed(id, ""));
     let plan = declarer.plan(Reason::Recreates);
-    interface.sets.push(Set::new(SECURITY_GROUPS, SECURITY_GROUPS, Home::Separate, group, plan));
+    interface.sets.push(Set::new(
+        SECURITY_GROUPS,
+        SECURITY_GROUPS,
+        DeclaredAs::Separate,
+        group,
+        plan,
+    ));
     vec![interface]
 }
 
@@ -122,5 +129,5 @@ fn groups(declarer: &Declarer, set: &mut Set) {
     if set.plan.reason == Reason::Argument && asks_for_none {
         set.plan = set.plan.because(Reason::MaybeSet);
     }
-    set.hold(set.plan);
+    set.set_plan(set.plan);
 }

@@ -10,12 +10,12 @@ pub const TABLES: &[Table] = &[
         kind: "ec2:securitygroup",
         key: &["groupId"],
         types: &[
-            whole("aws_security_group").refined(groups::group, &groups::SETS),
-            whole("aws_default_security_group").refined(groups::group, &groups::SETS),
-            whole("aws_vpc_security_group_ingress_rule").refined(groups::bound_rule, &groups::BOUND_RULE),
-            whole("aws_vpc_security_group_egress_rule").refined(groups::bound_rule, &groups::BOUND_RULE),
-            piece("aws_security_group_rule", GROUP, &[]).refined(groups::legacy_rule, &groups::LEGACY_RULE),
-            piece("aws_vpc_security_group_rules_exclusive", GROUP, &[]).refined(groups::exclusive, &[]),
+            primary("aws_security_group").refined(groups::group, &groups::SETS),
+            primary("aws_default_security_group").refined(groups::group, &groups::SETS),
+            primary("aws_vpc_security_group_ingress_rule").refined(groups::bound_rule, &groups::BOUND_RULE),
+            primary("aws_vpc_security_group_egress_rule").refined(groups::bound_rule, &groups::BOUND_RULE),
+            separate("aws_security_group_rule", GROUP, &[]).refined(groups::legacy_rule, &groups::LEGACY_RULE),
+            separate("aws_vpc_security_group_rules_exclusive", GROUP, &[]).refined(groups::exclusive, &[]),
         ],
         rows: &[
             row("CreateSecurityGroup", Create, &[]).on(&["response.groupId"]),
@@ -34,8 +34,8 @@ pub const TABLES: &[Table] = &[
         kind: "ec2:vpc",
         key: &["vpcId"],
         types: &[
-            whole("aws_vpc"), whole("aws_default_vpc"),
-            piece("aws_vpc_dhcp_options_association", &["vpc_id"], &[As("dhcp_options_id", "dhcp_options_id")]),
+            primary("aws_vpc"), primary("aws_default_vpc"),
+            separate("aws_vpc_dhcp_options_association", &["vpc_id"], &[As("dhcp_options_id", "dhcp_options_id")]),
         ],
         rows: &[
             row("CreateVpc", Create, &[]).on(&["response.vpc.vpcId"]),
@@ -53,8 +53,8 @@ pub const TABLES: &[Table] = &[
         kind: "ec2:internetgateway",
         key: &["internetGatewayId"],
         types: &[
-            whole("aws_internet_gateway"),
-            piece("aws_internet_gateway_attachment", &["internet_gateway_id"], &[As("vpc_id", "vpc_id")]),
+            primary("aws_internet_gateway"),
+            separate("aws_internet_gateway_attachment", &["internet_gateway_id"], &[As("vpc_id", "vpc_id")]),
         ],
         rows: &[
             row("CreateInternetGateway", Create, &[]).on(&["response.internetGateway.internetGatewayId"]),
@@ -67,7 +67,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "ec2:natgateway",
         key: &["natGatewayId|response.natGateway.natGatewayId"],
-        types: &[whole("aws_nat_gateway")],
+        types: &[primary("aws_nat_gateway")],
         rows: &[row("CreateNatGateway", Create, &[]), row("DeleteNatGateway", Delete, &[])],
         tags: &[],
     },
@@ -75,12 +75,12 @@ pub const TABLES: &[Table] = &[
         kind: "ec2:vpcendpoint",
         key: &["vpcEndpointId|vpcEndpointIds|response.vpcEndpoint.vpcEndpointId"],
         types: &[
-            whole("aws_vpc_endpoint"),
-            piece("aws_vpc_endpoint_policy", ENDPOINT, &[As("policy", "policy")]),
-            piece("aws_vpc_endpoint_private_dns", ENDPOINT, &[As("private_dns_enabled", "private_dns_enabled")]),
-            piece("aws_vpc_endpoint_route_table_association", ENDPOINT, &[Members("route_table_ids", "route_table_id")]),
-            piece("aws_vpc_endpoint_subnet_association", ENDPOINT, &[Members("subnet_ids", "subnet_id")]),
-            piece("aws_vpc_endpoint_security_group_association", ENDPOINT, &[Members("security_group_ids", "security_group_id")]),
+            primary("aws_vpc_endpoint"),
+            separate("aws_vpc_endpoint_policy", ENDPOINT, &[As("policy", "policy")]),
+            separate("aws_vpc_endpoint_private_dns", ENDPOINT, &[As("private_dns_enabled", "private_dns_enabled")]),
+            separate("aws_vpc_endpoint_route_table_association", ENDPOINT, &[Members("route_table_ids", "route_table_id")]),
+            separate("aws_vpc_endpoint_subnet_association", ENDPOINT, &[Members("subnet_ids", "subnet_id")]),
+            separate("aws_vpc_endpoint_security_group_association", ENDPOINT, &[Members("security_group_ids", "security_group_id")]),
         ],
         rows: &[
             row("CreateVpcEndpoint", Create, &[]),
@@ -105,8 +105,8 @@ pub const TABLES: &[Table] = &[
         kind: "ec2:elasticip",
         key: &["allocationId|response.allocationId|publicIp"],
         types: &[
-            whole("aws_eip").refined(address, &[]),
-            piece("aws_eip_association", &["allocation_id"], &[As("instance", "instance_id")]).refined(address, &[]),
+            primary("aws_eip").refined(address, &[]),
+            separate("aws_eip_association", &["allocation_id"], &[As("instance", "instance_id")]).refined(address, &[]),
         ],
         rows: &[
             row("AllocateAddress", Create, &[]),
@@ -119,7 +119,7 @@ pub const TABLES: &[Table] = &[
     Table {
         kind: "ec2:vpcflowlog",
         key: &["flowLogId|flowLogIds|response.flowLogIdSet"],
-        types: &[whole("aws_flow_log")],
+        types: &[primary("aws_flow_log")],
         rows: &[row("CreateFlowLogs", Create, &[]), row("DeleteFlowLogs", Delete, &[]).amended(spare_unsuccessful)],
         tags: &[],
     },
@@ -140,7 +140,7 @@ fn spare_unsuccessful(exchange: &Exchange, changes: &mut Vec<Change>) {
 }
 
 /// Calls name an address by its association or its IP too, and its holder by instance or interface.
-fn address(declarer: &Declarer, mut address: Holding) -> Vec<Holding> {
+fn address(declarer: &Declarer, mut address: Declaration) -> Vec<Declaration> {
     let text = |paths: &[&str]| paths.iter().find_map(|path| declarer.resource.text(path));
     let aliases = [text(&["association_id", "id"]), text(&["public_ip"])].into_iter().flatten();
     address.aliases = aliases.map(ResourceId::ec2).filter(|alias| *alias != address.name).collect();

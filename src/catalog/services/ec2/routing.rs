@@ -14,10 +14,10 @@ pub const TABLES: &[Table] = &[
         kind: "ec2:subnet",
         key: &["subnetId"],
         types: &[
-            whole("aws_subnet"), whole("aws_default_subnet"),
-            piece("aws_route_table_association", &["subnet_id|gateway_id"], TABLE).refined(association, &[]),
-            piece("aws_main_route_table_association", &["vpc_id"], TABLE).refined(association, &[]),
-            piece("aws_network_acl_association", &["subnet_id"], &[As("network_acl_id", "network_acl_id")]).refined(association, &[]),
+            primary("aws_subnet"), primary("aws_default_subnet"),
+            separate("aws_route_table_association", &["subnet_id|gateway_id"], TABLE).refined(association, &[]),
+            separate("aws_main_route_table_association", &["vpc_id"], TABLE).refined(association, &[]),
+            separate("aws_network_acl_association", &["subnet_id"], &[As("network_acl_id", "network_acl_id")]).refined(association, &[]),
         ],
         rows: &[
             row("CreateSubnet", Create, &[]).on(&["response.subnet.subnetId"]),
@@ -44,8 +44,8 @@ pub const TABLES: &[Table] = &[
         kind: "ec2:routetable",
         key: &["routeTableId"],
         types: &[
-            whole("aws_route_table"), whole("aws_default_route_table"),
-            piece("aws_route", &["route_table_id"], &[Holds::Member(ROUTE, &[
+            primary("aws_route_table"), primary("aws_default_route_table"),
+            separate("aws_route", &["route_table_id"], &[Declares::Member(ROUTE, &[
                 "gateway_id", "nat_gateway_id", "network_interface_id", "transit_gateway_id", "vpc_endpoint_id",
                 "vpc_peering_connection_id", "egress_only_gateway_id", "carrier_gateway_id", "local_gateway_id", "core_network_arn",
             ])]),
@@ -63,9 +63,9 @@ pub const TABLES: &[Table] = &[
         kind: "ec2:networkacl",
         key: &["networkAclId"],
         types: &[
-            whole("aws_network_acl"),
-            whole("aws_default_network_acl").refined(default_acl, &[]),
-            piece("aws_network_acl_rule", &["network_acl_id"], &[Holds::Member(INGRESS, ENTRY), Holds::Member(EGRESS, ENTRY)]),
+            primary("aws_network_acl"),
+            primary("aws_default_network_acl").refined(default_acl, &[]),
+            separate("aws_network_acl_rule", &["network_acl_id"], &[Declares::Member(INGRESS, ENTRY), Declares::Member(EGRESS, ENTRY)]),
         ],
         rows: &[
             row("CreateNetworkAcl", Create, &[]).on(&["response.networkAcl.networkAclId"]),
@@ -78,7 +78,7 @@ pub const TABLES: &[Table] = &[
     },
 ];
 
-const TABLE: &[Holds] = &[As("route_table_id", "route_table_id")];
+const TABLE: &[Declares] = &[As("route_table_id", "route_table_id")];
 const ASSOCIATED: &[Field] = &[
     text("routeTableId", "route_table_id"),
     handle("response.associationId|response.newAssociationId"),
@@ -88,7 +88,7 @@ const ENTRIES: &[Field] = &[adds("", INGRESS).of(inbound), adds("", EGRESS).of(o
 const ENTRY: &[&str] =
     &["cidr_block", "ipv6_cidr_block", "rule_action", "protocol", "from_port", "to_port", "icmp_type", "icmp_code"];
 
-fn association(declarer: &Declarer, mut subnet: Holding) -> Vec<Holding> {
+fn association(declarer: &Declarer, mut subnet: Declaration) -> Vec<Declaration> {
     subnet.aliases.extend(declarer.resource.text("id").map(ResourceId::ec2));
     // Replacing an association gives it a new id, so Terraform loses it whatever it ignores.
     subnet.settings.iter_mut().for_each(|it| it.plan = declarer.plan(Reason::Recreates));
@@ -111,11 +111,11 @@ fn or_the_target(exchange: &Exchange, changes: &mut Vec<Change>) {
 }
 
 /// The default ACL's resource empties a direction that its code omits.
-fn default_acl(declarer: &Declarer, mut acl: Holding) -> Vec<Holding> {
+fn default_acl(declarer: &Declarer, mut acl: Declaration) -> Vec<Declaration> {
     for set in acl.sets.iter_mut().filter(|set| [INGRESS, EGRESS].contains(&set.name)) {
-        set.home = crate::model::Home::Inline;
+        set.declared_as = crate::model::DeclaredAs::Inline;
         set.plan = declarer.plan_at(set.argument, Reason::Inline);
-        set.hold(set.plan);
+        set.set_plan(set.plan);
     }
     vec![acl]
 }
