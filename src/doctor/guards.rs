@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Problem, listed};
 use crate::catalog::{DeclaredState, guards};
 use crate::drift::index::Index;
-use crate::model::{Declaration, DeclaredAs, Plan, Reason, Role, Set, Severity};
+use crate::model::{Declaration, DeclaredAs, PlanOutcome, Reason, Role, Set, Severity};
 
 /// Even on a type that guards access, these do not.
 const HARMLESS: [&str; 5] = ["tags", "tags_all", "description", "name", "name_prefix"];
@@ -47,7 +47,7 @@ pub fn ignored(state: &DeclaredState, index: &Index) -> Vec<Problem> {
 
 fn catalogued(declaration: &Declaration, index: &Index) -> Vec<String> {
     let is_ignored =
-        |plan: Plan| [Reason::IgnoreChanges, Reason::PartlyIgnored].contains(&plan.reason);
+        |plan: PlanOutcome| [Reason::IgnoreChanges, Reason::PartlyIgnored].contains(&plan.reason);
     let object = declaration.object();
     let pieces = || {
         index

@@ -20,7 +20,7 @@ pub fn news(mut entry: LedgerEntry, sightings: &Log, context: &Context) -> (Log,
     judge(&mut entry, context);
     let (single, identities) = examine(&entry, sightings, context);
     entry.learn(&identities);
-    let standing = |entry: &mut LedgerEntry| {
+    let unresolved = |entry: &mut LedgerEntry| {
         judge(entry, context);
         entry.honour_journals(sightings.latest().unwrap_or_default());
         let unresolved = entry.findings().filter(|it| it.status != Status::Resolved);
@@ -29,9 +29,9 @@ pub fn news(mut entry: LedgerEntry, sightings: &Log, context: &Context) -> (Log,
     let with = |entry: &LedgerEntry, more: &[Observation]| {
         let mut trial = entry.clone();
         trial.log.extend(more.iter().cloned());
-        (standing(&mut trial), trial)
+        (unresolved(&mut trial), trial)
     };
-    let (mut known, mut news) = (standing(&mut entry), Log::default());
+    let (mut known, mut news) = (unresolved(&mut entry), Log::default());
     if with(&entry, &single).0 != known {
         for observation in single {
             let (found, trial) = with(&entry, std::slice::from_ref(&observation));
@@ -117,7 +117,7 @@ fn one_by_one(
         if let (Some(item), true) =
             (history.property.item(), history.property.path.set() == Some(set))
         {
-            let id = history.baseline.as_ref().and_then(|claim| claim.expected.id());
+            let id = history.baseline.as_ref().and_then(|expectation| expectation.expected.id());
             let kept = known.entry(item).or_default();
             *kept = id.or(*kept);
         }

@@ -60,13 +60,13 @@ fn suspects(entry: &LedgerEntry, view: &View) -> Vec<PropertyPath> {
         .filter(|(.., held)| held.member.id.is_none() && held.member.item.rule().is_some())
         .map(|(_, set, held)| PropertyPath::member(set.name, &held.member.item))
         .collect();
-    for (property, claim) in entry
+    for (property, expectation) in entry
         .baselines()
         .filter(|(property, _)| property.item().is_some_and(|it| it.rule().is_some()))
     {
-        match claim.expected {
+        match expectation.expected {
             PropertyValue::Absent => suspects.remove(&property.path),
-            PropertyValue::Present { .. } if !claim.declared_as.is_separate() => {
+            PropertyValue::Present { .. } if !expectation.declared_as.is_separate() => {
                 suspects.insert(property.path.clone())
             }
             _ => false,

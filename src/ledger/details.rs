@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{Act, Lapse, LedgerEntry};
-use crate::model::{Claim, Finding, Observation, Op, Property, PropertyPath, PropertyValue, Style};
+use crate::model::{
+    Expectation, Finding, Observation, Op, Property, PropertyPath, PropertyValue, Style,
+};
 
 #[derive(Clone, Copy)]
 pub struct Case<'a> {
@@ -11,7 +13,7 @@ pub struct Case<'a> {
     pub finding: &'a Finding,
     pub property: &'a Property,
     /// Who expects what. An unmanaged fact has none, and a resolved one may not.
-    pub claim: Option<&'a Claim>,
+    pub expectation: Option<&'a Expectation>,
     /// How the fact stands, while it has drifted.
     pub actual: Option<&'a PropertyValue>,
     pub style: Option<&'a Style>,
@@ -27,7 +29,7 @@ impl LedgerEntry {
                 entry: self,
                 finding: history.finding.as_ref()?,
                 property: &history.property,
-                claim: history.baseline.as_ref(),
+                expectation: history.baseline.as_ref(),
                 actual: history.actual.as_ref(),
                 style: history.style.as_ref(),
                 journal: &history.journal,

@@ -9,7 +9,7 @@ use super::RuleIdentities;
 use super::{Lapse, Outbox, PropertyHistory};
 use super::{Log, RuleIdentity};
 use crate::model::PropertyPath;
-use crate::model::{Change, Claim, Finding, Property, ResourceKey};
+use crate::model::{Change, Expectation, Finding, Property, ResourceKey};
 use crate::util::text::json_fault;
 
 pub const FORMAT: u32 = 1;
@@ -84,7 +84,7 @@ impl LedgerEntry {
         properties.filter_map(|history| history.finding).collect()
     }
 
-    pub fn baselines(&self) -> impl Iterator<Item = (&Property, &Claim)> {
+    pub fn baselines(&self) -> impl Iterator<Item = (&Property, &Expectation)> {
         self.properties
             .values()
             .filter_map(|history| Some((&history.property, history.baseline.as_ref()?)))

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Act;
-use crate::model::{Claim, Finding, Property, PropertyValue, Severity, Status, Style};
+use crate::model::{Expectation, Finding, Property, PropertyValue, Severity, Status, Style};
 
 /// What is remembered of one fact.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub struct PropertyHistory {
     #[serde(rename = "fact")]
     pub property: Property,
     /// What was expected when the fact drifted, kept while the state may have taken on the drift.
-    pub baseline: Option<Claim>,
+    pub baseline: Option<Expectation>,
     /// The latest call that the state has agreed with, and what it said.
     pub agreed: Option<(String, PropertyValue)>,
     /// Readings up to this time are spent.

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Member, Plan, ResourceId, ResourceKey, Seal, Value};
+use super::{Member, PlanOutcome, ResourceId, ResourceKey, Seal, Value};
 
 /// The name of an attribute. It comes from the catalogue, or from an index that the catalogue made.
 type Word = &'static str;
@@ -65,8 +65,8 @@ pub struct Declaration {
     pub delegates: Vec<(String, ResourceId)>,
     pub guards_access: bool,
     /// The verdict on a write that names no attribute.
-    pub plan: Plan,
-    pub deleted: Plan,
+    pub plan: PlanOutcome,
+    pub deleted: PlanOutcome,
     pub settings: Vec<Setting>,
     pub sets: Vec<Set>,
     pub seal: Option<Seal>,
@@ -86,7 +86,7 @@ pub struct Setting {
     pub value: Option<Value>,
     /// Another spelling of that value, such as an ARN for a name.
     pub synonym: Option<Value>,
-    pub plan: Plan,
+    pub plan: PlanOutcome,
     pub code: Option<FromCode<Value>>,
 }
 
@@ -118,9 +118,9 @@ pub struct Set {
     pub declared_as: DeclaredAs,
     pub members: Vec<DeclaredMember>,
     /// The verdict on a member that is not among them.
-    pub plan: Plan,
+    pub plan: PlanOutcome,
     /// Keys, or prefixes of keys, with a verdict of their own.
-    pub exceptions: Vec<(KeyPattern, Plan)>,
+    pub exceptions: Vec<(KeyPattern, PlanOutcome)>,
     pub code: Option<FromCode<Vec<Member>>>,
 }
 
@@ -133,8 +133,8 @@ pub enum KeyPattern {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct DeclaredMember {
     pub member: Member,
-    pub changed: Plan,
-    pub removed: Plan,
+    pub changed: PlanOutcome,
+    pub removed: PlanOutcome,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -216,7 +216,7 @@ impl Set {
         argument: &'static str,
         declared_as: DeclaredAs,
         members: impl IntoIterator<Item = Member>,
-        plan: Plan,
+        plan: PlanOutcome,
     ) -> Self {
         let members = members.into_iter().map(|member| DeclaredMember {
             member,
@@ -235,19 +235,19 @@ impl Set {
     }
 
     /// Gives the verdict on a change to any of its members.
-    pub fn set_plan(&mut self, plan: Plan) {
+    pub fn set_plan(&mut self, plan: PlanOutcome) {
         self.members.iter_mut().for_each(|held| (held.changed, held.removed) = (plan, plan));
     }
 
-    pub fn plans_mut(&mut self) -> impl Iterator<Item = &mut Plan> {
+    pub fn plans_mut(&mut self) -> impl Iterator<Item = &mut PlanOutcome> {
         let members =
             self.members.iter_mut().flat_map(|held| [&mut held.changed, &mut held.removed]);
         members.chain([&mut self.plan])
     }
 
     /// The verdict on adding the member with this key.
-    pub fn plan_for(&self, key: &str) -> Plan {
-        let covers = |(pattern, _): &&(KeyPattern, Plan)| match pattern {
+    pub fn plan_for(&self, key: &str) -> PlanOutcome {
+        let covers = |(pattern, _): &&(KeyPattern, PlanOutcome)| match pattern {
             KeyPattern::Exact(exact) => key == exact,
             KeyPattern::Prefix(prefix) => key.starts_with(prefix),
         };

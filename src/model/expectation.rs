@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{DeclaredAs, FromCode, Owner, Plan, Property, PropertyValue, Reason, Verdict};
+use super::{DeclaredAs, FromCode, Owner, PlanOutcome, Property, PropertyValue, Reason, Verdict};
 
 /// What a resource expects of a fact.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Claim {
+pub struct Expectation {
     pub owner: Owner,
     /// Terraform's name for the attribute or set.
     pub argument: Option<String>,
@@ -14,13 +14,13 @@ pub struct Claim {
     pub declared_as: DeclaredAs,
     pub expected: PropertyValue,
     pub guards_access: bool,
-    pub changed: Plan,
-    pub removed: Plan,
+    pub changed: PlanOutcome,
+    pub removed: PlanOutcome,
 }
 
-impl Claim {
+impl Expectation {
     /// The verdict on the fact standing as `seen`.
-    pub fn plan(&self, property: &Property, actual: &PropertyValue) -> Plan {
+    pub fn plan(&self, property: &Property, actual: &PropertyValue) -> PlanOutcome {
         let plan = match (actual, &self.declared_as) {
             (PropertyValue::Absent, _) => self.removed,
             (PropertyValue::Present { .. }, _) if actual.has_another_id_than(&self.expected) => {
@@ -75,7 +75,7 @@ pub enum Style {
 }
 
 /// A claim, with what the code says of the same fact.
-pub struct Standing {
-    pub claim: Claim,
+pub struct CurrentExpectation {
+    pub expectation: Expectation,
     pub code: Option<FromCode<PropertyValue>>,
 }

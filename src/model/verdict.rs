@@ -23,7 +23,7 @@ pub enum Basis {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Plan {
+pub struct PlanOutcome {
     pub reason: Reason,
     pub basis: Basis,
 }
@@ -56,7 +56,7 @@ pub enum Reason {
     PartlyIgnored,
 }
 
-impl Plan {
+impl PlanOutcome {
     pub fn because(self, reason: Reason) -> Self {
         Self { reason, ..self }
     }

@@ -13,10 +13,11 @@ const LITERAL: usize = 120;
 
 pub fn adopt(difference: &Difference) -> Option<String> {
     let Difference { property, set, cause, plan, .. } = difference;
-    let Some(claim) = difference.claim else {
+    let Some(expectation) = difference.expectation else {
         return Some(format!("import {} into a watched state", property.subject.id));
     };
-    let (address, argument) = (&claim.owner.address, claim.argument.as_deref().unwrap_or(set));
+    let (address, argument) =
+        (&expectation.owner.address, expectation.argument.as_deref().unwrap_or(set));
     let literal = |value: &Value| {
         let text = value.text()?;
         let bare = text.parse::<bool>().is_ok() || text.parse::<u32>().is_ok();
@@ -33,11 +34,13 @@ pub fn adopt(difference: &Difference) -> Option<String> {
     Some(match (&property.path, &cause.actual) {
         (_, PropertyValue::Hidden | PropertyValue::Gone) => return None,
         (PropertyPath::Existence, _) => format!("remove {address} from the code"),
-        (PropertyPath::Value(_), _) if cause.unsets() && claim.declared_as == DeclaredAs::Own => {
+        (PropertyPath::Value(_), _)
+            if cause.unsets() && expectation.declared_as == DeclaredAs::Own =>
+        {
             format!("remove {address} from the code")
         }
         (PropertyPath::Value(name), _)
-            if claim.declared_as == DeclaredAs::Mirror && plan.reason != Reason::NoSource =>
+            if expectation.declared_as == DeclaredAs::Mirror && plan.reason != Reason::NoSource =>
         {
             format!("declare it in an {}", separate_type(difference, name)?)
         }
@@ -51,7 +54,7 @@ pub fn adopt(difference: &Difference) -> Option<String> {
             literal => format!("set {argument} = {literal} in {address}"),
         },
         (PropertyPath::Member(_, item), PropertyValue::Absent) => {
-            match (item, &claim.declared_as) {
+            match (item, &expectation.declared_as) {
                 (_, DeclaredAs::Bound { .. })
                 | (Item::Key(_), DeclaredAs::Separate | DeclaredAs::Own) => {
                     format!("remove {address} from the code")
@@ -63,8 +66,8 @@ pub fn adopt(difference: &Difference) -> Option<String> {
             }
         }
         (PropertyPath::Member(_, Item::Key(key)), PropertyValue::Present { value, .. }) => {
-            match &claim.declared_as {
-                _ if *set != TAGS && claim.expected != PropertyValue::Absent => {
+            match &expectation.declared_as {
+                _ if *set != TAGS && expectation.expected != PropertyValue::Absent => {
                     format!("change {} in {address} to match", quote(key))
                 }
                 declared_as if *set != TAGS => match separate_type(difference, set) {
@@ -81,7 +84,7 @@ pub fn adopt(difference: &Difference) -> Option<String> {
             }
         }
         (PropertyPath::Member(_, item), PropertyValue::Present { id, value }) => {
-            match &claim.expected {
+            match &expectation.expected {
                 PropertyValue::Absent
                     if matches!(plan.reason, Reason::Separate | Reason::Exclusive) =>
                 {

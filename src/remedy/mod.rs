@@ -11,7 +11,7 @@ pub use self::adopt::adopt;
 pub use self::hcl::adoption;
 pub use self::warnings::undo_warnings;
 use crate::model::{
-    Claim, ObservedValue, Plan, Policy, Property, PropertyValue, ResourceKey, Verdict,
+    Expectation, ObservedValue, PlanOutcome, Policy, Property, PropertyValue, ResourceKey, Verdict,
 };
 
 /// The undo for what only Terraform can put back.
@@ -23,15 +23,16 @@ pub struct Difference<'a> {
     pub property: &'a Property,
     /// The set, where the fact is a member of one.
     pub set: &'a str,
-    pub claim: Option<&'a Claim>,
+    pub expectation: Option<&'a Expectation>,
     pub cause: &'a ObservedValue<'a>,
-    pub plan: Plan,
+    pub plan: PlanOutcome,
     /// The declared value of another of the subject's attributes.
     pub declared: &'a dyn Fn(&str) -> Option<String>,
 }
 
 pub fn undo(difference: &Difference) -> Option<String> {
-    let expected = difference.claim.map_or(&PropertyValue::Absent, |claim| &claim.expected);
+    let expected =
+        difference.expectation.map_or(&PropertyValue::Absent, |expectation| &expectation.expected);
     let command = [members::undo, settings::undo, ec2::undo]
         .iter()
         .find_map(|undo| undo(difference, expected));

@@ -122,7 +122,7 @@ pub fn restore(difference: &Difference) -> Option<String> {
     else {
         return None;
     };
-    difference.claim.filter(|_| difference.cause.call().event == "ScheduleKeyDeletion")?;
+    difference.expectation.filter(|_| difference.cause.call().event == "ScheduleKeyDeletion")?;
     let is_enabled = (difference.declared)("is_enabled").is_some_and(|it| it == "true");
     let steps = ["kms cancel-key-deletion --key-id <id>", "kms enable-key --key-id <id>"];
     let steps = steps.iter().take(1 + usize::from(is_enabled));

@@ -70,7 +70,7 @@ impl<'a> Trial<'a> {
 
     /// The change at the finding's address. That alone does not make it the same resource.
     pub(super) fn owners_change(&self) -> Option<&'a Change> {
-        self.stack.changes.get(&self.case.claim?.owner.address).copied()
+        self.stack.changes.get(&self.case.expectation?.owner.address).copied()
     }
 
     fn existence(&self, actual: &PropertyValue) -> Why {
@@ -105,10 +105,10 @@ impl<'a> Trial<'a> {
     /// Whether the finding's resource is gone from the code as well as from the cloud.
     pub(super) fn is_dropped(&self) -> bool {
         let plan = self.stack.plan;
-        self.case.claim.filter(|_| self.is_ours).is_some_and(|claim| {
+        self.case.expectation.filter(|_| self.is_ours).is_some_and(|expectation| {
             plan.scope == Scope::Full
                 && self.owners_change().is_none_or(|it| it.change.after.is_null())
-                && (plan.is_complete || !plan.configuration.has(&claim.owner.address))
+                && (plan.is_complete || !plan.configuration.has(&expectation.owner.address))
         })
     }
 

@@ -1,8 +1,8 @@
 //! Looking for a drift among the holdings of one moment.
 
 use crate::model::{
-    Declaration, DeclaredAs, Item, Member, Peer, Plan, Property, PropertyPath, PropertyValue, Set,
-    Value,
+    Declaration, DeclaredAs, Item, Member, Peer, PlanOutcome, Property, PropertyPath,
+    PropertyValue, Set, Value,
 };
 use crate::terraform::plan::{Secrets, UNKNOWN};
 
@@ -23,7 +23,7 @@ pub struct Opinion<'a> {
     pub argument: &'static str,
     pub declared_as: &'a DeclaredAs,
     pub value: Option<Value>,
-    pub plan: Plan,
+    pub plan: PlanOutcome,
     /// How the code has it, where that is known.
     pub code: Option<Option<Value>>,
 }

@@ -59,7 +59,8 @@ impl Trial<'_> {
             self.case.property.path,
             PropertyPath::Value(_) | PropertyPath::Unidentified(_)
         );
-        let argument = self.case.claim.and_then(|it| it.argument.as_deref()?.split('.').next());
+        let argument =
+            self.case.expectation.and_then(|it| it.argument.as_deref()?.split('.').next());
         // What is compared by value has findings of its own.
         let may_be_it = |name: &&str| match argument.filter(|_| is_named) {
             Some(argument) => name.starts_with(argument),

@@ -10,7 +10,7 @@ use crate::terraform::plan::Change;
 
 impl Trial<'_> {
     pub(super) fn left_alone(&self, sought: &Sought, before: &[Opinion], after: &[Opinion]) -> Why {
-        let Case { finding, claim, .. } = self.case;
+        let Case { finding, expectation, .. } = self.case;
         // A sealed value cannot be compared, so it is enough that some refresh has found one.
         let was_found = |it: &Opinion| {
             let drift = self.stack.drift.get(&it.declaration.owner.address);
@@ -20,7 +20,8 @@ impl Trial<'_> {
         };
         let shows = |it: &Opinion| sought.is(&it.value) || sought.is_sealed() && was_found(it);
         let own = after.iter().find(|it| it.declared_as.is_separate());
-        let was_separate = claim.is_some_and(|claim| claim.declared_as.is_separate());
+        let was_separate =
+            expectation.is_some_and(|expectation| expectation.declared_as.is_separate());
         if after.iter().any(|it| self.stack.change(it.declaration).is_none()) {
             return Why::Unplanned;
         }
@@ -39,7 +40,8 @@ impl Trial<'_> {
         }
         let is_exclusive = |it: &&Opinion| matches!(it.declared_as, DeclaredAs::Exclusive { .. });
         let exclusive = after.iter().find(is_exclusive);
-        let by_exclusive = claim.is_some_and(|claim| claim.changed.reason == Reason::Exclusive);
+        let by_exclusive =
+            expectation.is_some_and(|expectation| expectation.changed.reason == Reason::Exclusive);
         match own.or(exclusive).or(after.first()) {
             _ if !before.iter().any(shows) && finding.plan == Verdict::Blind => Why::Unowned,
             Some(_) if !before.iter().any(shows) => Why::Unseen,

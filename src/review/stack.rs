@@ -119,12 +119,12 @@ impl<'a> Stack<'a> {
 
     /// Whether the finding's resource is in this very stack, and not only at the same address.
     pub(super) fn is_the_owner(&self, case: &Case, subject: &ResourceKey) -> bool {
-        case.claim.is_some_and(|claim| {
-            self.lineages.contains(&claim.owner.lineage)
+        case.expectation.is_some_and(|expectation| {
+            self.lineages.contains(&expectation.owner.lineage)
                 || self
                     .stored
                     .declarations_of(subject)
-                    .any(|it| it.owner.address == claim.owner.address)
+                    .any(|it| it.owner.address == expectation.owner.address)
         })
     }
 

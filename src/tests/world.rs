@@ -175,13 +175,13 @@ impl World {
     }
 
     /// The findings that are not resolved, each in a line.
-    pub fn standing(&self) -> Vec<String> {
-        standing(self.findings())
+    pub fn unresolved(&self) -> Vec<String> {
+        unresolved(self.findings())
     }
 
     #[track_caller]
-    pub fn expect(&self, standing: &[&str]) {
-        assert_eq!(self.standing(), standing);
+    pub fn expect(&self, unresolved: &[&str]) {
+        assert_eq!(self.unresolved(), unresolved);
     }
 
     /// The statuses of the alerts since this was last called.
@@ -203,7 +203,7 @@ pub fn findings_in(ledger: &MemoryLedger) -> Vec<Finding> {
     findings
 }
 
-pub fn standing(findings: Vec<Finding>) -> Vec<String> {
+pub fn unresolved(findings: Vec<Finding>) -> Vec<String> {
     let mut briefs: Vec<_> =
         findings.iter().filter(|it| it.status != Status::Resolved).map(brief).collect();
     briefs.sort();

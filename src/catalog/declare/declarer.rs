@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value as Json;
 
 use crate::catalog::{names, schema};
-use crate::model::{Basis, Declaration, FromCode, Owner, Plan, Reason, ResourceId, Role};
+use crate::model::{Basis, Declaration, FromCode, Owner, PlanOutcome, Reason, ResourceId, Role};
 use crate::terraform::facts::{Argument, Code, Provider};
 use crate::terraform::state::Resource;
 
@@ -44,8 +44,11 @@ impl Declarer<'_> {
         }
     }
 
-    pub fn plan(&self, reason: Reason) -> Plan {
-        Plan { reason, basis: if self.code.is_some() { Basis::Source } else { Basis::State } }
+    pub fn plan(&self, reason: Reason) -> PlanOutcome {
+        PlanOutcome {
+            reason,
+            basis: if self.code.is_some() { Basis::Source } else { Basis::State },
+        }
     }
 
     pub fn ignores(&self, path: &[&str]) -> bool {
@@ -54,17 +57,17 @@ impl Declarer<'_> {
         self.code.is_some_and(|code| code.ignore_changes.iter().any(covers))
     }
 
-    pub fn unless_ignored(&self, path: &[&str], reason: Reason) -> Plan {
+    pub fn unless_ignored(&self, path: &[&str], reason: Reason) -> PlanOutcome {
         self.plan(if self.ignores(path) { Reason::IgnoreChanges } else { reason })
     }
 
     /// This verdict on the argument at a dotted path, unless `ignore_changes` covers it.
-    pub fn plan_at(&self, path: &str, reason: Reason) -> Plan {
+    pub fn plan_at(&self, path: &str, reason: Reason) -> PlanOutcome {
         self.unless_ignored(&path.split('.').collect::<Vec<_>>(), reason)
     }
 
     /// The verdict on a change to the argument at a dotted path.
-    pub fn argument_plan(&self, path: &str) -> Plan {
+    pub fn argument_plan(&self, path: &str) -> PlanOutcome {
         self.plan_at(path, self.ownership(path))
     }
 

@@ -11,8 +11,8 @@ use crate::catalog::node::Node;
 use crate::catalog::table::{Declares, Refine, Table, Type};
 use crate::catalog::{fallback, names, schema, services, tags};
 use crate::model::{
-    Declaration, DeclaredAs, DeclaredMember, FromCode, Member, Plan, Reason, Role, Set, Setting,
-    Value,
+    Declaration, DeclaredAs, DeclaredMember, FromCode, Member, PlanOutcome, Reason, Role, Set,
+    Setting, Value,
 };
 
 pub fn declarations(declarer: &Declarer, table: &Table, kind: &Type) -> Vec<Declaration> {
@@ -197,7 +197,7 @@ impl Place<'_> {
         set
     }
 
-    fn set(&self, argument: &'static str, declared_as: DeclaredAs, plan: Plan) -> Set {
+    fn set(&self, argument: &'static str, declared_as: DeclaredAs, plan: PlanOutcome) -> Set {
         let members = self.members(&self.declarer.resource.get(argument));
         let code =
             self.declarer.code_value(argument).map(|told| told.map(|json| self.members(json)));

@@ -8,8 +8,8 @@ use crate::catalog::declare::Declarer;
 use crate::catalog::names;
 use crate::catalog::node::Node;
 use crate::model::{
-    Basis, Declaration, DeclaredAs, DeclaredMember, FromCode, KeyPattern, Member, Plan, Reason,
-    Role, Set, TAGS, Verdict, is_aws_tag, scalar,
+    Basis, Declaration, DeclaredAs, DeclaredMember, FromCode, KeyPattern, Member, PlanOutcome,
+    Reason, Role, Set, TAGS, Verdict, is_aws_tag, scalar,
 };
 use crate::terraform::state::Resource;
 
@@ -120,7 +120,7 @@ fn tag_set(
     argument: &'static str,
     tags: Tags,
     reason: Reason,
-    removed: impl Fn(&str) -> Option<Plan>,
+    removed: impl Fn(&str) -> Option<PlanOutcome>,
 ) -> Set {
     let path: Vec<_> = argument.split('.').collect();
     let mut exceptions = Vec::new();
@@ -128,7 +128,7 @@ fn tag_set(
     if let Some(ignored) = declarer.provider.map(|provider| &provider.ignore_tags) {
         let keys = ignored.keys.iter().cloned().map(KeyPattern::Exact);
         let patterns = keys.chain(ignored.key_prefixes.iter().cloned().map(KeyPattern::Prefix));
-        let unseen = Plan { reason: Reason::IgnoreTags, basis: Basis::Source };
+        let unseen = PlanOutcome { reason: Reason::IgnoreTags, basis: Basis::Source };
         exceptions.extend(patterns.map(|pattern| (pattern, unseen)));
         if ignored.partial && plan.verdict() == Verdict::Reverts {
             plan = plan.because(Reason::MaybeIgnored);

@@ -5,8 +5,8 @@
 
 use crate::drift::index::Index;
 use crate::model::{
-    Basis, Claim, DeclaredAs, ObservedValue, Owner, Property, PropertyPath, PropertyValue, Reason,
-    Standing, Verdict,
+    Basis, CurrentExpectation, DeclaredAs, Expectation, ObservedValue, Owner, Property,
+    PropertyPath, PropertyValue, Reason, Verdict,
 };
 
 /// Why a baseline is let go.
@@ -26,15 +26,15 @@ pub enum Release {
 
 /// Whether to let go of `kept`, now that the states give `standing`.
 pub fn review(
-    kept: &Claim,
-    standing: Option<&Standing>,
+    kept: &Expectation,
+    current: Option<&CurrentExpectation>,
     observed_values: &[ObservedValue],
     index: &Index,
 ) -> Option<Release> {
     // While its state is out of sight, nothing can be concluded.
     let in_sight = index.state_of(&kept.owner).is_some();
     let latest = observed_values.last()?;
-    let Some(Standing { claim, code }) = standing else {
+    let Some(CurrentExpectation { expectation, code }) = current else {
         let releases = [
             (in_sight && latest.by_terraform(), Release::Applied),
             (is_out_of_the_code(&kept.owner, index), Release::Adopted),
@@ -42,11 +42,11 @@ pub fn review(
         ];
         return releases.into_iter().find_map(|(holds, release)| holds.then_some(release));
     };
-    let owner_left = kept.declared_as.is_separate() && !claim.declared_as.is_separate();
-    let new_id = claim.expected.has_another_id_than(&kept.expected);
-    let agreed = claim.expected.agrees(&latest.actual);
+    let owner_left = kept.declared_as.is_separate() && !expectation.declared_as.is_separate();
+    let new_id = expectation.expected.has_another_id_than(&kept.expected);
+    let agreed = expectation.expected.agrees(&latest.actual);
 
-    if claim.expected == kept.expected && !owner_left {
+    if expectation.expected == kept.expected && !owner_left {
         Some(Release::Redundant)
     } else if owner_left && !in_sight {
         None
@@ -60,12 +60,12 @@ pub fn review(
         Some(Release::Applied)
     } else if new_id {
         Some(if agreed { Release::Adopted } else { Release::Remade })
-    } else if claim.declared_as.is_separate() && !kept.declared_as.is_separate()
+    } else if expectation.declared_as.is_separate() && !kept.declared_as.is_separate()
         || owner_left && (is_out_of_the_code(&kept.owner, index) || is_occupied(&kept.owner, index))
-        || !owner_left && code.as_ref().is_some_and(|told| told.value.agrees(&claim.expected))
+        || !owner_left && code.as_ref().is_some_and(|told| told.value.agrees(&expectation.expected))
     {
         Some(Release::Adopted)
-    } else if owner_left || copied(claim, observed_values).is_some() {
+    } else if owner_left || copied(expectation, observed_values).is_some() {
         None
     } else {
         Some(Release::MovedOn)
@@ -74,16 +74,16 @@ pub fn review(
 
 /// A kept baseline takes the verdicts that the code gives now. Verdicts inferred from a state that
 /// has taken on the drift are worth less than those from before.
-pub fn refreshed(kept: &Claim, standing: Option<&Standing>) -> Claim {
-    match standing.map(|standing| &standing.claim) {
+pub fn refreshed(kept: &Expectation, current: Option<&CurrentExpectation>) -> Expectation {
+    match current.map(|current| &current.expectation) {
         Some(now) if now.owner.is(&kept.owner) && now.changed.basis == Basis::Source => {
             // That a removal has a verdict of its own shows only while the state has the member.
             let own = kept.removed.reason != kept.changed.reason;
             let removed = if own { now.changed.because(kept.removed.reason) } else { now.changed };
-            Claim { expected: kept.expected.clone(), removed, ..now.clone() }
+            Expectation { expected: kept.expected.clone(), removed, ..now.clone() }
         }
         Some(now) if now.changed.reason == Reason::Exclusive => {
-            Claim { changed: now.changed, ..kept.clone() }
+            Expectation { changed: now.changed, ..kept.clone() }
         }
         _ => kept.clone(),
     }
@@ -93,37 +93,40 @@ pub fn refreshed(kept: &Claim, standing: Option<&Standing>) -> Claim {
 /// on the drift before driftwire first looked and the code says for certain what is wanted.
 pub fn first(
     property: &Property,
-    standing: &Standing,
+    current: &CurrentExpectation,
     unjudged: &[ObservedValue],
     index: &Index,
-) -> Claim {
-    let Standing { claim, code } = standing;
-    let written = index.state_of(&claim.owner).and_then(|state| state.written);
-    let was_copied = copied(claim, unjudged)
+) -> Expectation {
+    let CurrentExpectation { expectation, code } = current;
+    let written = index.state_of(&expectation.owner).and_then(|state| state.written);
+    let was_copied = copied(expectation, unjudged)
         .is_some_and(|it| Some(it.call().time) <= written || it.call().is_sighting());
-    let enforced =
-        claim.changed.verdict() == Verdict::Reverts && claim.declared_as != DeclaredAs::Separate;
+    let enforced = expectation.changed.verdict() == Verdict::Reverts
+        && expectation.declared_as != DeclaredAs::Separate;
     match code {
         // A state that has the edited rule may have copied it, and says nothing of what it was.
         _ if matches!(property.path, PropertyPath::Unidentified(_)) => {
-            Claim { expected: PropertyValue::Absent, ..claim.clone() }
+            Expectation { expected: PropertyValue::Absent, ..expectation.clone() }
         }
         Some(told)
-            if was_copied && enforced && !told.assumed && !told.value.agrees(&claim.expected) =>
+            if was_copied
+                && enforced
+                && !told.assumed
+                && !told.value.agrees(&expectation.expected) =>
         {
-            Claim { expected: told.value.clone(), ..claim.clone() }
+            Expectation { expected: told.value.clone(), ..expectation.clone() }
         }
-        _ => claim.clone(),
+        _ => expectation.clone(),
     }
 }
 
 /// The earliest call by hand that the state's value may have been copied from.
 fn copied<'r, 'a>(
-    claim: &Claim,
+    expectation: &Expectation,
     observed_values: &'r [ObservedValue<'a>],
 ) -> Option<&'r ObservedValue<'a>> {
     let agrees = |observed: &ObservedValue| {
-        observed.actual != PropertyValue::Gone && claim.expected.agrees(&observed.actual)
+        observed.actual != PropertyValue::Gone && expectation.expected.agrees(&observed.actual)
     };
     let applied =
         observed_values.iter().rposition(|observed| observed.by_terraform() && agrees(observed));

@@ -9,8 +9,8 @@ use crate::drift::severity::rate;
 use crate::drift::view::View;
 use crate::ledger::PropertyHistory;
 use crate::model::{
-    Claim, DeclaredAs, ObservedValue, Property, PropertyPath, PropertyValue, Reason, Severity,
-    Standing,
+    CurrentExpectation, DeclaredAs, Expectation, ObservedValue, Property, PropertyPath,
+    PropertyValue, Reason, Severity,
 };
 
 /// How long a conclusion that an unreadable state might change stays under watch.
@@ -26,13 +26,13 @@ pub struct Scales<'c> {
 }
 
 impl Scales<'_> {
-    pub fn standing(
+    pub fn current_expectation(
         &self,
         history: &PropertyHistory,
         observed_values: &[ObservedValue],
-    ) -> Option<Standing> {
-        let bound = history.baseline.as_ref().and_then(|claim| claim.expected.id());
-        self.view.standing(&history.property, observed_values, bound)
+    ) -> Option<CurrentExpectation> {
+        let bound = history.baseline.as_ref().and_then(|expectation| expectation.expected.id());
+        self.view.current_expectation(&history.property, observed_values, bound)
     }
 
     pub fn weigh<'a>(
@@ -40,30 +40,30 @@ impl Scales<'_> {
         history: &mut PropertyHistory,
         all: &[ObservedValue<'a>],
     ) -> Weighed<'a> {
-        let standing = self.standing(history, all);
-        let stays_quiet =
-            standing.as_ref().is_some_and(|standing| self.spend(history, all, standing));
+        let current = self.current_expectation(history, all);
+        let stays_quiet = current.as_ref().is_some_and(|current| self.spend(history, all, current));
         let unspent =
             all.iter().filter(|it| !stays_quiet && Some(it.call().time) > history.spent_through);
         let observed_values: Vec<_> = unspent.cloned().collect();
         let unjudged = &observed_values
             [observed_values.partition_point(|it| Some(it.call().time) <= self.history_from)..];
 
-        let claim = match (&history.baseline, &standing) {
-            (Some(kept), _) => baseline::refreshed(kept, standing.as_ref()),
-            (None, Some(standing)) => {
-                baseline::first(&history.property, standing, unjudged, self.context.index)
+        let expectation = match (&history.baseline, &current) {
+            (Some(kept), _) => baseline::refreshed(kept, current.as_ref()),
+            (None, Some(current)) => {
+                baseline::first(&history.property, current, unjudged, self.context.index)
             }
             (None, None) => return self.unmanaged(&history.property, observed_values),
         };
-        let mut weighed = self.compare(&history.property, &claim, observed_values);
+        let mut weighed = self.compare(&history.property, &expectation, observed_values);
 
-        let state_differs = standing.as_ref().is_none_or(|it| it.claim.expected != claim.expected);
+        let state_differs =
+            current.as_ref().is_none_or(|it| it.expectation.expected != expectation.expected);
         let waiting = weighed.effect == Effect::Waiting;
         let keep = weighed.drift.is_some() || waiting || state_differs && !weighed.is_gone();
-        if let (Some(standing), Some(observed)) = (&standing, &weighed.decisive) {
-            let in_sight = self.context.index.state_of(&claim.owner).is_some();
-            weighed.taken_on = in_sight && standing.claim.expected.agrees(&observed.actual);
+        if let (Some(current), Some(observed)) = (&current, &weighed.decisive) {
+            let in_sight = self.context.index.state_of(&expectation.owner).is_some();
+            weighed.taken_on = in_sight && current.expectation.expected.agrees(&observed.actual);
             // A state that could not be read may declare what was removed.
             if self.context.index.incomplete
                 && observed.actual == PropertyValue::Absent
@@ -72,12 +72,12 @@ impl Scales<'_> {
                 weighed.watch_until(self.pending(observed, PROVISIONAL));
             } else if in_sight
                 && !self.stale
-                && self.view.shows(&history.property, &observed.actual, standing)
+                && self.view.shows(&history.property, &observed.actual, current)
             {
                 history.agreed = Some((observed.call().id.clone(), observed.actual.clone()));
             }
         }
-        history.baseline = keep.then_some(claim);
+        history.baseline = keep.then_some(expectation);
         weighed
     }
 
@@ -88,12 +88,12 @@ impl Scales<'_> {
         &self,
         history: &mut PropertyHistory,
         observed_values: &[ObservedValue],
-        standing: &Standing,
+        current: &CurrentExpectation,
     ) -> bool {
         let Some((call, actual)) = &history.agreed else { return false };
         let agreed =
             observed_values.iter().find(|it| it.call().id == *call && it.actual == *actual);
-        let Some(agreed) = agreed.filter(|_| !self.view.shows(&history.property, actual, standing))
+        let Some(agreed) = agreed.filter(|_| !self.view.shows(&history.property, actual, current))
         else {
             return false;
         };
@@ -107,7 +107,7 @@ impl Scales<'_> {
             let age = time.duration_since(earlier.call().time);
             earlier.by_terraform()
                 && (SignedDuration::ZERO..=self.context.config.settle_cap()).contains(&age)
-                && standing.claim.expected.agrees(&earlier.actual)
+                && current.expectation.expected.agrees(&earlier.actual)
         };
         let spent = match history.baseline {
             // Later drift explains why the state moved, and rests on the same baseline.
@@ -125,19 +125,23 @@ impl Scales<'_> {
     fn compare<'a>(
         &self,
         property: &Property,
-        claim: &Claim,
+        expectation: &Expectation,
         mut observed_values: Vec<ObservedValue<'a>>,
     ) -> Weighed<'a> {
         let drifted = |observed: &ObservedValue| {
-            let confirmed =
-                observed.by_terraform() && self.confirmed_by_a_write(property, claim, observed);
-            !confirmed && !claim.expected.agrees(&observed.actual)
+            let confirmed = observed.by_terraform()
+                && self.confirmed_by_a_write(property, expectation, observed);
+            !confirmed && !expectation.expected.agrees(&observed.actual)
         };
         let mut due = None;
         loop {
             let tied = put_decisive_last(&mut observed_values, |observed| {
-                let severity =
-                    rate(property, &claim.expected, &observed.actual, claim.guards_access);
+                let severity = rate(
+                    property,
+                    &expectation.expected,
+                    &observed.actual,
+                    expectation.guards_access,
+                );
                 let rank = match (observed.by_terraform(), drifted(observed)) {
                     _ if observed.actual == PropertyValue::Gone => 4,
                     (false, true) => 3,
@@ -147,10 +151,10 @@ impl Scales<'_> {
                 };
                 (rank, severity, observed.actual != PropertyValue::Absent)
             });
-            let mut weighed = Weighed::of(&observed_values, Some(claim), tied, drifted);
+            let mut weighed = Weighed::of(&observed_values, Some(expectation), tied, drifted);
             let unconfirmed =
                 weighed.drift.as_ref().map(|it| &it.cause).filter(|it| it.by_terraform());
-            match unconfirmed.and_then(|cause| self.next_look(claim, cause)) {
+            match unconfirmed.and_then(|cause| self.next_look(expectation, cause)) {
                 // While Terraform's call waits for its state, the finding stays as it was before.
                 Some(deadline) => {
                     due = Some(deadline);
@@ -221,32 +225,32 @@ impl Scales<'_> {
     fn confirmed_by_a_write(
         &self,
         property: &Property,
-        claim: &Claim,
+        expectation: &Expectation,
         observed: &ObservedValue,
     ) -> bool {
         let index = self.context.index;
         let written = match property.path {
-            PropertyPath::Value(_) if claim.declared_as != DeclaredAs::Mirror => {
-                index.state_of(&claim.owner).and_then(|it| it.written)
+            PropertyPath::Value(_) if expectation.declared_as != DeclaredAs::Mirror => {
+                index.state_of(&expectation.owner).and_then(|it| it.written)
             }
             _ => index.last_written,
         };
         // Destroying a setting's resource puts its default back, and leaves the parent's copy stale.
-        let resets = claim.declared_as == DeclaredAs::Mirror
+        let resets = expectation.declared_as == DeclaredAs::Mirror
             && matches!(property.path, PropertyPath::Value(_))
             && (observed.unsets()
-                || rate(property, &claim.expected, &observed.actual, false) < Severity::High);
+                || rate(property, &expectation.expected, &observed.actual, false) < Severity::High);
         let incomparable = resets
             || matches!(observed.actual, PropertyValue::Hidden | PropertyValue::Described(_))
-            || claim.plan(property, &observed.actual).reason == Reason::NeverCompared;
+            || expectation.plan(property, &observed.actual).reason == Reason::NeverCompared;
         incomparable && (self.context.now.is_none() || written >= Some(observed.call().time))
     }
 
     /// When to look again at a call by Terraform, if it may still wait. It waits longer while an
     /// apply that may have made it runs, and that apply's lock can go without any write.
-    fn next_look(&self, claim: &Claim, observed: &ObservedValue) -> Option<Timestamp> {
-        let from_anywhere =
-            claim.expected == PropertyValue::Absent && claim.declared_as != DeclaredAs::Inline;
+    fn next_look(&self, expectation: &Expectation, observed: &ObservedValue) -> Option<Timestamp> {
+        let from_anywhere = expectation.expected == PropertyValue::Absent
+            && expectation.declared_as != DeclaredAs::Inline;
         let may_be_the_caller = |(state, since): (&String, &Timestamp)| {
             self.view.owners().any(|owner| owner.state == *state)
                 || from_anywhere && *since <= observed.call().time

@@ -3,12 +3,12 @@
 use jiff::Timestamp;
 
 use super::Effect;
-use crate::model::{Claim, DeclaredAs, ObservedValue, PropertyValue};
+use crate::model::{DeclaredAs, Expectation, ObservedValue, PropertyValue};
 
 /// An unbroken run of drifted readings.
 pub struct Drift<'a> {
     /// Nothing claims an unmanaged fact.
-    pub claim: Option<Claim>,
+    pub expectation: Option<Expectation>,
     pub run: Vec<ObservedValue<'a>>,
     /// The reading that made the fact what it is at the end of the run.
     pub cause: ObservedValue<'a>,
@@ -20,7 +20,10 @@ impl Drift<'_> {
     /// Whether the call took away a setting that has a resource of its own.
     pub fn deletes_its_resource(&self) -> bool {
         self.cause.unsets()
-            && self.claim.as_ref().is_some_and(|claim| claim.declared_as == DeclaredAs::Own)
+            && self
+                .expectation
+                .as_ref()
+                .is_some_and(|expectation| expectation.declared_as == DeclaredAs::Own)
     }
 }
 
@@ -41,7 +44,7 @@ pub struct Weighed<'a> {
 impl<'a> Weighed<'a> {
     pub fn of(
         observed_values: &[ObservedValue<'a>],
-        claim: Option<&Claim>,
+        expectation: Option<&Expectation>,
         tied: bool,
         drifted: impl Fn(&ObservedValue) -> bool,
     ) -> Self {
@@ -55,7 +58,7 @@ impl<'a> Weighed<'a> {
                 PropertyValue::Hidden => &observed_values[end],
                 _ => same.last().unwrap_or(&observed_values[end]),
             };
-            Drift { claim: claim.cloned(), cause: cause.clone(), run, tied }
+            Drift { expectation: expectation.cloned(), cause: cause.clone(), run, tied }
         };
         let decisive = observed_values.last();
         let drift =

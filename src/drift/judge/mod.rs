@@ -141,7 +141,10 @@ fn note_serials(entry: &mut LedgerEntry, view: &View, index: &Index) -> bool {
 }
 
 fn kept(entry: &LedgerEntry) -> BTreeMap<Property, PropertyValue> {
-    entry.baselines().map(|(property, claim)| (property.clone(), claim.expected.clone())).collect()
+    entry
+        .baselines()
+        .map(|(property, expectation)| (property.clone(), expectation.expected.clone()))
+        .collect()
 }
 
 fn release_baselines(
@@ -156,9 +159,9 @@ fn release_baselines(
         else {
             continue;
         };
-        let standing = scales.standing(history, observed_values);
+        let current = scales.current_expectation(history, observed_values);
         let release =
-            baseline::review(kept, standing.as_ref(), observed_values, scales.context.index);
+            baseline::review(kept, current.as_ref(), observed_values, scales.context.index);
         let Some(release) = release.filter(|_| !scales.stale) else { continue };
         let unidentified = matches!(history.property.path, PropertyPath::Unidentified(_));
         if release == Release::Remade || unidentified && release != Release::Redundant {

@@ -66,13 +66,16 @@ impl Pass<'_> {
         let mut removed: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (id, history) in &entry.properties {
             if let Some(drift) = &weighed[id].drift
-                && let Some(claim) = &drift.claim
-                && (claim.declared_as == DeclaredAs::Separate
+                && let Some(expectation) = &drift.expectation
+                && (expectation.declared_as == DeclaredAs::Separate
                     && drift.cause.actual == PropertyValue::Absent
                     || drift.deletes_its_resource())
             {
-                let resource =
-                    (&history.property.subject, &claim.owner.lineage, &claim.owner.address);
+                let resource = (
+                    &history.property.subject,
+                    &expectation.owner.lineage,
+                    &expectation.owner.address,
+                );
                 removed.entry(resource).or_default().push((
                     drift.cause.call().time,
                     &history.property,

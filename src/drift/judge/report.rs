@@ -8,7 +8,7 @@ use crate::drift::index::Index;
 use crate::drift::severity::rate;
 use crate::drift::view::View;
 use crate::model::{
-    ANOTHER_ID, Basis, Call, Finding, INGRESS, Item, Kind, Plan, Property, PropertyPath,
+    ANOTHER_ID, Basis, Call, Finding, INGRESS, Item, Kind, PlanOutcome, Property, PropertyPath,
     PropertyValue, Reason, ResourceKey, SCHEMA, Severity, Status, TAGS, Value, Verdict,
 };
 use crate::remedy;
@@ -25,19 +25,24 @@ pub struct Reporter<'a> {
 impl Reporter<'_> {
     /// `taken_on` says that the state holds the drifted value.
     pub fn finding(&self, property: &Property, drift: &Drift, taken_on: bool) -> Finding {
-        let Drift { claim, run, cause, .. } = drift;
-        let (claim, actual) = (claim.as_ref(), &cause.actual);
-        let expected = claim.map_or(&PropertyValue::Absent, |claim| &claim.expected);
-        let unmanaged = Plan { reason: Reason::Unmanaged, basis: Basis::State };
+        let Drift { expectation, run, cause, .. } = drift;
+        let (expectation, actual) = (expectation.as_ref(), &cause.actual);
+        let expected =
+            expectation.map_or(&PropertyValue::Absent, |expectation| &expectation.expected);
+        let unmanaged = PlanOutcome { reason: Reason::Unmanaged, basis: Basis::State };
         let deleted = drift.deletes_its_resource();
-        let plan = claim
+        let plan = expectation
             .map_or(unmanaged, |it| if deleted { it.removed } else { it.plan(property, actual) });
-        let severity =
-            rate(property, expected, actual, claim.is_some_and(|claim| claim.guards_access));
+        let severity = rate(
+            property,
+            expected,
+            actual,
+            expectation.is_some_and(|expectation| expectation.guards_access),
+        );
         let severity = if deleted { severity.max(Severity::High) } else { severity };
         let of_rules = property.item().is_none_or(|item| item.rule().is_some())
             && property.subject.id.starts_with("sg-");
-        let argument = claim.and_then(|claim| claim.argument.as_deref());
+        let argument = expectation.and_then(|expectation| expectation.argument.as_deref());
         let set = match &property.path {
             PropertyPath::Member(set, _) => set,
             _ => argument.unwrap_or(INGRESS),
@@ -47,7 +52,7 @@ impl Reporter<'_> {
                 subject: property.subject.clone(),
                 path: PropertyPath::Value(attribute.into()),
             };
-            match self.view.standing(&other, &[], None)?.claim.expected {
+            match self.view.current_expectation(&other, &[], None)?.expectation.expected {
                 PropertyValue::Present { value, .. } => value.text().map(Into::into),
                 _ => None,
             }
@@ -56,7 +61,7 @@ impl Reporter<'_> {
             object: self.object,
             property,
             set,
-            claim,
+            expectation,
             cause,
             plan,
             declared: &declared,
@@ -78,8 +83,8 @@ impl Reporter<'_> {
             kind: kind(property, drift),
             status: Status::Open,
             severity,
-            address: claim.map(|claim| claim.owner.address.clone()),
-            state: claim.map(|claim| claim.owner.state.clone()),
+            address: expectation.map(|expectation| expectation.owner.address.clone()),
+            state: expectation.map(|expectation| expectation.owner.state.clone()),
             attribute: match &property.path {
                 PropertyPath::Member(set, Item::Key(key)) if set == TAGS => {
                     Some(format!("{TAGS}.{key}"))
@@ -165,7 +170,10 @@ impl Reporter<'_> {
     }
 
     fn notes(&self, drift: &Drift, taken_on: bool, anew: bool) -> Vec<String> {
-        let state = drift.claim.as_ref().and_then(|claim| self.index.state_of(&claim.owner));
+        let state = drift
+            .expectation
+            .as_ref()
+            .and_then(|expectation| self.index.state_of(&expectation.owner));
         let latest = drift.run.last().map(|observed| observed.call().time);
         let written_since = state.is_some_and(|state| state.written > latest);
         let unconfirmed = drift.cause.by_terraform();
@@ -200,8 +208,8 @@ impl Reporter<'_> {
 }
 
 fn kind(property: &Property, drift: &Drift) -> Kind {
-    let Some(claim) = &drift.claim else { return Kind::Unmanaged };
-    match (&property.path, &claim.expected, &drift.cause.actual) {
+    let Some(expectation) = &drift.expectation else { return Kind::Unmanaged };
+    match (&property.path, &expectation.expected, &drift.cause.actual) {
         _ if drift.cause.by_terraform() => Kind::Unconfirmed,
         (_, _, PropertyValue::Hidden) => Kind::Touched,
         (PropertyPath::Existence, ..) => Kind::Deleted,

@@ -84,14 +84,14 @@ impl<'a, 'v> Replay<'a, 'v> {
             }
         }
         // What was expected before the state took on a change comes before what it holds now.
-        for (property, claim) in
+        for (property, expectation) in
             entry.baselines().filter(|(property, _)| property.subject == *subject)
         {
-            if let Some(id) = claim.expected.id() {
+            if let Some(id) = expectation.expected.id() {
                 declared.retain(|_, actual| actual.id() != Some(id));
                 ids.insert(id.into(), property.path.clone());
             }
-            declared.insert(property.path.clone(), claim.expected.clone());
+            declared.insert(property.path.clone(), expectation.expected.clone());
         }
         let (observed_values, made_good, ends) = Default::default();
         Self { subject, entry, view, observed_values, declared, ids, made_good, ends }

@@ -2,20 +2,26 @@
 
 use super::View;
 use crate::model::{
-    Claim, Declaration, DeclaredAs, DeclaredMember, FromCode, INGRESS, Item, Member, ObservedValue,
-    Plan, Property, PropertyPath, PropertyValue, Reason, ResourceId, Role, Set, Standing, Value,
+    CurrentExpectation, Declaration, DeclaredAs, DeclaredMember, Expectation, FromCode, INGRESS,
+    Item, Member, ObservedValue, PlanOutcome, Property, PropertyPath, PropertyValue, Reason,
+    ResourceId, Role, Set, Value,
 };
 
 impl View<'_> {
     /// Whether the states, mirrors included, last saw the fact standing as `seen`.
-    pub fn shows(&self, property: &Property, actual: &PropertyValue, standing: &Standing) -> bool {
+    pub fn shows(
+        &self,
+        property: &Property,
+        actual: &PropertyValue,
+        current: &CurrentExpectation,
+    ) -> bool {
         let PropertyPath::Member(name, item) = &property.path else {
-            return standing.claim.expected.agrees(actual);
+            return current.expectation.expected.agrees(actual);
         };
         let sets = self.sets(&property.subject).filter(|(_, set)| set.name == name);
         let mut copies =
             sets.flat_map(|(_, set)| &set.members).filter(|it| it.member.item == *item);
-        match &standing.claim.expected {
+        match &current.expectation.expected {
             PropertyValue::Absent if *actual == PropertyValue::Absent => copies.next().is_none(),
             PropertyValue::Absent => {
                 copies.any(|held| PropertyValue::member(&held.member).agrees(actual))
@@ -27,23 +33,28 @@ impl View<'_> {
     /// Who answers for a fact, if any watched resource does. Of several, one that agrees with the
     /// latest reading does, or else the one whose plan will do the most about it. `bound` is the
     /// id by which a resource held the fact's member before.
-    pub fn standing(
+    pub fn current_expectation(
         &self,
         property: &Property,
         observed_values: &[ObservedValue],
         bound: Option<&str>,
-    ) -> Option<Standing> {
+    ) -> Option<CurrentExpectation> {
         let subject = &property.subject;
         let whole = |declaration: &Declaration, argument: Option<&str>| {
-            claim(declaration, argument, PropertyValue::value(Value::default()), declaration.plan)
+            expectation(
+                declaration,
+                argument,
+                PropertyValue::value(Value::default()),
+                declaration.plan,
+            )
         };
         let candidates = match &property.path {
             PropertyPath::Existence => {
                 let declaration =
                     self.about(subject).next().filter(|it| it.role != Role::Embedded)?;
-                let mut standing = whole(declaration, None);
-                standing.claim.removed = declaration.deleted;
-                vec![standing]
+                let mut current = whole(declaration, None);
+                current.expectation.removed = declaration.deleted;
+                vec![current]
             }
             PropertyPath::Call(_) => self.principals(subject).map(|it| whole(it, None)).collect(),
             PropertyPath::Value(name) => self.setting(subject, name),
@@ -52,18 +63,18 @@ impl View<'_> {
         };
         let latest =
             observed_values.last().map_or(&PropertyValue::Hidden, |observed| &observed.actual);
-        candidates.into_iter().min_by_key(|Standing { claim, .. }| {
-            (!claim.expected.agrees(latest), claim.plan(property, latest).verdict())
+        candidates.into_iter().min_by_key(|CurrentExpectation { expectation, .. }| {
+            (!expectation.expected.agrees(latest), expectation.plan(property, latest).verdict())
         })
     }
 
     /// The parent's attribute only mirrors a setting that has a resource of its own.
-    fn setting(&self, subject: &ResourceId, name: &str) -> Vec<Standing> {
+    fn setting(&self, subject: &ResourceId, name: &str) -> Vec<CurrentExpectation> {
         let own: Vec<_> = self.pieces(subject).filter_map(|it| setting(it, name)).collect();
         // A write to a whole set that hides its members is a fact of the same form as a setting.
         let hidden = |declaration: &Declaration| {
             let set = declaration.sets.iter().find(|set| set.name == name)?;
-            Some(claim(declaration, Some(set.argument), PropertyValue::Absent, set.plan))
+            Some(expectation(declaration, Some(set.argument), PropertyValue::Absent, set.plan))
         };
         let parents =
             self.principals(subject).filter_map(|it| setting(it, name).or_else(|| hidden(it)));
@@ -76,7 +87,7 @@ impl View<'_> {
         name: &str,
         item: &Item,
         bound: Option<&str>,
-    ) -> Vec<Standing> {
+    ) -> Vec<CurrentExpectation> {
         let mut found = Vec::new();
         for (declaration, set, held) in self.declared(subject) {
             let is_bound = matches!(set.declared_as, DeclaredAs::Bound { .. });
@@ -93,13 +104,13 @@ impl View<'_> {
                 }
                 _ => continue,
             };
-            let mut standing = in_set(declaration, set, item, expected, held.changed);
-            standing.claim.removed = held.removed;
-            found.push(standing);
+            let mut current = in_set(declaration, set, item, expected, held.changed);
+            current.expectation.removed = held.removed;
+            found.push(current);
         }
         // The parent's attribute has merely copied what a separate resource declares.
-        if found.iter().any(|standing| standing.claim.declared_as.is_separate()) {
-            found.retain(|standing| standing.claim.declared_as.is_separate());
+        if found.iter().any(|current| current.expectation.declared_as.is_separate()) {
+            found.retain(|current| current.expectation.declared_as.is_separate());
         }
         if found.is_empty() { self.vacancies(subject, name, item) } else { found }
     }
@@ -111,7 +122,7 @@ impl View<'_> {
     }
 
     /// The claims that a member which nothing declares is absent.
-    fn vacancies(&self, subject: &ResourceId, name: &str, item: &Item) -> Vec<Standing> {
+    fn vacancies(&self, subject: &ResourceId, name: &str, item: &Item) -> Vec<CurrentExpectation> {
         let homes = || self.sets(subject).filter(|(_, set)| set.name == name);
         let key = item.describe(name);
         let everywhere = ResourceId::member(name, &key);
@@ -166,7 +177,7 @@ impl View<'_> {
         &self,
         subject: &ResourceId,
         observed_values: &[ObservedValue],
-    ) -> Option<Standing> {
+    ) -> Option<CurrentExpectation> {
         let edits = || {
             observed_values.iter().rev().filter_map(|observed| match &observed.actual {
                 PropertyValue::Became(member) => Some(member),
@@ -188,30 +199,32 @@ impl View<'_> {
 
         let item = edits().next().map_or(Item::Key(String::new()), |member| member.item.clone());
         let vacancy = |name| self.vacancies(subject, name, &item).into_iter().next();
-        let mut standing = vacancy(sets.first().unwrap_or(&INGRESS))?;
-        let Standing { claim, code } = &mut standing;
-        let differs = |other: Standing| other.claim.changed.verdict() != claim.changed.verdict();
+        let mut current = vacancy(sets.first().unwrap_or(&INGRESS))?;
+        let CurrentExpectation { expectation, code } = &mut current;
+        let differs = |other: CurrentExpectation| {
+            other.expectation.changed.verdict() != expectation.changed.verdict()
+        };
         if sets.into_iter().filter_map(vacancy).any(differs) {
-            claim.changed = claim.changed.because(Reason::EitherDirection);
+            expectation.changed = expectation.changed.because(Reason::EitherDirection);
         }
         let taken_on =
             edits().find(|edit| anonymous.iter().any(|(.., it)| it.member.item == edit.item));
-        claim.expected =
+        expectation.expected =
             taken_on.map_or(PropertyValue::Absent, |edit| PropertyValue::Became(edit.clone()));
         *code = code.take().filter(|told| told.value != PropertyValue::Absent).and_then(|told| {
             Some(FromCode { value: PropertyValue::Became(edits().next()?.clone()), ..told })
         });
-        Some(standing)
+        Some(current)
     }
 }
 
-fn claim(
+fn expectation(
     declaration: &Declaration,
     argument: Option<&str>,
     expected: PropertyValue,
-    plan: Plan,
-) -> Standing {
-    let claim = Claim {
+    plan: PlanOutcome,
+) -> CurrentExpectation {
+    let expectation = Expectation {
         owner: declaration.owner.clone(),
         argument: argument.map(Into::into),
         declared_as: DeclaredAs::Attribute,
@@ -220,17 +233,22 @@ fn claim(
         changed: plan,
         removed: plan,
     };
-    Standing { claim, code: None }
+    CurrentExpectation { expectation, code: None }
 }
 
-fn setting(declaration: &Declaration, name: &str) -> Option<Standing> {
+fn setting(declaration: &Declaration, name: &str) -> Option<CurrentExpectation> {
     let setting = declaration.settings.iter().find(|setting| setting.attribute == name)?;
     let expected = PropertyValue::value(setting.value.clone().unwrap_or_default());
-    let Standing { claim, .. } = claim(declaration, Some(setting.argument), expected, setting.plan);
+    let CurrentExpectation { expectation, .. } =
+        expectation(declaration, Some(setting.argument), expected, setting.plan);
     let removed =
         if setting.declared_as == DeclaredAs::Own { declaration.deleted } else { setting.plan };
-    Some(Standing {
-        claim: Claim { declared_as: setting.declared_as.clone(), removed, ..claim },
+    Some(CurrentExpectation {
+        expectation: Expectation {
+            declared_as: setting.declared_as.clone(),
+            removed,
+            ..expectation
+        },
         code: setting.code.clone().map(|told| told.map(PropertyValue::value)),
     })
 }
@@ -240,8 +258,8 @@ fn in_set(
     set: &Set,
     item: &Item,
     expected: PropertyValue,
-    plan: Plan,
-) -> Standing {
+    plan: PlanOutcome,
+) -> CurrentExpectation {
     let code = set.code.as_ref().and_then(|told| {
         let value = match (told.value.iter().find(|member| member.item == *item), &set.declared_as)
         {
@@ -252,6 +270,10 @@ fn in_set(
         };
         Some(FromCode { value, assumed: told.assumed, partial: false })
     });
-    let Standing { claim, .. } = claim(declaration, Some(set.argument), expected, plan);
-    Standing { claim: Claim { declared_as: set.declared_as.clone(), ..claim }, code }
+    let CurrentExpectation { expectation, .. } =
+        expectation(declaration, Some(set.argument), expected, plan);
+    CurrentExpectation {
+        expectation: Expectation { declared_as: set.declared_as.clone(), ..expectation },
+        code,
+    }
 }

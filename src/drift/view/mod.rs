@@ -54,11 +54,14 @@ impl<'a> View<'a> {
             let path = item.map_or(PropertyPath::Value(name.clone()), |item| {
                 PropertyPath::member(&name, item)
             });
-            let declared =
-                self.standing(&Property { subject: change.subject.clone(), path }, &[], None);
+            let declared = self.current_expectation(
+                &Property { subject: change.subject.clone(), path },
+                &[],
+                None,
+            );
             if let Some(value) = value
                 && let Some(PropertyValue::Present { value: Value::Sealed { .. }, .. }) =
-                    declared.map(|standing| standing.claim.expected)
+                    declared.map(|current| current.expectation.expected)
             {
                 first.force(value);
             }

@@ -47,8 +47,9 @@ impl<'a> Drift<'a> {
             for case in self.0.get(name).into_iter().flatten().filter(|it| takes(it.finding.plan)) {
                 let mut holders = named.clone();
                 holders.retain(|it| it.is_in_scope_of(&case.entry.object));
-                let is_ours =
-                    |it: &&Declaration| case.claim.is_some_and(|claim| claim.owner.is(&it.owner));
+                let is_ours = |it: &&Declaration| {
+                    case.expectation.is_some_and(|expectation| expectation.owner.is(&it.owner))
+                };
                 let answers = holders.iter().any(|it| it.role != Role::Separate || is_ours(it));
                 // A state that only adds a piece to the object has no place for most of its drift.
                 if !(Layer { instances, case, holders }).lay(declarations) && answers {

@@ -48,7 +48,8 @@ pub enum Action {
 /// There is none for a resolved finding, or where the new value is not known.
 pub fn adoption(case: &Case, locate: Locate) -> Option<Adoption> {
     let sentence = case.finding.adopt.as_ref()?;
-    let target = case.claim.and_then(|claim| Target::new(&claim.owner.address, locate));
+    let target =
+        case.expectation.and_then(|expectation| Target::new(&expectation.owner.address, locate));
     let steps = target.as_ref().and_then(|target| steps(case, target, locate));
     let told = || {
         let words = format!("To adopt it, {sentence}");
@@ -65,12 +66,12 @@ pub fn adoption(case: &Case, locate: Locate) -> Option<Adoption> {
 }
 
 fn steps(case: &Case, target: &Target, locate: Locate) -> Option<Vec<Step>> {
-    let claim = case.claim?;
-    let argument = claim.argument.as_deref()?;
+    let expectation = case.expectation?;
+    let argument = expectation.argument.as_deref()?;
     let step = match (&case.property.path, case.actual?) {
         _ if case.finding.kind == Kind::Deleted => None,
         (PropertyPath::Member(set, Item::Key(key)), actual)
-            if set == TAGS && !claim.declared_as.is_separate() =>
+            if set == TAGS && !expectation.declared_as.is_separate() =>
         {
             arguments::tag(target, argument, key, actual)
         }
@@ -78,12 +79,12 @@ fn steps(case: &Case, target: &Target, locate: Locate) -> Option<Vec<Step>> {
             arguments::value(target, "value", value)
         }
         (PropertyPath::Value(_), PropertyValue::Present { value, .. })
-            if claim.declared_as != DeclaredAs::Mirror =>
+            if expectation.declared_as != DeclaredAs::Mirror =>
         {
             arguments::value(target, argument, value)
         }
         (PropertyPath::Member(set, item), PropertyValue::Present { value, id })
-            if claim.expected == PropertyValue::Absent =>
+            if expectation.expected == PropertyValue::Absent =>
         {
             let stray = members::Stray {
                 subject: &case.property.subject,

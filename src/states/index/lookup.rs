@@ -143,7 +143,8 @@ impl<'a> Lookup<'a> {
 impl States for Lookup<'_> {
     async fn about(&self, entry: &LedgerEntry) -> Result<Option<Arc<Index>>> {
         let (shelf, clock) = (self.indexer.shelf, self.indexer.budget.clock);
-        let owners: BTreeSet<_> = entry.baselines().map(|(_, claim)| &claim.owner.state).collect();
+        let owners: BTreeSet<_> =
+            entry.baselines().map(|(_, expectation)| &expectation.owner.state).collect();
         let mut last_read = BTreeMap::new();
         'tries: for _ in (0..TRIES).filter(|_| self.summary.is_ready) {
             let began = clock.now();

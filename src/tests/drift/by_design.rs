@@ -68,6 +68,6 @@ fn the_load_balancer_controllers_name_excuses_only_its_job() {
         .expect(&["group: added ingress _ > tcp 8080 from 10.0.0.0/8; ignored high reverts"]);
     let attach = api(1, "iam:AttachRolePolicy", json!({"roleName": "app", "policyArn": "p"}));
     for call in [authorize(1, 22, WORLD, "sgr-2"), revoke(1, 22, LAN), attach] {
-        assert!(world().send(&[by_controller(call)]).standing()[0].contains("; open"));
+        assert!(world().send(&[by_controller(call)]).unresolved()[0].contains("; open"));
     }
 }

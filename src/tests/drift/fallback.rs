@@ -52,7 +52,7 @@ fn machine() -> String {
 
 /// The resource and the kind of each finding on a managed resource.
 fn hits(name: &str, request: Value) -> Vec<String> {
-    let findings = world().send(&[api(1, name, request)]).standing().into_iter();
+    let findings = world().send(&[api(1, name, request)]).unresolved().into_iter();
     let managed = findings.filter(|it| !it.starts_with('_'));
     managed.map(|it| it.split(' ').take(2).collect::<Vec<_>>().join(" ")).collect()
 }

@@ -129,9 +129,9 @@ fn an_edited_rule_keeps_its_first_expected_through_refreshes() {
 #[test]
 fn a_rule_widened_to_the_world_stays_open_after_a_refresh() {
     let mut world = World::new(&[group(&[]), rule("ssh", "sgr-1", 22, LAN)], "");
-    let before = world.send(&[edit(1, "sgr-1", 22, WORLD)]).standing();
+    let before = world.send(&[edit(1, "sgr-1", 22, WORLD)]).unresolved();
     world.write("main", &[group(&[]), rule("ssh", "sgr-1", 22, WORLD)], "");
-    assert_eq!((world.standing(), world.only().status), (before, Open));
+    assert_eq!((world.unresolved(), world.only().status), (before, Open));
 }
 
 #[test]

@@ -212,14 +212,14 @@ proptest! {
                 world.write("main", &cloud.state(declared_as, &mut held), &code);
             }
 
-            let standing = world.standing();
-            let on = |attribute: &str| standing.iter().filter(|it| it.contains(attribute)).count();
+            let unresolved = world.unresolved();
+            let on = |attribute: &str| unresolved.iter().filter(|it| it.contains(attribute)).count();
             let tags = ["Role", "Owner"].iter().filter(|key| cloud.tags.get(*key) != declared.tags.get(*key));
             prop_assert_eq!(on("tags."), tags.count());
             prop_assert_eq!(on("instance_type"), usize::from(cloud.size != declared.size));
             let differs = if declared_as == DeclaredAs::Bound { cloud.rules != declared.rules } else { cloud.ports() != declared.ports() };
             // After a call by an id that no state holds, doubt is allowed, but silence is not.
-            prop_assert!(differs == (on("ingress") > 0) || by_unknown_id && !differs, "{:?}: {:?}", story, standing);
+            prop_assert!(differs == (on("ingress") > 0) || by_unknown_id && !differs, "{:?}: {:?}", story, unresolved);
         }
     }
 }

@@ -109,6 +109,6 @@ fn a_sensitive_part_of_a_record_or_a_route() {
             json!({"routeTableId": "rtb-1", "destinationCidrBlock": "198.51.100.0/24"}),
         ),
     ]);
-    assert_eq!(world.standing().len(), 2);
+    assert_eq!(world.unresolved().len(), 2);
     assert_not_kept(&world, &["hunter", "198.51.100"]);
 }

@@ -19,7 +19,7 @@ use crate::ports::stored::encode;
 use crate::ports::{Clock, Manner, Metric, Shelf, later};
 use crate::responder::service::{Message, Service};
 use crate::states::{MAX_STATE_BYTES, Reader};
-use crate::tests::world::{findings_in, finish, standing};
+use crate::tests::world::{findings_in, finish, unresolved};
 use crate::util::threads::locked;
 
 pub const SINKS: [(&str, Manner); 3] =
@@ -182,7 +182,7 @@ impl Site {
 
     #[track_caller]
     pub fn expect(&self, briefs: &[&str]) -> &Self {
-        assert_eq!(standing(self.findings()), briefs);
+        assert_eq!(unresolved(self.findings()), briefs);
         self
     }
 

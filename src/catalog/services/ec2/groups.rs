@@ -6,8 +6,8 @@ use serde_json::Value as Json;
 
 use crate::catalog::declare::Declarer;
 use crate::model::{
-    Declaration, DeclaredAs, DeclaredMember, EGRESS, FromCode, INGRESS, Member, Peer, Plan, Reason,
-    ResourceId, Role, Rule, Set, scalar,
+    Declaration, DeclaredAs, DeclaredMember, EGRESS, FromCode, INGRESS, Member, Peer, PlanOutcome,
+    Reason, ResourceId, Role, Rule, Set, scalar,
 };
 use crate::terraform::state::Resource;
 
@@ -118,9 +118,9 @@ fn set(
     name: &'static str,
     declared_as: DeclaredAs,
     members: Vec<Member>,
-    plan: Plan,
-    changed: Plan,
-    removed: Plan,
+    plan: PlanOutcome,
+    changed: PlanOutcome,
+    removed: PlanOutcome,
 ) -> Set {
     let members =
         members.into_iter().map(|member| DeclaredMember { member, changed, removed }).collect();
