@@ -18,7 +18,8 @@ pub struct PropertyHistory {
     /// The latest call that the state has agreed with, and what it said.
     pub agreed: Option<(String, PropertyValue)>,
     /// Readings up to this time are spent.
-    pub spent_through: Option<Timestamp>,
+    #[serde(rename = "spent_through")]
+    pub superseded_through: Option<Timestamp>,
     pub finding: Option<Finding>,
     pub lapse: Option<Lapse>,
     /// The severity and value that people were last told of, while they believe it open.
@@ -54,7 +55,7 @@ impl PropertyHistory {
             property,
             baseline: None,
             agreed: None,
-            spent_through: None,
+            superseded_through: None,
             finding: None,
             lapse: None,
             announced: None,

@@ -61,7 +61,7 @@ impl LedgerEntry {
         };
         let about = (finding.last_seen, finding.actual.clone());
         if let Deed::Cleared(words) = &deed {
-            (history.spent_through, history.baseline) = (Some(finding.last_seen), None);
+            (history.superseded_through, history.baseline) = (Some(finding.last_seen), None);
             (history.lapse, history.actual) = (Some(Lapse::Retired), None);
             finding.resolve(words.clone());
         }

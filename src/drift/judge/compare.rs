@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::comparison::{Weighed, put_decisive_last};
+use super::comparison::{Comparison, put_decisive_last};
 use super::{Context, Effect, baseline};
 use crate::catalog;
 use crate::drift::severity::rate;
@@ -16,7 +16,7 @@ use crate::model::{
 /// How long a conclusion that an unreadable state might change stays under watch.
 const PROVISIONAL: SignedDuration = SignedDuration::from_hours(7 * 24);
 
-pub struct Scales<'c> {
+pub struct Comparer<'c> {
     pub context: &'c Context<'c>,
     pub view: &'c View<'c>,
     /// Some state is older than one that this dossier has been judged against.
@@ -25,7 +25,7 @@ pub struct Scales<'c> {
     pub history_from: Option<Timestamp>,
 }
 
-impl Scales<'_> {
+impl Comparer<'_> {
     pub fn current_expectation(
         &self,
         history: &PropertyHistory,
@@ -35,16 +35,18 @@ impl Scales<'_> {
         self.view.current_expectation(&history.property, observed_values, bound)
     }
 
-    pub fn weigh<'a>(
+    pub fn compare<'a>(
         &self,
         history: &mut PropertyHistory,
         all: &[ObservedValue<'a>],
-    ) -> Weighed<'a> {
+    ) -> Comparison<'a> {
         let current = self.current_expectation(history, all);
-        let stays_quiet = current.as_ref().is_some_and(|current| self.spend(history, all, current));
-        let unspent =
-            all.iter().filter(|it| !stays_quiet && Some(it.call().time) > history.spent_through);
-        let observed_values: Vec<_> = unspent.cloned().collect();
+        let stays_quiet =
+            current.as_ref().is_some_and(|current| self.mark_superseded(history, all, current));
+        let remaining = all
+            .iter()
+            .filter(|it| !stays_quiet && Some(it.call().time) > history.superseded_through);
+        let observed_values: Vec<_> = remaining.cloned().collect();
         let unjudged = &observed_values
             [observed_values.partition_point(|it| Some(it.call().time) <= self.history_from)..];
 
@@ -55,21 +57,22 @@ impl Scales<'_> {
             }
             (None, None) => return self.unmanaged(&history.property, observed_values),
         };
-        let mut weighed = self.compare(&history.property, &expectation, observed_values);
+        let mut comparison = self.compare_with(&history.property, &expectation, observed_values);
 
         let state_differs =
             current.as_ref().is_none_or(|it| it.expectation.expected != expectation.expected);
-        let waiting = weighed.effect == Effect::Waiting;
-        let keep = weighed.drift.is_some() || waiting || state_differs && !weighed.is_gone();
-        if let (Some(current), Some(observed)) = (&current, &weighed.decisive) {
+        let waiting = comparison.effect == Effect::Waiting;
+        let keep = comparison.drift.is_some() || waiting || state_differs && !comparison.is_gone();
+        if let (Some(current), Some(observed)) = (&current, &comparison.decisive) {
             let in_sight = self.context.index.state_of(&expectation.owner).is_some();
-            weighed.taken_on = in_sight && current.expectation.expected.agrees(&observed.actual);
+            comparison.is_in_state =
+                in_sight && current.expectation.expected.agrees(&observed.actual);
             // A state that could not be read may declare what was removed.
             if self.context.index.incomplete
                 && observed.actual == PropertyValue::Absent
                 && !observed.by_terraform()
             {
-                weighed.watch_until(self.pending(observed, PROVISIONAL));
+                comparison.watch_until(self.pending(observed, PROVISIONAL));
             } else if in_sight
                 && !self.stale
                 && self.view.shows(&history.property, &observed.actual, current)
@@ -78,13 +81,13 @@ impl Scales<'_> {
             }
         }
         history.baseline = keep.then_some(expectation);
-        weighed
+        comparison
     }
 
     /// Spends a reading that the state once agreed with and no longer does: Terraform has seen the
     /// cloud since. Returns whether such a reading is merely to be passed over, as it is when the
     /// state at hand is an old one.
-    fn spend(
+    fn mark_superseded(
         &self,
         history: &mut PropertyHistory,
         observed_values: &[ObservedValue],
@@ -109,25 +112,25 @@ impl Scales<'_> {
                 && (SignedDuration::ZERO..=self.context.config.settle_cap()).contains(&age)
                 && current.expectation.expected.agrees(&earlier.actual)
         };
-        let spent = match history.baseline {
+        let superseded = match history.baseline {
             // Later drift explains why the state moved, and rests on the same baseline.
             Some(_) => observed_values.iter().all(|it| it.call().time <= time),
             None => agreed.by_terraform() || !observed_values.iter().any(overtaken),
         };
-        if spent {
-            history.spent_through = history.spent_through.max(Some(time));
+        if superseded {
+            history.superseded_through = history.superseded_through.max(Some(time));
             history.baseline = None;
         }
         history.agreed = None;
         false
     }
 
-    fn compare<'a>(
+    fn compare_with<'a>(
         &self,
         property: &Property,
         expectation: &Expectation,
         mut observed_values: Vec<ObservedValue<'a>>,
-    ) -> Weighed<'a> {
+    ) -> Comparison<'a> {
         let drifted = |observed: &ObservedValue| {
             let confirmed = observed.by_terraform()
                 && self.confirmed_by_a_write(property, expectation, observed);
@@ -151,9 +154,9 @@ impl Scales<'_> {
                 };
                 (rank, severity, observed.actual != PropertyValue::Absent)
             });
-            let mut weighed = Weighed::of(&observed_values, Some(expectation), tied, drifted);
+            let mut comparison = Comparison::of(&observed_values, Some(expectation), tied, drifted);
             let unconfirmed =
-                weighed.drift.as_ref().map(|it| &it.cause).filter(|it| it.by_terraform());
+                comparison.drift.as_ref().map(|it| &it.cause).filter(|it| it.by_terraform());
             match unconfirmed.and_then(|cause| self.next_look(expectation, cause)) {
                 // While Terraform's call waits for its state, the finding stays as it was before.
                 Some(deadline) => {
@@ -162,17 +165,17 @@ impl Scales<'_> {
                 }
                 None => {
                     if due.is_some() {
-                        (weighed.due, weighed.effect) = (due, Effect::Waiting);
-                    } else if weighed.effect == Effect::Unchanged {
+                        (comparison.due, comparison.effect) = (due, Effect::Waiting);
+                    } else if comparison.effect == Effect::Unchanged {
                         // A person overtook an apply, whose state may be still to come.
                         let overtaken = observed_values
                             .iter()
                             .rfind(|it| it.by_terraform())
                             .filter(|it| drifted(it));
-                        weighed.due = overtaken
+                        comparison.due = overtaken
                             .and_then(|it| self.pending(it, self.context.config.settle_cap()));
                     }
-                    return weighed;
+                    return comparison;
                 }
             }
         }
@@ -183,7 +186,7 @@ impl Scales<'_> {
         &self,
         property: &Property,
         mut observed_values: Vec<ObservedValue<'a>>,
-    ) -> Weighed<'a> {
+    ) -> Comparison<'a> {
         let notable = |observed: &ObservedValue| {
             let severity = rate(property, &PropertyValue::Absent, &observed.actual, false);
             let opens = match (&property.path, &observed.actual) {
@@ -200,24 +203,24 @@ impl Scales<'_> {
             let severity = rate(property, &PropertyValue::Absent, &observed.actual, false);
             (observed.actual == PropertyValue::Gone, notable(observed), severity)
         });
-        let mut weighed = Weighed::of(&observed_values, None, tied, notable);
-        let Some(latest) = observed_values.last() else { return weighed };
+        let mut comparison = Comparison::of(&observed_values, None, tied, notable);
+        let Some(latest) = observed_values.last() else { return comparison };
         let (config, incomplete) = (self.context.config, self.context.index.incomplete);
-        let since = weighed.drift.as_ref().map_or(latest, |drift| &drift.cause);
+        let since = comparison.drift.as_ref().map_or(latest, |drift| &drift.cause);
         let settling = self.pending(since, config.settle());
 
-        weighed.effect = match settling {
+        comparison.effect = match settling {
             Some(_) => Effect::Waiting,
             None if incomplete => Effect::Undecided,
             None => Effect::Unwatched,
         };
-        if weighed.effect != Effect::Unwatched {
-            (weighed.drift, weighed.ended) = (None, None);
+        if comparison.effect != Effect::Unwatched {
+            (comparison.drift, comparison.ended) = (None, None);
         }
         // A slow apply may yet write the state that holds the object.
         let watch = if incomplete { PROVISIONAL } else { config.settle_cap() };
-        weighed.watch_until(settling.or(self.pending(latest, watch)));
-        weighed
+        comparison.watch_until(settling.or(self.pending(latest, watch)));
+        comparison
     }
 
     /// A call with no value to compare is confirmed by any later write of its state. The resource

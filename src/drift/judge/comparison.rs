@@ -27,7 +27,7 @@ impl Drift<'_> {
     }
 }
 
-pub struct Weighed<'a> {
+pub struct Comparison<'a> {
     /// The drift that stands now.
     pub drift: Option<Drift<'a>>,
     /// Otherwise the last drift by hand that a later call ended.
@@ -35,13 +35,13 @@ pub struct Weighed<'a> {
     /// The reading that counts, unless all are spent or waiting.
     pub decisive: Option<ObservedValue<'a>>,
     /// The state holds the drifted value.
-    pub taken_on: bool,
+    pub is_in_state: bool,
     /// What became of the latest call, if it is not drift.
     pub effect: Effect,
     pub due: Option<Timestamp>,
 }
 
-impl<'a> Weighed<'a> {
+impl<'a> Comparison<'a> {
     pub fn of(
         observed_values: &[ObservedValue<'a>],
         expectation: Option<&Expectation>,
@@ -73,7 +73,7 @@ impl<'a> Weighed<'a> {
             ended: by_hand.filter(|_| drift.is_none()).map(|end| run_ending(end, false)),
             drift,
             decisive: decisive.cloned(),
-            taken_on: false,
+            is_in_state: false,
             effect,
             due: None,
         }

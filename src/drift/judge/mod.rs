@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 
 use self::baseline::Release;
-use self::compare::Scales;
+use self::compare::Comparer;
 use self::pass::Pass;
 use self::prune::prune;
 use self::report::Reporter;
@@ -66,8 +66,8 @@ pub fn judge(entry: &mut LedgerEntry, context: &Context) -> Effects {
 
     // First see which baselines the states have overtaken.
     view.kept = kept(entry);
-    let scales = Scales { context, view: &view, stale, history_from: None };
-    let releases = release_baselines(entry, &timeline::build(&log, entry, &view), &scales);
+    let comparer = Comparer { context, view: &view, stale, history_from: None };
+    let releases = release_baselines(entry, &timeline::build(&log, entry, &view), &comparer);
     let declarations_digest = context.index.declarations_digest(&entry.object);
     let moved = entry
         .declarations_digest
@@ -83,7 +83,7 @@ pub fn judge(entry: &mut LedgerEntry, context: &Context) -> Effects {
     let timeline = timeline::build(&log, entry, &view);
     let object = entry.object.clone();
     let mut pass = Pass {
-        scales: Scales { context, view: &view, stale, history_from: entry.history_from },
+        comparer: Comparer { context, view: &view, stale, history_from: entry.history_from },
         reporter: Reporter {
             object: &object,
             view: &view,
@@ -102,14 +102,14 @@ pub fn judge(entry: &mut LedgerEntry, context: &Context) -> Effects {
             .entry(property.id(&object))
             .or_insert_with(|| PropertyHistory::new(property.clone()).into());
     }
-    let mut weighed = BTreeMap::new();
+    let mut comparison = BTreeMap::new();
     for (id, history) in &mut entry.properties {
         let observed_values = timeline.get(&history.property).map_or(&[][..], Vec::as_slice);
-        weighed.insert(id.clone(), pass.weigh(id, history, observed_values));
+        comparison.insert(id.clone(), pass.compare(id, history, observed_values));
     }
-    pass.merge_whole_resources(entry, &weighed);
+    pass.merge_whole_resources(entry, &comparison);
     for (id, history) in &mut entry.properties {
-        pass.conclude(history, &weighed[id], releases.get(id).copied(), pass.merged.get(id));
+        pass.conclude(history, &comparison[id], releases.get(id).copied(), pass.merged.get(id));
     }
 
     let Pass { mut effects, due, .. } = pass;
@@ -150,7 +150,7 @@ fn kept(entry: &LedgerEntry) -> BTreeMap<Property, PropertyValue> {
 fn release_baselines(
     entry: &mut LedgerEntry,
     timeline: &Timeline,
-    scales: &Scales,
+    comparer: &Comparer,
 ) -> BTreeMap<String, Release> {
     let mut releases = BTreeMap::new();
     for (id, history) in &mut entry.properties {
@@ -159,13 +159,14 @@ fn release_baselines(
         else {
             continue;
         };
-        let current = scales.current_expectation(history, observed_values);
+        let current = comparer.current_expectation(history, observed_values);
         let release =
-            baseline::review(kept, current.as_ref(), observed_values, scales.context.index);
-        let Some(release) = release.filter(|_| !scales.stale) else { continue };
+            baseline::review(kept, current.as_ref(), observed_values, comparer.context.index);
+        let Some(release) = release.filter(|_| !comparer.stale) else { continue };
         let unidentified = matches!(history.property.path, PropertyPath::Unidentified(_));
         if release == Release::Remade || unidentified && release != Release::Redundant {
-            history.spent_through = observed_values.last().map(|observed| observed.call().time);
+            history.superseded_through =
+                observed_values.last().map(|observed| observed.call().time);
         }
         history.baseline = None;
         releases.insert(id.clone(), release);

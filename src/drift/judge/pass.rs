@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::baseline::Release;
-use super::compare::Scales;
-use super::comparison::Weighed;
+use super::compare::Comparer;
+use super::comparison::Comparison;
 use super::report::Reporter;
 use super::{Effect, Effects};
 use crate::ledger::{Lapse, LedgerEntry, PropertyHistory};
@@ -14,7 +14,7 @@ use crate::model::{DeclaredAs, Finding, Kind, ObservedValue, Property, PropertyV
 
 /// One judging of a dossier.
 pub struct Pass<'c> {
-    pub scales: Scales<'c>,
+    pub comparer: Comparer<'c>,
     pub reporter: Reporter<'c>,
     /// Facts that are told as one finding: the id that they are told under, and all of them.
     pub merged: BTreeMap<String, (String, Vec<Property>)>,
@@ -25,47 +25,48 @@ pub struct Pass<'c> {
 }
 
 impl Pass<'_> {
-    pub fn weigh<'a>(
+    pub fn compare<'a>(
         &mut self,
         id: &str,
         history: &mut PropertyHistory,
         observed_values: &[ObservedValue<'a>],
-    ) -> Weighed<'a> {
-        let mut weighed = self.scales.weigh(history, observed_values);
-        weighed.drift.take_if(|drift| drift.cause.echo);
-        weighed.ended.take_if(|drift| drift.cause.echo);
+    ) -> Comparison<'a> {
+        let mut comparison = self.comparer.compare(history, observed_values);
+        comparison.drift.take_if(|drift| drift.cause.echo);
+        comparison.ended.take_if(|drift| drift.cause.echo);
         if observed_values.is_empty() {
             history.baseline = None;
         }
-        self.due = self.due.into_iter().chain(weighed.due).min();
+        self.due = self.due.into_iter().chain(comparison.due).min();
 
         let latest = observed_values.last().map(|observed| observed.call().time);
-        let is_drift =
-            |call: &str| weighed.drift.iter().flat_map(|it| &it.run).any(|it| it.call().id == call);
+        let is_drift = |call: &str| {
+            comparison.drift.iter().flat_map(|it| &it.run).any(|it| it.call().id == call)
+        };
         for call in observed_values.iter().map(ObservedValue::call) {
             let (effect, findings) =
                 self.effects.entry(call.id.clone()).or_insert((Effect::Superseded, Vec::new()));
             if is_drift(&call.id) {
                 *effect = Effect::Drift;
                 findings.push(id.into());
-            } else if Some(call.time) == latest && weighed.drift.is_none()
-                || weighed.effect == Effect::Waiting
+            } else if Some(call.time) == latest && comparison.drift.is_none()
+                || comparison.effect == Effect::Waiting
             {
-                *effect = weighed.effect.max(*effect);
+                *effect = comparison.effect.max(*effect);
             }
         }
-        weighed
+        comparison
     }
 
     /// Removing all that one resource declares is one finding, under the member that went first.
     pub fn merge_whole_resources(
         &mut self,
         entry: &LedgerEntry,
-        weighed: &BTreeMap<String, Weighed>,
+        comparison: &BTreeMap<String, Comparison>,
     ) {
         let mut removed: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (id, history) in &entry.properties {
-            if let Some(drift) = &weighed[id].drift
+            if let Some(drift) = &comparison[id].drift
                 && let Some(expectation) = &drift.expectation
                 && (expectation.declared_as == DeclaredAs::Separate
                     && drift.cause.actual == PropertyValue::Absent
@@ -86,7 +87,7 @@ impl Pass<'_> {
         for ((subject, lineage, address), mut members) in removed {
             members.sort();
             let remains =
-                self.scales.view.declared(subject).into_iter().any(|(declaration, _, held)| {
+                self.comparer.view.declared(subject).into_iter().any(|(declaration, _, held)| {
                     (&declaration.owner.lineage, &declaration.owner.address) == (lineage, address)
                         && members
                             .iter()
@@ -109,16 +110,17 @@ impl Pass<'_> {
     pub fn conclude(
         &self,
         history: &mut PropertyHistory,
-        weighed: &Weighed,
+        comparison: &Comparison,
         release: Option<Release>,
         merged: Option<&(String, Vec<Property>)>,
     ) {
-        history.actual = weighed.drift.as_ref().map(|drift| drift.cause.actual.clone());
+        history.actual = comparison.drift.as_ref().map(|drift| drift.cause.actual.clone());
         history.style =
-            weighed.drift.as_ref().and_then(|_| self.scales.view.style(&history.property));
-        history.tied = weighed.drift.as_ref().is_some_and(|drift| drift.tied);
-        if let Some(drift) = &weighed.drift {
-            let mut finding = self.reporter.finding(&history.property, drift, weighed.taken_on);
+            comparison.drift.as_ref().and_then(|_| self.comparer.view.style(&history.property));
+        history.tied = comparison.drift.as_ref().is_some_and(|drift| drift.tied);
+        if let Some(drift) = &comparison.drift {
+            let mut finding =
+                self.reporter.finding(&history.property, drift, comparison.is_in_state);
             history.lapse = None;
             match merged {
                 Some((first, _)) if *first != finding.id => {
@@ -133,27 +135,28 @@ impl Pass<'_> {
         }
         // What was called unmanaged stays so while a state is unreadable: that is no news either way.
         let unmanaged = history.finding.as_ref().is_some_and(|it| it.kind == Kind::Unmanaged);
-        let undone = weighed
+        let undone = comparison
             .decisive
             .as_ref()
             .is_none_or(|it| matches!(it.actual, PropertyValue::Absent | PropertyValue::Gone));
-        if unmanaged && !undone && matches!(weighed.effect, Effect::Undecided | Effect::Waiting) {
+        if unmanaged && !undone && matches!(comparison.effect, Effect::Undecided | Effect::Waiting)
+        {
             return;
         }
 
         // A write that changed nothing declared can still confirm a call that had no value.
         let own_call = |finding: &Finding| {
-            weighed.decisive.iter().any(|it| finding.event_ids.contains(&it.call().id))
+            comparison.decisive.iter().any(|it| finding.event_ids.contains(&it.call().id))
         };
-        let confirmed = weighed.effect == Effect::Confirmed
+        let confirmed = comparison.effect == Effect::Confirmed
             && history.finding.as_ref().is_some_and(|it| {
                 it.kind == Kind::Unconfirmed && it.actual.is_none() && own_call(it)
             });
         let retires = (self.moved || confirmed) && history.lapse.is_none()
             || history.lapse == Some(Lapse::Retired);
         let is_news =
-            |observed: &ObservedValue| Some(observed.call().time) > self.scales.history_from;
-        let ended = weighed
+            |observed: &ObservedValue| Some(observed.call().time) > self.comparer.history_from;
+        let ended = comparison
             .ended
             .as_ref()
             .filter(|it| history.finding.is_some() || it.run.iter().any(is_news));
@@ -166,18 +169,19 @@ impl Pass<'_> {
             _ => history.lapse = Some(if retires { Lapse::Retired } else { Lapse::Withdrawn }),
         }
         if let Some(finding) = history.finding.as_mut().filter(|it| it.status != Status::Resolved) {
-            finding.resolve(resolution(finding, weighed, release, retires));
+            finding.resolve(resolution(finding, comparison, release, retires));
         }
     }
 }
 
 fn resolution(
     finding: &Finding,
-    weighed: &Weighed,
+    comparison: &Comparison,
     release: Option<Release>,
     moved: bool,
 ) -> String {
-    let later = weighed.decisive.as_ref().filter(|it| !finding.event_ids.contains(&it.call().id));
+    let later =
+        comparison.decisive.as_ref().filter(|it| !finding.event_ids.contains(&it.call().id));
     match (later, release) {
         (Some(it), _) if it.actual == PropertyValue::Gone => {
             format!("gone with its parent, deleted by {}", it.call().actor)

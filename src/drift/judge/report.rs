@@ -24,7 +24,7 @@ pub struct Reporter<'a> {
 
 impl Reporter<'_> {
     /// `taken_on` says that the state holds the drifted value.
-    pub fn finding(&self, property: &Property, drift: &Drift, taken_on: bool) -> Finding {
+    pub fn finding(&self, property: &Property, drift: &Drift, is_in_state: bool) -> Finding {
         let Drift { expectation, run, cause, .. } = drift;
         let (expectation, actual) = (expectation.as_ref(), &cause.actual);
         let expected =
@@ -116,7 +116,7 @@ impl Reporter<'_> {
             first_seen: times().min().unwrap_or_default(),
             last_seen: times().max().unwrap_or_default(),
             event_ids,
-            notes: self.notes(drift, taken_on, anew),
+            notes: self.notes(drift, is_in_state, anew),
             undo: remedy::undo(&difference),
             adopt: remedy::adopt(&difference),
             ignored_because: None,
@@ -128,12 +128,12 @@ impl Reporter<'_> {
             acknowledgement: None,
             auto_undo: None,
         };
-        self.rank(&mut finding, cause.call(), taken_on);
+        self.rank(&mut finding, cause.call(), is_in_state);
         finding
     }
 
     /// Gives a finding its status, and the severity that the configuration asks for.
-    fn rank(&self, finding: &mut Finding, call: &Call, taken_on: bool) {
+    fn rank(&self, finding: &mut Finding, call: &Call, is_in_state: bool) {
         finding.severity = self.config.severity_of(finding).unwrap_or(finding.severity);
         let by_policy = self
             .policies
@@ -149,7 +149,7 @@ impl Reporter<'_> {
         finding.ignored_because = by_rule.or(by_plan).map(Into::into).or_else(by_design);
         if finding.ignored_because.is_some() {
             finding.status = Status::Ignored;
-        } else if minor && taken_on && finding.plan == Verdict::Reverts {
+        } else if minor && is_in_state && finding.plan == Verdict::Reverts {
             finding.status = Status::Absorbed;
         }
     }
@@ -169,7 +169,7 @@ impl Reporter<'_> {
             finding.address.as_ref().map(|address| format!("remove {address} from the code"));
     }
 
-    fn notes(&self, drift: &Drift, taken_on: bool, anew: bool) -> Vec<String> {
+    fn notes(&self, drift: &Drift, is_in_state: bool, anew: bool) -> Vec<String> {
         let state = drift
             .expectation
             .as_ref()
@@ -195,11 +195,11 @@ impl Reporter<'_> {
                 "Another call in the same second says otherwise, so the order is uncertain.",
             ),
             (
-                taken_on,
+                is_in_state,
                 "The state has taken on this value, which does not show that the code wants it.",
             ),
             (
-                written_since && !taken_on,
+                written_since && !is_in_state,
                 "The state was written after this event, so it may be superseded.",
             ),
         ];

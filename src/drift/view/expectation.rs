@@ -207,10 +207,10 @@ impl View<'_> {
         if sets.into_iter().filter_map(vacancy).any(differs) {
             expectation.changed = expectation.changed.because(Reason::EitherDirection);
         }
-        let taken_on =
+        let is_in_state =
             edits().find(|edit| anonymous.iter().any(|(.., it)| it.member.item == edit.item));
         expectation.expected =
-            taken_on.map_or(PropertyValue::Absent, |edit| PropertyValue::Became(edit.clone()));
+            is_in_state.map_or(PropertyValue::Absent, |edit| PropertyValue::Became(edit.clone()));
         *code = code.take().filter(|told| told.value != PropertyValue::Absent).and_then(|told| {
             Some(FromCode { value: PropertyValue::Became(edits().next()?.clone()), ..told })
         });

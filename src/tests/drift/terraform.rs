@@ -111,7 +111,7 @@ fn destroying_the_last_separate_rule_is_confirmed_though_the_mirror_is_stale() {
 }
 
 #[test]
-fn a_confirmed_call_is_spent_when_the_code_moves_on() {
+fn a_confirmed_call_is_superseded_when_the_code_moves_on() {
     let mut world = World::new(&sized("large"), "");
     world.send(&[terraform(resize(1, "large"))]);
     world.write("main", &sized("huge"), "");
