@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::console::Console;
 use super::open;
-use crate::ledger::cases;
+use crate::ledger::finding_details;
 use crate::model::Status;
 use crate::ports::{Error, Result, load_all};
 use crate::render::report;
@@ -39,13 +39,14 @@ pub async fn run(Arguments { ledger, output }: Arguments, console: &mut Console)
         _ => {}
     }
     let entries = load_all(&*open::existing_ledger(&ledger).await?, Timestamp::now()).await?;
-    let cases = cases(&entries);
-    let open = cases.iter().filter(|case| case.finding.status == Status::Open).count();
-    let page = report::page(&cases, title(&ledger), Timestamp::now());
+    let finding_details = finding_details(&entries);
+    let open =
+        finding_details.iter().filter(|details| details.finding.status == Status::Open).count();
+    let page = report::page(&finding_details, title(&ledger), Timestamp::now());
     match output {
         Some(path) => {
             fs::write(&path, page + "\n").map_err(|cause| Error::at(path.display(), cause))?;
-            let findings = counted(cases.len(), "finding");
+            let findings = counted(finding_details.len(), "finding");
             console.note(format!("wrote {findings}, {open} open, to {}", path.display()));
         }
         None => console.print(page),

@@ -22,7 +22,7 @@ pub fn news(mut entry: LedgerEntry, sightings: &Log, context: &Context) -> (Log,
     entry.learn(&identities);
     let unresolved = |entry: &mut LedgerEntry| {
         judge(entry, context);
-        entry.honour_journals(sightings.latest().unwrap_or_default());
+        entry.apply_journals(sightings.latest().unwrap_or_default());
         let unresolved = entry.findings().filter(|it| it.status != Status::Resolved);
         unresolved.map(|it| (it.id.clone(), it.actual.clone())).collect::<Vec<_>>()
     };

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{Act, Lapse, LedgerEntry};
+use super::{ClosedBy, JournalEntry, LedgerEntry};
 use crate::model::{
     Expectation, Finding, Observation, Op, Property, PropertyPath, PropertyValue, Style,
 };
 
 #[derive(Clone, Copy)]
-pub struct Case<'a> {
+pub struct FindingDetails<'a> {
     pub entry: &'a LedgerEntry,
     pub finding: &'a Finding,
     pub property: &'a Property,
@@ -17,15 +17,17 @@ pub struct Case<'a> {
     /// How the fact stands, while it has drifted.
     pub actual: Option<&'a PropertyValue>,
     pub style: Option<&'a Style>,
-    pub journal: &'a [Act],
+    pub journal: &'a [JournalEntry],
 }
 
 impl LedgerEntry {
-    pub fn cases(&self) -> impl Iterator<Item = Case<'_>> {
-        let properties =
-            self.properties.values().filter(|history| history.lapse != Some(Lapse::Withdrawn));
+    pub fn finding_details(&self) -> impl Iterator<Item = FindingDetails<'_>> {
+        let properties = self
+            .properties
+            .values()
+            .filter(|history| history.closed_by != Some(ClosedBy::LateEvent));
         properties.filter_map(|history| {
-            Some(Case {
+            Some(FindingDetails {
                 entry: self,
                 finding: history.finding.as_ref()?,
                 property: &history.property,
@@ -39,8 +41,8 @@ impl LedgerEntry {
 }
 
 /// The most urgent first.
-pub fn cases(entries: &[LedgerEntry]) -> Vec<Case<'_>> {
-    by_urgency(entries.iter().flat_map(LedgerEntry::cases), |case| case.finding)
+pub fn finding_details(entries: &[LedgerEntry]) -> Vec<FindingDetails<'_>> {
+    by_urgency(entries.iter().flat_map(LedgerEntry::finding_details), |details| details.finding)
 }
 
 pub fn by_urgency<'a, T>(all: impl Iterator<Item = T>, finding: fn(&T) -> &'a Finding) -> Vec<T> {
@@ -52,7 +54,7 @@ pub fn by_urgency<'a, T>(all: impl Iterator<Item = T>, finding: fn(&T) -> &'a Fi
     all
 }
 
-impl<'a> Case<'a> {
+impl<'a> FindingDetails<'a> {
     /// The calls in the log that bear on the fact, oldest first.
     pub fn observations(&self) -> Vec<&'a Observation> {
         let mut all = self.entry.log.in_order();

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::RuleIdentities;
-use super::{Lapse, Outbox, PropertyHistory};
+use super::{ClosedBy, Outbox, PropertyHistory};
 use super::{Log, RuleIdentity};
 use crate::model::PropertyPath;
 use crate::model::{Change, Expectation, Finding, Property, ResourceKey};
@@ -73,14 +73,16 @@ impl LedgerEntry {
     }
 
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
-        let properties =
-            self.properties.values().filter(|history| history.lapse != Some(Lapse::Withdrawn));
+        let properties = self
+            .properties
+            .values()
+            .filter(|history| history.closed_by != Some(ClosedBy::LateEvent));
         properties.filter_map(|history| history.finding.as_ref())
     }
 
     pub fn into_findings(self) -> Vec<Finding> {
         let properties =
-            self.properties.into_values().filter(|it| it.lapse != Some(Lapse::Withdrawn));
+            self.properties.into_values().filter(|it| it.closed_by != Some(ClosedBy::LateEvent));
         properties.filter_map(|history| history.finding).collect()
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Act;
+use super::JournalEntry;
 use crate::model::{Expectation, Finding, Property, PropertyValue, Severity, Status, Style};
 
 /// What is remembered of one fact.
@@ -21,7 +21,8 @@ pub struct PropertyHistory {
     #[serde(rename = "spent_through")]
     pub superseded_through: Option<Timestamp>,
     pub finding: Option<Finding>,
-    pub lapse: Option<Lapse>,
+    #[serde(rename = "lapse")]
+    pub closed_by: Option<ClosedBy>,
     /// The severity and value that people were last told of, while they believe it open.
     pub announced: Option<(Severity, Option<String>)>,
     /// The sinks that heard so, and are to hear how it ends whatever their routes say by then.
@@ -36,17 +37,19 @@ pub struct PropertyHistory {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub tied: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub journal: Vec<Act>,
+    pub journal: Vec<JournalEntry>,
 }
 
 /// Why a finding no longer follows from the log.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Lapse {
+pub enum ClosedBy {
     /// The states changed. The finding stays in the ledger, resolved.
-    Retired,
+    #[serde(rename = "retired")]
+    StateChange,
     /// A late event put it in another light. It goes once those who were told have heard so.
-    Withdrawn,
+    #[serde(rename = "withdrawn")]
+    LateEvent,
 }
 
 impl PropertyHistory {
@@ -57,7 +60,7 @@ impl PropertyHistory {
             agreed: None,
             superseded_through: None,
             finding: None,
-            lapse: None,
+            closed_by: None,
             announced: None,
             notified_sinks: BTreeSet::new(),
             actual: None,

@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Lapse, LedgerEntry, PropertyHistory};
+use super::{ClosedBy, LedgerEntry, PropertyHistory};
 use crate::model::{Acknowledgement, Finding, Kind, Status};
 
 const LENGTH: usize = 20;
@@ -12,16 +12,17 @@ const LENGTH: usize = 20;
 const SETTLED: &str = "(settled)";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Act {
+pub struct JournalEntry {
     pub time: Timestamp,
-    pub deed: Deed,
+    #[serde(rename = "deed")]
+    pub action: JournalAction,
     /// The drift that it was about: its latest call, and its value. It holds for no other.
     about: (Timestamp, Option<String>),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Deed {
+pub enum JournalAction {
     Acknowledged(Acknowledgement),
     /// This person took the acknowledgement back.
     Withdrawn(String),
@@ -38,13 +39,15 @@ pub enum Deed {
     },
 }
 
-impl Act {
+impl JournalEntry {
     fn is_about(&self, finding: &Finding) -> bool {
         // A judgement on a known value outlasts calls that set the same value again.
         let is_lasting = finding.kind != Kind::Touched
             && matches!(
-                self.deed,
-                Deed::Acknowledged(_) | Deed::Withdrawn(_) | Deed::StillReverted
+                self.action,
+                JournalAction::Acknowledged(_)
+                    | JournalAction::Withdrawn(_)
+                    | JournalAction::StillReverted
             );
         let since = if is_lasting { finding.first_seen } else { finding.last_seen };
         since <= self.about.0 && finding.actual == self.about.1
@@ -53,33 +56,33 @@ impl Act {
 
 impl LedgerEntry {
     /// Returns false if there is no such finding, or it is resolved.
-    pub fn record(&mut self, id: &str, deed: Deed, time: Timestamp) -> bool {
+    pub fn record(&mut self, id: &str, action: JournalAction, time: Timestamp) -> bool {
         let Some(history) = self.properties.get_mut(id) else { return false };
         let Some(finding) = history.finding.as_mut().filter(|it| it.status != Status::Resolved)
         else {
             return false;
         };
         let about = (finding.last_seen, finding.actual.clone());
-        if let Deed::Cleared(words) = &deed {
+        if let JournalAction::Cleared(words) = &action {
             (history.superseded_through, history.baseline) = (Some(finding.last_seen), None);
-            (history.lapse, history.actual) = (Some(Lapse::Retired), None);
+            (history.closed_by, history.actual) = (Some(ClosedBy::StateChange), None);
             finding.resolve(words.clone());
         }
-        history.journal.push(Act { time, deed, about });
+        history.journal.push(JournalEntry { time, action, about });
         history.journal.drain(..history.journal.len().saturating_sub(LENGTH));
-        history.honour_journal(time);
+        history.apply_journal(time);
         // A deployment's next tick tells those who heard of it.
         self.due = Some(time);
         true
     }
 
-    pub fn honour_journals(&mut self, now: Timestamp) {
-        self.properties.values_mut().for_each(|history| history.honour_journal(now));
+    pub fn apply_journals(&mut self, now: Timestamp) {
+        self.properties.values_mut().for_each(|history| history.apply_journal(now));
     }
 }
 
 impl PropertyHistory {
-    fn honour_journal(&mut self, now: Timestamp) {
+    fn apply_journal(&mut self, now: Timestamp) {
         let Some(finding) = &mut self.finding else { return };
         if finding.acknowledgement.take().is_some() {
             finding.status = Status::Open;
@@ -87,20 +90,24 @@ impl PropertyHistory {
         let acts: Vec<_> = self.journal.iter().filter(|act| act.is_about(finding)).collect();
         let mut accepted = None;
         for act in acts {
-            match &act.deed {
-                Deed::Acknowledged(it) => accepted = Some((it, it.until.is_none_or(|it| now < it))),
-                Deed::Withdrawn(_) => accepted = accepted.map(|(it, _)| (it, false)),
-                Deed::StillReverted if finding.status == Status::Absorbed => {
+            match &act.action {
+                JournalAction::Acknowledged(it) => {
+                    accepted = Some((it, it.until.is_none_or(|it| now < it)))
+                }
+                JournalAction::Withdrawn(_) => accepted = accepted.map(|(it, _)| (it, false)),
+                JournalAction::StillReverted if finding.status == Status::Absorbed => {
                     finding.status = Status::Open;
                 }
-                Deed::Undone(words) if finding.status != Status::Resolved => {
+                JournalAction::Undone(words) if finding.status != Status::Resolved => {
                     finding.resolve(words.clone());
                 }
-                Deed::AutoUndo { words, .. } => finding.auto_undo = Some(words.clone()),
+                JournalAction::AutoUndo { words, .. } => finding.auto_undo = Some(words.clone()),
                 _ => {}
             }
         }
-        let is_undone = |act: &Act| matches!(act.deed, Deed::Undone(_)) && act.is_about(finding);
+        let is_undone = |act: &JournalEntry| {
+            matches!(act.action, JournalAction::Undone(_)) && act.is_about(finding)
+        };
         let mut is_settled = self.journal.iter().any(is_undone);
         if let (Some((acknowledgement, true)), Status::Open | Status::Absorbed) =
             (accepted, finding.status)

@@ -32,7 +32,7 @@ pub async fn load_all(ledger: &dyn Ledger, now: Timestamp) -> Result<Vec<LedgerE
     let loads = stream::iter(keys.iter().map(|key| ledger.load(key))).buffered(CONCURRENT_READS);
     let loaded: Vec<_> = loads.try_collect().await?;
     let mut entries: Vec<_> = loaded.into_iter().flatten().map(|(entry, _)| entry).collect();
-    entries.iter_mut().for_each(|entry| entry.honour_journals(now));
+    entries.iter_mut().for_each(|entry| entry.apply_journals(now));
     Ok(entries)
 }
 

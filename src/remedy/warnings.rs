@@ -1,7 +1,7 @@
 //! What to know before running a finding's undo.
 
 use super::APPLY;
-use crate::ledger::Case;
+use crate::ledger::FindingDetails;
 
 /// The commands, by how they begin, and their warning.
 #[rustfmt::skip]
@@ -22,8 +22,8 @@ const WARNINGS: &[(&[&str], &str)] = &[
 ];
 const RETENTIONS: [&str; 3] = ["--retention-in-days", "--backup-retention", "MessageRetention"];
 
-pub fn undo_warnings(case: &Case) -> Vec<&'static str> {
-    let undo = case.finding.undo.as_deref().unwrap_or_default();
+pub fn undo_warnings(details: &FindingDetails) -> Vec<&'static str> {
+    let undo = details.finding.undo.as_deref().unwrap_or_default();
     let call = undo.strip_prefix("aws ").unwrap_or_default();
     let listed =
         WARNINGS.iter().map(|(verbs, it)| (verbs.iter().any(|verb| call.starts_with(verb)), *it));

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::terminal::colour;
 use super::{Alert, code, name};
-use crate::ledger::{Case, Deed};
+use crate::ledger::{FindingDetails, JournalAction};
 use crate::model::{Acknowledgement, Finding};
 use crate::util::text::inert;
 
@@ -68,9 +68,9 @@ pub struct Moment {
 }
 
 /// The calls on the fact and what was done about it, oldest first.
-pub fn timeline(case: &Case) -> Vec<Moment> {
-    let calls =
-        case.observations().into_iter().map(|it| &it.call).map(|call| match call.is_sighting() {
+pub fn timeline(details: &FindingDetails) -> Vec<Moment> {
+    let calls = details.observations().into_iter().map(|it| &it.call).map(|call| {
+        match call.is_sighting() {
             true => {
                 Moment { time: call.time, what: format!("seen by {}", call.event), event_id: None }
             }
@@ -79,15 +79,16 @@ pub fn timeline(case: &Case) -> Vec<Moment> {
                 what: format!("{} by {}", call.event, call.actor),
                 event_id: Some(call.id.clone()),
             },
-        });
-    let deeds = case.journal.iter().map(|act| {
-        let what = match &act.deed {
-            Deed::Acknowledged(it) => format!("acknowledged {}", terms(it)),
-            Deed::Withdrawn(by) => format!("acknowledgement withdrawn by {by}"),
-            Deed::StillReverted => "a reviewed plan still reverts it".into(),
-            Deed::Cleared(words) | Deed::Undone(words) | Deed::AutoUndo { words, .. } => {
-                words.clone()
-            }
+        }
+    });
+    let deeds = details.journal.iter().map(|act| {
+        let what = match &act.action {
+            JournalAction::Acknowledged(it) => format!("acknowledged {}", terms(it)),
+            JournalAction::Withdrawn(by) => format!("acknowledgement withdrawn by {by}"),
+            JournalAction::StillReverted => "a reviewed plan still reverts it".into(),
+            JournalAction::Cleared(words)
+            | JournalAction::Undone(words)
+            | JournalAction::AutoUndo { words, .. } => words.clone(),
         };
         Moment { time: act.time, what, event_id: None }
     });
@@ -97,8 +98,8 @@ pub fn timeline(case: &Case) -> Vec<Moment> {
 }
 
 /// What an alert leaves out: where the object is, and the timeline.
-pub fn details(case: &Case) -> Vec<String> {
-    let Finding { id, account, region, resource_id, resource_url, event_url, .. } = case.finding;
+pub fn full_text(details: &FindingDetails) -> Vec<String> {
+    let Finding { id, account, region, resource_id, resource_url, event_url, .. } = details.finding;
     let facts = [
         ("finding", Some(id.clone())),
         ("object", Some(format!("{account} {region} {resource_id}"))),
@@ -106,7 +107,7 @@ pub fn details(case: &Case) -> Vec<String> {
         ("event", event_url.clone()),
     ];
     let facts = facts.into_iter().filter_map(|(name, it)| Some(format!("{name:<8} {}", it?)));
-    let moments = timeline(case)
+    let moments = timeline(details)
         .into_iter()
         .map(|it| format!("{}  {}", it.time.strftime("%Y-%m-%d %H:%M:%S UTC"), it.what));
     facts.chain([String::new()]).chain(moments).map(|line| code(&line)).collect()

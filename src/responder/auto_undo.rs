@@ -11,7 +11,7 @@ use wildmatch::WildMatch;
 
 use super::Responder;
 use super::undo::Undo;
-use crate::ledger::{Case, Deed, LedgerEntry};
+use crate::ledger::{FindingDetails, JournalAction, LedgerEntry};
 use crate::model::{Item, Kind, Status};
 use crate::ports::{Cloud, Error, Kept, MAX_CONFLICTS, Result, Shelf, amend, later};
 use crate::util::threads::locked;
@@ -44,18 +44,19 @@ impl Responder<'_> {
     pub async fn undo_exposures(&self, undoer: &Undoer<'_>) -> Vec<Error> {
         let leased: Vec<_> = locked(&self.leased).values().map(|it| it.0.clone()).collect();
         let mut errors = Vec::new();
-        for case in leased.iter().flat_map(LedgerEntry::cases).filter(is_new_exposure) {
-            errors.extend(self.undo_exposure(undoer, &case).await.err());
+        for details in leased.iter().flat_map(LedgerEntry::finding_details).filter(is_new_exposure)
+        {
+            errors.extend(self.undo_exposure(undoer, &details).await.err());
         }
         errors
     }
 
-    async fn undo_exposure(&self, undoer: &Undoer<'_>, case: &Case<'_>) -> Result<()> {
-        let (entry, id) = (case.entry, &case.finding.id);
+    async fn undo_exposure(&self, undoer: &Undoer<'_>, details: &FindingDetails<'_>) -> Result<()> {
+        let (entry, id) = (details.entry, &details.finding.id);
         let outcome = async {
             let index = self.states.about(entry).await?;
             let index = index.ok_or_else(|| Error::new("the group's state is being indexed"))?;
-            undoer.attempt(case, &index.tags(&entry.object)).await
+            undoer.attempt(details, &index.tags(&entry.object)).await
         };
         let outcome = outcome.await;
         let (acted, words) = match outcome {
@@ -69,12 +70,13 @@ impl Responder<'_> {
         tracing::info!(finding = id, acted, words, "automatic undo");
         let key = entry.object.to_string();
         let record = |entry: &mut LedgerEntry| {
-            entry.record(id, Deed::AutoUndo { acted, words: words.clone() }, undoer.now);
+            entry.record(id, JournalAction::AutoUndo { acted, words: words.clone() }, undoer.now);
             if acted {
-                entry.record(id, Deed::Undone("undone automatically".into()), undoer.now);
+                entry.record(id, JournalAction::Undone("undone automatically".into()), undoer.now);
             }
             let waiting = entry.outbox.deliveries.iter_mut().map(|it| &mut it.finding);
-            let ours = waiting.filter(|it| it.id == *id && it.last_seen == case.finding.last_seen);
+            let ours =
+                waiting.filter(|it| it.id == *id && it.last_seen == details.finding.last_seen);
             ours.for_each(|finding| finding.auto_undo = Some(words.clone()));
         };
         let amended = amend(self.ledger, &key, record).await;
@@ -87,9 +89,9 @@ impl Responder<'_> {
 }
 
 /// A rule that a person's own call added to a managed group, and whose alert has yet to go out.
-fn is_new_exposure(case: &Case) -> bool {
-    let Case { finding, entry, .. } = case;
-    let rule = case.property.item().and_then(Item::rule);
+fn is_new_exposure(details: &FindingDetails) -> bool {
+    let FindingDetails { finding, entry, .. } = details;
+    let rule = details.property.item().and_then(Item::rule);
     // A principal that is not listed may still be running Terraform.
     let by_terraform = finding.actor.tool.as_ref().is_some_and(|it| it.starts_with("Terraform"));
     (finding.kind, finding.status) == (Kind::Added, Status::Open)
@@ -104,18 +106,18 @@ impl Undoer<'_> {
     /// Returns why it held back, if it did.
     async fn attempt(
         &self,
-        case: &Case<'_>,
+        details: &FindingDetails<'_>,
         tags: &BTreeMap<&str, &str>,
     ) -> Result<Option<&'static str>> {
         let AutoUndo { exempt_actors, exempt_tags, .. } = self.rules;
         let fits = |pattern: &str, text: &str| WildMatch::new(pattern).matches(text);
-        let actor = &case.finding.actor;
+        let actor = &details.finding.actor;
         let mut names =
             [&actor.arn, &actor.role, &actor.tool].into_iter().flatten().chain([&actor.person]);
         let is_recent = |time| later(time, TRUCE) > self.now;
-        let mut journal = case.journal.iter().filter(|act| is_recent(act.time));
+        let mut journal = details.journal.iter().filter(|act| is_recent(act.time));
 
-        Ok(Some(match Undo::of(case) {
+        Ok(Some(match Undo::of(details) {
             _ if names.any(|name| exempt_actors.iter().any(|it| fits(it, name))) => {
                 "the actor is exempt"
             }
@@ -125,7 +127,9 @@ impl Undoer<'_> {
             {
                 "the group has an exempt tag"
             }
-            _ if journal.any(|act| matches!(act.deed, Deed::AutoUndo { acted: true, .. })) => {
+            _ if journal
+                .any(|act| matches!(act.action, JournalAction::AutoUndo { acted: true, .. })) =>
+            {
                 "it revoked this rule within the last day, and someone has put it back"
             }
             None => "the call does not tell enough to name the rule",

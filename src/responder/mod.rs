@@ -226,7 +226,7 @@ impl<'a> Responder<'a> {
                 Err(error) => tracing::warn!(%error, "live read failed"),
             }
         }
-        entry.honour_journals(self.now);
+        entry.apply_journals(self.now);
         effects.extend(moved.into_iter().flatten());
         Ok(effects)
     }

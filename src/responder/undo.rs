@@ -2,7 +2,7 @@
 
 use super::live::survey;
 use crate::catalog::live::Request;
-use crate::ledger::Case;
+use crate::ledger::FindingDetails;
 use crate::model::{ANOTHER_ID, Item, Member, Op, PropertyPath, PropertyValue, ResourceKey};
 use crate::ports::{Cloud, Error, Result};
 
@@ -16,13 +16,13 @@ pub struct Undo<'a> {
 
 impl<'a> Undo<'a> {
     /// There is none but for a rule, an EC2 tag or an attached policy.
-    pub fn of(case: &Case<'a>) -> Option<Self> {
-        let PropertyPath::Member(set, item) = &case.property.path else { return None };
-        let object = case.entry.object.sibling(case.property.subject.clone());
-        let request = Request::of_undo(case.finding.undo.as_ref()?)?;
+    pub fn of(details: &FindingDetails<'a>) -> Option<Self> {
+        let PropertyPath::Member(set, item) = &details.property.path else { return None };
+        let object = details.entry.object.sibling(details.property.subject.clone());
+        let request = Request::of_undo(details.finding.undo.as_ref()?)?;
         // A group that is known only by its name cannot be read.
         let is_readable = object.name.kind != "ec2:group-name";
-        is_readable.then_some(Self { object, request, set, item, actual: case.actual? })
+        is_readable.then_some(Self { object, request, set, item, actual: details.actual? })
     }
 
     /// Whether the cloud is still as the finding says.

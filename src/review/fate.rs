@@ -3,14 +3,14 @@
 use super::opinion::{Opinion, Sought};
 use super::stack::Stack;
 use super::why::{Fate, Why};
-use crate::ledger::Case;
+use crate::ledger::FindingDetails;
 use crate::model::{Declaration, Kind, PropertyPath, PropertyValue, Role, Verdict};
 use crate::terraform::plan::{Action, Change, Scope};
 
 /// One finding, and what the stack holds of its subject.
 pub(super) struct Trial<'a> {
     pub stack: &'a Stack<'a>,
-    pub case: &'a Case<'a>,
+    pub details: &'a FindingDetails<'a>,
     pub stored: Vec<&'a Declaration>,
     pub before: Vec<&'a Declaration>,
     pub after: Vec<&'a Declaration>,
@@ -20,18 +20,18 @@ pub(super) struct Trial<'a> {
 
 impl Stack<'_> {
     /// Nothing, if the finding is about some other stack.
-    pub fn fate(&self, case: &Case) -> Option<Why> {
-        let subject = case.entry.object.sibling(case.property.subject.clone());
+    pub fn fate(&self, details: &FindingDetails) -> Option<Why> {
+        let subject = details.entry.object.sibling(details.property.subject.clone());
         let [stored, before, after] = [&self.stored, &self.before, &self.after]
             .map(|index| index.declarations_of(&subject).collect());
-        let is_ours = self.is_the_owner(case, &subject);
-        let trial = Trial { stack: self, case, stored, before, after, is_ours };
-        let actual = case.actual.unwrap_or(&PropertyValue::Hidden);
-        let sought = Sought::new(case.property, actual, &self.plan.secrets);
+        let is_ours = self.is_the_owner(details, &subject);
+        let trial = Trial { stack: self, details, stored, before, after, is_ours };
+        let actual = details.actual.unwrap_or(&PropertyValue::Hidden);
+        let sought = Sought::new(details.property, actual, &self.plan.secrets);
         let why = match &sought {
             _ if !trial.concerns_the_stack(sought.as_ref()) => return None,
             _ if self.plan.scope == Scope::RefreshOnly => Why::RefreshOnly,
-            _ if case.property.path == PropertyPath::Existence => trial.existence(actual),
+            _ if details.property.path == PropertyPath::Existence => trial.existence(actual),
             Some(sought) => trial.value(sought),
             None => trial.hidden(),
         };
@@ -42,7 +42,7 @@ impl Stack<'_> {
 impl<'a> Trial<'a> {
     /// Having a rule in another stack's group does not make that group's tags this stack's matter.
     fn concerns_the_stack(&self, sought: Option<&Sought>) -> bool {
-        let concerns = |it: &&Declaration| match (&self.case.property.path, sought) {
+        let concerns = |it: &&Declaration| match (&self.details.property.path, sought) {
             _ if it.role != Role::Separate => true,
             (PropertyPath::Existence, _) => true,
             (PropertyPath::Value(name), _) => it.declares(name),
@@ -50,14 +50,14 @@ impl<'a> Trial<'a> {
             (_, None) => false,
         };
         // A refresh drops a deleted resource from the state, and a new one has no id yet.
-        let is_lost =
-            self.case.finding.kind == Kind::Deleted && (self.is_ours || self.is_created_by_name());
+        let is_lost = self.details.finding.kind == Kind::Deleted
+            && (self.is_ours || self.is_created_by_name());
         is_lost || self.stored.iter().chain(&self.before).chain(&self.after).any(concerns)
     }
 
     fn is_created_by_name(&self) -> bool {
-        let subject = &self.case.property.subject;
-        let object = &self.case.entry.object;
+        let subject = &self.details.property.subject;
+        let object = &self.details.entry.object;
         let is_near = |it: &Declaration| it.account.is_some() && it.is_in_scope_of(object);
         self.owners_change().is_some_and(|Change { change, .. }| {
             let mut values = change.after.as_object().into_iter().flatten();
@@ -70,7 +70,7 @@ impl<'a> Trial<'a> {
 
     /// The change at the finding's address. That alone does not make it the same resource.
     pub(super) fn owners_change(&self) -> Option<&'a Change> {
-        self.stack.changes.get(&self.case.expectation?.owner.address).copied()
+        self.stack.changes.get(&self.details.expectation?.owner.address).copied()
     }
 
     fn existence(&self, actual: &PropertyValue) -> Why {
@@ -105,7 +105,7 @@ impl<'a> Trial<'a> {
     /// Whether the finding's resource is gone from the code as well as from the cloud.
     pub(super) fn is_dropped(&self) -> bool {
         let plan = self.stack.plan;
-        self.case.expectation.filter(|_| self.is_ours).is_some_and(|expectation| {
+        self.details.expectation.filter(|_| self.is_ours).is_some_and(|expectation| {
             plan.scope == Scope::Full
                 && self.owners_change().is_none_or(|it| it.change.after.is_null())
                 && (plan.is_complete || !plan.configuration.has(&expectation.owner.address))
@@ -146,11 +146,13 @@ impl<'a> Trial<'a> {
             let is_created = change.does(Action::Create) && new.declared_as.is_separate();
             let is_unknown = change.is_unknown(new.argument);
             match old.is_some_and(|old| old.value == new.value) {
-                true if is_unknown && self.case.finding.plan == Verdict::Reverts => {
+                true if is_unknown && self.details.finding.plan == Verdict::Reverts => {
                     Some(Why::Unknown)
                 }
                 true => None,
-                _ if is_created && self.case.finding.kind == Kind::Deleted => Some(Why::Recreated),
+                _ if is_created && self.details.finding.kind == Kind::Deleted => {
+                    Some(Why::Recreated)
+                }
                 _ if sought.is(&new.value) => {
                     let is_rule = sought.item.is_some_and(|item| item.rule().is_some());
                     Some(if is_created && is_rule { Why::Duplicate } else { Why::Asked })

@@ -20,7 +20,7 @@ pub use self::refreshed::{Sighting, WITNESS};
 pub use self::resources::{Counts, Doing, Resource};
 pub use self::stack::Stack;
 pub use self::why::{Fate, Why};
-use crate::ledger::Case;
+use crate::ledger::FindingDetails;
 use crate::model::{Finding, Status};
 use crate::terraform::plan::{Plan, Scope, Secrets};
 
@@ -89,14 +89,19 @@ impl Review {
 }
 
 impl Drift {
-    pub fn new(case: &Case, why: Why, secrets: &Secrets, recorded: Option<Recorded>) -> Self {
-        let mut finding = case.finding.clone();
+    pub fn new(
+        details: &FindingDetails,
+        why: Why,
+        secrets: &Secrets,
+        recorded: Option<Recorded>,
+    ) -> Self {
+        let mut finding = details.finding.clone();
         let Finding { item, expected, actual, .. } = &mut finding;
         for text in [item, expected, actual].into_iter().flatten() {
             *text = secrets.mask(text).into();
         }
         // A remedy has the values in spellings of its own.
-        if finding != *case.finding {
+        if finding != *details.finding {
             (finding.undo, finding.adopt) = (None, None);
         }
         finding.undo.take_if(|it| secrets.shows_in(it));

@@ -6,7 +6,7 @@ use super::refresh::touch;
 use super::stack::{Stack, declarations};
 use super::why::{Fate, Why};
 use crate::drift::index::Index;
-use crate::ledger::{Case, LedgerEntry};
+use crate::ledger::{FindingDetails, LedgerEntry};
 use crate::model::{
     Change, Declaration, Kind, Op, Property, PropertyPath, PropertyValue, ResourceKey, Severity,
     Status, Verdict,
@@ -35,11 +35,12 @@ impl Stack<'_> {
             let entry =
                 entries.iter().find(|it| it.object.name == *name && old.is_in_scope_of(&it.object));
             let scope = entry.map_or_else(|| scope(old, drift), |it| it.object.clone());
-            let cases = entry.into_iter().flat_map(LedgerEntry::cases);
-            let known: Vec<_> = cases.filter(|it| it.finding.status != Status::Resolved).collect();
+            let finding_details = entry.into_iter().flat_map(LedgerEntry::finding_details);
+            let known: Vec<_> =
+                finding_details.filter(|it| it.finding.status != Status::Resolved).collect();
             // One finding speaks for all that a deleted resource declared.
-            let is_told = |case: &Case| {
-                let finding = case.finding;
+            let is_told = |details: &FindingDetails| {
+                let finding = details.finding;
                 finding.kind == Kind::Deleted
                     && finding.address.as_ref() == Some(&old.owner.address)
             };
@@ -62,9 +63,9 @@ impl Stack<'_> {
 
     /// Whether a finding that rests on a sighting alone is drift. `resource_drift` also lists what
     /// the code ignores or has adopted, and values that AWS computes.
-    pub fn is_drift(&self, case: &Case, why: Why) -> bool {
-        let finding = case.finding;
-        let is_member = case.property.item().is_some();
+    pub fn is_drift(&self, details: &FindingDetails, why: Why) -> bool {
+        let finding = details.finding;
+        let is_member = details.property.item().is_some();
         match why {
             _ if finding.kind == Kind::Unmanaged || why.fate() == Fate::Adopted => false,
             _ if finding.severity >= Severity::High => true,
@@ -95,9 +96,9 @@ impl Stack<'_> {
 }
 
 /// Whether a finding may be about the same edit. One that names who made it is worth more.
-fn tells_of(case: &Case, path: &PropertyPath) -> bool {
-    match (&case.property.path, path) {
-        (_, PropertyPath::Member(_, item)) if matches!(case.actual, Some(PropertyValue::Became(it)) if it.item == *item) => {
+fn tells_of(details: &FindingDetails, path: &PropertyPath) -> bool {
+    match (&details.property.path, path) {
+        (_, PropertyPath::Member(_, item)) if matches!(details.actual, Some(PropertyValue::Became(it)) if it.item == *item) => {
             true
         }
         (PropertyPath::Member(set, _), PropertyPath::Value(name)) => set == name,

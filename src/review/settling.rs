@@ -4,42 +4,44 @@ use super::fate::Trial;
 use super::stack::Stack;
 use super::why::{Fate, Why};
 use crate::catalog::is_catalogued;
-use crate::ledger::{Case, Deed};
+use crate::ledger::{FindingDetails, JournalAction};
 use crate::model::{Declaration, Kind, PropertyPath, Status, Verdict};
 use crate::terraform::plan::{Action, Scope};
 
 impl Stack<'_> {
     /// A plan does not say whether it was made with `-refresh=false`. It gives itself away if its
     /// refresh found nothing, not even an older drift that any refresh would.
-    pub fn seems_unrefreshed(&self, fates: &[(Case, Why)]) -> bool {
-        let is_missed = |(case, why): &(Case, Why)| {
-            *why == Why::Unseen && case.finding.plan == Verdict::Reverts && self.is_newer_than(case)
+    pub fn seems_unrefreshed(&self, fates: &[(FindingDetails, Why)]) -> bool {
+        let is_missed = |(details, why): &(FindingDetails, Why)| {
+            *why == Why::Unseen
+                && details.finding.plan == Verdict::Reverts
+                && self.is_newer_than(details)
         };
         self.plan.drift.is_empty() && fates.iter().any(is_missed)
     }
 
     /// What a refreshed plan proves of a finding, if anything.
-    pub fn settlement(&self, case: &Case, why: Why) -> Option<Deed> {
-        let finding = case.finding;
+    pub fn settlement(&self, details: &FindingDetails, why: Why) -> Option<JournalAction> {
+        let finding = details.finding;
         let is_absorbed = finding.status == Status::Absorbed;
         let can_tell = ![Verdict::Blind, Verdict::Ignored].contains(&finding.plan);
         match why {
-            _ if self.plan.errored || !self.is_newer_than(case) => None,
-            Why::Overwritten | Why::Recreated if is_absorbed => Some(Deed::StillReverted),
+            _ if self.plan.errored || !self.is_newer_than(details) => None,
+            Why::Overwritten | Why::Recreated if is_absorbed => Some(JournalAction::StillReverted),
             _ if is_absorbed && why.fate() == Fate::Adopted => {
-                Some(Deed::Cleared("adopted by the code, as a plan showed".into()))
+                Some(JournalAction::Cleared("adopted by the code, as a plan showed".into()))
             }
             Why::Clean
                 if finding.kind == Kind::Touched && can_tell && self.plan.scope == Scope::Full =>
             {
-                Some(Deed::Cleared("a later plan found no difference".into()))
+                Some(JournalAction::Cleared("a later plan found no difference".into()))
             }
             _ => None,
         }
     }
 
-    fn is_newer_than(&self, case: &Case) -> bool {
-        self.plan.time > Some(case.finding.last_seen)
+    fn is_newer_than(&self, details: &FindingDetails) -> bool {
+        self.plan.time > Some(details.finding.last_seen)
     }
 }
 
@@ -56,11 +58,11 @@ impl Trial<'_> {
     fn hidden_in(&self, declaration: &Declaration) -> Why {
         let Some(change) = self.stack.change(declaration) else { return Why::Unplanned };
         let is_named = matches!(
-            self.case.property.path,
+            self.details.property.path,
             PropertyPath::Value(_) | PropertyPath::Unidentified(_)
         );
         let argument =
-            self.case.expectation.and_then(|it| it.argument.as_deref()?.split('.').next());
+            self.details.expectation.and_then(|it| it.argument.as_deref()?.split('.').next());
         // What is compared by value has findings of its own.
         let may_be_it = |name: &&str| match argument.filter(|_| is_named) {
             Some(argument) => name.starts_with(argument),
@@ -74,7 +76,7 @@ impl Trial<'_> {
             Why::Overwritten
         } else if !found.is_empty() || !change.does(Action::NoOp) {
             Why::Hidden
-        } else if self.stack.is_newer_than(self.case) {
+        } else if self.stack.is_newer_than(self.details) {
             Why::Clean
         } else {
             Why::Unseen

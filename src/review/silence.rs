@@ -4,13 +4,13 @@
 use super::fate::Trial;
 use super::opinion::{Opinion, Sought};
 use super::why::Why;
-use crate::ledger::Case;
+use crate::ledger::FindingDetails;
 use crate::model::{Basis, DeclaredAs, Reason, Severity, Status, Verdict};
 use crate::terraform::plan::Change;
 
 impl Trial<'_> {
     pub(super) fn left_alone(&self, sought: &Sought, before: &[Opinion], after: &[Opinion]) -> Why {
-        let Case { finding, expectation, .. } = self.case;
+        let FindingDetails { finding, expectation, .. } = self.details;
         // A sealed value cannot be compared, so it is enough that some refresh has found one.
         let was_found = |it: &Opinion| {
             let drift = self.stack.drift.get(&it.declaration.owner.address);
@@ -53,7 +53,7 @@ impl Trial<'_> {
     /// Why the code accepts the fact as it is: by its source, or else by the plan's constants, or
     /// else by the verdict that the finding was given.
     fn intent(&self, sought: &Sought, opinion: &Opinion) -> Why {
-        let finding = self.case.finding;
+        let finding = self.details.finding;
         let by_verdict = |verdict| match verdict {
             Verdict::Reverts => Why::Asked,
             Verdict::Ignored => Why::Ignored,

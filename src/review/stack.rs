@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use crate::catalog::{self, DeclaredState, Origin};
 use crate::drift::index::Index;
-use crate::ledger::{Case, LedgerEntry};
+use crate::ledger::{FindingDetails, LedgerEntry};
 use crate::model::{Declaration, ResourceKey, Role};
 use crate::terraform::address::Address;
 use crate::terraform::facts::SourceFacts;
@@ -118,8 +118,8 @@ impl<'a> Stack<'a> {
     }
 
     /// Whether the finding's resource is in this very stack, and not only at the same address.
-    pub(super) fn is_the_owner(&self, case: &Case, subject: &ResourceKey) -> bool {
-        case.expectation.is_some_and(|expectation| {
+    pub(super) fn is_the_owner(&self, details: &FindingDetails, subject: &ResourceKey) -> bool {
+        details.expectation.is_some_and(|expectation| {
             self.lineages.contains(&expectation.owner.lineage)
                 || self
                     .stored

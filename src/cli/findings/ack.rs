@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{unresolved, user};
 use crate::cli::console::{Console, Format};
 use crate::cli::times;
-use crate::ledger::{Case, Deed};
+use crate::ledger::{FindingDetails, JournalAction};
 use crate::model::{Acknowledgement, Status};
 use crate::ports::{Error, Ledger, Result, amend};
 use crate::render::name;
@@ -36,36 +36,36 @@ pub struct Arguments {
 
 pub async fn run(
     arguments: Arguments,
-    cases: &[Case<'_>],
+    finding_details: &[FindingDetails<'_>],
     ledger: &dyn Ledger,
     format: Format,
     console: &mut Console,
 ) -> Result<()> {
     let Arguments { reason, until, by, withdraw, .. } = arguments;
     let by = by.unwrap_or_else(user);
-    let deed = match reason {
+    let action = match reason {
         Some(reason) if reason.trim().is_empty() => return Err(Error::new("the reason is empty")),
-        Some(reason) => Deed::Acknowledged(Acknowledgement { by, reason, until }),
-        None => Deed::Withdrawn(by),
+        Some(reason) => JournalAction::Acknowledged(Acknowledgement { by, reason, until }),
+        None => JournalAction::Withdrawn(by),
     };
-    for case in cases {
-        unresolved(case)?;
-        match case.finding.status {
+    for details in finding_details {
+        unresolved(details)?;
+        match details.finding.status {
             Status::Acknowledged => {}
             _ if withdraw => {
-                return Err(Error::at(case.finding.short_id(), "it is not acknowledged"));
+                return Err(Error::at(details.finding.short_id(), "it is not acknowledged"));
             }
             Status::Ignored => {
-                return Err(Error::at(case.finding.short_id(), "it is ignored already"));
+                return Err(Error::at(details.finding.short_id(), "it is ignored already"));
             }
             _ => {}
         }
     }
-    for Case { entry, finding, .. } in cases {
+    for FindingDetails { entry, finding, .. } in finding_details {
         let record = |entry: &mut crate::ledger::LedgerEntry| {
             // What is accepted is the value that was shown.
             entry.findings().any(|it| it.id == finding.id && it.actual == finding.actual)
-                && entry.record(&finding.id, deed.clone(), Timestamp::now())
+                && entry.record(&finding.id, action.clone(), Timestamp::now())
         };
         if amend(ledger, &entry.object.to_string(), record).await? {
             let status = name(if withdraw { Status::Open } else { Status::Acknowledged });

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::unresolved;
 use crate::cli::console::{Console, Format};
 use crate::cli::open;
-use crate::ledger::Case;
+use crate::ledger::FindingDetails;
 use crate::local::files::Disk;
 use crate::ports::{Error, Result};
 use crate::remedy;
@@ -28,14 +28,14 @@ pub struct Arguments {
 }
 
 pub fn run(
-    case: &Case,
+    details: &FindingDetails,
     Arguments { source, config, .. }: Arguments,
     format: Format,
     console: &mut Console,
 ) -> Result<()> {
-    unresolved(case)?;
+    unresolved(details)?;
     let config = open::settings(config.as_deref(), console)?.config;
-    let configured = || config.source_for(case.finding.state.as_ref()?).map(PathBuf::from);
+    let configured = || config.source_for(details.finding.state.as_ref()?).map(PathBuf::from);
     let root = source.or_else(configured);
     if let Some(root) = &root {
         open::source(root, console)?;
@@ -47,17 +47,17 @@ pub fn run(
         }
         found
     };
-    let adoption = remedy::adoption(case, &find).ok_or_else(|| {
+    let adoption = remedy::adoption(details, &find).ok_or_else(|| {
         Error::at(
-            case.finding.short_id(),
+            details.finding.short_id(),
             "the new value is not known, so there is nothing to adopt",
         )
     })?;
     console.print(match format {
         Format::Text => adoption.to_string(),
-        Format::Json => {
-            inert(&serde_json::json!({"id": case.finding.id, "steps": adoption.steps}).to_string())
-        }
+        Format::Json => inert(
+            &serde_json::json!({"id": details.finding.id, "steps": adoption.steps}).to_string(),
+        ),
         // An indented block, which nothing in it can close.
         Format::Markdown => format!("    {}", adoption.to_string().replace('\n', "\n    ")),
     });

@@ -6,7 +6,7 @@ use wildmatch::WildMatch;
 
 use crate::cli::console::{Console, Format};
 use crate::cli::times;
-use crate::ledger::Case;
+use crate::ledger::FindingDetails;
 use crate::model::{Finding, Kind, Severity, Status, Verdict};
 use crate::render::findings::{markdown_table, table};
 use crate::util::text::counted;
@@ -55,16 +55,21 @@ pub struct Filters {
 }
 
 /// Returns whether any is open.
-pub fn run(filters: &Filters, cases: &[Case], format: Format, console: &mut Console) -> bool {
+pub fn run(
+    filters: &Filters,
+    finding_details: &[FindingDetails],
+    format: Format,
+    console: &mut Console,
+) -> bool {
     let findings: Vec<_> =
-        cases.iter().map(|it| it.finding).filter(|it| filters.take(it)).collect();
+        finding_details.iter().map(|it| it.finding).filter(|it| filters.take(it)).collect();
     match format {
         Format::Json => console.findings(&findings, format),
         _ if findings.is_empty() => {}
         Format::Text => console.print(table(&findings)),
         Format::Markdown => console.print(markdown_table(&findings)),
     }
-    console.note(format!("{} of {}", findings.len(), counted(cases.len(), "finding")));
+    console.note(format!("{} of {}", findings.len(), counted(finding_details.len(), "finding")));
     findings.iter().any(|finding| finding.status == Status::Open)
 }
 

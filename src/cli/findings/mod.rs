@@ -9,10 +9,10 @@ use jiff::Timestamp;
 
 use super::console::{Console, Format};
 use super::open;
-use crate::ledger::{Case, cases};
+use crate::ledger::{FindingDetails, finding_details};
 use crate::ports::{Error, Result, load_all};
 use crate::render;
-use crate::render::findings::{details, timeline};
+use crate::render::findings::{full_text, timeline};
 use crate::util::text::inert;
 
 const LEDGER: &str = "DRIFTWIRE_LEDGER";
@@ -64,14 +64,17 @@ pub async fn run(
         location.ok_or_else(|| Error::new(format!("no ledger: give --ledger, or set {LEDGER}")))?;
     let ledger = open::existing_ledger(&location).await?;
     let entries = load_all(ledger.as_ref(), Timestamp::now()).await?;
-    let cases = cases(&entries);
-    let find = |id: &String| find(&cases, id).map_err(|cause| Error::at(&location, cause));
+    let finding_details = finding_details(&entries);
+    let find =
+        |id: &String| find(&finding_details, id).map_err(|cause| Error::at(&location, cause));
     match command {
-        Command::List(filters) => return Ok(list::run(&filters, &cases, format, console)),
+        Command::List(filters) => {
+            return Ok(list::run(&filters, &finding_details, format, console));
+        }
         Command::Show { id } => show(&find(&id)?, format, console),
         Command::Ack(arguments) => {
-            let cases = arguments.ids.iter().map(find).collect::<Result<Vec<_>>>()?;
-            ack::run(arguments, &cases, ledger.as_ref(), format, console).await?;
+            let finding_details = arguments.ids.iter().map(find).collect::<Result<Vec<_>>>()?;
+            ack::run(arguments, &finding_details, ledger.as_ref(), format, console).await?;
         }
         Command::Undo(arguments) => {
             undo::run(&find(&arguments.id)?, arguments, ledger.as_ref(), format, console).await?;
@@ -81,10 +84,15 @@ pub async fn run(
     Ok(false)
 }
 
-fn find<'a>(cases: &[Case<'a>], id: &str) -> Result<Case<'a>, String> {
+fn find<'a>(
+    finding_details: &[FindingDetails<'a>],
+    id: &str,
+) -> Result<FindingDetails<'a>, String> {
     let start = id.trim().to_ascii_lowercase();
-    let found: Vec<_> =
-        cases.iter().filter(|it| !start.is_empty() && it.finding.id.starts_with(&start)).collect();
+    let found: Vec<_> = finding_details
+        .iter()
+        .filter(|it| !start.is_empty() && it.finding.id.starts_with(&start))
+        .collect();
     match found[..] {
         [one] => Ok(*one),
         [] => Err(format!("no finding's id starts with {id:?}")),
@@ -95,29 +103,30 @@ fn find<'a>(cases: &[Case<'a>], id: &str) -> Result<Case<'a>, String> {
     }
 }
 
-fn show(case: &Case, format: Format, console: &mut Console) {
-    let lines = details(case);
+fn show(details: &FindingDetails, format: Format, console: &mut Console) {
+    let lines = full_text(details);
     console.print(match format {
         Format::Json => {
-            let mut json = serde_json::json!(case.finding);
-            json["timeline"] = serde_json::json!(timeline(case));
+            let mut json = serde_json::json!(details.finding);
+            json["timeline"] = serde_json::json!(timeline(details));
             inert(&json.to_string())
         }
         Format::Markdown => {
-            format!("{}\n```\n{}\n```", render::markdown(case.finding), lines.join("\n"))
+            format!("{}\n```\n{}\n```", render::markdown(details.finding), lines.join("\n"))
         }
         Format::Text => {
             let lines =
                 lines.iter().map(|line| format!("\n  {line}").trim_end_matches(' ').to_owned());
-            render::terminal(case.finding) + &lines.collect::<String>()
+            render::terminal(details.finding) + &lines.collect::<String>()
         }
     });
 }
 
 /// Why a resolved finding can be neither undone, adopted nor acknowledged.
-fn unresolved(case: &Case) -> Result<()> {
-    let resolved = |how| Err(Error::at(case.finding.short_id(), format!("it is resolved: {how}")));
-    case.finding.resolution.as_ref().map_or(Ok(()), resolved)
+fn unresolved(details: &FindingDetails) -> Result<()> {
+    let resolved =
+        |how| Err(Error::at(details.finding.short_id(), format!("it is resolved: {how}")));
+    details.finding.resolution.as_ref().map_or(Ok(()), resolved)
 }
 
 /// Who is running the command, by their own account.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::unresolved;
 use crate::aws::{Access, Aws, QueryApi};
 use crate::cli::console::{Console, Format};
-use crate::ledger::{Case, Deed};
+use crate::ledger::{FindingDetails, JournalAction};
 use crate::ports::{Error, Ledger, Result, amend};
 use crate::remedy;
 use crate::responder::undo::Undo;
@@ -33,22 +33,22 @@ pub struct Arguments {
 }
 
 pub async fn run(
-    case: &Case<'_>,
+    details: &FindingDetails<'_>,
     arguments: Arguments,
     ledger: &dyn Ledger,
     format: Format,
     console: &mut Console,
 ) -> Result<()> {
-    unresolved(case)?;
-    let refuse = |cause: &str| Error::at(case.finding.short_id(), cause);
-    let command = case.finding.undo.as_ref();
+    unresolved(details)?;
+    let refuse = |cause: &str| Error::at(details.finding.short_id(), cause);
+    let command = details.finding.undo.as_ref();
     let command = command.ok_or_else(|| {
         refuse("driftwire knows no command that undoes it; `findings show` has what was expected")
     })?;
-    let warnings = remedy::undo_warnings(case);
+    let warnings = remedy::undo_warnings(details);
     console.print(inert(&match format {
         Format::Json => {
-            serde_json::json!({"id": case.finding.id, "undo": command, "warnings": warnings})
+            serde_json::json!({"id": details.finding.id, "undo": command, "warnings": warnings})
                 .to_string()
         }
         _ => command.clone(),
@@ -58,7 +58,7 @@ pub async fn run(
         return Ok(());
     }
 
-    let undo = Undo::of(case).ok_or_else(|| refuse("--execute runs only the undo of a security group rule, an EC2 tag or an IAM attachment, and only where that is one AWS call"))?;
+    let undo = Undo::of(details).ok_or_else(|| refuse("--execute runs only the undo of a security group rule, an EC2 tag or an IAM attachment, and only where that is one AWS call"))?;
     let cloud =
         QueryApi::new(Aws::shared().await, Access::Roles(arguments.role.into_iter().collect()));
     let check = async || match undo.applies(&cloud).await? {
@@ -67,7 +67,7 @@ pub async fn run(
     };
     check().await?;
     if !arguments.yes {
-        let _ = write!(stderr(), "Run this in account {}? [y/N] ", inert(&case.finding.account));
+        let _ = write!(stderr(), "Run this in account {}? [y/N] ", inert(&details.finding.account));
         let answer = stdin().lines().next().and_then(|line| line.ok()).unwrap_or_default();
         if !["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
             return Err(refuse("not confirmed, so nothing was changed"));
@@ -77,10 +77,10 @@ pub async fn run(
     }
     let words = format!("undone by {} with driftwire", cloud.caller().await?.arn);
     undo.run(&cloud).await?;
-    console.note(format!("{} is undone", case.finding.short_id()));
-    let key = case.entry.object.to_string();
+    console.note(format!("{} is undone", details.finding.short_id()));
+    let key = details.entry.object.to_string();
     amend(ledger, &key, |it| {
-        it.record(&case.finding.id, Deed::Undone(words.clone()), Timestamp::now())
+        it.record(&details.finding.id, JournalAction::Undone(words.clone()), Timestamp::now())
     })
     .await
     .map(drop)

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::cli::console::Console;
 use crate::cli::open::Settings;
 use crate::drift::index::Index;
-use crate::ledger::{Case, Deed, LedgerEntry, cases};
+use crate::ledger::{FindingDetails, JournalAction, LedgerEntry, finding_details};
 use crate::local::memory::MemoryLedger;
 use crate::model::{Call, Observation, ResourceKey, Status};
 use crate::ports::{Ledger, Result, amend, load_all};
@@ -32,7 +32,7 @@ impl Join<'_> {
         let mut review = Review::of(self.stack.plan);
         self.fates(self.known)
             .iter()
-            .for_each(|(case, why)| review.add(self.drift(case, *why, None)));
+            .for_each(|(details, why)| review.add(self.drift(details, *why, None)));
         review.unrecorded = self.news().await?.0;
         Ok(review)
     }
@@ -52,17 +52,17 @@ impl Join<'_> {
         let mut done = self.settle(ledger, &fates).await?;
         done.extend(news.iter().map(|it| (it.finding.id.clone(), Recorded::New)));
         let whys: BTreeMap<_, _> =
-            fates.iter().map(|(case, why)| (&case.finding.id, *why)).collect();
+            fates.iter().map(|(details, why)| (&details.finding.id, *why)).collect();
         let mut review = Review::of(self.stack.plan);
-        for case in cases(&load_all(ledger, Timestamp::now()).await?) {
-            let (id, is_live) = (&case.finding.id, case.finding.status != Status::Resolved);
+        for details in finding_details(&load_all(ledger, Timestamp::now()).await?) {
+            let (id, is_live) = (&details.finding.id, details.finding.status != Status::Resolved);
             let why = match done.get(id) {
                 Some(Recorded::Resolved) => whys.get(id).copied(),
-                _ => is_live.then(|| self.stack.fate(&case)).flatten(),
+                _ => is_live.then(|| self.stack.fate(&details)).flatten(),
             };
             if let Some(why) = why {
                 news.retain(|it| it.finding.id != *id);
-                review.add(self.drift(&case, why, done.get(id).copied()));
+                review.add(self.drift(&details, why, done.get(id).copied()));
             }
         }
         review.unrecorded = news;
@@ -72,7 +72,7 @@ impl Join<'_> {
     async fn settle(
         &self,
         ledger: &dyn Ledger,
-        fates: &[(Case<'_>, Why)],
+        fates: &[(FindingDetails<'_>, Why)],
     ) -> Result<BTreeMap<String, Recorded>> {
         let mut done = BTreeMap::new();
         if self.stack.seems_unrefreshed(fates) {
@@ -80,16 +80,16 @@ impl Join<'_> {
                 .warn("the plan misses drift that a refresh would find, so it settles nothing");
             return Ok(done);
         }
-        for (case, why) in fates {
-            let Some(deed) = self.stack.settlement(case, *why) else { continue };
-            let finding = case.finding;
+        for (details, why) in fates {
+            let Some(action) = self.stack.settlement(details, *why) else { continue };
+            let finding = details.finding;
             let write = |entry: &mut LedgerEntry| {
                 // A call that has arrived meanwhile may be newer than the plan.
                 entry.findings().any(|it| it.id == finding.id && it.last_seen == finding.last_seen)
-                    && entry.record(&finding.id, deed.clone(), Timestamp::now())
+                    && entry.record(&finding.id, action.clone(), Timestamp::now())
             };
-            if amend(ledger, &case.entry.object.to_string(), write).await? {
-                let reopened = deed == Deed::StillReverted;
+            if amend(ledger, &details.entry.object.to_string(), write).await? {
+                let reopened = action == JournalAction::StillReverted;
                 let recorded = if reopened { Recorded::Reopened } else { Recorded::Resolved };
                 done.insert(finding.id.clone(), recorded);
             }
@@ -108,20 +108,20 @@ impl Join<'_> {
         self.witness(&copy, &sightings).await?;
 
         let tried = load_all(&copy, Timestamp::now()).await?;
-        let is_sighted = |case: &Case| {
-            let mut all = sightings.get(&case.entry.object).into_iter().flatten();
-            all.any(|it| it.property == *case.property)
+        let is_sighted = |details: &FindingDetails| {
+            let mut all = sightings.get(&details.entry.object).into_iter().flatten();
+            all.any(|it| it.property == *details.property)
         };
         let mut news = self.fates(&tried);
-        news.retain(|(case, why)| is_sighted(case) && self.stack.is_drift(case, *why));
+        news.retain(|(details, why)| is_sighted(details) && self.stack.is_drift(details, *why));
         let facts: BTreeSet<_> =
             news.iter().map(|(it, _)| (&it.entry.object, it.property)).collect();
         sightings.retain(|object, all| {
             all.retain(|it| facts.contains(&(object, &it.property)));
             !all.is_empty()
         });
-        let heeded = news.iter().filter(|(case, _)| case.finding.status != Status::Ignored);
-        Ok((heeded.map(|(case, why)| self.drift(case, *why, None)).collect(), sightings))
+        let heeded = news.iter().filter(|(details, _)| details.finding.status != Status::Ignored);
+        Ok((heeded.map(|(details, why)| self.drift(details, *why, None)).collect(), sightings))
     }
 
     async fn witness(&self, ledger: &dyn Ledger, sightings: &Sightings) -> Result<()> {
@@ -136,12 +136,13 @@ impl Join<'_> {
     }
 
     /// The unresolved findings on the plan's stack.
-    fn fates<'d>(&self, entries: &'d [LedgerEntry]) -> Vec<(Case<'d>, Why)> {
-        let live = cases(entries).into_iter().filter(|it| it.finding.status != Status::Resolved);
-        live.filter_map(|case| Some((case, self.stack.fate(&case)?))).collect()
+    fn fates<'d>(&self, entries: &'d [LedgerEntry]) -> Vec<(FindingDetails<'d>, Why)> {
+        let live =
+            finding_details(entries).into_iter().filter(|it| it.finding.status != Status::Resolved);
+        live.filter_map(|details| Some((details, self.stack.fate(&details)?))).collect()
     }
 
-    fn drift(&self, case: &Case, why: Why, recorded: Option<Recorded>) -> Drift {
-        Drift::new(case, why, &self.stack.plan.secrets, recorded)
+    fn drift(&self, details: &FindingDetails, why: Why, recorded: Option<Recorded>) -> Drift {
+        Drift::new(details, why, &self.stack.plan.secrets, recorded)
     }
 }

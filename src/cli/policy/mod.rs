@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use self::evaluate::Evaluator;
 use super::console::{Console, Format};
 use super::open;
-use crate::ledger::cases;
+use crate::ledger::finding_details;
 use crate::local::files::walk;
 use crate::policy::{self, Drift, Files, PolicySet, Run, Triage};
 use crate::ports::{Error, Result, load_all};
@@ -95,7 +95,7 @@ pub async fn run(
     };
     let evaluator = Evaluator {
         set: &set,
-        drift: Drift::new(cases(&entries)),
+        drift: Drift::new(finding_details(&entries)),
         run: Run { workspace: eval.workspace, tags: eval.tag, time: Timestamp::now() },
         is_strict: eval.strict_builtin_errors,
     };

@@ -9,7 +9,7 @@ use super::compare::Comparer;
 use super::comparison::Comparison;
 use super::report::Reporter;
 use super::{Effect, Effects};
-use crate::ledger::{Lapse, LedgerEntry, PropertyHistory};
+use crate::ledger::{ClosedBy, LedgerEntry, PropertyHistory};
 use crate::model::{DeclaredAs, Finding, Kind, ObservedValue, Property, PropertyValue, Status};
 
 /// One judging of a dossier.
@@ -121,11 +121,11 @@ impl Pass<'_> {
         if let Some(drift) = &comparison.drift {
             let mut finding =
                 self.reporter.finding(&history.property, drift, comparison.is_in_state);
-            history.lapse = None;
+            history.closed_by = None;
             match merged {
                 Some((first, _)) if *first != finding.id => {
                     finding.resolve(format!("now part of finding {first}"));
-                    history.lapse = Some(Lapse::Withdrawn);
+                    history.closed_by = Some(ClosedBy::LateEvent);
                 }
                 Some((_, facts)) => self.reporter.widen(&mut finding, facts),
                 None => {}
@@ -152,8 +152,8 @@ impl Pass<'_> {
             && history.finding.as_ref().is_some_and(|it| {
                 it.kind == Kind::Unconfirmed && it.actual.is_none() && own_call(it)
             });
-        let retires = (self.moved || confirmed) && history.lapse.is_none()
-            || history.lapse == Some(Lapse::Retired);
+        let retires = (self.moved || confirmed) && history.closed_by.is_none()
+            || history.closed_by == Some(ClosedBy::StateChange);
         let is_news =
             |observed: &ObservedValue| Some(observed.call().time) > self.comparer.history_from;
         let ended = comparison
@@ -163,10 +163,13 @@ impl Pass<'_> {
         match ended {
             Some(ended) if !retires || history.finding.is_none() => {
                 history.finding = Some(self.reporter.finding(&history.property, ended, false));
-                history.lapse = None;
+                history.closed_by = None;
             }
             _ if history.finding.is_none() => {}
-            _ => history.lapse = Some(if retires { Lapse::Retired } else { Lapse::Withdrawn }),
+            _ => {
+                history.closed_by =
+                    Some(if retires { ClosedBy::StateChange } else { ClosedBy::LateEvent })
+            }
         }
         if let Some(finding) = history.finding.as_mut().filter(|it| it.status != Status::Resolved) {
             finding.resolve(resolution(finding, comparison, release, retires));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use crate::drift::timeline::Timeline;
-use crate::ledger::{Lapse, LedgerEntry, Log};
+use crate::ledger::{ClosedBy, LedgerEntry, Log};
 use crate::model::Op;
 
 /// A dossier keeps this many observations, and this many retired findings, beyond those that
@@ -15,21 +15,24 @@ const HISTORY: usize = 400;
 /// Drops entries that hold nothing, and returns the log without its oldest settled observations,
 /// if it has too many.
 pub fn prune(entry: &mut LedgerEntry, log: &Log, timeline: &Timeline) -> Option<Log> {
-    let retired = entry.properties.values().filter(|history| history.lapse == Some(Lapse::Retired));
+    let retired = entry
+        .properties
+        .values()
+        .filter(|history| history.closed_by == Some(ClosedBy::StateChange));
     let mut retired: Vec<_> =
         retired.filter_map(|history| Some(history.finding.as_ref()?.last_seen)).collect();
     retired.sort();
     let oldest_retired = retired.iter().rev().nth(HISTORY).copied();
     entry.properties.retain(|_, history| {
-        let forgotten = match history.lapse {
-            Some(Lapse::Withdrawn) => true,
-            Some(Lapse::Retired) => {
+        let forgotten = match history.closed_by {
+            Some(ClosedBy::LateEvent) => true,
+            Some(ClosedBy::StateChange) => {
                 history.finding.as_ref().map(|it| it.last_seen) < oldest_retired
             }
             None => false,
         };
         if forgotten && history.announced.is_none() {
-            (history.finding, history.lapse) = (None, None);
+            (history.finding, history.closed_by) = (None, None);
         }
         history.finding.is_some() || timeline.contains_key(&history.property)
     });

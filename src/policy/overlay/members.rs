@@ -51,7 +51,7 @@ impl Layer<'_> {
 
     /// A separate resource loses a member: from its lists if it has more, or else altogether.
     fn leave(&mut self, address: &str, set: &Set, key: &str) {
-        let subject = self.case.property.subject.id.as_str();
+        let subject = self.details.property.subject.id.as_str();
         let Some(instance) = self.instances.get_mut(address) else { return };
         // Some list the members of one object, and some the objects that have one member.
         let named = if set.members.len() > 1 { key } else { subject };
@@ -66,7 +66,7 @@ impl Layer<'_> {
 
     /// The type and values of the resource that declares such a member alone.
     fn resource_for(&self, set: &str, key: &str, value: &str) -> Option<(String, Json)> {
-        let subject = &self.case.property.subject;
+        let subject = &self.details.property.subject;
         let (noun, id) = (subject.noun(), self.spelling());
         Some(match set {
             MANAGED_POLICIES => {
@@ -88,7 +88,7 @@ impl Layer<'_> {
 
     /// The object's name as the state spells it, since the ledger folds the case of some.
     fn spelling(&self) -> String {
-        let id = &self.case.property.subject.id;
+        let id = &self.details.property.subject.id;
         let instances = self.holders.iter().filter_map(|it| self.instances.get(&it.owner.address));
         let values = instances.filter_map(|it| it.values.as_object()).flat_map(|it| it.values());
         values.filter_map(Json::as_str).find(|it| it.eq_ignore_ascii_case(id)).unwrap_or(id).into()

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value as Json, json};
 
 use super::input::{Instance, Instances};
-use crate::ledger::Case;
+use crate::ledger::FindingDetails;
 use crate::model::{
     Declaration, INGRESS, Item, Member, PropertyPath, PropertyValue, ResourceId, Role, Set, Status,
     Style, TAGS, Verdict,
@@ -17,14 +17,16 @@ use crate::model::{
 
 /// The findings whose drift is still there, by what they are about.
 #[derive(Default)]
-pub struct Drift<'a>(BTreeMap<&'a ResourceId, Vec<Case<'a>>>);
+pub struct Drift<'a>(BTreeMap<&'a ResourceId, Vec<FindingDetails<'a>>>);
 
 impl<'a> Drift<'a> {
-    pub fn new(mut cases: Vec<Case<'a>>) -> Self {
+    pub fn new(mut finding_details: Vec<FindingDetails<'a>>) -> Self {
         let mut drift = Self::default();
-        cases.sort_by_key(|it| it.finding.last_seen);
-        for case in cases.into_iter().filter(|it| it.finding.status != Status::Resolved) {
-            drift.0.entry(&case.property.subject).or_default().push(case);
+        finding_details.sort_by_key(|it| it.finding.last_seen);
+        for details in
+            finding_details.into_iter().filter(|it| it.finding.status != Status::Resolved)
+        {
+            drift.0.entry(&details.property.subject).or_default().push(details);
         }
         drift
     }
@@ -44,16 +46,18 @@ impl<'a> Drift<'a> {
         declarations.iter().for_each(|it| by_name.entry(&it.name).or_default().push(it));
         let mut unshown = Vec::new();
         for (name, named) in by_name {
-            for case in self.0.get(name).into_iter().flatten().filter(|it| takes(it.finding.plan)) {
+            for details in
+                self.0.get(name).into_iter().flatten().filter(|it| takes(it.finding.plan))
+            {
                 let mut holders = named.clone();
-                holders.retain(|it| it.is_in_scope_of(&case.entry.object));
+                holders.retain(|it| it.is_in_scope_of(&details.entry.object));
                 let is_ours = |it: &&Declaration| {
-                    case.expectation.is_some_and(|expectation| expectation.owner.is(&it.owner))
+                    details.expectation.is_some_and(|expectation| expectation.owner.is(&it.owner))
                 };
                 let answers = holders.iter().any(|it| it.role != Role::Separate || is_ours(it));
                 // A state that only adds a piece to the object has no place for most of its drift.
-                if !(Layer { instances, case, holders }).lay(declarations) && answers {
-                    unshown.push(case.finding.short_id().into());
+                if !(Layer { instances, details, holders }).lay(declarations) && answers {
+                    unshown.push(details.finding.short_id().into());
                 }
             }
         }
@@ -65,13 +69,13 @@ impl<'a> Drift<'a> {
 /// the resources now show it.
 struct Layer<'a> {
     instances: &'a mut Instances,
-    case: &'a Case<'a>,
+    details: &'a FindingDetails<'a>,
     holders: Vec<&'a Declaration>,
 }
 
 impl<'a> Layer<'a> {
     fn lay(&mut self, all: &[Declaration]) -> bool {
-        let Case { property, finding, actual, .. } = *self.case;
+        let FindingDetails { property, finding, actual, .. } = *self.details;
         match (&property.path, actual) {
             _ if self.holders.is_empty() => false,
             (PropertyPath::Existence, Some(PropertyValue::Absent)) => self.delete(all),
@@ -110,7 +114,8 @@ impl<'a> Layer<'a> {
 
     /// The loss of all that one resource declares is one finding, which lists the members.
     fn gone_with(&self, set: &str, item: &Item) -> Vec<Item> {
-        let listed: Vec<_> = self.case.finding.item.iter().flat_map(|it| it.split(", ")).collect();
+        let listed: Vec<_> =
+            self.details.finding.item.iter().flat_map(|it| it.split(", ")).collect();
         let held = self.homes(set).into_iter().flat_map(|(_, it)| &it.members);
         let others = held.map(|it| &it.member.item).filter(|it| *it != item);
         others
@@ -122,7 +127,7 @@ impl<'a> Layer<'a> {
 
     /// A resource goes if nothing is left of what it holds.
     fn delete(&mut self, all: &[Declaration]) -> bool {
-        let Case { property, entry, .. } = self.case;
+        let FindingDetails { property, entry, .. } = self.details;
         let is_gone = |it: &Declaration| {
             it.is_in_scope_of(&entry.object)
                 && (it.name == property.subject || it.parent.as_ref() == Some(&property.subject))
@@ -148,7 +153,7 @@ impl<'a> Layer<'a> {
 
     /// The type of the separate resources that declare the other members.
     fn kin(&self) -> Option<&'a str> {
-        if let Style::Separate { kind, .. } = self.case.style? { kind.as_deref() } else { None }
+        if let Style::Separate { kind, .. } = self.details.style? { kind.as_deref() } else { None }
     }
 
     /// Adds the resource that would declare a member made by hand, beside the object's own.
@@ -157,7 +162,7 @@ impl<'a> Layer<'a> {
         let Some(beside) = holder.and_then(|it| self.instances.get(&it.owner.address)) else {
             return false;
         };
-        let name = format!("drift_{}", self.case.finding.short_id());
+        let name = format!("drift_{}", self.details.finding.short_id());
         let (address, provider) =
             (beside.address.parts().0.child(kind, &name, None), beside.provider.clone());
         let instance =

@@ -18,7 +18,7 @@ impl Layer<'_> {
     /// A group's own attribute shows every rule, as after a refresh. Where the rules are separate
     /// resources, policies look at those, so a new rule becomes one too.
     pub(super) fn rule(&mut self, set: &str, old: &Rule, new: Option<&Member>) -> bool {
-        let group = self.case.property.subject.id.as_str();
+        let group = self.details.property.subject.id.as_str();
         let new = new.and_then(|it| Some((it.item.rule()?, it.value.text()?, it.id.as_deref())));
         if new.iter().map(|it| it.0).chain([old]).any(|it| matches!(it.peer, Peer::Sealed(_))) {
             return false;

@@ -17,7 +17,8 @@ impl Layer<'_> {
                 // Policies look for a bucket's grants under their canned name, where they have one.
                 let is_canned = attribute == ACL && !text.contains(':');
                 let argument = if is_canned { ACL } else { setting.argument };
-                if self.case.finding.kind == Kind::Deleted && setting.declared_as == DeclaredAs::Own
+                if self.details.finding.kind == Kind::Deleted
+                    && setting.declared_as == DeclaredAs::Own
                 {
                     self.instances.remove(address);
                     shown = true;
@@ -49,7 +50,7 @@ impl Layer<'_> {
                 continue;
             }
             for path in [set.argument.to_owned(), format!("{}_all", set.argument)] {
-                let tags = place(&mut instance.values, &path, &self.case.property.subject.id);
+                let tags = place(&mut instance.values, &path, &self.details.property.subject.id);
                 shown |= tags.and_then(|tags| put(tags, key, value)).is_some();
             }
         }

@@ -5,7 +5,7 @@ mod members;
 
 use std::fmt;
 
-use crate::ledger::Case;
+use crate::ledger::FindingDetails;
 use crate::model::{DeclaredAs, Item, Kind, PropertyPath, PropertyValue, Style, TAGS};
 use crate::terraform::address::Address;
 use crate::terraform::source::Located;
@@ -46,14 +46,14 @@ pub enum Action {
 }
 
 /// There is none for a resolved finding, or where the new value is not known.
-pub fn adoption(case: &Case, locate: Locate) -> Option<Adoption> {
-    let sentence = case.finding.adopt.as_ref()?;
+pub fn adoption(details: &FindingDetails, locate: Locate) -> Option<Adoption> {
+    let sentence = details.finding.adopt.as_ref()?;
     let target =
-        case.expectation.and_then(|expectation| Target::new(&expectation.owner.address, locate));
-    let steps = target.as_ref().and_then(|target| steps(case, target, locate));
+        details.expectation.and_then(|expectation| Target::new(&expectation.owner.address, locate));
+    let steps = target.as_ref().and_then(|target| steps(details, target, locate));
     let told = || {
         let words = format!("To adopt it, {sentence}");
-        let argument = case.finding.attribute.as_deref().unwrap_or_default();
+        let argument = details.finding.attribute.as_deref().unwrap_or_default();
         let target = target.unwrap_or_default();
         vec![target.step(
             Action::Edit,
@@ -65,11 +65,11 @@ pub fn adoption(case: &Case, locate: Locate) -> Option<Adoption> {
     Some(Adoption { steps: steps.unwrap_or_else(told) })
 }
 
-fn steps(case: &Case, target: &Target, locate: Locate) -> Option<Vec<Step>> {
-    let expectation = case.expectation?;
+fn steps(details: &FindingDetails, target: &Target, locate: Locate) -> Option<Vec<Step>> {
+    let expectation = details.expectation?;
     let argument = expectation.argument.as_deref()?;
-    let step = match (&case.property.path, case.actual?) {
-        _ if case.finding.kind == Kind::Deleted => None,
+    let step = match (&details.property.path, details.actual?) {
+        _ if details.finding.kind == Kind::Deleted => None,
         (PropertyPath::Member(set, Item::Key(key)), actual)
             if set == TAGS && !expectation.declared_as.is_separate() =>
         {
@@ -87,13 +87,13 @@ fn steps(case: &Case, target: &Target, locate: Locate) -> Option<Vec<Step>> {
             if expectation.expected == PropertyValue::Absent =>
         {
             let stray = members::Stray {
-                subject: &case.property.subject,
+                subject: &details.property.subject,
                 set,
                 item,
                 value,
                 id: id.as_deref(),
             };
-            return match case.style? {
+            return match details.style? {
                 Style::Inline => Some(vec![stray.inline(target, argument)?]),
                 Style::Separate { kind, exclusive } => {
                     let lister = exclusive.as_ref().and_then(|(address, argument)| {

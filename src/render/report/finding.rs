@@ -1,7 +1,7 @@
 //! One finding in the report: a row that opens on its story and its remedies.
 
 use super::html::{escaped, link, time};
-use crate::ledger::Case;
+use crate::ledger::FindingDetails;
 use crate::model::{Finding, Status, Verdict};
 use crate::remedy;
 use crate::render::{Alert, excuse, name, notes};
@@ -11,15 +11,15 @@ const MOMENT: &str = "%a %-d %b %Y %H:%M:%S UTC";
 
 /// Where scripts run, a browser keeps what is in `<noscript>` as one string and builds nothing of
 /// it. So a large report opens at once, and still shows every finding where they do not.
-pub fn item(case: &Case<'_>, eager: bool) -> String {
-    let (finding, alert) = (case.finding, Alert::of(case.finding));
-    let details = format!(
+pub fn item(details: &FindingDetails<'_>, eager: bool) -> String {
+    let (finding, alert) = (details.finding, Alert::of(details.finding));
+    let disclosure = format!(
         r#"<details><summary>{}</summary><div class="body">{}{}</div></details>"#,
         summary(finding, &alert),
         story(finding, &alert),
-        [undo(case), adopt(case)].map(Option::unwrap_or_default).concat()
+        [undo(details), adopt(details)].map(Option::unwrap_or_default).concat()
     );
-    let content = if eager { details } else { format!("<noscript>{details}</noscript>") };
+    let content = if eager { disclosure } else { format!("<noscript>{disclosure}</noscript>") };
     format!("<li class=\"{}\"{}>{content}</li>\n", name(finding.severity), data(finding, &alert))
 }
 
@@ -105,16 +105,16 @@ fn story(finding: &Finding, alert: &Alert) -> String {
     format!("{remarks}<dl>{}</dl>", facts.concat())
 }
 
-fn undo(case: &Case<'_>) -> Option<String> {
-    let command = command_line(case.finding.undo.as_ref()?);
+fn undo(details: &FindingDetails<'_>) -> Option<String> {
+    let command = command_line(details.finding.undo.as_ref()?);
     let warning = |words| format!(r#"<p class="warning">Warning: {}.</p>"#, escaped(words));
-    let warnings: String = remedy::undo_warnings(case).into_iter().map(warning).collect();
+    let warnings: String = remedy::undo_warnings(details).into_iter().map(warning).collect();
     Some(remedy("Undo", &(warnings + &command)))
 }
 
-fn adopt(case: &Case<'_>) -> Option<String> {
-    let mut html = paragraph(case.finding.adopt.as_ref()?);
-    let adoption = remedy::adoption(case, &|_| None);
+fn adopt(details: &FindingDetails<'_>) -> Option<String> {
+    let mut html = paragraph(details.finding.adopt.as_ref()?);
+    let adoption = remedy::adoption(details, &|_| None);
     // With no code in it, an adoption only repeats the sentence.
     if let Some(adoption) = adoption.filter(|it| it.steps.iter().any(|it| !it.hcl.is_empty())) {
         let lines: Vec<_> = adoption.to_string().lines().map(escaped).collect();

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use self::html::{escaped, hash, time};
 use super::name;
-use crate::ledger::Case;
+use crate::ledger::FindingDetails;
 use crate::model::{Finding, Severity, Status, Verdict};
 use crate::util::text::counted;
 
@@ -23,12 +23,12 @@ const PANELS: &str = include_str!("panels.html");
 const EAGER: usize = 50;
 
 /// `cases` are listed in the order given, and `ledger` is how the page names their source.
-pub fn page(cases: &[Case<'_>], ledger: &str, now: Timestamp) -> String {
+pub fn page(finding_details: &[FindingDetails<'_>], ledger: &str, now: Timestamp) -> String {
     // A browser hashes these after it has turned each CRLF, which a checkout may have, into LF.
     let [style, script] = [STYLE, SCRIPT].map(|text| text.replace("\r\n", "\n"));
     let (style_hash, script_hash) = (hash(&style), hash(&script));
     let (ledger, now) = (escaped(ledger), time(now, "%a %-d %b %Y, %H:%M UTC"));
-    let main = if cases.is_empty() { EMPTY.into() } else { main(cases) };
+    let main = if finding_details.is_empty() { EMPTY.into() } else { main(finding_details) };
     format!(
         r#"<!doctype html>
 <html lang="en">
@@ -61,14 +61,17 @@ const EMPTY: &str = r#"<section class="card empty">
 <p><code>driftwire backfill</code> judges the last days' events, and <code>driftwire scan</code> looks for older drift.</p>
 </section>"#;
 
-fn main(cases: &[Case<'_>]) -> String {
-    let findings = cases.iter().map(|case| case.finding);
+fn main(finding_details: &[FindingDetails<'_>]) -> String {
+    let findings = finding_details.iter().map(|details| details.finding);
     let open: Vec<_> = findings.filter(|it| it.status == Status::Open).collect();
     let headline = counted(open.len(), "open finding");
     let severities = [Severity::Critical, Severity::High, Severity::Medium, Severity::Low];
     let tiles = severities.map(|severity| tile(severity, &open)).concat();
-    let list: String =
-        cases.iter().enumerate().map(|(index, case)| finding::item(case, index < EAGER)).collect();
+    let list: String = finding_details
+        .iter()
+        .enumerate()
+        .map(|(index, details)| finding::item(details, index < EAGER))
+        .collect();
     format!(
         r#"<h1 id="headline">{headline}</h1>
 <p id="lede" role="status"><noscript>The filters and the chart need JavaScript.</noscript></p>

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::ledger::cases;
+use crate::ledger::finding_details;
 use crate::ports::load_all;
 use crate::remedy;
 use crate::terraform::source::locate;
@@ -19,7 +19,7 @@ fn adoption(state: &[Value], code: &str, record: Value) -> String {
     let world = World::new(state, code);
     let entries = finish(load_all(&world.send(&[record]).ledger, time(0))).unwrap();
     let find = |address: &_| locate(&&[("main.tf", code)][..], Path::new(""), address);
-    let hcl = remedy::adoption(&cases(&entries)[0], &find).unwrap().to_string();
+    let hcl = remedy::adoption(&finding_details(&entries)[0], &find).unwrap().to_string();
     assert!(hcl_edit::parser::parse_body(&hcl).is_ok(), "{hcl}");
     hcl
 }

@@ -111,7 +111,7 @@ fn every_kind_of_property_keeps_its_finding_id() {
     let entries = finish(entries(&released_sqlite(&folder.path().join("old.db"))));
     let mut checked = 0;
     for entry in &entries {
-        for case in entry.cases() {
+        for case in entry.finding_details() {
             assert_eq!(case.property.id(&entry.object), case.finding.id);
             checked += 1;
         }
