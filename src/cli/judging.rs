@@ -124,11 +124,15 @@ impl<'a> Judging<'a> {
     }
 
     /// As [`Self::conclude`], for objects that were read. The rest of the ledger is left as it is.
-    pub async fn witness(self, index: &Arc<Index>, read: Vec<(ResourceKey, Log)>) -> Result<bool> {
+    pub async fn record_live_read(
+        self,
+        index: &Arc<Index>,
+        read: Vec<(ResourceKey, Log)>,
+    ) -> Result<bool> {
         let responder = self.settings.responder(index, self.ledger.as_ref());
         let objects = counted(read.len(), "live object");
-        for (object, sightings) in read {
-            responder.witness(&object, sightings).await?;
+        for (object, live_values) in read {
+            responder.record_live_read(&object, live_values).await?;
         }
         self.print(&objects).await
     }

@@ -12,7 +12,7 @@ use crate::aws::{Access, Aws, QueryApi};
 use crate::drift::index::Index;
 use crate::model::{Call, Change, Observation, Op, ResourceKey};
 use crate::ports::Result;
-use crate::responder::live::{can_scan, survey};
+use crate::responder::live::{can_scan, read_live};
 use crate::util::text::counted;
 
 const CONCURRENT_READS: usize = 8;
@@ -52,7 +52,8 @@ pub async fn run(Arguments { role, flags }: Arguments, console: &mut Console) ->
 
     let bar =
         progress(objects.len() as u64, format!("reading {}", counted(objects.len(), "object")));
-    let reads = objects.iter().map(async |it| (it, survey(&cloud, &it.0).await, Timestamp::now()));
+    let reads =
+        objects.iter().map(async |it| (it, read_live(&cloud, &it.0).await, Timestamp::now()));
     let (mut reads, mut read) = (stream::iter(reads).buffered(CONCURRENT_READS), Vec::new());
     while let Some(((object, is_placed), ops, time)) = reads.next().await {
         bar.inc(1);
@@ -62,7 +63,7 @@ pub async fn run(Arguments { role, flags }: Arguments, console: &mut Console) ->
                 judging.console.warn(format!("{}: {doubt}", object.name.id));
             }),
             Ok(ops) => {
-                let call = Arc::new(Call::sighting("driftwire scan", time));
+                let call = Arc::new(Call::live_read("driftwire scan", time));
                 let sight =
                     |op| Observation { call: call.clone(), change: Change::new(&object.name, op) };
                 read.push((object.clone(), ops.into_iter().map(sight).collect()));
@@ -71,7 +72,7 @@ pub async fn run(Arguments { role, flags }: Arguments, console: &mut Console) ->
         }
     }
     bar.finish_and_clear();
-    judging.witness(&index, read).await
+    judging.record_live_read(&index, read).await
 }
 
 /// Each object that can be read, and whether its state says where it is.

@@ -16,13 +16,13 @@ use crate::model::{
 };
 
 /// The sightings that change a finding, and what they show of the rule ids that were in doubt.
-pub fn news(mut entry: LedgerEntry, sightings: &Log, context: &Context) -> (Log, RuleIdentities) {
+pub fn news(mut entry: LedgerEntry, live_values: &Log, context: &Context) -> (Log, RuleIdentities) {
     judge(&mut entry, context);
-    let (single, identities) = examine(&entry, sightings, context);
+    let (single, identities) = examine(&entry, live_values, context);
     entry.learn(&identities);
     let unresolved = |entry: &mut LedgerEntry| {
         judge(entry, context);
-        entry.apply_journals(sightings.latest().unwrap_or_default());
+        entry.apply_journals(live_values.latest().unwrap_or_default());
         let unresolved = entry.findings().filter(|it| it.status != Status::Resolved);
         unresolved.map(|it| (it.id.clone(), it.actual.clone())).collect::<Vec<_>>()
     };
@@ -47,7 +47,7 @@ pub fn news(mut entry: LedgerEntry, sightings: &Log, context: &Context) -> (Log,
 /// Settles a judged dossier's doubts by what its object was just read to be. All else in that read
 /// is left to the calls that are on their way.
 pub fn settle(entry: &mut LedgerEntry, read: &[Op], now: Timestamp, context: &Context) -> Effects {
-    let call = Arc::new(Call::sighting("a live read", now));
+    let call = Arc::new(Call::live_read("a live read", now));
     let sight = |op: &Op| Observation {
         call: call.clone(),
         change: Change::new(&entry.object.name, op.clone()),
@@ -78,12 +78,12 @@ pub fn settle(entry: &mut LedgerEntry, read: &[Op], now: Timestamp, context: &Co
 /// Takes whole sets apart, into a sighting for each member that is there or should be.
 fn examine(
     entry: &LedgerEntry,
-    sightings: &Log,
+    live_values: &Log,
     context: &Context,
 ) -> (Vec<Observation>, RuleIdentities) {
-    let view = context.index.view(&entry.object, sightings);
+    let view = context.index.view(&entry.object, live_values);
     let (mut single, mut missing) = (Vec::new(), Vec::new());
-    for Observation { call, change } in sightings.in_order() {
+    for Observation { call, change } in live_values.in_order() {
         let mut change = change.clone();
         view.conceal(&mut change);
         let ops = match &change.op {
@@ -99,7 +99,7 @@ fn examine(
         }
     }
     let has_rules = |it: &Observation| it.change.op.attribute() == Some(crate::model::INGRESS);
-    let identities = sightings.observations().any(has_rules).then(|| identify(entry, &missing));
+    let identities = live_values.observations().any(has_rules).then(|| identify(entry, &missing));
     (single, identities.unwrap_or_default())
 }
 

@@ -31,8 +31,8 @@ pub enum Via {
 }
 
 impl Actor {
-    pub(crate) fn unknown(witness: &str) -> Self {
-        let tool = Some(witness.into());
+    pub(crate) fn unknown(source: &str) -> Self {
+        let tool = Some(source.into());
         Self { person: "unknown".into(), arn: None, role: None, via: Via::Unknown, tool }
     }
 
@@ -50,8 +50,8 @@ impl Actor {
 
 impl fmt::Display for Actor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let (Via::Unknown, Some(witness)) = (self.via, &self.tool) {
-            return write!(f, "someone, as {witness} found");
+        if let (Via::Unknown, Some(source)) = (self.via, &self.tool) {
+            return write!(f, "someone, as {source} found");
         }
         f.write_str(&self.person)?;
         if let Some(role) = &self.role {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Actor, Item, MANAGED_POLICIES, Member, Peer, ResourceId, Rule, Value};
 
-const SIGHTING: &str = "seen-";
+const LIVE_READ: &str = "seen-";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Call {
@@ -21,13 +21,13 @@ pub struct Call {
 impl Call {
     /// A look at the cloud by `witness`, such as `driftwire scan`, which tells nothing of who made
     /// it so.
-    pub fn sighting(witness: &str, time: Timestamp) -> Self {
-        let id = format!("{SIGHTING}{}", time.as_millisecond());
-        Self { id, time, event: witness.into(), actor: Actor::unknown(witness) }
+    pub fn live_read(source: &str, time: Timestamp) -> Self {
+        let id = format!("{LIVE_READ}{}", time.as_millisecond());
+        Self { id, time, event: source.into(), actor: Actor::unknown(source) }
     }
 
-    pub fn is_sighting(&self) -> bool {
-        self.id.starts_with(SIGHTING)
+    pub fn is_live_read(&self) -> bool {
+        self.id.starts_with(LIVE_READ)
     }
 }
 

@@ -70,7 +70,7 @@ pub struct Moment {
 /// The calls on the fact and what was done about it, oldest first.
 pub fn timeline(details: &FindingDetails) -> Vec<Moment> {
     let calls = details.observations().into_iter().map(|it| &it.call).map(|call| {
-        match call.is_sighting() {
+        match call.is_live_read() {
             true => {
                 Moment { time: call.time, what: format!("seen by {}", call.event), event_id: None }
             }

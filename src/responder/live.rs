@@ -13,7 +13,7 @@ pub fn can_scan(name: &ResourceId) -> bool {
 }
 
 /// Of any other EC2 object it reads the tags, and of a user or group the attached policies.
-pub async fn survey(cloud: &dyn Cloud, object: &ResourceKey) -> Result<Vec<Op>> {
+pub async fn read_live(cloud: &dyn Cloud, object: &ResourceKey) -> Result<Vec<Op>> {
     let reader = Reader { cloud, object };
     let read = match object.name.id.split_once('-') {
         _ if object.name.kind == "iam:role" => reader.role().await?,

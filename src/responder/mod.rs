@@ -112,11 +112,11 @@ impl<'a> Responder<'a> {
 
     /// As [`Self::observe`], for what was seen to be so and not seen to be done. Returns whether
     /// any of it was news.
-    pub async fn witness(&self, object: &ResourceKey, sightings: Log) -> Result<bool> {
+    pub async fn record_live_read(&self, object: &ResourceKey, live_values: Log) -> Result<bool> {
         let stored = self.ledger.load(&object.to_string()).await?;
         let entry = stored.map_or_else(|| LedgerEntry::new(object.clone()), |it| it.0);
         let mut probe = entry.clone();
-        probe.log.merge(&sightings);
+        probe.log.merge(&live_values);
         let Some(index) = self.states.about(&probe).await? else { return Ok(false) };
         let context = Context {
             index: &index,
@@ -124,7 +124,7 @@ impl<'a> Responder<'a> {
             policies: self.policies,
             now: self.live_now(),
         };
-        let (news, identities) = live_read::news(entry, &sightings, &context);
+        let (news, identities) = live_read::news(entry, &live_values, &context);
         if identities.is_empty() && news.is_empty() {
             return Ok(false);
         } else if !identities.is_empty() {
@@ -221,7 +221,7 @@ impl<'a> Responder<'a> {
             && live::can_scan(&entry.object.name)
         {
             // The finding stands with its doubts if the cloud cannot be read.
-            match live::survey(cloud, &entry.object).await {
+            match live::read_live(cloud, &entry.object).await {
                 Ok(ops) => effects = live_read::settle(entry, &ops, now, &context),
                 Err(error) => tracing::warn!(%error, "live read failed"),
             }

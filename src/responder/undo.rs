@@ -1,6 +1,6 @@
 //! Runs a finding's undo, but only on what the finding describes.
 
-use super::live::survey;
+use super::live::read_live;
 use crate::catalog::live::Request;
 use crate::ledger::FindingDetails;
 use crate::model::{ANOTHER_ID, Item, Member, Op, PropertyPath, PropertyValue, ResourceKey};
@@ -27,7 +27,7 @@ impl<'a> Undo<'a> {
 
     /// Whether the cloud is still as the finding says.
     pub async fn applies(&self, cloud: &dyn Cloud) -> Result<bool> {
-        let members = survey(cloud, &self.object).await?.into_iter().find_map(|op| match op {
+        let members = read_live(cloud, &self.object).await?.into_iter().find_map(|op| match op {
             Op::Replace { set, members } if set == self.set => Some(members),
             _ => None,
         });

@@ -16,7 +16,7 @@ mod why;
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use self::refreshed::{Sighting, WITNESS};
+pub use self::refreshed::{LIVE_READ_SOURCE, RefreshedValue};
 pub use self::resources::{Counts, Doing, Resource};
 pub use self::stack::Stack;
 pub use self::why::{Fate, Why};

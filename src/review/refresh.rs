@@ -1,7 +1,7 @@
 //! Turns what a plan's refresh found into changes. Holdings are compared and not attributes, which
 //! leaves out most of the noise in `resource_drift`.
 
-use super::refreshed::WITNESS;
+use super::refreshed::LIVE_READ_SOURCE;
 use super::stack::{Stack, declarations};
 use crate::catalog::is_catalogued;
 use crate::model::{
@@ -64,7 +64,8 @@ impl Stack<'_> {
         };
         let others = drift.differences().into_iter().any(|it| !is_compared(it) && is_undone(it));
         if others && old.role == Role::Primary {
-            found.push((PropertyPath::Call(WITNESS.into()), Op::Touch { attribute: None }));
+            found
+                .push((PropertyPath::Call(LIVE_READ_SOURCE.into()), Op::Touch { attribute: None }));
         }
         found
     }

@@ -13,9 +13,9 @@ use crate::model::{
 };
 use crate::terraform::plan;
 
-pub const WITNESS: &str = "terraform plan";
+pub const LIVE_READ_SOURCE: &str = "terraform plan";
 
-pub struct Sighting {
+pub struct RefreshedValue {
     /// The fact that a finding would be about.
     pub property: Property,
     pub change: Change,
@@ -23,12 +23,12 @@ pub struct Sighting {
 
 impl Stack<'_> {
     /// What the ledger has no finding on, by the dossier that `states` file it in.
-    pub fn sightings(
+    pub fn refreshed_values(
         &self,
         states: &Index,
         entries: &[LedgerEntry],
-    ) -> BTreeMap<ResourceKey, Vec<Sighting>> {
-        let (mut sightings, gained) = (BTreeMap::<_, Vec<_>>::new(), self.gained());
+    ) -> BTreeMap<ResourceKey, Vec<RefreshedValue>> {
+        let (mut refreshed_values, gained) = (BTreeMap::<_, Vec<_>>::new(), self.gained());
         for old in declarations(&self.stored).chain(&gained) {
             let Some(drift) = self.drift.get(&old.owner.address) else { continue };
             let name = old.parent.as_ref().unwrap_or(&old.name);
@@ -54,11 +54,14 @@ impl Stack<'_> {
                 }
                 for (object, change) in states.route(&scope, &Change::new(&old.name, op)) {
                     let property = Property { subject: change.subject.clone(), path: path.clone() };
-                    sightings.entry(object).or_default().push(Sighting { property, change });
+                    refreshed_values
+                        .entry(object)
+                        .or_default()
+                        .push(RefreshedValue { property, change });
                 }
             }
         }
-        sightings
+        refreshed_values
     }
 
     /// Whether a finding that rests on a sighting alone is drift. `resource_drift` also lists what

@@ -12,7 +12,7 @@ use crate::ledger::{FindingDetails, JournalAction, LedgerEntry, finding_details}
 use crate::local::memory::MemoryLedger;
 use crate::model::{Call, Observation, ResourceKey, Status};
 use crate::ports::{Ledger, Result, amend, load_all};
-use crate::review::{Drift, Recorded, Review, Sighting, Stack, WITNESS, Why};
+use crate::review::{Drift, LIVE_READ_SOURCE, Recorded, RefreshedValue, Review, Stack, Why};
 
 pub struct Join<'a> {
     pub stack: &'a Stack<'a>,
@@ -25,7 +25,7 @@ pub struct Join<'a> {
     pub console: &'a Console,
 }
 
-type Sightings = BTreeMap<ResourceKey, Vec<Sighting>>;
+type RefreshedValues = BTreeMap<ResourceKey, Vec<RefreshedValue>>;
 
 impl Join<'_> {
     pub async fn read(&self) -> Result<Review> {
@@ -38,15 +38,15 @@ impl Join<'_> {
     }
 
     pub async fn record(&self, ledger: &dyn Ledger) -> Result<Review> {
-        let (mut news, mut sightings) = self.news().await?;
+        let (mut news, mut refreshed_values) = self.news().await?;
         // Judged without another state that has a say in it, a dossier would accuse that state's calls.
         let shared = self.known.iter().filter(|it| self.is_stand_in && it.lineages().count() > 1);
-        for entry in shared.filter(|it| sightings.remove(&it.object).is_some()) {
+        for entry in shared.filter(|it| refreshed_values.remove(&it.object).is_some()) {
             let id = self.stack.plan.secrets.mask(&entry.object.name.id);
             self.console
                 .warn(format!("{id} may be in several states; give --state to record its drift"));
         }
-        self.witness(ledger, &sightings).await?;
+        self.record_live_read(ledger, &refreshed_values).await?;
 
         let fates = self.fates(self.known);
         let mut done = self.settle(ledger, &fates).await?;
@@ -99,38 +99,46 @@ impl Join<'_> {
 
     /// The drift that only the plan shows, and the sightings that it rests on. They are tried on a
     /// copy of the ledger, since it takes a finding to tell drift from noise.
-    async fn news(&self) -> Result<(Vec<Drift>, Sightings)> {
-        let mut sightings = self.stack.sightings(&self.states, self.known);
+    async fn news(&self) -> Result<(Vec<Drift>, RefreshedValues)> {
+        let mut refreshed_values = self.stack.refreshed_values(&self.states, self.known);
         let copy = MemoryLedger::default();
-        for entry in self.known.iter().filter(|it| sightings.contains_key(&it.object)) {
+        for entry in self.known.iter().filter(|it| refreshed_values.contains_key(&it.object)) {
             copy.save(entry, 0).await?;
         }
-        self.witness(&copy, &sightings).await?;
+        self.record_live_read(&copy, &refreshed_values).await?;
 
         let tried = load_all(&copy, Timestamp::now()).await?;
         let is_sighted = |details: &FindingDetails| {
-            let mut all = sightings.get(&details.entry.object).into_iter().flatten();
+            let mut all = refreshed_values.get(&details.entry.object).into_iter().flatten();
             all.any(|it| it.property == *details.property)
         };
         let mut news = self.fates(&tried);
         news.retain(|(details, why)| is_sighted(details) && self.stack.is_drift(details, *why));
         let facts: BTreeSet<_> =
             news.iter().map(|(it, _)| (&it.entry.object, it.property)).collect();
-        sightings.retain(|object, all| {
+        refreshed_values.retain(|object, all| {
             all.retain(|it| facts.contains(&(object, &it.property)));
             !all.is_empty()
         });
         let heeded = news.iter().filter(|(details, _)| details.finding.status != Status::Ignored);
-        Ok((heeded.map(|(details, why)| self.drift(details, *why, None)).collect(), sightings))
+        Ok((
+            heeded.map(|(details, why)| self.drift(details, *why, None)).collect(),
+            refreshed_values,
+        ))
     }
 
-    async fn witness(&self, ledger: &dyn Ledger, sightings: &Sightings) -> Result<()> {
+    async fn record_live_read(
+        &self,
+        ledger: &dyn Ledger,
+        refreshed_values: &RefreshedValues,
+    ) -> Result<()> {
         let time = self.stack.plan.time.unwrap_or_else(Timestamp::now);
-        let call = Arc::new(Call::sighting(WITNESS, time));
-        let observe = |it: &Sighting| Observation { call: call.clone(), change: it.change.clone() };
+        let call = Arc::new(Call::live_read(LIVE_READ_SOURCE, time));
+        let observe =
+            |it: &RefreshedValue| Observation { call: call.clone(), change: it.change.clone() };
         let responder = self.settings.responder(&self.states, ledger);
-        for (object, all) in sightings {
-            responder.witness(object, all.iter().map(observe).collect()).await?;
+        for (object, all) in refreshed_values {
+            responder.record_live_read(object, all.iter().map(observe).collect()).await?;
         }
         Ok(())
     }

@@ -100,7 +100,7 @@ pub fn first(
     let CurrentExpectation { expectation, code } = current;
     let written = index.state_of(&expectation.owner).and_then(|state| state.written);
     let was_copied = copied(expectation, unjudged)
-        .is_some_and(|it| Some(it.call().time) <= written || it.call().is_sighting());
+        .is_some_and(|it| Some(it.call().time) <= written || it.call().is_live_read());
     let enforced = expectation.changed.verdict() == Verdict::Reverts
         && expectation.declared_as != DeclaredAs::Separate;
     match code {

@@ -100,11 +100,11 @@ pub fn put_decisive_last<K: Ord>(
     let first = observed_values.partition_point(|observed| observed.call().time < time);
     let (earlier, latest) = observed_values.split_at_mut(first);
     // A look at the cloud shows which of the calls before it came last.
-    if let (Some(before), [sighting]) = (earlier.last().map(|it| it.call().time), &*latest)
-        && sighting.call().is_sighting()
+    if let (Some(before), [live_read]) = (earlier.last().map(|it| it.call().time), &*latest)
+        && live_read.call().is_live_read()
     {
         let first = earlier.partition_point(|observed| observed.call().time < before);
-        earlier[first..].sort_by_key(|observed| observed.actual == sighting.actual);
+        earlier[first..].sort_by_key(|observed| observed.actual == live_read.actual);
     }
     latest.sort_by_key(rank);
     latest.split_last().is_some_and(|(last, others)| {

@@ -124,7 +124,7 @@ impl Reporter<'_> {
             resolution: None,
             resource_url: catalog::resource_url(self.object),
             event_url: catalog::event_url(self.object, &cause.call().id)
-                .filter(|_| !cause.call().is_sighting()),
+                .filter(|_| !cause.call().is_live_read()),
             acknowledgement: None,
             auto_undo: None,
         };

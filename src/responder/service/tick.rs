@@ -35,7 +35,7 @@ impl Visit<'_> {
     }
 
     async fn work(&self, summary: &mut Kept<Summary>) -> Result<Vec<Error>> {
-        let (cards, mut errors) = self.survey(&mut summary.value).await?;
+        let (cards, mut errors) = self.sync_index(&mut summary.value).await?;
         summary.save(self.shelf()).await?;
 
         let lookup = Lookup::new(self.indexer(self.budget), summary.value.clone());
@@ -58,7 +58,7 @@ impl Visit<'_> {
     }
 
     /// Lists the stores, and indexes the states that were written or deleted.
-    async fn survey(&self, summary: &mut Summary) -> Result<(Cards, Vec<Error>)> {
+    async fn sync_index(&self, summary: &mut Summary) -> Result<(Cards, Vec<Error>)> {
         let indexer = self.indexer(self.budget.half());
         // The cards come first: a card that is newer than the listing would look like a deletion.
         let cards = Kept::<Card>::all(self.shelf(), CARDS).await?;
