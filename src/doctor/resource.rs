@@ -19,8 +19,10 @@ impl<'a> Patient<'a> {
             let pieces = index.declarations_of(&object).filter(|it| it.role == Role::Separate);
             let (mut whole, mut pieces) = (whole.clone(), pieces.cloned().collect::<Vec<_>>());
             // A mirror holds other resources' secrets without their marks.
-            for seal in index.declarations_of(&object).filter_map(|it| it.seal.as_ref()) {
-                pieces.iter_mut().chain([&mut whole]).for_each(|it| it.conceal(seal));
+            for secret_hashes in
+                index.declarations_of(&object).filter_map(|it| it.secret_hashes.as_ref())
+            {
+                pieces.iter_mut().chain([&mut whole]).for_each(|it| it.hash_secrets(secret_hashes));
             }
             Self { index, whole, pieces }
         })

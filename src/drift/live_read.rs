@@ -85,7 +85,7 @@ fn examine(
     let (mut single, mut missing) = (Vec::new(), Vec::new());
     for Observation { call, change } in live_values.in_order() {
         let mut change = change.clone();
-        view.conceal(&mut change);
+        view.hash_secrets(&mut change);
         let ops = match &change.op {
             Op::Replace { set, members } => one_by_one(entry, &view, &change, set, members),
             op => vec![op.clone()],

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Member, PlanOutcome, ResourceId, ResourceKey, Seal, Value};
+use super::{Member, PlanOutcome, ResourceId, ResourceKey, SecretHashes, Value};
 
 /// The name of an attribute. It comes from the catalogue, or from an index that the catalogue made.
 type Word = &'static str;
@@ -69,7 +69,8 @@ pub struct Declaration {
     pub deleted: PlanOutcome,
     pub settings: Vec<Setting>,
     pub sets: Vec<Set>,
-    pub seal: Option<Seal>,
+    #[serde(rename = "seal")]
+    pub secret_hashes: Option<SecretHashes>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -189,7 +190,7 @@ impl Declaration {
     }
 
     /// Replaces each of the seal's secrets by its digest.
-    pub fn conceal(&mut self, seal: &Seal) {
+    pub fn hash_secrets(&mut self, secret_hashes: &SecretHashes) {
         for setting in &mut self.settings {
             let told = setting.code.iter_mut().map(|told| &mut told.value);
             setting
@@ -197,13 +198,13 @@ impl Declaration {
                 .iter_mut()
                 .chain(&mut setting.synonym)
                 .chain(told)
-                .for_each(|value| seal.value(value));
+                .for_each(|value| secret_hashes.value(value));
         }
         for set in &mut self.sets {
             let told = set.code.iter_mut().flat_map(|told| &mut told.value);
             for member in set.members.iter_mut().map(|held| &mut held.member).chain(told) {
-                seal.item(&mut member.item);
-                seal.value(&mut member.value);
+                secret_hashes.item(&mut member.item);
+                secret_hashes.value(&mut member.value);
             }
         }
     }

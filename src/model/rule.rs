@@ -24,7 +24,8 @@ pub enum Peer {
     Group(String),
     GroupName(String),
     /// The digest of a sensitive address range.
-    Sealed(String),
+    #[serde(rename = "sealed")]
+    Hashed(String),
 }
 
 impl Rule {
@@ -113,7 +114,7 @@ impl Peer {
 
     pub fn argument(&self) -> &'static str {
         match self {
-            Self::Cidr(IpNet::V4(_)) | Self::Sealed(_) => "cidr_ipv4",
+            Self::Cidr(IpNet::V4(_)) | Self::Hashed(_) => "cidr_ipv4",
             Self::Cidr(IpNet::V6(_)) => "cidr_ipv6",
             Self::PrefixList(_) => "prefix_list_id",
             Self::Group(_) | Self::GroupName(_) => "referenced_security_group_id",
@@ -131,7 +132,7 @@ impl fmt::Display for Peer {
         match self {
             Self::Cidr(cidr) => cidr.fmt(f),
             Self::PrefixList(name) | Self::Group(name) | Self::GroupName(name) => f.write_str(name),
-            Self::Sealed(_) => f.write_str("(sensitive)"),
+            Self::Hashed(_) => f.write_str("(sensitive)"),
         }
     }
 }

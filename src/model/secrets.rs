@@ -10,14 +10,14 @@ use crate::util::text::digest;
 /// The secrets of one resource, as digests. The salt is the state's lineage, which the ledger
 /// does not hold, so reading the ledger is not enough to test guesses.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Seal {
+pub struct SecretHashes {
     /// Never stored. A seal that is read back has to be given it again.
     #[serde(skip)]
     salt: String,
     secrets: BTreeSet<String>,
 }
 
-impl Seal {
+impl SecretHashes {
     pub fn new(lineage: &str) -> Self {
         Self { salt: digest(["seal", lineage]), secrets: BTreeSet::new() }
     }
@@ -42,7 +42,7 @@ impl Seal {
     /// Seals `value` whether or not it is a known secret.
     pub fn force(&self, value: &mut Value) {
         if let Some(text) = value.text().filter(|text| !text.is_empty()) {
-            *value = Value::Sealed { sealed: self.digest(text) };
+            *value = Value::Hashed { hashed: self.digest(text) };
         }
     }
 
@@ -55,16 +55,16 @@ impl Seal {
     /// Seals an address range, in a rule or as a route's destination. Ids stay readable: findings
     /// are about them.
     pub fn item(&self, item: &mut Item) {
-        let sealed = |peer: &Peer| match peer {
+        let hashed = |peer: &Peer| match peer {
             Peer::Cidr(cidr) => self.secrets.get(&self.digest(&cidr.to_string())),
             _ => None,
         };
         match item {
             Item::Rule(rule) => {
-                rule.peer = sealed(&rule.peer).cloned().map_or(rule.peer.clone(), Peer::Sealed)
+                rule.peer = hashed(&rule.peer).cloned().map_or(rule.peer.clone(), Peer::Hashed)
             }
             Item::Key(key) => {
-                if let Some(digest) = sealed(&Peer::parse(key)) {
+                if let Some(digest) = hashed(&Peer::parse(key)) {
                     *key = format!("(sensitive {})", &digest[..6]);
                 }
             }

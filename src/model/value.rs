@@ -11,8 +11,9 @@ use serde_json::Value as Json;
 pub enum Value {
     Text(String),
     /// A salted digest, which can be compared but not shown.
-    Sealed {
-        sealed: String,
+    Hashed {
+        #[serde(rename = "sealed")]
+        hashed: String,
     },
 }
 
@@ -20,7 +21,7 @@ impl Value {
     pub fn text(&self) -> Option<&str> {
         match self {
             Self::Text(text) => Some(text),
-            Self::Sealed { .. } => None,
+            Self::Hashed { .. } => None,
         }
     }
 

@@ -139,7 +139,7 @@ fn permission(rule: &Rule, description: &str) -> Option<Json> {
         Peer::PrefixList(_) => ("PrefixListIds", "PrefixListId"),
         Peer::Group(_) => ("UserIdGroupPairs", "GroupId"),
         Peer::GroupName(_) => ("UserIdGroupPairs", "GroupName"),
-        Peer::Sealed(_) => return None,
+        Peer::Hashed(_) => return None,
     };
     let mut permission = traffic(rule);
     permission[list] = json!([described(json!({key: rule.peer.to_string()}), description)]);
@@ -152,7 +152,7 @@ fn flat(rule: &Rule, description: &str) -> Option<Json> {
         Peer::Cidr(_) => "CidrIpv6",
         Peer::PrefixList(_) => "PrefixListId",
         Peer::Group(_) => "ReferencedGroupId",
-        Peer::GroupName(_) | Peer::Sealed(_) => return None,
+        Peer::GroupName(_) | Peer::Hashed(_) => return None,
     };
     let mut flat = traffic(rule);
     flat[key] = rule.peer.to_string().into();

@@ -51,8 +51,8 @@ impl<'a> Sought<'a> {
     }
 
     /// The ledger's digests are salted with a lineage, which no plan has.
-    pub fn is_sealed(&self) -> bool {
-        self.value.is_some_and(|it| it.text().is_none()) || self.item.is_some_and(is_sealed)
+    pub fn is_hashed(&self) -> bool {
+        self.value.is_some_and(|it| it.text().is_none()) || self.item.is_some_and(is_hashed)
     }
 
     pub fn is(&self, value: &Option<Value>) -> bool {
@@ -131,7 +131,7 @@ impl<'a> Sought<'a> {
         item: &Item,
         mut members: impl Iterator<Item = &'m Member>,
     ) -> Option<Value> {
-        if !is_sealed(item) {
+        if !is_hashed(item) {
             return members.find(|it| it.item == *item).map(|it| it.value.clone());
         }
         let could_be = |other: &&Member| match (item, &other.item) {
@@ -162,9 +162,9 @@ impl<'a> Sought<'a> {
     }
 }
 
-fn is_sealed(item: &Item) -> bool {
+fn is_hashed(item: &Item) -> bool {
     match item {
-        Item::Rule(rule) => matches!(rule.peer, Peer::Sealed(_)),
+        Item::Rule(rule) => matches!(rule.peer, Peer::Hashed(_)),
         Item::Key(key) => key.starts_with("(sensitive "),
     }
 }

@@ -18,7 +18,7 @@ impl Trial<'_> {
             finding.status == Status::Absorbed
                 || drift.is_some_and(|drift| drift.differences().iter().any(is_it))
         };
-        let shows = |it: &Opinion| sought.is(&it.value) || sought.is_sealed() && was_found(it);
+        let shows = |it: &Opinion| sought.is(&it.value) || sought.is_hashed() && was_found(it);
         let own = after.iter().find(|it| it.declared_as.is_separate());
         let was_separate =
             expectation.is_some_and(|expectation| expectation.declared_as.is_separate());

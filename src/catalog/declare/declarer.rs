@@ -40,7 +40,7 @@ impl Declarer<'_> {
             deleted: self.plan(Reason::Recreates),
             settings: Vec::new(),
             sets: Vec::new(),
-            seal: None,
+            secret_hashes: None,
         }
     }
 

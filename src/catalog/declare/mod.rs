@@ -88,7 +88,7 @@ impl StateContext {
             },
             names_only: false,
         });
-        secrets::seal(resource, &self.known_by, &mut declarations);
+        secrets::hash_secrets(resource, &self.known_by, &mut declarations);
         declarations
     }
 

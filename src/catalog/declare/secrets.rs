@@ -5,10 +5,10 @@ use serde_json::Value as Json;
 use super::is_catalogued;
 use crate::catalog::node::Node;
 use crate::catalog::read;
-use crate::model::{Declaration, DeclaredAs, Seal, TAGS};
+use crate::model::{Declaration, DeclaredAs, SecretHashes, TAGS};
 use crate::terraform::state::Resource;
 
-pub fn seal(resource: &Resource, lineage: &str, declarations: &mut [Declaration]) {
+pub fn hash_secrets(resource: &Resource, lineage: &str, declarations: &mut [Declaration]) {
     let mut secrets = Vec::new();
     let mut derived = Vec::new();
     // A resource that is one member is read as a whole.
@@ -31,11 +31,11 @@ pub fn seal(resource: &Resource, lineage: &str, declarations: &mut [Declaration]
         derived.extend(kept.filter(|_| !texts.is_empty()).filter(tells).map(String::from));
         secrets.append(&mut texts);
     }
-    let mut seal = Seal::new(lineage);
-    secrets.iter().chain(&derived).for_each(|secret| seal.learn(secret));
-    for declaration in declarations.iter_mut().filter(|_| !seal.is_empty()) {
-        declaration.conceal(&seal);
-        declaration.seal = Some(seal.clone());
+    let mut secret_hashes = SecretHashes::new(lineage);
+    secrets.iter().chain(&derived).for_each(|secret| secret_hashes.learn(secret));
+    for declaration in declarations.iter_mut().filter(|_| !secret_hashes.is_empty()) {
+        declaration.hash_secrets(&secret_hashes);
+        declaration.secret_hashes = Some(secret_hashes.clone());
     }
 }
 

@@ -60,7 +60,7 @@ pub type Effects = BTreeMap<String, (Effect, Vec<String>)>;
 
 pub fn judge(entry: &mut LedgerEntry, context: &Context) -> Effects {
     let mut view = context.index.view(&entry.object, &entry.log);
-    let log = view.conceal_all(std::mem::take(&mut entry.log));
+    let log = view.hash_secrets_in_log(std::mem::take(&mut entry.log));
     rule_ids::remember(&log, entry, &view);
     let stale = note_serials(entry, &view, context.index);
 

@@ -9,12 +9,12 @@ use std::collections::BTreeMap;
 use crate::ledger::Log;
 use crate::model::{
     Change, Declaration, DeclaredAs, DeclaredMember, Owner, Property, PropertyPath, PropertyValue,
-    ResourceId, Role, Seal, Set, Value,
+    ResourceId, Role, SecretHashes, Set, Value,
 };
 
 pub struct View<'a> {
     declarations: Vec<Cow<'a, Declaration>>,
-    seals: Vec<&'a Seal>,
+    all_secret_hashes: Vec<&'a SecretHashes>,
     incomplete: bool,
     /// What was expected of each fact before it drifted. The states may have taken on that drift.
     pub kept: BTreeMap<Property, PropertyValue>,
@@ -22,15 +22,19 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     pub fn new(declarations: Vec<&'a Declaration>, incomplete: bool) -> Self {
-        let seals: Vec<_> =
-            declarations.iter().filter_map(|declaration| declaration.seal.as_ref()).collect();
+        let all_secret_hashes: Vec<_> = declarations
+            .iter()
+            .filter_map(|declaration| declaration.secret_hashes.as_ref())
+            .collect();
         let mut declarations: Vec<_> = declarations.into_iter().map(Cow::Borrowed).collect();
         // A mirror holds other resources' secrets without their marks.
-        for seal in &seals {
-            declarations.iter_mut().for_each(|declaration| declaration.to_mut().conceal(seal));
+        for secret_hashes in &all_secret_hashes {
+            declarations
+                .iter_mut()
+                .for_each(|declaration| declaration.to_mut().hash_secrets(secret_hashes));
         }
         declarations.sort_by_key(|declaration| declaration.role);
-        Self { declarations, seals, incomplete, kept: BTreeMap::new() }
+        Self { declarations, all_secret_hashes, incomplete, kept: BTreeMap::new() }
     }
 
     pub fn owners(&self) -> impl Iterator<Item = &Owner> {
@@ -43,13 +47,13 @@ impl<'a> View<'a> {
     }
 
     /// Seals known secrets in a change, and any new value for what is secret now.
-    pub fn conceal(&self, change: &mut Change) {
-        let Some(first) = self.seals.first() else { return };
+    pub fn hash_secrets(&self, change: &mut Change) {
+        let Some(first) = self.all_secret_hashes.first() else { return };
         let name = change.op.attribute().unwrap_or_default().to_owned();
         for (mut item, mut value) in change.op.contents_mut() {
-            for seal in &self.seals {
-                item.iter_mut().for_each(|item| seal.item(item));
-                value.iter_mut().for_each(|value| seal.value(value));
+            for secret_hashes in &self.all_secret_hashes {
+                item.iter_mut().for_each(|item| secret_hashes.item(item));
+                value.iter_mut().for_each(|value| secret_hashes.value(value));
             }
             let path = item.map_or(PropertyPath::Value(name.clone()), |item| {
                 PropertyPath::member(&name, item)
@@ -60,7 +64,7 @@ impl<'a> View<'a> {
                 None,
             );
             if let Some(value) = value
-                && let Some(PropertyValue::Present { value: Value::Sealed { .. }, .. }) =
+                && let Some(PropertyValue::Present { value: Value::Hashed { .. }, .. }) =
                     declared.map(|current| current.expectation.expected)
             {
                 first.force(value);
@@ -68,12 +72,12 @@ impl<'a> View<'a> {
         }
     }
 
-    pub fn conceal_all(&self, mut log: Log) -> Log {
-        if self.seals.is_empty() {
+    pub fn hash_secrets_in_log(&self, mut log: Log) -> Log {
+        if self.all_secret_hashes.is_empty() {
             return log;
         }
         let concealed = log.drain().map(|mut observation| {
-            self.conceal(&mut observation.change);
+            self.hash_secrets(&mut observation.change);
             observation
         });
         concealed.collect()

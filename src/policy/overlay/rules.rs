@@ -20,7 +20,7 @@ impl Layer<'_> {
     pub(super) fn rule(&mut self, set: &str, old: &Rule, new: Option<&Member>) -> bool {
         let group = self.details.property.subject.id.as_str();
         let new = new.and_then(|it| Some((it.item.rule()?, it.value.text()?, it.id.as_deref())));
-        if new.iter().map(|it| it.0).chain([old]).any(|it| matches!(it.peer, Peer::Sealed(_))) {
+        if new.iter().map(|it| it.0).chain([old]).any(|it| matches!(it.peer, Peer::Hashed(_))) {
             return false;
         }
         let (mut shown, mut has_resource) = (false, false);

@@ -187,7 +187,7 @@ impl Stray<'_> {
                 argument(groups, &one)
             }
             Peer::Group(_) => listed(groups),
-            Peer::GroupName(_) | Peer::Sealed(_) => return None,
+            Peer::GroupName(_) | Peer::Hashed(_) => return None,
         };
         let ports =
             [("from_port", from), ("to_port", to)].map(|(name, it)| argument(name, it.to_string()));
@@ -210,7 +210,7 @@ fn bound_rule(rule: &Rule, words: &str) -> Option<Vec<Argument>> {
     let arguments =
         description(words).into_iter().chain([argument("ip_protocol", quote(&rule.protocol))]);
     let arguments = arguments.chain(ports.map(|(name, it)| argument(name, it.to_string())));
-    (!matches!(rule.peer, Peer::GroupName(_) | Peer::Sealed(_)))
+    (!matches!(rule.peer, Peer::GroupName(_) | Peer::Hashed(_)))
         .then(|| arguments.chain([peer]).collect())
 }
 

@@ -101,8 +101,8 @@ impl<'a> Lookup<'a> {
             Some(blob) => blob.read(self.indexer.shelf).await?,
             None => Some(Roster::default()),
         };
-        for seal in declarations.iter_mut().filter_map(|it| it.seal.as_mut()) {
-            seal.salt_with(&self.lineage(location, &head.lineage).await?);
+        for secret_hashes in declarations.iter_mut().filter_map(|it| it.secret_hashes.as_mut()) {
+            secret_hashes.salt_with(&self.lineage(location, &head.lineage).await?);
         }
         Ok(roster.map(|Roster { addresses, outline }| DeclaredState {
             location: location.clone(),

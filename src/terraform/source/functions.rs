@@ -69,7 +69,7 @@ fn known(name: &str, arguments: &[Val]) -> Option<Val> {
         ("tostring", [value]) => Val::Text(value.text()?),
         ("tobool", [value]) => Val::Bool(value.bool()?),
         ("tonumber", [value]) => Val::Number(value.number()?),
-        ("sensitive", [value]) => conceal(value),
+        ("sensitive", [value]) => mark_sensitive(value),
         ("jsonencode", [value]) if value.is_known() => Val::Text(value.json()?.to_string()),
         ("keys", [Val::Map(map)]) => Val::List(map.keys().cloned().map(Val::Text).collect()),
         ("values", [Val::Map(map)]) => Val::List(map.values().cloned().collect()),
@@ -102,13 +102,15 @@ fn known(name: &str, arguments: &[Val]) -> Option<Val> {
 }
 
 /// Forgets the scalars of a secret, but keeps its shape.
-pub fn conceal(value: &Val) -> Val {
+pub fn mark_sensitive(value: &Val) -> Val {
     match value {
         Val::Bool(_) | Val::Number(_) | Val::Text(_) => Val::Present,
-        Val::List(elements) => Val::List(elements.iter().map(conceal).collect()),
-        Val::Set(elements) => Val::Set(elements.iter().map(conceal).collect()),
-        Val::Map(map) => Val::Map(map.iter().map(|(key, it)| (key.clone(), conceal(it))).collect()),
-        Val::Partial(known) => conceal(known).partial_if(true),
+        Val::List(elements) => Val::List(elements.iter().map(mark_sensitive).collect()),
+        Val::Set(elements) => Val::Set(elements.iter().map(mark_sensitive).collect()),
+        Val::Map(map) => {
+            Val::Map(map.iter().map(|(key, it)| (key.clone(), mark_sensitive(it))).collect())
+        }
+        Val::Partial(known) => mark_sensitive(known).partial_if(true),
         other => other.clone(),
     }
 }

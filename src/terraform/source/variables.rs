@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use hcl_edit::expr::{Expression, ObjectKey};
 
 use super::eval::{Binding, Env, Scope};
-use super::functions::conceal;
+use super::functions::mark_sensitive;
 use super::module::Module;
 use super::syntax::Body;
 use super::value::Val;
@@ -85,7 +85,7 @@ fn settle(env: &Env, declaration: &Body, given: Option<Val>) -> Val {
         Some(kind) => conform(env, value, kind),
         None => value,
     };
-    if attribute("sensitive") == Some(Val::Bool(true)) { conceal(&value) } else { value }
+    if attribute("sensitive") == Some(Val::Bool(true)) { mark_sensitive(&value) } else { value }
 }
 
 /// Converts `value` to a type constraint, filling in an object's `optional` attributes.
