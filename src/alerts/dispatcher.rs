@@ -11,7 +11,7 @@ use super::rate_limit::Pace;
 use crate::config::sinks::{QUEUE, Route};
 use crate::ledger::Delivery;
 use crate::model::Finding;
-use crate::ports::{Budget, Error, Manner, Metric, Metrics, Result, Shelf, Sink, SinkError};
+use crate::ports::{Budget, Error, Manner, Metric, Metrics, Result, RowStore, Sink, SinkError};
 use crate::render;
 use crate::util::threads::locked;
 
@@ -38,7 +38,7 @@ impl Outlet {
 }
 
 pub struct Courier<'a> {
-    pub shelf: &'a dyn Shelf,
+    pub row_store: &'a dyn RowStore,
     pub budget: Budget<'a>,
     pub metrics: &'a Metrics,
     /// A tick may always send a chat one message, which is how a storm's digests go out.
@@ -98,8 +98,8 @@ struct Failure {
 
 impl<'d> Round<'_, 'd> {
     async fn run(&self, owed: Vec<Owed<'d>>) -> Result<()> {
-        let Courier { shelf, budget, is_tick, .. } = *self.courier;
-        let pace = Pace { shelf, clock: budget.clock, sink: &self.outlet.name };
+        let Courier { row_store, budget, is_tick, .. } = *self.courier;
+        let pace = Pace { row_store, clock: budget.clock, sink: &self.outlet.name };
         match self.outlet.sink.manner() {
             Manner::Webhook if pace.is_paused().await? => {}
             Manner::Queue | Manner::Webhook => {

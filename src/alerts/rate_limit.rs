@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::ports::{Clock, Kept, MAX_CONFLICTS, Result, Shelf, later};
+use crate::ports::{Clock, MAX_CONFLICTS, Result, RowStore, Stored, later};
 
 /// A chat gets this many messages at once, and then one for each interval.
 const BURST: i32 = 5;
@@ -14,7 +14,7 @@ const GAP: SignedDuration = SignedDuration::from_secs(1);
 const LONGEST_PAUSE: SignedDuration = SignedDuration::from_hours(1);
 
 pub struct Pace<'a> {
-    pub shelf: &'a dyn Shelf,
+    pub row_store: &'a dyn RowStore,
     pub clock: &'a dyn Clock,
     pub sink: &'a str,
 }
@@ -55,7 +55,7 @@ impl Pace<'_> {
                 turn
             };
             let turns = (0..count).map(turn).collect();
-            if kept.save(self.shelf).await? {
+            if kept.save(self.row_store).await? {
                 return Ok(turns);
             }
         }
@@ -66,14 +66,14 @@ impl Pace<'_> {
         for _ in 0..MAX_CONFLICTS {
             let mut kept = self.load().await?;
             kept.value.paused_until = later(self.clock.now(), time.min(LONGEST_PAUSE));
-            if kept.save(self.shelf).await? {
+            if kept.save(self.row_store).await? {
                 break;
             }
         }
         Ok(())
     }
 
-    async fn load(&self) -> Result<Kept<Times>> {
-        Kept::load(self.shelf, "sinks", self.sink).await
+    async fn load(&self) -> Result<Stored<Times>> {
+        Stored::load(self.row_store, "sinks", self.sink).await
     }
 }

@@ -15,7 +15,7 @@ use tokio::sync::{Mutex, OnceCell};
 use super::{Aws, http_client, root_cause, xml};
 use crate::catalog::live::Request;
 use crate::model::ResourceKey;
-use crate::ports::{Cloud, Deployment, Error, Result, Shelf};
+use crate::ports::{Cloud, Deployment, Error, Result, RowStore};
 
 const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
 const TRIES: u32 = 6;
@@ -27,7 +27,7 @@ pub enum Access {
     /// By one of these roles, or else as the caller if it is the caller's own.
     Roles(Vec<String>),
     /// By the forwarders' roles.
-    Deployed(Arc<dyn Shelf>),
+    Deployed(Arc<dyn RowStore>),
 }
 
 pub struct QueryApi {
@@ -73,8 +73,8 @@ impl QueryApi {
                     None => (self.caller().await?.account == account).then_some(None),
                 }
             }
-            Access::Deployed(shelf) => {
-                let deployment = Deployment::load(shelf.as_ref()).await?.unwrap_or_default();
+            Access::Deployed(row_store) => {
+                let deployment = Deployment::load(row_store.as_ref()).await?.unwrap_or_default();
                 let for_this = |role: &str| match role.strip_suffix("-read") {
                     Some(stem) if to_write => format!("{stem}-undo"),
                     _ => role.into(),

@@ -23,7 +23,7 @@ pub struct Sieve {
 #[derive(Default)]
 pub struct Sifted {
     /// The records that need more than counting.
-    pub kept: Vec<Kept>,
+    pub kept: Vec<DecodedRecord>,
     pub counts: BTreeMap<Outcome, usize>,
     pub lines: usize,
     pub is_blank: bool,
@@ -32,7 +32,7 @@ pub struct Sifted {
     pub failure: Option<io::Error>,
 }
 
-pub struct Kept {
+pub struct DecodedRecord {
     pub line: usize,
     pub fate: Result<Write, Outcome>,
     /// The event's name, or what is wrong with a broken record.
@@ -68,9 +68,11 @@ impl Sieve {
                 {
                     *sifted.counts.entry(outcome).or_default() += 1;
                 }
-                fate => {
-                    sifted.kept.push(Kept { line: sifted.lines + line, fate, words: words.into() })
-                }
+                fate => sifted.kept.push(DecodedRecord {
+                    line: sifted.lines + line,
+                    fate,
+                    words: words.into(),
+                }),
             }
         });
         sifted.lines += lines;

@@ -15,7 +15,7 @@ use crate::config::sinks::Route;
 use crate::drift::index::Index;
 use crate::event::{self, Entry};
 use crate::local::clock::SystemClock;
-use crate::local::memory::{MemoryLedger, MemoryShelf};
+use crate::local::memory::{MemoryLedger, MemoryRowStore};
 use crate::model::{Finding, Status, Verdict};
 use crate::ports::{Budget, Error, Manner, Metrics, Result, Sink, SinkError};
 use crate::responder::Responder;
@@ -108,10 +108,15 @@ async fn play(events: &str, index: &Arc<Index>, ledger: &MemoryLedger) -> Result
     let (sender, alerts) = mpsc::channel();
     let outlets =
         [Outlet { name: "screen".into(), route: Route::default(), sink: Box::new(Screen(sender)) }];
-    let (shelf, metrics) = (MemoryShelf::default(), Metrics::default());
+    let (row_store, metrics) = (MemoryRowStore::default(), Metrics::default());
     let budget = Budget { clock: &SystemClock, until: Timestamp::MAX };
-    let courier =
-        Courier { shelf: &shelf, budget, metrics: &metrics, is_tick: false, record_only: false };
+    let courier = Courier {
+        row_store: &row_store,
+        budget,
+        metrics: &metrics,
+        is_tick: false,
+        record_only: false,
+    };
     for write in writes {
         let responder = Responder::new(&config, index, ledger, write.call.time).live(&outlets);
         let mut batch = Batch::default();

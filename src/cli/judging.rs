@@ -7,7 +7,7 @@ use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 
 use super::console::{Console, Format};
-use super::decode::{Kept, Sieve, Sifted};
+use super::decode::{DecodedRecord, Sieve, Sifted};
 use super::open;
 use super::tally::{Tally, by_status};
 use crate::drift::index::Index;
@@ -76,7 +76,7 @@ impl<'a> Judging<'a> {
     pub fn take(&mut self, name: &str, lines_before: usize, sifted: Sifted) {
         let nothing = Index::default();
         self.tally.count(sifted.counts);
-        for Kept { line, fate, words } in sifted.kept {
+        for DecodedRecord { line, fate, words } in sifted.kept {
             let place = || format!("{name}:{}", lines_before + line);
             let label = || match fate {
                 Err(Outcome::Broken) => place(),

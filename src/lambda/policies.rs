@@ -11,7 +11,7 @@ pub async fn load(service: &mut Service) -> Result<()> {
         return Ok(());
     }
     // Findings do not wait for policies that are not there.
-    let Some(row) = service.shelf.get("service", "policies").await? else {
+    let Some(row) = service.row_store.get("service", "policies").await? else {
         tracing::error!("the table has no finding policies; apply the module");
         return Ok(());
     };

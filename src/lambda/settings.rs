@@ -43,7 +43,7 @@ pub async fn configure() -> Result<Service> {
             max_bytes,
         },
         ledger: table.clone(),
-        shelf: table.clone(),
+        row_store: table.clone(),
         cloud: Arc::new(QueryApi::new(aws, Access::Deployed(table))),
         live_reads: optional("DRIFTWIRE_LIVE_READS")?.unwrap_or_default(),
         auto_undo: optional("DRIFTWIRE_AUTO_UNDO")?,

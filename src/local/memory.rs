@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use crate::ledger::LedgerEntry;
 use crate::model::Finding;
-use crate::ports::{Ledger, Put, Result, Row, Shelf};
+use crate::ports::{Ledger, Put, Result, Row, RowStore};
 use crate::util::threads::locked;
 
 #[derive(Default)]
@@ -46,10 +46,10 @@ impl Ledger for MemoryLedger {
 }
 
 #[derive(Default)]
-pub struct MemoryShelf(pub Mutex<BTreeMap<String, BTreeMap<String, Row>>>);
+pub struct MemoryRowStore(pub Mutex<BTreeMap<String, BTreeMap<String, Row>>>);
 
 #[async_trait]
-impl Shelf for MemoryShelf {
+impl RowStore for MemoryRowStore {
     async fn get(&self, group: &str, name: &str) -> Result<Option<Row>> {
         Ok(locked(&self.0).get(group).and_then(|rows| rows.get(name)).cloned())
     }

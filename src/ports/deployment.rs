@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Result, Shelf, Stream, stored};
+use super::{Result, RowStore, Stream, stored};
 use crate::config::sinks::Destination;
 
 /// What the module writes on the shelf, since the function's environment has no room for it.
@@ -23,8 +23,8 @@ struct Account {
 }
 
 impl Deployment {
-    pub async fn load(shelf: &dyn Shelf) -> Result<Option<Self>> {
-        let row = shelf.get("service", "deployment").await?;
+    pub async fn load(row_store: &dyn RowStore) -> Result<Option<Self>> {
+        let row = row_store.get("service", "deployment").await?;
         row.map(|row| stored::decode("service", &row.body)).transpose()
     }
 

@@ -23,5 +23,5 @@ pub use self::metrics::*;
 pub use self::rows::*;
 pub use self::sink::*;
 pub use self::states::*;
-pub use self::stored::{Blob, Kept};
+pub use self::stored::{Blob, Stored};
 pub use self::update::*;

@@ -6,7 +6,7 @@ use super::Result;
 
 /// Where the function keeps all that is not a dossier: text, in named rows of named groups.
 #[async_trait]
-pub trait Shelf: Send + Sync {
+pub trait RowStore: Send + Sync {
     async fn get(&self, group: &str, name: &str) -> Result<Option<Row>>;
     /// In the order of their names.
     async fn group(&self, group: &str) -> Result<Vec<Row>>;

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Put, Result, Row, Shelf};
+use super::{Error, Put, Result, Row, RowStore};
 use crate::util::text::json_fault;
 
 const FORMAT: u32 = 1;
@@ -35,25 +35,28 @@ pub fn decode<T: DeserializeOwned>(group: &str, body: &str) -> Result<T> {
 
 /// A value, with the row that it was read from.
 #[derive(Debug, Clone)]
-pub struct Kept<T> {
+pub struct Stored<T> {
     group: &'static str,
     pub name: String,
     pub revision: u64,
     pub value: T,
 }
 
-impl<T: Serialize + DeserializeOwned + Default> Kept<T> {
+impl<T: Serialize + DeserializeOwned + Default> Stored<T> {
     /// What a row that is not there yet stands for.
     pub fn new(group: &'static str, name: &str) -> Self {
         Self { group, name: name.into(), revision: 0, value: T::default() }
     }
 
-    pub async fn load(shelf: &dyn Shelf, group: &'static str, name: &str) -> Result<Self> {
-        shelf.get(group, name).await?.map_or(Ok(Self::new(group, name)), |row| Self::of(group, row))
+    pub async fn load(row_store: &dyn RowStore, group: &'static str, name: &str) -> Result<Self> {
+        row_store
+            .get(group, name)
+            .await?
+            .map_or(Ok(Self::new(group, name)), |row| Self::of(group, row))
     }
 
-    pub async fn all(shelf: &dyn Shelf, group: &'static str) -> Result<Vec<Self>> {
-        shelf.group(group).await?.into_iter().map(|row| Self::of(group, row)).collect()
+    pub async fn all(row_store: &dyn RowStore, group: &'static str) -> Result<Vec<Self>> {
+        row_store.group(group).await?.into_iter().map(|row| Self::of(group, row)).collect()
     }
 
     fn of(group: &'static str, Row { name, body, revision }: Row) -> Result<Self> {
@@ -61,8 +64,9 @@ impl<T: Serialize + DeserializeOwned + Default> Kept<T> {
     }
 
     /// Returns false if someone else has written the row since it was read.
-    pub async fn save(&mut self, shelf: &dyn Shelf) -> Result<bool> {
-        let saved = shelf.swap(self.group, &self.name, encode(&self.value), self.revision).await?;
+    pub async fn save(&mut self, row_store: &dyn RowStore) -> Result<bool> {
+        let saved =
+            row_store.swap(self.group, &self.name, encode(&self.value), self.revision).await?;
         self.revision += u64::from(saved);
         Ok(saved)
     }
@@ -81,7 +85,11 @@ pub struct Blob {
 
 impl Blob {
     /// `owner` tells apart blobs with the same content, so that deleting one leaves the others.
-    pub async fn write(shelf: &dyn Shelf, owner: &str, value: &impl Serialize) -> Result<Self> {
+    pub async fn write(
+        row_store: &dyn RowStore,
+        owner: &str,
+        value: &impl Serialize,
+    ) -> Result<Self> {
         let json = encode(value);
         let group = format!("blob/{}", crate::util::text::digest([owner, &json]));
         let (mut rest, mut bodies) = (json.as_str(), Vec::new());
@@ -91,13 +99,13 @@ impl Blob {
             rest = after;
         }
         let blob = Self { group, rows: bodies.len() };
-        shelf.write(blob.puts(bodies)).await?;
+        row_store.write(blob.puts(bodies)).await?;
         Ok(blob)
     }
 
     /// Nothing, if it has been deleted meanwhile.
-    pub async fn read<T: DeserializeOwned>(&self, shelf: &dyn Shelf) -> Result<Option<T>> {
-        let rows = shelf.group(&self.group).await?;
+    pub async fn read<T: DeserializeOwned>(&self, row_store: &dyn RowStore) -> Result<Option<T>> {
+        let rows = row_store.group(&self.group).await?;
         let is_whole = rows.len() == self.rows;
         let json: String = rows.into_iter().map(|row| row.body).collect();
         is_whole.then(|| decode(&self.group, &json)).transpose()

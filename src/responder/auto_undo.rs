@@ -13,7 +13,7 @@ use super::Responder;
 use super::undo::Undo;
 use crate::ledger::{FindingDetails, JournalAction, LedgerEntry};
 use crate::model::{Item, Kind, Status};
-use crate::ports::{Cloud, Error, Kept, MAX_CONFLICTS, Result, Shelf, amend, later};
+use crate::ports::{Cloud, Error, MAX_CONFLICTS, Result, RowStore, Stored, amend, later};
 use crate::util::threads::locked;
 
 /// The only call that it makes.
@@ -36,7 +36,7 @@ pub struct Undoer<'a> {
     pub rules: &'a AutoUndo,
     pub dry_run: bool,
     pub cloud: &'a dyn Cloud,
-    pub shelf: &'a dyn Shelf,
+    pub row_store: &'a dyn RowStore,
     pub now: Timestamp,
 }
 
@@ -145,12 +145,13 @@ impl Undoer<'_> {
     /// Dry runs count too, so that they show what would happen.
     async fn take_turn(&self) -> Result<bool> {
         for _ in 0..MAX_CONFLICTS {
-            let mut turns = Kept::<Vec<Timestamp>>::load(self.shelf, "service", "undos").await?;
+            let mut turns =
+                Stored::<Vec<Timestamp>>::load(self.row_store, "service", "undos").await?;
             turns.value.retain(|time| later(*time, SignedDuration::from_hours(1)) > self.now);
             turns.value.push(self.now);
             if turns.value.len() > self.rules.per_hour {
                 break;
-            } else if turns.save(self.shelf).await? {
+            } else if turns.save(self.row_store).await? {
                 return Ok(true);
             }
         }

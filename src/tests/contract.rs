@@ -8,9 +8,9 @@ use super::states::*;
 use super::world::{World, finish};
 use crate::aws::{Aws, Table};
 use crate::ledger::LedgerEntry;
-use crate::local::memory::{MemoryLedger, MemoryShelf};
+use crate::local::memory::{MemoryLedger, MemoryRowStore};
 use crate::local::sqlite::SqliteLedger;
-use crate::ports::{Blob, Ledger, Put, Shelf};
+use crate::ports::{Blob, Ledger, Put, RowStore};
 use crate::util::text::digest;
 
 /// Text that does not compress.
@@ -70,35 +70,35 @@ async fn ledger_contract(ledger: &dyn Ledger) {
     assert_eq!(ids(Some(time(100))).await, [""; 0]);
 }
 
-async fn shelf_contract(shelf: &dyn Shelf) {
-    assert_eq!(shelf.get("cards", "a").await.unwrap(), None);
-    assert!(shelf.swap("cards", "a", "1".into(), 0).await.unwrap());
-    assert!(!shelf.swap("cards", "a", "2".into(), 0).await.unwrap());
-    assert!(shelf.swap("cards", "a", "3".into(), 1).await.unwrap());
+async fn row_store_contract(row_store: &dyn RowStore) {
+    assert_eq!(row_store.get("cards", "a").await.unwrap(), None);
+    assert!(row_store.swap("cards", "a", "1".into(), 0).await.unwrap());
+    assert!(!row_store.swap("cards", "a", "2".into(), 0).await.unwrap());
+    assert!(row_store.swap("cards", "a", "3".into(), 1).await.unwrap());
     assert_eq!(
-        shelf.get("cards", "a").await.unwrap().map(|it| (it.body, it.revision)),
+        row_store.get("cards", "a").await.unwrap().map(|it| (it.body, it.revision)),
         Some(("3".into(), 2))
     );
 
     let put = |at: usize, body| Put { group: "rows".into(), name: format!("{at:03}"), body };
-    shelf.write((0..60).rev().map(|at| put(at, Some(noise(50_000)))).collect()).await.unwrap();
-    shelf.write(vec![put(0, None), put(1, Some("new".into())), put(99, None)]).await.unwrap();
-    shelf.write(Vec::new()).await.unwrap();
-    let rows = shelf.group("rows").await.unwrap();
+    row_store.write((0..60).rev().map(|at| put(at, Some(noise(50_000)))).collect()).await.unwrap();
+    row_store.write(vec![put(0, None), put(1, Some("new".into())), put(99, None)]).await.unwrap();
+    row_store.write(Vec::new()).await.unwrap();
+    let rows = row_store.group("rows").await.unwrap();
     assert!(rows.iter().map(|row| row.name.parse::<usize>().unwrap()).eq(1..60));
     assert_eq!(rows[0].body, "new");
 
     let text = "é".repeat(400_000);
-    let blob = Blob::write(shelf, "owner", &text).await.unwrap();
-    assert!(blob.read::<String>(shelf).await.unwrap() == Some(text));
-    shelf.write(blob.deletion()).await.unwrap();
-    assert_eq!(blob.read::<String>(shelf).await.unwrap(), None);
+    let blob = Blob::write(row_store, "owner", &text).await.unwrap();
+    assert!(blob.read::<String>(row_store).await.unwrap() == Some(text));
+    row_store.write(blob.deletion()).await.unwrap();
+    assert_eq!(blob.read::<String>(row_store).await.unwrap(), None);
 }
 
 #[test]
 fn in_memory() {
     finish(ledger_contract(&MemoryLedger::default()));
-    finish(shelf_contract(&MemoryShelf::default()));
+    finish(row_store_contract(&MemoryRowStore::default()));
 }
 
 #[test]
@@ -114,5 +114,5 @@ async fn in_dynamodb() {
     let table = Table::create(Aws::shared().await, "contract").await;
     ledger_contract(&table).await;
     assert_eq!(table.count().await, 3, "a large dossier has left something behind");
-    shelf_contract(&table).await;
+    row_store_contract(&table).await;
 }

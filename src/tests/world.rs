@@ -19,7 +19,7 @@ use crate::drift::index::Index;
 use crate::event::{self, Entry};
 use crate::ledger::LedgerEntry;
 use crate::local::clock::SystemClock;
-use crate::local::memory::{MemoryLedger, MemoryShelf};
+use crate::local::memory::{MemoryLedger, MemoryRowStore};
 use crate::model::{Finding, Status};
 use crate::ports::{Budget, Error, Ledger, Manner, Metrics, Sink, SinkError};
 use crate::render::name;
@@ -148,10 +148,10 @@ impl World {
             responder = responder.live(&outlets);
         }
         act(&responder, &index);
-        let (shelf, metrics) = (&MemoryShelf::default(), &Metrics::default());
+        let (row_store, metrics) = (&MemoryRowStore::default(), &Metrics::default());
         let budget = Budget { clock: &SystemClock, until: Timestamp::MAX };
         finish(responder.deliver(&Courier {
-            shelf,
+            row_store,
             budget,
             metrics,
             is_tick: false,

@@ -9,7 +9,7 @@ use super::{Item, Table, key, pack, revision, text, unpack, writer};
 use crate::aws::failure;
 use crate::ledger::LedgerEntry;
 use crate::ports::stored::ROW_BYTES;
-use crate::ports::{Blob, Ledger, Result, Shelf};
+use crate::ports::{Blob, Ledger, Result, RowStore};
 
 const ENTRY: &str = "dossier";
 /// A sparse index of the dossiers that need attention, by when.

@@ -9,14 +9,14 @@ use futures_util::future::try_join_all;
 
 use super::{Item, Table, key, pack, revision, text, unpack};
 use crate::aws::failure;
-use crate::ports::{Error, Put, Result, Row, Shelf};
+use crate::ports::{Error, Put, Result, Row, RowStore};
 
 const BATCH: usize = 25;
 /// The waits before each try at the items that a throttled batch left over.
 const BACKOFF_MS: [u64; 7] = [0, 50, 100, 200, 400, 800, 1600];
 
 #[async_trait]
-impl Shelf for Table {
+impl RowStore for Table {
     async fn get(&self, group: &str, name: &str) -> Result<Option<Row>> {
         self.item(group, name).await?.map(|item| self.row(group, &item)).transpose()
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Card, clip};
+use super::{ChatMessage, clip};
 use crate::model::{Finding, Severity};
 use crate::render::code;
 
@@ -11,7 +11,7 @@ const LINE: usize = 250;
 const REMEDY: usize = 600;
 
 pub fn discord(findings: &[Finding]) -> Value {
-    let card = Card::of(findings);
+    let card = ChatMessage::of(findings);
     let [subject, footer] = [&card.subject, &card.footer].map(|text| clip(&[text], LINE, code));
     let mut description =
         vec![format!("`{subject}`"), format!("```diff\n{}\n```", clip(&card.lines, LINES, code))];

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Card, clip, entities};
+use super::{ChatMessage, clip, entities};
 use crate::model::Finding;
 use crate::util::text::inert;
 
@@ -11,8 +11,8 @@ const LINES: usize = 4000;
 const LINE: usize = 500;
 
 pub fn google(findings: &[Finding]) -> Value {
-    let card = Card::of(findings);
-    let Card { label, outlook, notes, .. } = &card;
+    let card = ChatMessage::of(findings);
+    let ChatMessage { label, outlook, notes, .. } = &card;
     let [subject, footer] = [&card.subject, &card.footer].map(|text| clip(&[text], LINE, escape));
     let mut paragraphs =
         vec![format!("<b>{label}</b> {subject}"), clip(&card.lines, LINES, escape)];

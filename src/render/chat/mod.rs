@@ -1,6 +1,6 @@
 //! Findings as one chat message: a finding in full, or several in a digest.
 //!
-//! All four chats lay out the same [`Card`]. What a user wrote is kept apart from the rest, and
+//! All four chats lay out the same [`ChatMessage`]. What a user wrote is kept apart from the rest, and
 //! each chat sets it where no markup, link or mention works.
 
 mod discord;
@@ -24,7 +24,7 @@ const LISTED: usize = 12;
 /// And gives the undo of each if they are no more than this.
 const WITH_UNDO: usize = 3;
 
-struct Card {
+struct ChatMessage {
     /// The worst that is open. With none, all is resolved.
     severity: Option<Severity>,
     /// Our own words.
@@ -39,7 +39,7 @@ struct Card {
     footer: String,
 }
 
-impl Card {
+impl ChatMessage {
     fn of(findings: &[Finding]) -> Self {
         // Of a finding that opened and closed while the message waited, the end is the news.
         let latest: BTreeMap<_, _> =
@@ -136,7 +136,7 @@ impl Card {
 
 /// The message in plain text, for a log.
 pub fn plain(findings: &[Finding]) -> String {
-    let Card { label, subject, lines, outlook, .. } = Card::of(findings);
+    let ChatMessage { label, subject, lines, outlook, .. } = ChatMessage::of(findings);
     let lines = [vec![format!("{label} {subject}")], lines, vec![outlook]].concat();
     clip(&lines, 4000, inert).trim_end().into()
 }

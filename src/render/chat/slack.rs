@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Card, clip, entities};
+use super::{ChatMessage, clip, entities};
 use crate::model::{Finding, Severity};
 use crate::render::code;
 
@@ -10,8 +10,8 @@ const SECTION: usize = 2800;
 const LINE: usize = 500;
 
 pub fn slack(findings: &[Finding]) -> Value {
-    let card = Card::of(findings);
-    let Card { label, outlook, notes, links, .. } = &card;
+    let card = ChatMessage::of(findings);
+    let ChatMessage { label, outlook, notes, links, .. } = &card;
     let [subject, footer] = [&card.subject, &card.footer].map(|text| clip(&[text], LINE, escape));
     let icon = match card.severity {
         None => "white_check_mark",

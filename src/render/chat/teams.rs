@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Card, clip};
+use super::{ChatMessage, clip};
 use crate::model::{Finding, Severity};
 use crate::util::text::inert;
 
@@ -11,7 +11,7 @@ const LINES: usize = 4000;
 const LINE: usize = 500;
 
 pub fn teams(findings: &[Finding]) -> Value {
-    let card = Card::of(findings);
+    let card = ChatMessage::of(findings);
     let block = |text: &str, mut run: Value| {
         (run["type"], run["text"]) = ("TextRun".into(), text.into());
         json!({"type": "RichTextBlock", "spacing": "small", "inlines": [run]})

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Visit;
 use crate::event::{self, Entry};
 use crate::ports::Deployment;
-use crate::ports::{Budget, Error, Kept, Metric, Result, Stream, later};
+use crate::ports::{Budget, Error, Metric, Result, Stored, Stream, later};
 use crate::responder::history::Pager;
 use crate::responder::intake::Write;
 use crate::responder::{Responder, auto_undo};
@@ -45,13 +45,13 @@ type JudgedEvents = BTreeMap<String, Timestamp>;
 
 impl Visit<'_> {
     pub(super) async fn catch_up(&self, responder: &Responder<'_>) -> Result<Vec<Error>> {
-        let streams = Deployment::load(self.shelf()).await?.unwrap_or_default().streams();
-        let stored = Kept::<Cursor>::all(self.shelf(), CURSORS).await?;
+        let streams = Deployment::load(self.row_store()).await?.unwrap_or_default().streams();
+        let stored = Stored::<Cursor>::all(self.row_store(), CURSORS).await?;
         let mut stored: BTreeMap<_, _> =
             stored.into_iter().map(|it| (it.name.clone(), it)).collect();
         let mut cursor = |Stream { account, region, .. }: &Stream| {
             let name = format!("{account}/{region}");
-            stored.remove(&name).unwrap_or_else(|| Kept::new(CURSORS, &name))
+            stored.remove(&name).unwrap_or_else(|| Stored::new(CURSORS, &name))
         };
         let mut cursors: Vec<_> = streams.iter().map(|stream| (stream, cursor(stream))).collect();
         cursors.sort_by_key(|(_, cursor)| cursor.value.tried);
@@ -66,7 +66,7 @@ impl Visit<'_> {
             let swept = self.sweep(responder, stream, cursor, budget).await;
             cursor.value.has_failed = swept.is_err();
             cursor
-                .save(self.shelf())
+                .save(self.row_store())
                 .await
                 .and(swept.map_err(|error| Error::at(&cursor.name, error)))
         });
@@ -90,10 +90,11 @@ impl Visit<'_> {
         &self,
         responder: &Responder<'_>,
         stream: &Stream,
-        cursor: &mut Kept<Cursor>,
+        cursor: &mut Stored<Cursor>,
         budget: Budget<'_>,
     ) -> Result<()> {
-        let mut judged = Kept::<JudgedEvents>::load(self.shelf(), "seen", &cursor.name).await?;
+        let mut judged =
+            Stored::<JudgedEvents>::load(self.row_store(), "seen", &cursor.name).await?;
         let (cursor, until) = (&mut cursor.value, later(budget.clock.now(), -HEAD_START));
         // What happened long before the first tick is for `driftwire backfill`.
         let is_first = cursor.through.is_none();
@@ -135,7 +136,7 @@ impl Visit<'_> {
         let oldest = times.iter().rev().nth(MAX_SEEN).copied().max(Some(later(until, -OVERLAP)));
         judged.value.retain(|_, time| Some(*time) >= oldest);
         if judged.value != before {
-            judged.save(self.shelf()).await?;
+            judged.save(self.row_store()).await?;
         }
         Ok(())
     }

@@ -4,28 +4,30 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::catch_up::{CURSORS, Cursor, SILENT_AFTER};
 use crate::doctor::deployment::Health;
-use crate::ports::{Kept, Ledger, Result, Shelf, Stream, later};
-use crate::states::index::{CARDS, Card, Summary};
+use crate::ports::{Ledger, Result, RowStore, Stored, Stream, later};
+use crate::states::index::{IndexStatus, STATE_STATUSES, StateStatus};
 
 /// Longer than a call waits for its state, and than a chat's pace holds an alert back.
 const STUCK_AFTER: SignedDuration = SignedDuration::from_mins(30);
 
 pub async fn read(
-    shelf: &dyn Shelf,
+    row_store: &dyn RowStore,
     ledger: &dyn Ledger,
     streams: &[Stream],
     now: Timestamp,
 ) -> Result<Health> {
-    let Summary { last_tick, incomplete, .. } = Summary::load(shelf).await?.value;
+    let IndexStatus { last_tick, incomplete, .. } = IndexStatus::load(row_store).await?.value;
     let mut health = Health { last_tick, incomplete, ..Health::default() };
-    for Kept { name, value: card, .. } in Kept::<Card>::all(shelf, CARDS).await? {
-        health.states += usize::from(card.state.is_some());
-        health.faults.extend(card.fault.map(|fault| (name, fault)));
+    for Stored { name, value: status, .. } in
+        Stored::<StateStatus>::all(row_store, STATE_STATUSES).await?
+    {
+        health.states += usize::from(status.state.is_some());
+        health.faults.extend(status.fault.map(|fault| (name, fault)));
     }
     // The cursor of an account that is no longer watched stays as it last was.
     let is_watched =
         |name: &str| streams.iter().any(|it| format!("{}/{}", it.account, it.region) == name);
-    for Kept { name, value: cursor, .. } in Kept::<Cursor>::all(shelf, CURSORS).await? {
+    for Stored { name, value: cursor, .. } in Stored::<Cursor>::all(row_store, CURSORS).await? {
         match cursor {
             _ if !is_watched(&name) => {}
             Cursor { has_failed: true, .. } => health.unreadable_streams.push(name),

@@ -21,9 +21,9 @@ use crate::drift::judge::{Effect, Effects};
 use crate::event::{self, Entry};
 use crate::model::ResourceKey;
 use crate::policy::Triage;
-use crate::ports::{Budget, Clock, Cloud, Error, History, Ledger, Result, Shelf, Store};
+use crate::ports::{Budget, Clock, Cloud, Error, History, Ledger, Result, RowStore, Store};
 use crate::ports::{Metric, Metrics};
-use crate::states::index::{Indexer, Lookup, Summary};
+use crate::states::index::{IndexStatus, Indexer, Lookup};
 use crate::states::{LOCK_SUFFIX, Reader};
 use crate::terraform::facts;
 
@@ -35,7 +35,7 @@ pub struct Service {
     pub stores: Vec<Box<dyn Store>>,
     pub reader: Reader,
     pub ledger: Arc<dyn Ledger>,
-    pub shelf: Arc<dyn Shelf>,
+    pub row_store: Arc<dyn RowStore>,
     pub outlets: Vec<Outlet>,
     pub history: Arc<dyn History>,
     pub clock: Arc<dyn Clock>,
@@ -95,9 +95,9 @@ impl<'a> Visit<'a> {
         }
         // Many of an account's writes need neither the index nor the ledger.
         if !writes.is_empty() || !notices.is_empty() {
-            match Summary::load(self.shelf()).await {
-                Ok(summary) => {
-                    failed.append(&mut self.respond(summary.value, writes, notices).await)
+            match IndexStatus::load(self.row_store()).await {
+                Ok(index_status) => {
+                    failed.append(&mut self.respond(index_status.value, writes, notices).await)
                 }
                 Err(error) => {
                     failed.extend(writes.iter().map(|(id, _)| ((*id).clone(), error.clone())))
@@ -112,21 +112,22 @@ impl<'a> Visit<'a> {
 
     async fn respond(
         &self,
-        summary: Summary,
+        index_status: IndexStatus,
         writes: Vec<(&String, Write)>,
         mut notices: Vec<String>,
     ) -> BTreeMap<String, Error> {
         let indexer = self.indexer(self.budget.half());
         notices.sort();
         notices.dedup();
-        let mut cards = Vec::new();
+        let mut statuses = Vec::new();
         for location in notices {
             // The tick finds by itself whatever fails here.
-            let card = indexer.refresh(&location).await;
-            cards
-                .extend(card.inspect_err(|error| tracing::warn!(%error, "state not indexed")).ok());
+            let status = indexer.refresh(&location).await;
+            statuses.extend(
+                status.inspect_err(|error| tracing::warn!(%error, "state not indexed")).ok(),
+            );
         }
-        let lookup = Lookup::new(indexer, summary);
+        let lookup = Lookup::new(indexer, index_status);
         let responder = self.responder(&lookup);
 
         let (messages, writes): (Vec<_>, Vec<_>) = writes.into_iter().unzip();
@@ -134,7 +135,7 @@ impl<'a> Visit<'a> {
         for (message, result) in messages.into_iter().zip(self.observe(&responder, writes).await) {
             failed.extend(result.err().map(|error| (message.clone(), error)));
         }
-        for error in self.review_for(&responder, cards, self.budget.half()).await {
+        for error in self.review_for(&responder, statuses, self.budget.half()).await {
             tracing::warn!(%error, "dossier not reviewed");
         }
         // Alerts that do not go out now are safe in the ledger, so no message fails for them.
@@ -182,13 +183,13 @@ impl<'a> Visit<'a> {
         }
     }
 
-    fn shelf(&self) -> &'a dyn Shelf {
-        self.service.shelf.as_ref()
+    fn row_store(&self) -> &'a dyn RowStore {
+        self.service.row_store.as_ref()
     }
 
     fn indexer(&self, budget: Budget<'a>) -> Indexer<'a> {
         let Service { stores, reader, build, .. } = self.service;
-        Indexer { shelf: self.shelf(), stores, reader, build, budget }
+        Indexer { row_store: self.row_store(), stores, reader, build, budget }
     }
 
     fn responder<'l>(&'l self, lookup: &'l Lookup) -> Responder<'l> {
@@ -205,9 +206,11 @@ impl<'a> Visit<'a> {
         let Service { auto_undo, cloud, config, .. } = self.service;
         let mut errors = Vec::new();
         if let Some(rules) = auto_undo {
-            let (cloud, shelf, now) = (cloud.as_ref(), self.shelf(), self.budget.clock.now());
+            let (cloud, row_store, now) =
+                (cloud.as_ref(), self.row_store(), self.budget.clock.now());
             let dry_run = rules.dry_run || config.record_only;
-            errors = responder.undo_exposures(&Undoer { rules, dry_run, cloud, shelf, now }).await;
+            errors =
+                responder.undo_exposures(&Undoer { rules, dry_run, cloud, row_store, now }).await;
         }
         errors.extend(responder.deliver(&self.courier(is_tick)).await);
         errors
@@ -216,7 +219,7 @@ impl<'a> Visit<'a> {
     fn courier(&self, is_tick: bool) -> Courier<'_> {
         let record_only = self.service.config.record_only;
         Courier {
-            shelf: self.shelf(),
+            row_store: self.row_store(),
             budget: self.budget,
             metrics: &self.metrics,
             is_tick,

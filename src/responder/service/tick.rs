@@ -6,9 +6,9 @@ use futures_util::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{CONCURRENT_ENTRIES, Visit};
-use crate::ports::{Budget, Error, Kept, LEASE, Metric, Result, later};
+use crate::ports::{Budget, Error, LEASE, Metric, Result, Stored, later};
 use crate::responder::Responder;
-use crate::states::index::{CARDS, Card, Indexer, Lookup, Summary, groups_of};
+use crate::states::index::{IndexStatus, Indexer, Lookup, STATE_STATUSES, StateStatus, groups_of};
 use crate::states::{Candidate, Listing, applying};
 
 /// Every unresolved finding is reviewed this often even if no state changes. That notices expired
@@ -16,38 +16,39 @@ use crate::states::{Candidate, Listing, applying};
 const ROUND: SignedDuration = SignedDuration::from_hours(1);
 const CONCURRENT_STATES: usize = 8;
 
-type Cards = BTreeMap<String, Kept<Card>>;
+type StateStatuses = BTreeMap<String, Stored<StateStatus>>;
 
 impl Visit<'_> {
     /// Returns all that went wrong. It does nothing while another tick is running.
     pub async fn tick(&self) -> Result<Vec<Error>> {
-        let (mut summary, now) = (Summary::load(self.shelf()).await?, self.budget.clock.now());
-        if summary.value.lease.replace(later(now, LEASE)) > Some(now)
-            || !summary.save(self.shelf()).await?
+        let (mut index_status, now) =
+            (IndexStatus::load(self.row_store()).await?, self.budget.clock.now());
+        if index_status.value.lease.replace(later(now, LEASE)) > Some(now)
+            || !index_status.save(self.row_store()).await?
         {
             return Ok(Vec::new());
         }
-        let errors = self.work(&mut summary).await.unwrap_or_else(|error| vec![error]);
-        (summary.value.lease, summary.value.last_tick) = (None, Some(now));
-        summary.save(self.shelf()).await?;
+        let errors = self.work(&mut index_status).await.unwrap_or_else(|error| vec![error]);
+        (index_status.value.lease, index_status.value.last_tick) = (None, Some(now));
+        index_status.save(self.row_store()).await?;
         self.metrics.add(Metric::Ticks, 1);
         Ok(errors)
     }
 
-    async fn work(&self, summary: &mut Kept<Summary>) -> Result<Vec<Error>> {
-        let (cards, mut errors) = self.sync_index(&mut summary.value).await?;
-        summary.save(self.shelf()).await?;
+    async fn work(&self, index_status: &mut Stored<IndexStatus>) -> Result<Vec<Error>> {
+        let (statuses, mut errors) = self.sync_index(&mut index_status.value).await?;
+        index_status.save(self.row_store()).await?;
 
-        let lookup = Lookup::new(self.indexer(self.budget), summary.value.clone());
+        let lookup = Lookup::new(self.indexer(self.budget), index_status.value.clone());
         let responder = self.responder(&lookup);
-        if summary.value.is_ready {
+        if index_status.value.is_ready {
             let due = self.service.ledger.keys(Some(self.budget.clock.now())).await?;
             errors.extend(self.review(&responder, &due, self.budget.half()).await.1);
             errors.extend(
-                self.review_for(&responder, cards.into_values().collect(), self.budget.half())
+                self.review_for(&responder, statuses.into_values().collect(), self.budget.half())
                     .await,
             );
-            errors.extend(self.round(&responder, &mut summary.value).await);
+            errors.extend(self.round(&responder, &mut index_status.value).await);
             errors.extend(self.deliver(&responder, true).await);
         }
         // What a sink has just refused is not worth offering twice, so this one starts afresh.
@@ -58,17 +59,21 @@ impl Visit<'_> {
     }
 
     /// Lists the stores, and indexes the states that were written or deleted.
-    async fn sync_index(&self, summary: &mut Summary) -> Result<(Cards, Vec<Error>)> {
+    async fn sync_index(
+        &self,
+        index_status: &mut IndexStatus,
+    ) -> Result<(StateStatuses, Vec<Error>)> {
         let indexer = self.indexer(self.budget.half());
         // The cards come first: a card that is newer than the listing would look like a deletion.
-        let cards = Kept::<Card>::all(self.shelf(), CARDS).await?;
-        let mut cards: Cards = cards.into_iter().map(|card| (card.name.clone(), card)).collect();
+        let statuses = Stored::<StateStatus>::all(self.row_store(), STATE_STATUSES).await?;
+        let mut statuses: StateStatuses =
+            statuses.into_iter().map(|status| (status.name.clone(), status)).collect();
         let (mut listings, mut unlisted, mut errors) = (Vec::new(), Vec::new(), Vec::new());
-        summary.applying.clear();
+        index_status.applying.clear();
         for store in indexer.stores {
             match store.list().await.map(|listed| Listing::new(store.as_ref(), listed)) {
                 Ok(listing) => {
-                    summary.applying.extend(
+                    index_status.applying.extend(
                         applying(&listing).await.map_err(|it| errors.push(it)).unwrap_or_default(),
                     );
                     listings.push(listing);
@@ -85,55 +90,59 @@ impl Visit<'_> {
             .map(|it| (it.listed.location.clone(), it))
             .collect();
         for location in candidates.keys() {
-            cards.entry(location.clone()).or_insert_with(|| Kept::new(CARDS, location));
+            statuses
+                .entry(location.clone())
+                .or_insert_with(|| Stored::new(STATE_STATUSES, location));
         }
-        let is_behind = |card: &Kept<Card>| {
-            !unlisted.iter().any(|it| card.name.starts_with(it))
-                && indexer.is_behind(card, candidates.get(&card.name))
+        let is_behind = |status: &Stored<StateStatus>| {
+            !unlisted.iter().any(|it| status.name.starts_with(it))
+                && indexer.is_behind(status, candidates.get(&status.name))
         };
-        let behind = cards.values_mut().filter(|card| is_behind(card));
-        let behind = behind.map(|card| (candidates.get(&card.name), card)).collect();
+        let behind = statuses.values_mut().filter(|status| is_behind(status));
+        let behind = behind.map(|status| (candidates.get(&status.name), status)).collect();
         errors.extend(index_all(&indexer, behind).await);
-        errors.extend(self.mark_copies(&mut cards).await.err());
+        errors.extend(self.mark_copies(&mut statuses).await.err());
 
-        let all = || cards.values().map(|card| &card.value);
-        let is_unread = |card: &&Kept<Card>| {
-            card.value.version.is_empty() && candidates.contains_key(&card.name)
+        let all = || statuses.values().map(|status| &status.value);
+        let is_unread = |status: &&Stored<StateStatus>| {
+            status.value.version.is_empty() && candidates.contains_key(&status.name)
         };
-        let (unread, unreadable) =
-            (cards.values().filter(is_unread).count(), all().filter(|it| it.is_unreadable).count());
-        let states = all().filter_map(|card| card.state.as_ref());
-        summary.last_written = states.clone().filter_map(|state| state.written).max();
-        summary.incomplete = unread + unreadable + unlisted.len() > 0;
-        summary.is_ready |= unread == 0 && states.clone().next().is_some();
+        let (unread, unreadable) = (
+            statuses.values().filter(is_unread).count(),
+            all().filter(|it| it.is_unreadable).count(),
+        );
+        let states = all().filter_map(|status| status.state.as_ref());
+        index_status.last_written = states.clone().filter_map(|state| state.written).max();
+        index_status.incomplete = unread + unreadable + unlisted.len() > 0;
+        index_status.is_ready |= unread == 0 && states.clone().next().is_some();
         if unread == 0 && states.clone().next().is_none() {
             errors.push(Error::new("no Terraform state could be read, so nothing is judged"));
         }
         all()
-            .filter_map(|card| card.fault.as_ref())
+            .filter_map(|status| status.fault.as_ref())
             .for_each(|error| tracing::error!(error, "state not read"));
         self.metrics.add(Metric::States, states.count());
         self.metrics.add(Metric::UnreadableStates, unreadable + unlisted.len());
         self.metrics.add(
             Metric::StatesBehind,
-            cards.values().filter(|it| it.value.fault.is_none() && is_behind(it)).count(),
+            statuses.values().filter(|it| it.value.fault.is_none() && is_behind(it)).count(),
         );
-        Ok((cards, errors))
+        Ok((statuses, errors))
     }
 
     /// Of the states of one lineage, the one with the highest serial counts.
-    async fn mark_copies(&self, cards: &mut Cards) -> Result<()> {
+    async fn mark_copies(&self, statuses: &mut StateStatuses) -> Result<()> {
         let mut states: Vec<_> =
-            cards.values_mut().filter_map(|it| Some((it.value.state.clone()?, it))).collect();
+            statuses.values_mut().filter_map(|it| Some((it.value.state.clone()?, it))).collect();
         states.sort_by_key(|(state, _)| std::cmp::Reverse(state.serial));
         let mut lineages = BTreeSet::new();
-        for (state, card) in states {
+        for (state, status) in states {
             let is_copy = !lineages.insert(state.lineage);
             // Writing a card under its lease would undo the work of whoever holds that.
-            if card.value.is_copy != is_copy && card.value.lease.is_none() {
-                tracing::warn!(state = card.name, is_copy, "another state has the same lineage");
-                (card.value.is_copy, card.value.needs_review) = (is_copy, true);
-                card.save(self.shelf()).await?;
+            if status.value.is_copy != is_copy && status.value.lease.is_none() {
+                tracing::warn!(state = status.name, is_copy, "another state has the same lineage");
+                (status.value.is_copy, status.value.needs_review) = (is_copy, true);
+                status.save(self.row_store()).await?;
             }
         }
         Ok(())
@@ -143,17 +152,19 @@ impl Visit<'_> {
     pub(super) async fn review_for(
         &self,
         responder: &Responder<'_>,
-        mut cards: Vec<Kept<Card>>,
+        mut statuses: Vec<Stored<StateStatus>>,
         budget: Budget<'_>,
     ) -> Vec<Error> {
-        cards.retain(|card| card.value.needs_review && card.value.lease.is_none());
+        statuses.retain(|status| status.value.needs_review && status.value.lease.is_none());
         let mut errors = Vec::new();
         let work = async {
-            let watched = if cards.is_empty() { Vec::new() } else { self.watched().await? };
+            let watched = if statuses.is_empty() { Vec::new() } else { self.watched().await? };
             let watched: Vec<_> =
                 watched.iter().filter_map(|key| Some((key, groups_of(key)?))).collect();
-            for mut card in cards.into_iter().take_while(|_| budget.has_time()) {
-                let Some(manifest) = self.indexer(budget).manifest(&card).await? else { continue };
+            for mut status in statuses.into_iter().take_while(|_| budget.has_time()) {
+                let Some(manifest) = self.indexer(budget).manifest(&status).await? else {
+                    continue;
+                };
                 let groups: BTreeSet<_> = manifest.groups().collect();
                 let ours = watched
                     .iter()
@@ -161,8 +172,8 @@ impl Visit<'_> {
                 let keys: Vec<_> = ours.map(|(key, _)| (*key).clone()).collect();
                 let (reviewed, failures) = self.review(responder, &keys, budget).await;
                 if reviewed == keys.len() && failures.is_empty() {
-                    card.value.needs_review = false;
-                    card.save(self.shelf()).await?;
+                    status.value.needs_review = false;
+                    status.save(self.row_store()).await?;
                 }
                 errors.extend(failures);
             }
@@ -172,9 +183,9 @@ impl Visit<'_> {
         errors.into_iter().chain(result.err()).collect()
     }
 
-    async fn round(&self, responder: &Responder<'_>, summary: &mut Summary) -> Vec<Error> {
+    async fn round(&self, responder: &Responder<'_>, index_status: &mut IndexStatus) -> Vec<Error> {
         let now = self.budget.clock.now();
-        let (began, next) = &mut summary.round;
+        let (began, next) = &mut index_status.round;
         if next.is_none() && later(*began, ROUND) <= now {
             (*began, *next) = (now, Some(String::new()));
         }
@@ -212,7 +223,7 @@ impl Visit<'_> {
 /// Small states are read side by side, and large ones alone, for the sake of memory.
 async fn index_all(
     indexer: &Indexer<'_>,
-    behind: Vec<(Option<&Candidate<'_>>, &mut Kept<Card>)>,
+    behind: Vec<(Option<&Candidate<'_>>, &mut Stored<StateStatus>)>,
 ) -> Vec<Error> {
     let small = indexer.reader.max_bytes / CONCURRENT_STATES as u64;
     let (small, large): (Vec<_>, Vec<_>) =
@@ -220,7 +231,7 @@ async fn index_all(
     let mut errors = Vec::new();
     for (states, width) in [(small, CONCURRENT_STATES), (large, 1)] {
         let states = states.into_iter().take_while(|_| indexer.budget.has_time());
-        let work = states.map(|(candidate, card)| indexer.index(card, candidate));
+        let work = states.map(|(candidate, status)| indexer.index(status, candidate));
         let results: Vec<_> = stream::iter(work).buffer_unordered(width).collect().await;
         errors.extend(results.into_iter().filter_map(Result::err));
     }

@@ -3,9 +3,9 @@
 use jiff::SignedDuration;
 
 use super::rows::{Manifest, Rows};
-use super::{CARDS, Card, Head, Roster};
+use super::{AddressList, STATE_STATUSES, StateStatus, StateVersion};
 use crate::catalog::DeclaredState;
-use crate::ports::{Blob, Budget, Error, Kept, LEASE, Result, Shelf, Store, later};
+use crate::ports::{Blob, Budget, Error, LEASE, Result, RowStore, Store, Stored, later};
 use crate::states::{Candidate, Known, Listing, Reader};
 
 /// How many rows are written between looks at the clock.
@@ -15,7 +15,7 @@ const RETRY: SignedDuration = SignedDuration::from_mins(5);
 
 #[derive(Clone, Copy)]
 pub struct Indexer<'a> {
-    pub shelf: &'a dyn Shelf,
+    pub row_store: &'a dyn RowStore,
     pub stores: &'a [Box<dyn Store>],
     pub reader: &'a Reader,
     /// Tells this program from others, whose catalogue may declare otherwise.
@@ -29,13 +29,13 @@ impl Indexer<'_> {
     }
 
     /// Whether the card is behind the object, or behind its deletion.
-    pub fn is_behind(&self, card: &Kept<Card>, candidate: Option<&Candidate>) -> bool {
-        let is_due = card.value.retry.is_some_and(|time| time <= self.budget.clock.now());
+    pub fn is_behind(&self, status: &Stored<StateStatus>, candidate: Option<&Candidate>) -> bool {
+        let is_due = status.value.retry.is_some_and(|time| time <= self.budget.clock.now());
         match candidate {
             Some(it) => {
-                card.value.version != self.version(it) || card.value.lease.is_some() || is_due
+                status.value.version != self.version(it) || status.value.lease.is_some() || is_due
             }
-            None => card.revision > 0,
+            None => status.revision > 0,
         }
     }
 
@@ -44,26 +44,26 @@ impl Indexer<'_> {
     }
 
     /// Looks at one object now, and returns its card.
-    pub async fn refresh(&self, location: &str) -> Result<Kept<Card>> {
-        let mut card = Kept::load(self.shelf, CARDS, location).await?;
+    pub async fn refresh(&self, location: &str) -> Result<Stored<StateStatus>> {
+        let mut status = Stored::load(self.row_store, STATE_STATUSES, location).await?;
         if let Some(store) = self.store_of(location) {
             let listing = Listing::new(store, store.list_at(location).await?);
             let candidate = listing.candidate(location);
-            if self.is_behind(&card, candidate.as_ref()) {
-                self.index(&mut card, candidate.as_ref()).await?;
+            if self.is_behind(&status, candidate.as_ref()) {
+                self.index(&mut status, candidate.as_ref()).await?;
             }
         }
-        Ok(card)
+        Ok(status)
     }
 
     /// It leaves the work to anyone who is at it, or who has written the card since it was loaded.
     pub async fn index(
         &self,
-        card: &mut Kept<Card>,
+        status: &mut Stored<StateStatus>,
         candidate: Option<&Candidate<'_>>,
     ) -> Result<()> {
         let now = self.budget.clock.now();
-        if card.value.lease > Some(now) {
+        if status.value.lease > Some(now) {
             return Ok(());
         }
         let known = match candidate {
@@ -72,36 +72,36 @@ impl Indexer<'_> {
         };
         let version = candidate.map(|it| self.version(it)).unwrap_or_default();
         // A fault that has only just shown is tried again at once.
-        let wait = if card.value.version == version { RETRY } else { SignedDuration::ZERO };
-        let mut next = Card {
+        let wait = if status.value.version == version { RETRY } else { SignedDuration::ZERO };
+        let mut next = StateStatus {
             version,
             fault: known.error.map(|error| error.to_string()),
             is_unreadable: known.unreadable,
             retry: known.is_passing.then(|| later(now, wait)),
             // Half an index is better than events that wait for a state which stays broken.
-            lease: card.value.lease.filter(|_| known.is_passing),
-            ..card.value.clone()
+            lease: status.value.lease.filter(|_| known.is_passing),
+            ..status.value.clone()
         };
         if !known.unreadable {
             let declared = known.stock.map(|stock| stock.declare());
             let declared = declared.as_ref();
-            if !self.write_rows(card, declared, &mut next).await? {
+            if !self.write_rows(status, declared, &mut next).await? {
                 return Ok(());
             }
-            next.roster = self.write_roster(card, declared).await?;
+            next.address_list = self.write_address_list(status, declared).await?;
             next.needs_review = declared.is_some();
-            next.state = declared.map(|it| Head {
+            next.state = declared.map(|it| StateVersion {
                 lineage: it.lineage.clone(),
                 serial: it.serial,
                 written: it.written,
             });
         }
         // A deleted object's card goes last, so that a crash leaves no rows without one.
-        if self.replace(card, next).await? && candidate.is_none() {
-            let blobs = card.value.manifest.iter().flat_map(Blob::deletion);
-            self.shelf.write(vec![card.deletion()]).await?;
-            self.shelf.write(blobs.collect()).await?;
-            *card = Kept::new(CARDS, &card.name);
+        if self.replace(status, next).await? && candidate.is_none() {
+            let blobs = status.value.manifest.iter().flat_map(Blob::deletion);
+            self.row_store.write(vec![status.deletion()]).await?;
+            self.row_store.write(blobs.collect()).await?;
+            *status = Stored::new(STATE_STATUSES, &status.name);
         }
         Ok(())
     }
@@ -109,27 +109,31 @@ impl Indexer<'_> {
     /// Returns whether all the rows are written. If so, `next` is ready to take the card's place.
     async fn write_rows(
         &self,
-        card: &mut Kept<Card>,
+        status: &mut Stored<StateStatus>,
         declared: Option<&DeclaredState>,
-        next: &mut Card,
+        next: &mut StateStatus,
     ) -> Result<bool> {
         let clock = self.budget.clock;
         let rows = Rows::of(declared.map_or(&[], |it| &it.declarations));
-        let Some(mut manifest) = self.manifest(card).await? else { return Ok(false) };
+        let Some(mut manifest) = self.manifest(status).await? else { return Ok(false) };
         let keys = manifest.begin(&rows);
         if !keys.is_empty() {
             // The manifest names each row before it is touched, so that none is ever lost track of.
-            let intent = Some(self.write_blob(card, &manifest).await?);
+            let intent = Some(self.write_blob(status, &manifest).await?);
             let lease = Some(later(clock.now(), LEASE));
-            if !self.replace(card, Card { manifest: intent, lease, ..card.value.clone() }).await? {
+            if !self
+                .replace(status, StateStatus { manifest: intent, lease, ..status.value.clone() })
+                .await?
+            {
                 return Ok(false);
             }
-            let written = self.write_in_strides(&card.name, &rows, &keys, &mut manifest).await;
+            let written = self.write_in_strides(&status.name, &rows, &keys, &mut manifest).await;
             (next.manifest, next.indexed) =
-                (Some(self.write_blob(card, &manifest).await?), clock.now());
+                (Some(self.write_blob(status, &manifest).await?), clock.now());
             if !matches!(written, Ok(true)) {
                 let (manifest, lease) = (next.manifest.clone(), Some(clock.now()));
-                self.replace(card, Card { manifest, lease, ..card.value.clone() }).await?;
+                self.replace(status, StateStatus { manifest, lease, ..status.value.clone() })
+                    .await?;
                 return written;
             }
         }
@@ -149,47 +153,51 @@ impl Indexer<'_> {
                 return Ok(false);
             }
             let puts: Vec<_> = keys.iter().map(|key| rows.put(location, key)).collect();
-            self.shelf.write(puts.clone()).await.map_err(|error| Error::at(location, error))?;
+            self.row_store.write(puts.clone()).await.map_err(|error| Error::at(location, error))?;
             keys.iter().zip(&puts).for_each(|(key, put)| manifest.note(key, put));
         }
         Ok(true)
     }
 
     /// Nothing, if someone has replaced it since the card was loaded.
-    pub async fn manifest(&self, card: &Kept<Card>) -> Result<Option<Manifest>> {
-        match &card.value.manifest {
-            Some(blob) => blob.read(self.shelf).await,
+    pub async fn manifest(&self, status: &Stored<StateStatus>) -> Result<Option<Manifest>> {
+        match &status.value.manifest {
+            Some(blob) => blob.read(self.row_store).await,
             None => Ok(Some(Manifest::default())),
         }
     }
 
-    async fn write_roster(
+    async fn write_address_list(
         &self,
-        card: &Kept<Card>,
+        status: &Stored<StateStatus>,
         declared: Option<&DeclaredState>,
     ) -> Result<Option<Blob>> {
         let Some(declared) = declared else { return Ok(None) };
         let outline = declared.facts.as_ref().map(|facts| facts.outline());
-        self.write_blob(card, &Roster { addresses: declared.addresses.clone(), outline })
+        self.write_blob(status, &AddressList { addresses: declared.addresses.clone(), outline })
             .await
             .map(Some)
     }
 
-    async fn write_blob(&self, card: &Kept<Card>, value: &impl serde::Serialize) -> Result<Blob> {
-        Blob::write(self.shelf, &format!("{} {}", card.name, card.revision), value).await
+    async fn write_blob(
+        &self,
+        status: &Stored<StateStatus>,
+        value: &impl serde::Serialize,
+    ) -> Result<Blob> {
+        Blob::write(self.row_store, &format!("{} {}", status.name, status.revision), value).await
     }
 
     /// Saves the card, and deletes the blobs that it no longer points to.
-    async fn replace(&self, card: &mut Kept<Card>, next: Card) -> Result<bool> {
-        let mut replaced = card.clone();
+    async fn replace(&self, status: &mut Stored<StateStatus>, next: StateStatus) -> Result<bool> {
+        let mut replaced = status.clone();
         replaced.value = next;
-        if !replaced.save(self.shelf).await? {
+        if !replaced.save(self.row_store).await? {
             return Ok(false);
         }
-        let (old, new) = (std::mem::replace(card, replaced).value, &card.value);
-        let left = [(old.manifest, &new.manifest), (old.roster, &new.roster)];
+        let (old, new) = (std::mem::replace(status, replaced).value, &status.value);
+        let left = [(old.manifest, &new.manifest), (old.address_list, &new.address_list)];
         let left = left.into_iter().filter(|(old, new)| old != *new).filter_map(|(old, _)| old);
-        self.shelf.write(left.flat_map(|blob| blob.deletion()).collect()).await?;
+        self.row_store.write(left.flat_map(|blob| blob.deletion()).collect()).await?;
         Ok(true)
     }
 }

@@ -8,12 +8,12 @@ use futures_util::future::try_join_all;
 use jiff::SignedDuration;
 use serde_json::value::RawValue;
 
-use super::{CARDS, Card, Indexer, Roster, Summary, rows};
+use super::{AddressList, IndexStatus, Indexer, STATE_STATUSES, StateStatus, rows};
 use crate::catalog::DeclaredState;
 use crate::drift::index::Index;
 use crate::ledger::LedgerEntry;
 use crate::model::{Declaration, ResourceId};
-use crate::ports::{Error, Kept, Result, States, later, stored};
+use crate::ports::{Error, Result, States, Stored, later, stored};
 use crate::states::keep_the_newest;
 use crate::terraform::state::lineage_in;
 use crate::util::text::{self, digest};
@@ -32,7 +32,7 @@ type Declarations = BTreeMap<String, Declaration>;
 /// The stored index, for the length of one invocation.
 pub struct Lookup<'a> {
     indexer: Indexer<'a>,
-    summary: Summary,
+    index_status: IndexStatus,
     /// The states that this invocation has found current.
     confirmed: Mutex<BTreeSet<String>>,
     /// The revision of each card that a slice was last made with.
@@ -42,9 +42,9 @@ pub struct Lookup<'a> {
 }
 
 impl<'a> Lookup<'a> {
-    pub fn new(indexer: Indexer<'a>, summary: Summary) -> Self {
+    pub fn new(indexer: Indexer<'a>, index_status: IndexStatus) -> Self {
         let (confirmed, revisions, lineages) = Default::default();
-        Self { indexer, summary, confirmed, revisions, lineages }
+        Self { indexer, index_status, confirmed, revisions, lineages }
     }
 
     /// The holdings under the dossier's names, and under the names that those lead to.
@@ -77,8 +77,8 @@ impl<'a> Lookup<'a> {
     }
 
     async fn group(&self, group: &str) -> Result<Vec<(String, Declaration)>> {
-        let (group, mut declarations) = (rows::on_shelf(group), Vec::new());
-        for row in self.indexer.shelf.group(&group).await? {
+        let (group, mut declarations) = (rows::stored_name(group), Vec::new());
+        for row in self.indexer.row_store.group(&group).await? {
             let json: Vec<Box<RawValue>> = stored::decode(&group, &row.body)?;
             declarations.extend(
                 rows::declarations(&json).map_err(|it| Error::at(&group, text::json_fault(&it)))?,
@@ -90,21 +90,23 @@ impl<'a> Lookup<'a> {
     /// One state's part of a slice. Nothing, if its roster was replaced meanwhile.
     async fn declared(
         &self,
-        card: &Kept<Card>,
+        status: &Stored<StateStatus>,
         mut declarations: Vec<Declaration>,
-        with_roster: bool,
+        with_address_list: bool,
     ) -> Result<Option<DeclaredState>> {
-        let (location, Card { state: Some(head), roster, .. }) = (&card.name, &card.value) else {
+        let (location, StateStatus { state: Some(head), address_list, .. }) =
+            (&status.name, &status.value)
+        else {
             return Ok(None);
         };
-        let roster = match roster.as_ref().filter(|_| with_roster) {
-            Some(blob) => blob.read(self.indexer.shelf).await?,
-            None => Some(Roster::default()),
+        let address_list = match address_list.as_ref().filter(|_| with_address_list) {
+            Some(blob) => blob.read(self.indexer.row_store).await?,
+            None => Some(AddressList::default()),
         };
         for secret_hashes in declarations.iter_mut().filter_map(|it| it.secret_hashes.as_mut()) {
             secret_hashes.salt_with(&self.lineage(location, &head.lineage).await?);
         }
-        Ok(roster.map(|Roster { addresses, outline }| DeclaredState {
+        Ok(address_list.map(|AddressList { addresses, outline }| DeclaredState {
             location: location.clone(),
             lineage: head.lineage.clone(),
             serial: head.serial,
@@ -142,42 +144,45 @@ impl<'a> Lookup<'a> {
 #[async_trait]
 impl States for Lookup<'_> {
     async fn about(&self, entry: &LedgerEntry) -> Result<Option<Arc<Index>>> {
-        let (shelf, clock) = (self.indexer.shelf, self.indexer.budget.clock);
+        let (row_store, clock) = (self.indexer.row_store, self.indexer.budget.clock);
         let owners: BTreeSet<_> =
             entry.baselines().map(|(_, expectation)| &expectation.owner.state).collect();
         let mut last_read = BTreeMap::new();
-        'tries: for _ in (0..TRIES).filter(|_| self.summary.is_ready) {
+        'tries: for _ in (0..TRIES).filter(|_| self.index_status.is_ready) {
             let began = clock.now();
             let mut by_state: BTreeMap<String, Vec<_>> =
                 owners.iter().map(|it| ((*it).clone(), Vec::new())).collect();
             for declaration in self.declarations(entry).await?.into_values() {
                 by_state.entry(declaration.owner.state.clone()).or_default().push(declaration);
             }
-            let cards =
-                try_join_all(by_state.keys().map(|it| Kept::<Card>::load(shelf, CARDS, it)))
-                    .await?;
-            if cards.iter().any(|card| card.value.lease.is_some()) {
+            let statuses = try_join_all(
+                by_state
+                    .keys()
+                    .map(|it| Stored::<StateStatus>::load(row_store, STATE_STATUSES, it)),
+            )
+            .await?;
+            if statuses.iter().any(|status| status.value.lease.is_some()) {
                 return Ok(None);
             }
             // Rows that were read after this very revision was seen cannot be older than it.
             let mut is_torn = false;
-            for card in &cards {
+            for status in &statuses {
                 let is_known =
-                    last_read.insert(card.name.clone(), card.revision) == Some(card.revision);
-                is_torn |= !is_known && later(card.value.indexed, SKEW) >= began;
+                    last_read.insert(status.name.clone(), status.revision) == Some(status.revision);
+                is_torn |= !is_known && later(status.value.indexed, SKEW) >= began;
             }
             if is_torn {
                 continue;
             }
             let mut states = Vec::new();
-            for (card, mut declarations) in cards.iter().zip(by_state.into_values()) {
-                locked(&self.revisions).insert(card.name.clone(), card.revision);
-                if card.value.state.is_some() && !card.value.is_copy {
+            for (status, mut declarations) in statuses.iter().zip(by_state.into_values()) {
+                locked(&self.revisions).insert(status.name.clone(), status.revision);
+                if status.value.state.is_some() && !status.value.is_copy {
                     declarations.sort_by(|a, b| {
                         (&a.owner.address, &a.name).cmp(&(&b.owner.address, &b.name))
                     });
                     let Some(declared) =
-                        self.declared(card, declarations, !owners.is_empty()).await?
+                        self.declared(status, declarations, !owners.is_empty()).await?
                     else {
                         continue 'tries;
                     };
@@ -186,9 +191,9 @@ impl States for Lookup<'_> {
             }
             keep_the_newest(&mut states, |it: &Arc<DeclaredState>| it.lineage_and_serial());
             let mut index = Index::new(states);
-            index.last_written = index.last_written.max(self.summary.last_written);
+            index.last_written = index.last_written.max(self.index_status.last_written);
             (index.applying, index.incomplete) =
-                (self.summary.applying.clone(), self.summary.incomplete);
+                (self.index_status.applying.clone(), self.index_status.incomplete);
             return Ok(Some(index.into()));
         }
         Ok(None)
@@ -200,9 +205,11 @@ impl States for Lookup<'_> {
             return false;
         }
         let judged_with = locked(&self.revisions).get(location).copied();
-        let card = self.indexer.refresh(location).await;
-        let card = card.inspect_err(|error| tracing::warn!(%error, "state not confirmed"));
+        let status = self.indexer.refresh(location).await;
+        let status = status.inspect_err(|error| tracing::warn!(%error, "state not confirmed"));
         locked(&self.confirmed).insert(location.into());
-        card.is_ok_and(|card| Some(card.revision) != judged_with || card.value.lease.is_some())
+        status.is_ok_and(|status| {
+            Some(status.revision) != judged_with || status.value.lease.is_some()
+        })
     }
 }

@@ -4,9 +4,9 @@
 //! | Group | Rows |
 //! |---|---|
 //! | `index/DIGEST` | Each state's holdings under one id in one account |
-//! | `states` | A [`Card`] for each object in the stores |
+//! | `states` | A [`StateStatus`] for each object in the stores |
 //! | `blob/DIGEST` | A state's manifest of rows, or its roster of addresses |
-//! | `service` | The [`Summary`] |
+//! | `service` | The [`IndexStatus`] |
 
 mod indexer;
 mod lookup;
@@ -20,19 +20,19 @@ use serde::{Deserialize, Serialize};
 pub use self::indexer::Indexer;
 pub use self::lookup::Lookup;
 pub use self::rows::groups_of;
-use crate::ports::{Blob, Kept, Result, Shelf};
+use crate::ports::{Blob, Result, RowStore, Stored};
 use crate::terraform::facts::SourceFacts;
 
-pub const CARDS: &str = "states";
+pub const STATE_STATUSES: &str = "states";
 
 /// What is known of one object in a store, under its location.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Card {
+pub struct StateStatus {
     /// Of the object and its facts as they were read, and of the program that read them.
     pub version: String,
     /// Absent if the object is no state, or has never been read.
-    pub state: Option<Head>,
+    pub state: Option<StateVersion>,
     /// Why this version could not be read whole.
     pub fault: Option<String>,
     /// Its rows, if it has any, are those of an earlier version.
@@ -48,11 +48,12 @@ pub struct Card {
     /// The dossiers that it bears on have yet to be judged against this version.
     pub needs_review: bool,
     pub manifest: Option<Blob>,
-    pub roster: Option<Blob>,
+    #[serde(rename = "roster")]
+    pub address_list: Option<Blob>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Head {
+pub struct StateVersion {
     pub lineage: String,
     pub serial: u64,
     pub written: Option<Timestamp>,
@@ -60,7 +61,7 @@ pub struct Head {
 
 /// Which addresses a state and its code have. That matters only once a resource has drifted.
 #[derive(Default, Serialize, Deserialize)]
-struct Roster {
+struct AddressList {
     addresses: BTreeSet<String>,
     outline: Option<SourceFacts>,
 }
@@ -68,7 +69,7 @@ struct Roster {
 /// What the last tick saw of all the states.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Summary {
+pub struct IndexStatus {
     /// Every state has been read once. Until then, events wait.
     pub is_ready: bool,
     /// Some state could not be read, or has not been yet.
@@ -82,8 +83,8 @@ pub struct Summary {
     pub last_tick: Option<Timestamp>,
 }
 
-impl Summary {
-    pub async fn load(shelf: &dyn Shelf) -> Result<Kept<Self>> {
-        Kept::load(shelf, "service", "summary").await
+impl IndexStatus {
+    pub async fn load(row_store: &dyn RowStore) -> Result<Stored<Self>> {
+        Stored::load(row_store, "service", "summary").await
     }
 }

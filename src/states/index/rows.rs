@@ -27,7 +27,7 @@ pub fn groups_of(key: &str) -> Option<[String; 2]> {
     Some([account, ""].map(|account| group(account, &name)))
 }
 
-pub fn on_shelf(group: &str) -> String {
+pub fn stored_name(group: &str) -> String {
     format!("index/{group}")
 }
 
@@ -62,7 +62,7 @@ impl<'a> Rows<'a> {
     pub fn put(&self, location: &str, key: &str) -> Put {
         let (group, number) = key.split_once('/').unwrap_or((key, ""));
         Put {
-            group: on_shelf(group),
+            group: stored_name(group),
             name: format!("{}/{number}", digest([location])),
             body: self.body(key),
         }

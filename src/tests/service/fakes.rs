@@ -12,7 +12,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::Value;
 
 use crate::ledger::LedgerEntry;
-use crate::local::memory::{MemoryLedger, MemoryShelf};
+use crate::local::memory::{MemoryLedger, MemoryRowStore};
 use crate::model::Finding;
 use crate::ports::*;
 use crate::render::alert_id;
@@ -69,7 +69,7 @@ pub struct Message {
 pub struct Cloud {
     pub weather: Mutex<Weather>,
     pub ledger: MemoryLedger,
-    pub shelf: MemoryShelf,
+    pub row_store: MemoryRowStore,
     pub objects: Mutex<BTreeMap<String, String>>,
     pub locks: Mutex<Vec<(String, Vec<u8>)>>,
     pub history: Mutex<Vec<(Timestamp, Value)>>,
@@ -100,12 +100,12 @@ impl Cloud {
             down,
             busy,
         };
-        let (ledger, shelf, objects, locks, history, look_ups, messages, posted, written) =
+        let (ledger, row_store, objects, locks, history, look_ups, messages, posted, written) =
             Default::default();
         Self {
             weather: weather.into(),
             ledger,
-            shelf,
+            row_store,
             objects,
             locks,
             history,
@@ -210,26 +210,26 @@ impl Ledger for Cloud {
 }
 
 #[async_trait]
-impl Shelf for Cloud {
+impl RowStore for Cloud {
     async fn get(&self, group: &str, name: &str) -> Result<Option<Row>> {
         self.call("get").await?;
-        self.shelf.get(group, name).await
+        self.row_store.get(group, name).await
     }
 
     async fn group(&self, group: &str) -> Result<Vec<Row>> {
         self.call("group").await?;
-        self.shelf.group(group).await
+        self.row_store.group(group).await
     }
 
     async fn swap(&self, group: &str, name: &str, body: String, read: u64) -> Result<bool> {
-        self.write("swap", self.shelf.swap(group, name, body, read)).await
+        self.write("swap", self.row_store.swap(group, name, body, read)).await
     }
 
     /// A few rows at a time, so that it can end halfway.
     async fn write(&self, rows: Vec<Put>) -> Result<()> {
         for batch in rows.chunks(25) {
             locked(&self.written).extend(batch.iter().map(|row| row.group.clone()));
-            self.write("write", self.shelf.write(batch.to_vec())).await?;
+            self.write("write", self.row_store.write(batch.to_vec())).await?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::site::Site;
 use crate::model::Status::Open;
-use crate::ports::Shelf;
+use crate::ports::RowStore;
 use crate::tests::calls::*;
 use crate::tests::states::*;
 use crate::tests::world::finish;
@@ -14,13 +14,13 @@ use crate::util::threads::locked;
 const FIRST: &str = include_str!("../../../tests/integration/formats/shelf-1.jsonl");
 
 #[test]
-fn the_first_shelf_still_opens() {
+fn the_first_row_store_still_opens() {
     let site = Site::new(0);
     site.write("main", 1, &[group(&[block(22, LAN)]), instance(json!({}))]).wait(3600);
-    locked(&site.cloud.shelf.0).clear();
+    locked(&site.cloud.row_store.0).clear();
     for line in FIRST.lines() {
         let (group, name, body): (&str, &str, String) = serde_json::from_str(line).unwrap();
-        assert!(finish(site.cloud.shelf.swap(group, name, body, 0)).unwrap());
+        assert!(finish(site.cloud.row_store.swap(group, name, body, 0)).unwrap());
     }
 
     // With the state out of reach, only the stored index can tell.

@@ -60,7 +60,7 @@ fn a_state_write_touches_only_the_rows_that_changed() {
 #[test]
 fn a_deleted_state_leaves_nothing_behind() {
     let site = Site::with(&[web()]);
-    let rows = || locked(&site.cloud.shelf.0).values().map(|rows| rows.len()).sum::<usize>();
+    let rows = || locked(&site.cloud.row_store.0).values().map(|rows| rows.len()).sum::<usize>();
     let before = rows();
     site.write("other", 1, &groups(30)).tick();
     site.write("other", 2, &groups(20)).tick();
@@ -181,7 +181,7 @@ fn a_secret_is_compared_and_neither_it_nor_its_salt_is_stored() {
     site.send(&[tag(2, "i-1", "Token", "hunter3")])
         .expect(&["host: changed tags.Token (sensitive) > (sensitive); open low reverts"]);
 
-    let stored = format!("{:?}{:?}", locked(&site.cloud.shelf.0), site.findings());
+    let stored = format!("{:?}{:?}", locked(&site.cloud.row_store.0), site.findings());
     let salt = crate::util::text::digest(["seal", "lineage-9"]);
     assert!(["hunter", "lineage-9", &salt].iter().all(|it| !stored.contains(it)));
 }

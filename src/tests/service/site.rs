@@ -16,7 +16,7 @@ use crate::config::Config;
 use crate::config::sinks::Route;
 use crate::model::{Finding, Status};
 use crate::ports::stored::encode;
-use crate::ports::{Clock, Manner, Metric, Shelf, later};
+use crate::ports::{Clock, Manner, Metric, RowStore, later};
 use crate::responder::service::{Message, Service};
 use crate::states::{MAX_STATE_BYTES, Reader};
 use crate::tests::world::{findings_in, finish, unresolved};
@@ -64,7 +64,7 @@ impl Site {
                 max_bytes: MAX_STATE_BYTES,
             },
             ledger: cloud.clone(),
-            shelf: cloud.clone(),
+            row_store: cloud.clone(),
             outlets: SINKS.map(outlet).into(),
             history: cloud.clone(),
             clock: cloud.clone(),
@@ -76,7 +76,7 @@ impl Site {
         let account = json!({"id": "123456789012", "regions": ["us-east-1"]});
         let deployment =
             json!({"accounts": [account], "sinks": [], "event_queue": "", "dead_letter_queue": ""});
-        finish(cloud.shelf.swap("service", "deployment", encode(&deployment), 0)).unwrap();
+        finish(cloud.row_store.swap("service", "deployment", encode(&deployment), 0)).unwrap();
         Self { cloud, groups, service }
     }
 
@@ -195,7 +195,7 @@ impl Site {
 
     /// Every row of the index, by group and name.
     pub fn index(&self) -> BTreeMap<(String, String), String> {
-        let groups = locked(&self.cloud.shelf.0);
+        let groups = locked(&self.cloud.row_store.0);
         let groups = groups.iter().filter(|(group, _)| group.starts_with("index/"));
         groups
             .flat_map(|(group, rows)| {

@@ -24,8 +24,8 @@ use crate::ledger::LedgerEntry;
 use crate::local::sqlite::SqliteLedger;
 use crate::model::{Declaration, Finding, ResourceKey, Severity, Status};
 use crate::ports::stored::{decode, encode};
-use crate::ports::{Cloud, Deployment, Ledger, Put, Result, Shelf};
-use crate::states::index::{Card, Summary};
+use crate::ports::{Cloud, Deployment, Ledger, Put, Result, RowStore};
+use crate::states::index::{IndexStatus, StateStatus};
 use crate::terraform::facts::SourceFacts;
 use crate::tests::calls::*;
 use crate::tests::states::*;
@@ -142,8 +142,8 @@ fn index_rows_are_written_back_unchanged() {
     let text = fixture("rows-full-1.jsonl");
     let rows: Vec<_> = text.lines().collect();
     check::<Vec<Declaration>>(rows[0]);
-    check::<Card>(rows[1]);
-    check::<Summary>(rows[2]);
+    check::<StateStatus>(rows[1]);
+    check::<IndexStatus>(rows[2]);
 }
 
 /// The Terraform module writes this row, and driftwire only reads it.
@@ -243,7 +243,7 @@ fn stored_by(site: &Site) -> Bodies {
         let key = (entry.object.to_string(), ENTRY.into());
         bodies.insert(key, serde_json::to_string(&entry).unwrap());
     }
-    for (group, rows) in locked(&site.cloud.shelf.0).iter() {
+    for (group, rows) in locked(&site.cloud.row_store.0).iter() {
         for (name, row) in rows {
             bodies.insert((group.clone(), name.clone()), row.body.clone());
         }
@@ -289,12 +289,12 @@ fn the_same_states_and_events_store_the_same_bytes() {
 /// A deployment that starts from what the release stored.
 fn upgraded_deployment() -> Site {
     let site = deployment();
-    locked(&site.cloud.shelf.0).clear();
+    locked(&site.cloud.row_store.0).clear();
     for ((group, name), body) in released_bodies() {
         let saved = if name == ENTRY {
             finish(site.cloud.ledger.save(&LedgerEntry::parse(body.as_bytes()).unwrap(), 0))
         } else {
-            finish(site.cloud.shelf.swap(&group, &name, body, 0))
+            finish(site.cloud.row_store.swap(&group, &name, body, 0))
         };
         assert!(saved.unwrap());
     }
@@ -400,7 +400,7 @@ fn comparable(items: &[Value]) -> Bodies {
     texts
 }
 
-async fn copy_rows(groups: BTreeSet<String>, from: &dyn Shelf, to: &dyn Shelf) {
+async fn copy_rows(groups: BTreeSet<String>, from: &dyn RowStore, to: &dyn RowStore) {
     for group in groups {
         for row in from.group(&group).await.unwrap() {
             if row.revision > 0 {
