@@ -30,7 +30,7 @@ pub use self::history::CloudTrail;
 pub use self::http::http_client;
 pub use self::keys::StateKeys;
 pub use self::query::{Access, QueryApi};
-pub use self::s3::S3Store;
+pub use self::s3::S3Backend;
 pub use self::secret::Secret;
 pub use self::sinks::AwsSink;
 pub use self::trail_files::trail_files;

@@ -13,11 +13,11 @@ use jiff::Timestamp;
 use super::dynamodb::LockTable;
 use super::{Aws, failure, root_cause};
 use crate::config::Bucket;
-use crate::ports::{Error, Listed, Result, Store};
+use crate::ports::{Error, Listed, Result, StateBackend};
 use crate::states::LOCK_SUFFIX;
 use crate::terraform::facts;
 
-pub struct S3Store {
+pub struct S3Backend {
     url: String,
     bucket: String,
     client: Client,
@@ -26,7 +26,7 @@ pub struct S3Store {
     lock_table: Option<LockTable>,
 }
 
-impl S3Store {
+impl S3Backend {
     /// It makes no network call.
     pub async fn open(aws: &Aws, url: &str, buckets: &[Bucket]) -> Result<Self> {
         let bucket = url.strip_prefix("s3://").and_then(|rest| rest.split('/').next());
@@ -120,7 +120,7 @@ impl S3Store {
 }
 
 #[async_trait]
-impl Store for S3Store {
+impl StateBackend for S3Backend {
     fn location(&self) -> &str {
         &self.url
     }

@@ -5,18 +5,23 @@
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::civil::Date;
 
-use super::S3Store;
-use crate::ports::{Result, Store};
+use super::S3Backend;
+use crate::ports::{Result, StateBackend};
 
 const CONCURRENT_LISTINGS: usize = 16;
 
-pub async fn trail_files(store: &S3Store, since: Date, regions: &[String]) -> Result<Vec<String>> {
+pub async fn trail_files(
+    backend: &S3Backend,
+    since: Date,
+    regions: &[String],
+) -> Result<Vec<String>> {
     let since = since.strftime("%Y/%m/%d").to_string();
     let (mut folders, mut files) =
-        (vec![format!("{}/", store.location().trim_end_matches('/'))], Vec::new());
+        (vec![format!("{}/", backend.location().trim_end_matches('/'))], Vec::new());
     while !folders.is_empty() {
-        let listings =
-            stream::iter(&folders).map(|folder| store.folder(folder)).buffered(CONCURRENT_LISTINGS);
+        let listings = stream::iter(&folders)
+            .map(|folder| backend.folder(folder))
+            .buffered(CONCURRENT_LISTINGS);
         let (inner, found): (Vec<_>, Vec<_>) =
             listings.try_collect::<Vec<_>>().await?.into_iter().unzip();
         folders = inner.into_iter().flatten().filter(|it| is_wanted(it, &since, regions)).collect();

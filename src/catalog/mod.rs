@@ -24,7 +24,7 @@ use serde_json::Value as Json;
 
 pub use self::by_design::{by_design, is_routine};
 pub use self::declare::{
-    DeclaredState, Lot, Origin, Stock, declare, declare_around, is_catalogued,
+    DeclaredState, Origin, ParsedState, StateChunk, declare, declare_around, is_catalogued,
 };
 pub use self::links::{event_url, resource_url};
 use self::node::Node;

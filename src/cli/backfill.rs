@@ -9,10 +9,10 @@ use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 use super::console::{Console, progress};
 use super::judging::{Flags, Judging};
 use super::times;
-use crate::aws::{Aws, CloudTrail, S3Store, trail_files};
+use crate::aws::{Aws, CloudTrail, S3Backend, trail_files};
 use crate::local::clock::SystemClock;
 use crate::local::events;
-use crate::ports::{Error, Result, Store, Stream, later};
+use crate::ports::{Error, Result, StateBackend, Stream, later};
 use crate::responder::history::Pager;
 use crate::util::text::counted;
 use crate::util::threads::aside;
@@ -122,9 +122,10 @@ async fn from_trail(
     judging: &mut Judging<'_>,
     bar: &ProgressBar,
 ) -> Result<()> {
-    let store = S3Store::open(aws, prefix, &[]).await?;
+    let backend = S3Backend::open(aws, prefix, &[]).await?;
     let locations =
-        trail_files(&store, TimeZone::UTC.to_datetime(judging.sieve.since).date(), regions).await?;
+        trail_files(&backend, TimeZone::UTC.to_datetime(judging.sieve.since).date(), regions)
+            .await?;
     if locations.is_empty() {
         return Err(Error::at(
             prefix,
@@ -135,7 +136,7 @@ async fn from_trail(
     bar.set_message(format!("reading {}", counted(locations.len(), "file")));
     let sieve = judging.sieve.clone();
     let reads = locations.iter().map(async |location| {
-        let (bytes, sieve) = (store.read(location, None).await?, sieve.clone());
+        let (bytes, sieve) = (backend.read(location, None).await?, sieve.clone());
         Ok::<_, Error>((location, aside(move || sieve.sift(events::pieces(&bytes[..]))).await))
     });
     let mut reads = stream::iter(reads).buffered(CONCURRENT_READS);

@@ -35,9 +35,9 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
     let Arguments { estate, deployment, skip, format } = arguments;
     let (mut problems, mut examined) = (Vec::new(), Vec::new());
     if deployment.is_none() || estate.is_named() {
-        let (_, watcher) = estate.open(console).await?;
-        let index = watcher.index();
-        problems.extend(doctor::examine(&index, &watcher.outdated_facts().await));
+        let (_, loaded) = estate.open(console).await?;
+        let index = loaded.index();
+        problems.extend(doctor::examine(&index, &loaded.outdated_facts().await));
         examined.push(counted(index.states().len(), "state"));
     }
     if let Some(table) = deployment {

@@ -66,16 +66,16 @@ async fn publish(
     console: &mut Console,
 ) -> Result<()> {
     let configured = source.is_none();
-    let watcher = open::states(states, source, config, console).await?;
-    for state in watcher
-        .stocks
+    let loaded = open::states(states, source, config, console).await?;
+    for state in loaded
+        .parsed_states
         .iter()
         .map(|it| it.origin())
         .filter(|it| configured && config.source_for(&it.location).is_none())
     {
         console.warn(format!("{}: no [[source]] matches this state", state.location));
     }
-    let written = watcher.publish_facts().await?;
+    let written = loaded.publish_facts().await?;
     written.iter().for_each(|location| console.note(format!("wrote {location}")));
     if written.is_empty() {
         Err(Error::new("the code fits none of the states, so nothing was written"))

@@ -15,7 +15,7 @@ use crate::ledger::{Log, by_urgency};
 use crate::model::{ResourceKey, Status};
 use crate::ports::{Error, Ledger, Result};
 use crate::responder::intake::{Batch, Outcome};
-use crate::states::Watcher;
+use crate::states::LoadedStates;
 use crate::util::text::counted;
 use crate::util::threads::{cores, locked, spread};
 
@@ -39,7 +39,7 @@ pub struct Judging<'a> {
     pub console: &'a mut Console,
     settings: open::Settings,
     pub sieve: Sieve,
-    pub watcher: Watcher,
+    pub loaded: LoadedStates,
     ledger: Box<dyn Ledger>,
     is_stored: bool,
     is_remote: bool,
@@ -51,7 +51,7 @@ pub struct Judging<'a> {
 impl<'a> Judging<'a> {
     pub async fn open(flags: Flags, console: &'a mut Console) -> Result<Self> {
         let Flags { estate, ledger, format, explain } = flags;
-        let (settings, watcher) = estate.open(console).await?;
+        let (settings, loaded) = estate.open(console).await?;
         let is_stored = ledger.is_some();
         let is_remote = ledger.as_ref().is_some_and(|it| it.starts_with("dynamodb://"));
         let ledger = open::ledger(ledger.as_deref()).await?;
@@ -62,7 +62,7 @@ impl<'a> Judging<'a> {
             console,
             settings,
             sieve,
-            watcher,
+            loaded,
             ledger,
             is_stored,
             is_remote,
@@ -97,8 +97,8 @@ impl<'a> Judging<'a> {
     pub async fn conclude(mut self) -> Result<bool> {
         let mut earlier: BTreeSet<_> = self.ledger.keys(None).await?.into_iter().collect();
         let index = match earlier.is_empty() && !self.is_remote {
-            true => self.watcher.index_around(self.batch.names()),
-            false => self.watcher.index(),
+            true => self.loaded.index_around(self.batch.names()),
+            false => self.loaded.index(),
         };
         let mut batch = std::mem::take(&mut self.batch);
         batch.reroute(&index);
@@ -142,14 +142,14 @@ impl<'a> Judging<'a> {
         let findings = each(&self.ledger.keys(None).await?, self.is_remote, load).await?;
         let findings = by_urgency(findings.iter().flatten(), |finding| finding);
         self.console.findings(&findings, self.format);
-        let states = counted(self.watcher.stocks.len(), "state");
+        let states = counted(self.loaded.parsed_states.len(), "state");
         let summary = format!("{judged} against {states}: {}", by_status(&findings));
         self.console.summary(&summary, self.format);
         // The process is about to end, which frees all this much sooner.
         if !self.is_stored {
             std::mem::forget(self.ledger);
         }
-        std::mem::forget(self.watcher);
+        std::mem::forget(self.loaded);
         Ok(findings.iter().any(|finding| finding.status == Status::Open))
     }
 }

@@ -8,17 +8,17 @@ use jiff::Timestamp;
 
 use super::console::Console;
 use super::policy::triage;
-use crate::aws::{Aws, S3Store, StateKeys, Table};
+use crate::aws::{Aws, S3Backend, StateKeys, Table};
 use crate::catalog;
 use crate::config::Config;
 use crate::drift::index::Index;
-use crate::local::files::{Disk, FileStore};
+use crate::local::files::{Disk, FileBackend};
 use crate::local::memory::MemoryLedger;
 use crate::local::sqlite::SqliteLedger;
 use crate::policy::Triage;
-use crate::ports::{Deployment, Error, Ledger, Result, Sources, Store};
+use crate::ports::{Deployment, Error, Ledger, Result, Sources, StateBackend};
 use crate::responder::Responder;
-use crate::states::{MAX_STATE_BYTES, Reader, Watcher};
+use crate::states::{LoadedStates, MAX_STATE_BYTES, Reader};
 use crate::terraform::facts::SourceFacts;
 use crate::terraform::source;
 use crate::util::text;
@@ -43,13 +43,13 @@ impl Estate {
         !self.state.is_empty() || self.source.is_some()
     }
 
-    pub async fn open(&self, console: &mut Console) -> Result<(Settings, Watcher)> {
+    pub async fn open(&self, console: &mut Console) -> Result<(Settings, LoadedStates)> {
         let settings = settings(self.config.as_deref(), console)?;
         // Without the code the same drift is found, so broken code does not stop the run.
         let facts = (self.source.as_ref())
             .and_then(|path| source(path, console).map_err(|it| console.error(it)).ok());
-        let watcher = states(&self.state, facts, &settings.config, console).await?;
-        Ok((settings, watcher))
+        let loaded = states(&self.state, facts, &settings.config, console).await?;
+        Ok((settings, loaded))
     }
 }
 
@@ -60,8 +60,8 @@ pub async fn states(
     source: Option<SourceFacts>,
     config: &Config,
     console: &mut Console,
-) -> Result<Watcher> {
-    let stores = stores(flags, config).await?;
+) -> Result<LoadedStates> {
+    let backends = backends(flags, config).await?;
     let sources = Configured { config: config.clone(), read: Mutex::default() };
     let reader = Reader {
         keys: Box::new(StateKeys(None)),
@@ -69,31 +69,31 @@ pub async fn states(
         sources: Some(Box::new(sources)),
         max_bytes: MAX_STATE_BYTES,
     };
-    let watcher = Watcher::read(stores, &reader).await;
-    watcher.errors.iter().for_each(|error| console.error(error));
-    watcher.warnings.iter().for_each(|warning| console.warn(warning));
-    if watcher.stocks.is_empty() {
+    let loaded = LoadedStates::read(backends, &reader).await;
+    loaded.errors.iter().for_each(|error| console.error(error));
+    loaded.warnings.iter().for_each(|warning| console.warn(warning));
+    if loaded.parsed_states.is_empty() {
         return Err(Error::new("no Terraform state could be read, so nothing was judged"));
     }
-    Ok(watcher)
+    Ok(loaded)
 }
 
-pub async fn stores(flags: &[String], config: &Config) -> Result<Vec<Box<dyn Store>>> {
+pub async fn backends(flags: &[String], config: &Config) -> Result<Vec<Box<dyn StateBackend>>> {
     let locations = if flags.is_empty() { &config.states } else { flags };
     if locations.is_empty() {
         return Err(Error::new(format!(
             "no states: give --state, or `states` in {DEFAULT_CONFIG}"
         )));
     }
-    let mut stores: Vec<Box<dyn Store>> = Vec::new();
+    let mut backends: Vec<Box<dyn StateBackend>> = Vec::new();
     for location in locations {
-        stores.push(if location.starts_with("s3://") {
-            Box::new(S3Store::open(Aws::shared().await, location, &config.bucket).await?)
+        backends.push(if location.starts_with("s3://") {
+            Box::new(S3Backend::open(Aws::shared().await, location, &config.bucket).await?)
         } else {
-            Box::new(FileStore(location.clone()))
+            Box::new(FileBackend(location.clone()))
         });
     }
-    Ok(stores)
+    Ok(backends)
 }
 
 /// The code that the configuration names for each state. Workspaces share a folder, read once.

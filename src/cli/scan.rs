@@ -33,7 +33,7 @@ pub struct Arguments {
 /// Returns whether any finding is open.
 pub async fn run(Arguments { role, flags }: Arguments, console: &mut Console) -> Result<bool> {
     let judging = Judging::open(flags, console).await?;
-    let index = judging.watcher.index();
+    let index = judging.loaded.index();
     let aws = Aws::shared().await;
     let cloud = QueryApi::new(aws, Access::Roles(role));
     let (mut objects, mut passed_over) = (Vec::new(), BTreeMap::<_, usize>::new());

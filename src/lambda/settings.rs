@@ -8,11 +8,11 @@ use base64::prelude::BASE64_STANDARD;
 use flate2::read::GzDecoder;
 use serde::de::DeserializeOwned;
 
-use crate::aws::{Access, Aws, CloudTrail, QueryApi, S3Store, Secret, StateKeys, Table};
+use crate::aws::{Access, Aws, CloudTrail, QueryApi, S3Backend, Secret, StateKeys, Table};
 use crate::config::Config;
 use crate::config::sinks::{Destination, Kind, QUEUE, Route};
 use crate::local::clock::SystemClock;
-use crate::ports::{Error, Result, Store};
+use crate::ports::{Error, Result, StateBackend};
 use crate::responder::service::Service;
 use crate::sinks;
 use crate::states::{MAX_STATE_BYTES, Reader};
@@ -24,9 +24,9 @@ const MEMORY_FACTOR: u64 = 4;
 /// It makes no network call.
 pub async fn configure() -> Result<Service> {
     let (config, aws) = (config()?, Aws::shared().await);
-    let mut stores: Vec<Box<dyn Store>> = Vec::new();
+    let mut backends: Vec<Box<dyn StateBackend>> = Vec::new();
     for url in &config.states {
-        stores.push(Box::new(S3Store::open(aws, url, &config.bucket).await?));
+        backends.push(Box::new(S3Backend::open(aws, url, &config.bucket).await?));
     }
     let passphrase = setting("DRIFTWIRE_STATE_PASSPHRASE_FROM").map(|it| Secret::new(aws, &it));
     let memory = setting("AWS_LAMBDA_FUNCTION_MEMORY_SIZE").and_then(|it| it.parse::<u64>().ok());
@@ -35,7 +35,7 @@ pub async fn configure() -> Result<Service> {
     Ok(Service {
         config,
         policies: None,
-        stores,
+        backends,
         reader: Reader {
             keys: Box::new(StateKeys(passphrase)),
             source: None,

@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::ports::{Error, Listed, Result, Store};
+use crate::ports::{Error, Listed, Result, StateBackend};
 use crate::terraform::{facts, source};
 
-pub struct FileStore(pub String);
+pub struct FileBackend(pub String);
 
 #[async_trait]
-impl Store for FileStore {
+impl StateBackend for FileBackend {
     fn location(&self) -> &str {
         &self.0
     }

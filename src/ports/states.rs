@@ -13,7 +13,7 @@ use crate::terraform::facts::SourceFacts;
 
 /// A file or folder of states, or an S3 prefix.
 #[async_trait]
-pub trait Store: Send + Sync {
+pub trait StateBackend: Send + Sync {
     /// As the user wrote it.
     fn location(&self) -> &str;
     async fn list(&self) -> Result<Vec<Listed>>;
@@ -64,18 +64,18 @@ pub trait Sources: Send + Sync {
 pub trait States: Send + Sync {
     /// An index with at least what bears on this dossier. There is none while the states are being
     /// indexed.
-    async fn about(&self, entry: &LedgerEntry) -> Result<Option<Arc<Index>>>;
+    async fn index_for(&self, entry: &LedgerEntry) -> Result<Option<Arc<Index>>>;
     /// Whether a state has been written since it was indexed. If so, ask again.
-    async fn has_moved_on(&self, location: &str) -> bool;
+    async fn has_changed(&self, location: &str) -> bool;
 }
 
 #[async_trait]
 impl States for Arc<Index> {
-    async fn about(&self, _: &LedgerEntry) -> Result<Option<Arc<Index>>> {
+    async fn index_for(&self, _: &LedgerEntry) -> Result<Option<Arc<Index>>> {
         Ok(Some(self.clone()))
     }
 
-    async fn has_moved_on(&self, _: &str) -> bool {
+    async fn has_changed(&self, _: &str) -> bool {
         false
     }
 }

@@ -54,7 +54,7 @@ impl Responder<'_> {
     async fn undo_exposure(&self, undoer: &Undoer<'_>, details: &FindingDetails<'_>) -> Result<()> {
         let (entry, id) = (details.entry, &details.finding.id);
         let outcome = async {
-            let index = self.states.about(entry).await?;
+            let index = self.states.index_for(entry).await?;
             let index = index.ok_or_else(|| Error::new("the group's state is being indexed"))?;
             undoer.attempt(details, &index.tags(&entry.object)).await
         };

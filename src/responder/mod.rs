@@ -1,7 +1,7 @@
 //! The one use case: put observations in the ledger, judge them, and tell the sinks.
 //!
 //! A [`Responder`] does that for one object at a time. The CLI drives it over states that the
-//! [`watcher`] reads whole, and the [`service`] over the index that is [`stored`] on a shelf.
+//! [`loaded`] reads whole, and the [`service`] over the index that is [`stored`] on a shelf.
 
 pub mod auto_undo;
 pub mod history;
@@ -117,7 +117,7 @@ impl<'a> Responder<'a> {
         let entry = stored.map_or_else(|| LedgerEntry::new(object.clone()), |it| it.0);
         let mut probe = entry.clone();
         probe.log.merge(&live_values);
-        let Some(index) = self.states.about(&probe).await? else { return Ok(false) };
+        let Some(index) = self.states.index_for(&probe).await? else { return Ok(false) };
         let context = Context {
             index: &index,
             config: self.config,
@@ -170,13 +170,13 @@ impl<'a> Responder<'a> {
         let index_cache_key = self.live_now().map(|_| entry.index_cache_key());
         let index = match spare.take().filter(|it| Some(&it.0) == index_cache_key.as_ref()) {
             Some((_, index)) => Some(index),
-            None => self.states.about(&entry).await?,
+            None => self.states.index_for(&entry).await?,
         };
         let effects = match &index {
             Some(index) => {
                 let effects = self.judge(hops, &mut entry, index).await?;
                 for state in self.post(&mut entry, index) {
-                    if self.states.has_moved_on(&state).await {
+                    if self.states.has_changed(&state).await {
                         return Ok(None);
                     }
                 }

@@ -5,35 +5,35 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 
-use super::{Known, Listing, Reader};
-use crate::catalog::{DeclaredState, Stock, declare_around};
+use super::{Listing, ReadResult, Reader};
+use crate::catalog::{DeclaredState, ParsedState, declare_around};
 use crate::drift::index::Index;
 use crate::model::ResourceId;
-use crate::ports::{Error, Result, Store};
+use crate::ports::{Error, Result, StateBackend};
 use crate::terraform::facts::{self, SourceFacts};
 use crate::util::text::to_utf8;
 use crate::util::threads::{cores, spread};
 
 const CONCURRENT_READS: usize = 8;
 
-pub struct Watcher {
-    stores: Vec<Box<dyn Store>>,
+pub struct LoadedStates {
+    backends: Vec<Box<dyn StateBackend>>,
     /// With the position of each one's store.
-    known: BTreeMap<String, (usize, Known)>,
+    known: BTreeMap<String, (usize, ReadResult)>,
     /// The newest of each lineage.
-    pub stocks: Vec<Arc<Stock>>,
+    pub parsed_states: Vec<Arc<ParsedState>>,
     incomplete: bool,
     /// What could not be read.
     pub errors: Vec<Error>,
     pub warnings: Vec<String>,
 }
 
-impl Watcher {
-    pub async fn read(stores: Vec<Box<dyn Store>>, reader: &Reader) -> Self {
+impl LoadedStates {
+    pub async fn read(backends: Vec<Box<dyn StateBackend>>, reader: &Reader) -> Self {
         let (mut listings, mut errors) = (Vec::new(), Vec::new());
-        for (position, store) in stores.iter().enumerate() {
-            match store.list().await {
-                Ok(listed) => listings.push((position, Listing::new(store.as_ref(), listed))),
+        for (position, backend) in backends.iter().enumerate() {
+            match backend.list().await {
+                Ok(listed) => listings.push((position, Listing::new(backend.as_ref(), listed))),
                 Err(error) => errors.push(error),
             }
         }
@@ -48,22 +48,24 @@ impl Watcher {
 
         for (_, listing) in &listings {
             let mut found = listing.candidates().map(|it| &known[&it.listed.location].1);
-            if !found.any(|it| it.stock.is_some() || it.unreadable) {
-                errors.push(Error::at(listing.store.location(), "no Terraform state found there"));
+            if !found.any(|it| it.parsed.is_some() || it.unreadable) {
+                errors
+                    .push(Error::at(listing.backend.location(), "no Terraform state found there"));
             }
         }
         errors.extend(all().filter_map(|known| known.error.clone()));
         let mut warnings: Vec<_> = all().filter_map(|known| known.warning.clone()).collect();
         incomplete |= all().any(|known| known.unreadable);
 
-        let mut stocks = all().filter_map(|known| known.stock.clone()).collect();
-        warnings
-            .append(&mut keep_the_newest(&mut stocks, |it: &Arc<Stock>| it.lineage_and_serial()));
-        Self { stores, known, stocks, incomplete, errors, warnings }
+        let mut parsed_states = all().filter_map(|known| known.parsed.clone()).collect();
+        warnings.append(&mut keep_the_newest(&mut parsed_states, |it: &Arc<ParsedState>| {
+            it.lineage_and_serial()
+        }));
+        Self { backends, known, parsed_states, incomplete, errors, warnings }
     }
 
     pub fn index(&self) -> Arc<Index> {
-        self.index_of(spread(&self.stocks, cores(), |stock| stock.declare()))
+        self.index_of(spread(&self.parsed_states, cores(), |parsed| parsed.declare()))
     }
 
     /// An index with only what bears on these objects, which is much quicker to make.
@@ -71,7 +73,7 @@ impl Watcher {
         &self,
         names: impl IntoIterator<Item = (&'a str, ResourceId)>,
     ) -> Arc<Index> {
-        self.index_of(declare_around(&self.stocks, names))
+        self.index_of(declare_around(&self.parsed_states, names))
     }
 
     fn index_of(&self, states: Vec<DeclaredState>) -> Arc<Index> {
@@ -83,10 +85,10 @@ impl Watcher {
     /// The states beside which lie other facts than those that were just read from code.
     pub async fn outdated_facts(&self) -> BTreeSet<String> {
         let mut outdated = BTreeSet::new();
-        for (location, (store, known)) in self.known.iter().filter(|it| it.1.1.from_code) {
+        for (location, (backend, known)) in self.known.iter().filter(|it| it.1.1.from_code) {
             let beside = format!("{location}{}", facts::SUFFIX);
-            if let Some(facts) = known.stock.as_ref().and_then(|it| it.origin().facts.as_deref())
-                && let Ok(bytes) = self.stores[*store].read(&beside, None).await
+            if let Some(facts) = known.parsed.as_ref().and_then(|it| it.origin().facts.as_deref())
+                && let Ok(bytes) = self.backends[*backend].read(&beside, None).await
                 && !SourceFacts::parse(&to_utf8(bytes))
                     .is_ok_and(|it| it.to_json() == facts.to_json())
             {
@@ -99,10 +101,10 @@ impl Watcher {
     /// Writes beside each state the facts that were read from code for it, and returns where.
     pub async fn publish_facts(&self) -> Result<BTreeSet<String>> {
         let mut written = BTreeSet::new();
-        for (location, (store, known)) in self.known.iter().filter(|it| it.1.1.from_code) {
-            if let Some(facts) = known.stock.as_ref().and_then(|it| it.origin().facts.as_ref()) {
+        for (location, (backend, known)) in self.known.iter().filter(|it| it.1.1.from_code) {
+            if let Some(facts) = known.parsed.as_ref().and_then(|it| it.origin().facts.as_ref()) {
                 let location = format!("{location}{}", facts::SUFFIX);
-                self.stores[*store].write(&location, facts.to_json().into()).await?;
+                self.backends[*backend].write(&location, facts.to_json().into()).await?;
                 written.insert(location);
             }
         }

@@ -1,6 +1,6 @@
 //! Finds Terraform states in their backends, and reads what they declare.
 //!
-//! The CLI loads every state into memory ([`Watcher`]). The function cannot do that for each event,
+//! The CLI loads every state into memory ([`LoadedStates`]). The function cannot do that for each event,
 //! so it keeps an [`index`] in DynamoDB, and updates it whenever a state is written.
 
 pub mod index;
@@ -8,5 +8,7 @@ mod loaded;
 mod parse;
 mod reader;
 
-pub use self::loaded::{Watcher, keep_the_newest};
-pub use self::reader::{Candidate, Known, LOCK_SUFFIX, Listing, MAX_STATE_BYTES, Reader, applying};
+pub use self::loaded::{LoadedStates, keep_the_newest};
+pub use self::reader::{
+    Candidate, LOCK_SUFFIX, Listing, MAX_STATE_BYTES, ReadResult, Reader, applying,
+};

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::parse::{LARGE, in_pieces, small, whole};
-use crate::catalog::{Lot, Origin, Stock};
-use crate::ports::{Error, Keys, Listed, Result, Sources, Store};
+use crate::catalog::{Origin, ParsedState, StateChunk};
+use crate::ports::{Error, Keys, Listed, Result, Sources, StateBackend};
 use crate::terraform::facts::{self, SourceFacts};
 use crate::terraform::state::encrypted::{Envelope, Lock};
 use crate::terraform::state::looks_like_state;
@@ -34,8 +34,8 @@ pub struct Reader {
 
 /// What became of one object.
 #[derive(Default)]
-pub struct Known {
-    pub stock: Option<Arc<Stock>>,
+pub struct ReadResult {
+    pub parsed: Option<Arc<ParsedState>>,
     /// Its facts come from code, and not from a file beside it.
     pub from_code: bool,
     pub unreadable: bool,
@@ -47,13 +47,13 @@ pub struct Known {
 
 /// A store's objects, by location.
 pub struct Listing<'a> {
-    pub store: &'a dyn Store,
+    pub backend: &'a dyn StateBackend,
     objects: BTreeMap<String, Listed>,
 }
 
 /// An object that may be a state, and what lies beside it.
 pub struct Candidate<'a> {
-    store: &'a dyn Store,
+    backend: &'a dyn StateBackend,
     pub listed: &'a Listed,
     facts: Option<&'a Listed>,
     lock: Option<&'a Listed>,
@@ -61,36 +61,36 @@ pub struct Candidate<'a> {
 
 impl Reader {
     /// `alone` says that there is one state, which the source is then meant for.
-    pub async fn read(&self, candidate: &Candidate<'_>, alone: bool) -> Known {
-        let Candidate { store, listed, facts, .. } = *candidate;
+    pub async fn read(&self, candidate: &Candidate<'_>, alone: bool) -> ReadResult {
+        let Candidate { backend, listed, facts, .. } = *candidate;
         let location = &listed.location;
-        let unreadable = |error, is_passing| Known {
+        let unreadable = |error, is_passing| ReadResult {
             unreadable: true,
             is_passing,
             error: Some(error),
-            ..Known::default()
+            ..ReadResult::default()
         };
-        let lots = match self.directly(candidate).await {
-            Some(lots) => lots,
+        let chunks = match self.directly(candidate).await {
+            Some(chunks) => chunks,
             None => match self.content(candidate).await {
                 Ok(Some(bytes)) => match whole(bytes).await {
-                    Ok(lots) => lots,
+                    Ok(chunks) => chunks,
                     Err(cause) => return unreadable(Error::at(location, cause), false),
                 },
-                Ok(None) => return Known::default(),
+                Ok(None) => return ReadResult::default(),
                 Err(error) => return unreadable(error, true),
             },
         };
 
-        let mut known = Known::default();
-        let mut found = self.code_for(location, &lots, alone, &mut known.warning);
+        let mut known = ReadResult::default();
+        let mut found = self.code_for(location, &chunks, alone, &mut known.warning);
         known.from_code = found.is_some();
         if let Some(Listed { location, .. }) = facts.filter(|_| found.is_none()) {
             let parse = |bytes| {
                 SourceFacts::parse(&text::to_utf8(bytes))
                     .map_err(|cause| Error::at(location, cause))
             };
-            found = Some(store.read(location, None).await.and_then(parse).map(Arc::new));
+            found = Some(backend.read(location, None).await.and_then(parse).map(Arc::new));
         }
         // Without its facts a state still shows the same drift.
         let facts = found.transpose().unwrap_or_else(|error| {
@@ -98,15 +98,15 @@ impl Reader {
             None
         });
         let origin = Origin { location: location.clone(), written: listed.written, facts };
-        Known { stock: Some(Stock::new(lots, origin).into()), ..known }
+        ReadResult { parsed: Some(ParsedState::new(chunks, origin).into()), ..known }
     }
 
     /// A plain state on disk is read where it is parsed, and a large one is never in memory whole.
     /// If it cannot be read so, it is read as any other.
-    async fn directly(&self, candidate: &Candidate<'_>) -> Option<Vec<Lot>> {
+    async fn directly(&self, candidate: &Candidate<'_>) -> Option<Vec<StateChunk>> {
         let Listed { location, size, .. } = candidate.listed;
         (candidate.must_be_a_state() && (1..=self.max_bytes).contains(size)).then_some(())?;
-        let file = candidate.store.open(location)?;
+        let file = candidate.backend.open(location)?;
         if *size < LARGE { small(file, *size).await } else { in_pieces(file).await }
     }
 
@@ -114,15 +114,16 @@ impl Reader {
     fn code_for(
         &self,
         location: &str,
-        lots: &[Lot],
+        chunks: &[StateChunk],
         alone: bool,
         warning: &mut Option<String>,
     ) -> Option<Result<Arc<SourceFacts>>> {
-        let fits = |facts: &Arc<SourceFacts>| facts.fits(lots.iter().flat_map(Lot::addresses));
+        let fits =
+            |facts: &Arc<SourceFacts>| facts.fits(chunks.iter().flat_map(StateChunk::addresses));
         let given = self.source.clone().filter(|source| alone || fits(source));
         let found = given.map(Ok).or_else(|| self.sources.as_ref()?.facts_for(location));
         let consequence = match &found {
-            _ if lots.iter().flat_map(Lot::addresses).next().is_none() => None,
+            _ if chunks.iter().flat_map(StateChunk::addresses).next().is_none() => None,
             Some(Ok(facts)) if !fits(facts) => Some(""),
             None if self.source.is_some() => Some(", so it is not used for this state"),
             _ => None,
@@ -135,7 +136,7 @@ impl Reader {
     /// A backend's key can be anything, so an object under another name is told by how it begins.
     pub async fn content(&self, candidate: &Candidate<'_>) -> Result<Option<Vec<u8>>> {
         let Listed { location, size, .. } = candidate.listed;
-        let read = async |head| candidate.store.read(location, head).await.map(text::to_utf8);
+        let read = async |head| candidate.backend.read(location, head).await.map(text::to_utf8);
         // To Terraform, an empty object is no state.
         if *size == 0 || !candidate.must_be_a_state() && !looks_like_state(&read(Some(HEAD)).await?)
         {
@@ -182,8 +183,8 @@ impl Reader {
 }
 
 impl<'a> Listing<'a> {
-    pub fn new(store: &'a dyn Store, listed: Vec<Listed>) -> Self {
-        Self { store, objects: listed.into_iter().map(|it| (it.location.clone(), it)).collect() }
+    pub fn new(backend: &'a dyn StateBackend, listed: Vec<Listed>) -> Self {
+        Self { backend, objects: listed.into_iter().map(|it| (it.location.clone(), it)).collect() }
     }
 
     pub fn candidates(&self) -> impl Iterator<Item = Candidate<'_>> {
@@ -192,9 +193,9 @@ impl<'a> Listing<'a> {
 
     pub fn candidate(&self, location: &str) -> Option<Candidate<'_>> {
         let beside = |suffix| self.objects.get(&format!("{location}{suffix}"));
-        let (store, listed) = (self.store, self.objects.get(location)?);
+        let (backend, listed) = (self.backend, self.objects.get(location)?);
         let candidate =
-            Candidate { store, listed, facts: beside(facts::SUFFIX), lock: beside(LOCK_SUFFIX) };
+            Candidate { backend, listed, facts: beside(facts::SUFFIX), lock: beside(LOCK_SUFFIX) };
         let may_be =
             candidate.must_be_a_state() || !NEVER_STATES.iter().any(|end| location.ends_with(end));
         may_be.then_some(candidate)
@@ -209,17 +210,17 @@ impl Candidate<'_> {
 
     fn must_be_a_state(&self) -> bool {
         let location = &self.listed.location;
-        location.ends_with(".tfstate") || location == self.store.location()
+        location.ends_with(".tfstate") || location == self.backend.location()
     }
 }
 
 /// Since when each state that is being applied has been locked, by either kind of lock.
 pub async fn applying(listing: &Listing<'_>) -> Result<BTreeMap<String, Timestamp>> {
-    let mut locks = listing.store.locks().await?;
+    let mut locks = listing.backend.locks().await?;
     for Candidate { listed, lock, .. } in listing.candidates() {
         // A lock that cannot be read has just been freed.
         if let Some(lock) = lock
-            && let Ok(json) = listing.store.read(&lock.location, None).await
+            && let Ok(json) = listing.backend.read(&lock.location, None).await
         {
             locks.push((listed.location.clone(), json));
         }

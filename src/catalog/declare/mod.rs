@@ -12,7 +12,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 pub use self::declarer::Declarer;
-pub use self::parsed::{Lot, Stock, declare_around};
+pub use self::parsed::{ParsedState, StateChunk, declare_around};
 use self::scope::Scopes;
 pub use self::tabled::{declared, is_catalogued};
 use super::services::{self, ec2};

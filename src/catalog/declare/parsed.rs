@@ -13,13 +13,13 @@ use crate::terraform::address::Address;
 use crate::terraform::state::{Packed, Resource, State};
 use crate::util::threads::{cores, spread};
 
-pub struct Stock {
+pub struct ParsedState {
     whole: StateContext,
-    lots: Vec<Lot>,
+    chunks: Vec<StateChunk>,
 }
 
 /// Some of a state's resources.
-pub struct Lot {
+pub struct StateChunk {
     lineage: Option<String>,
     serial: u64,
     common: Common,
@@ -31,7 +31,7 @@ pub struct Lot {
 /// The hashes of a name and, where it is known, of its account.
 type Lead = (u64, Option<NonZeroU64>);
 
-impl Lot {
+impl StateChunk {
     pub fn new(state: &State) -> Self {
         let (mut common, mut names) = (Common::default(), Vec::new());
         for (position, resource) in state.resources.iter().enumerate() {
@@ -53,18 +53,18 @@ impl Lot {
     }
 }
 
-impl Stock {
-    pub fn new(mut lots: Vec<Lot>, origin: Origin) -> Self {
-        let lineage = lots.iter().find_map(|lot| lot.lineage.as_deref());
-        let serial = lots.iter().map(|lot| lot.serial).max().unwrap_or_default();
+impl ParsedState {
+    pub fn new(mut chunks: Vec<StateChunk>, origin: Origin) -> Self {
+        let lineage = chunks.iter().find_map(|chunk| chunk.lineage.as_deref());
+        let serial = chunks.iter().map(|chunk| chunk.serial).max().unwrap_or_default();
         let mut whole = StateContext::new(lineage, serial, origin);
         for Common { scopes, custom_vpcs } in
-            lots.iter_mut().map(|it| std::mem::take(&mut it.common))
+            chunks.iter_mut().map(|it| std::mem::take(&mut it.common))
         {
             whole.common.scopes.merge(scopes);
             whole.common.custom_vpcs.extend(custom_vpcs);
         }
-        Self { whole, lots }
+        Self { whole, chunks }
     }
 
     pub fn origin(&self) -> &Origin {
@@ -77,14 +77,14 @@ impl Stock {
     }
 
     pub fn declare(&self) -> DeclaredState {
-        let all = |lot: usize| {
-            (0..self.lots[lot].resources.len()).flat_map(move |at| self.declarations(lot, at))
+        let all = |chunk: usize| {
+            (0..self.chunks[chunk].resources.len()).flat_map(move |at| self.declarations(chunk, at))
         };
-        self.whole.declared((0..self.lots.len()).flat_map(all).collect())
+        self.whole.declared((0..self.chunks.len()).flat_map(all).collect())
     }
 
-    fn declarations(&self, lot: usize, position: usize) -> Vec<Declaration> {
-        let resource = self.lots[lot].resources.get(position);
+    fn declarations(&self, chunk: usize, position: usize) -> Vec<Declaration> {
+        let resource = self.chunks[chunk].resources.get(position);
         resource.map(|it| self.whole.declarations(&it)).unwrap_or_default()
     }
 }
@@ -109,7 +109,7 @@ impl Wanted {
 /// Each state with only the resources that these names lead to, directly or through another. Each
 /// name comes with its account, which may be empty.
 pub fn declare_around<'a>(
-    stocks: &[Arc<Stock>],
+    parsed_states: &[Arc<ParsedState>],
     names: impl IntoIterator<Item = (&'a str, ResourceId)>,
 ) -> Vec<DeclaredState> {
     let mut wanted = Wanted::default();
@@ -117,18 +117,19 @@ pub fn declare_around<'a>(
     let (mut taken, mut found) = (BTreeSet::new(), Vec::new());
     loop {
         let mut next = Vec::new();
-        for (state, stock) in stocks.iter().enumerate() {
-            for (lot, Lot { names, .. }) in stock.lots.iter().enumerate() {
+        for (state, parsed) in parsed_states.iter().enumerate() {
+            for (chunk, StateChunk { names, .. }) in parsed.chunks.iter().enumerate() {
                 let places =
-                    names.iter().filter(|it| wanted.has(it.0)).map(|it| (state, lot, it.1));
+                    names.iter().filter(|it| wanted.has(it.0)).map(|it| (state, chunk, it.1));
                 next.extend(places.filter(|place| taken.insert(*place)));
             }
         }
         if next.is_empty() {
             break;
         }
-        let declared =
-            spread(&next, cores(), |&(state, lot, at)| stocks[state].declarations(lot, at));
+        let declared = spread(&next, cores(), |&(state, chunk, at)| {
+            parsed_states[state].declarations(chunk, at)
+        });
         for declaration in declared.iter().flatten() {
             let delegates = declaration.delegates.iter().map(|(_, name)| name);
             for name in [&declaration.name].into_iter().chain(&declaration.parent).chain(delegates)
@@ -139,12 +140,12 @@ pub fn declare_around<'a>(
         found.extend(next.into_iter().zip(declared));
     }
     found.sort_by_key(|(place, _)| *place);
-    let mut declarations = vec![Vec::new(); stocks.len()];
+    let mut declarations = vec![Vec::new(); parsed_states.len()];
     found.into_iter().for_each(|((state, ..), mut its)| declarations[state].append(&mut its));
-    stocks
+    parsed_states
         .iter()
         .zip(declarations)
-        .map(|(stock, declarations)| stock.whole.declared(declarations))
+        .map(|(parsed, declarations)| parsed.whole.declared(declarations))
         .collect()
 }
 
@@ -201,14 +202,15 @@ mod tests {
     fn packing_loses_nothing_and_every_name_leads_to_its_resource() {
         for state in states().iter().map(|it| format!("{it:#}")) {
             let state = State::parse(state.as_bytes()).unwrap();
-            let (stock, eager) = (
-                [Arc::new(Stock::new(vec![Lot::new(&state)], origin()))],
+            let (parsed, eager) = (
+                [Arc::new(ParsedState::new(vec![StateChunk::new(&state)], origin()))],
                 declare(&state, origin()),
             );
-            assert_eq!(json(&stock[0].declare()), json(&eager));
+            assert_eq!(json(&parsed[0].declare()), json(&eager));
             for declaration in &eager.declarations {
                 for name in declaration.names() {
-                    let around = declare_around(&stock, [("123456789012", name.clone())]).remove(0);
+                    let around =
+                        declare_around(&parsed, [("123456789012", name.clone())]).remove(0);
                     assert!(around.addresses.contains(&declaration.owner.address), "{name:?}");
                 }
             }
@@ -240,12 +242,13 @@ mod tests {
         let pieces: Vec<_> =
             Pieces::new(text.as_bytes(), cut, (u64::MAX, "")).map(Result::unwrap).collect();
         assert!(pieces.len() > 3);
-        let lot = |(at, piece): (usize, &Vec<u8>)| {
-            Lot::new(
+        let chunk = |(at, piece): (usize, &Vec<u8>)| {
+            StateChunk::new(
                 &State::parse(&complete(piece.clone(), at == 0, at + 1 == pieces.len())).unwrap(),
             )
         };
-        let cut_up = Stock::new(pieces.iter().enumerate().map(lot).collect(), origin()).declare();
+        let cut_up =
+            ParsedState::new(pieces.iter().enumerate().map(chunk).collect(), origin()).declare();
         let whole = declare(&State::parse(text.as_bytes()).unwrap(), origin());
         assert!(json(&cut_up) == json(&whole));
         assert_eq!((cut_up.lineage, cut_up.serial), (whole.lineage, 7));

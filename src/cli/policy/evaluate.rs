@@ -8,7 +8,7 @@ use crate::aws::StateKeys;
 use crate::catalog::DeclaredState;
 use crate::cli::console::Console;
 use crate::policy::{Drift, PolicySet, Run, Target};
-use crate::ports::{Error, Result, Store};
+use crate::ports::{Error, Result, StateBackend};
 use crate::render::rulings::Row;
 use crate::states::{Listing, MAX_STATE_BYTES, Reader, keep_the_newest};
 use crate::util::text::counted;
@@ -38,16 +38,16 @@ impl Evaluator<'_> {
     /// Reports each state that cannot be read, and fails if none can.
     pub async fn states(
         &self,
-        stores: &[Box<dyn Store>],
+        backends: &[Box<dyn StateBackend>],
         console: &mut Console,
     ) -> Result<Vec<Row>> {
         let keys = Box::new(StateKeys(None));
         let reader = Reader { keys, source: None, sources: None, max_bytes: MAX_STATE_BYTES };
         let (mut batch, mut held, mut done) = (Vec::new(), 0, Vec::new());
         let mut seen = BTreeSet::new();
-        for store in stores {
-            let Ok(listed) = store.list().await.map_err(|it| console.error(it)) else { continue };
-            let listing = Listing::new(store.as_ref(), listed);
+        for backend in backends {
+            let Ok(listed) = backend.list().await.map_err(|it| console.error(it)) else { continue };
+            let listing = Listing::new(backend.as_ref(), listed);
             let reads = listing.candidates().map(async |it| (it.listed, reader.content(&it).await));
             let (mut reads, mut is_empty) = (stream::iter(reads).buffered(CONCURRENT_READS), true);
             while let Some((listed, content)) = reads.next().await {
@@ -67,7 +67,7 @@ impl Evaluator<'_> {
                 }
             }
             if is_empty {
-                console.error(Error::at(store.location(), "no Terraform state found there"));
+                console.error(Error::at(backend.location(), "no Terraform state found there"));
             }
         }
         done.extend(self.batch(&batch, console));

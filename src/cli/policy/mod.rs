@@ -106,7 +106,7 @@ pub async fn run(
                 let lack = "it reads the plan's configuration or variables, which no state has";
                 console.warn(Error::at(&policy.name, lack));
             }
-            evaluator.states(&open::stores(&eval.state, &config).await?, console).await?
+            evaluator.states(&open::backends(&eval.state, &config).await?, console).await?
         }
     };
 

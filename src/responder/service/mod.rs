@@ -21,9 +21,9 @@ use crate::drift::judge::{Effect, Effects};
 use crate::event::{self, Entry};
 use crate::model::ResourceKey;
 use crate::policy::Triage;
-use crate::ports::{Budget, Clock, Cloud, Error, History, Ledger, Result, RowStore, Store};
+use crate::ports::{Budget, Clock, Cloud, Error, History, Ledger, Result, RowStore, StateBackend};
 use crate::ports::{Metric, Metrics};
-use crate::states::index::{IndexStatus, Indexer, Lookup};
+use crate::states::index::{IndexStatus, Indexer, StoredIndex};
 use crate::states::{LOCK_SUFFIX, Reader};
 use crate::terraform::facts;
 
@@ -32,7 +32,7 @@ const CONCURRENT_ENTRIES: usize = 16;
 pub struct Service {
     pub config: Config,
     pub policies: Option<Triage>,
-    pub stores: Vec<Box<dyn Store>>,
+    pub backends: Vec<Box<dyn StateBackend>>,
     pub reader: Reader,
     pub ledger: Arc<dyn Ledger>,
     pub row_store: Arc<dyn RowStore>,
@@ -127,8 +127,8 @@ impl<'a> Visit<'a> {
                 status.inspect_err(|error| tracing::warn!(%error, "state not indexed")).ok(),
             );
         }
-        let lookup = Lookup::new(indexer, index_status);
-        let responder = self.responder(&lookup);
+        let stored_index = StoredIndex::new(indexer, index_status);
+        let responder = self.responder(&stored_index);
 
         let (messages, writes): (Vec<_>, Vec<_>) = writes.into_iter().unzip();
         let mut failed = BTreeMap::new();
@@ -188,14 +188,14 @@ impl<'a> Visit<'a> {
     }
 
     fn indexer(&self, budget: Budget<'a>) -> Indexer<'a> {
-        let Service { stores, reader, build, .. } = self.service;
-        Indexer { row_store: self.row_store(), stores, reader, build, budget }
+        let Service { backends, reader, build, .. } = self.service;
+        Indexer { row_store: self.row_store(), backends, reader, build, budget }
     }
 
-    fn responder<'l>(&'l self, lookup: &'l Lookup) -> Responder<'l> {
+    fn responder<'l>(&'l self, stored_index: &'l StoredIndex) -> Responder<'l> {
         let Service { config, ledger, outlets, clock, .. } = self.service;
         let cloud = self.service.live_reads.then_some(self.service.cloud.as_ref());
-        Responder::new(config, lookup, ledger.as_ref(), clock.now())
+        Responder::new(config, stored_index, ledger.as_ref(), clock.now())
             .with_policies(self.service.policies.as_ref())
             .live(outlets)
             .with_live_reads(cloud)

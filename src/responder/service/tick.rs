@@ -8,7 +8,9 @@ use jiff::{SignedDuration, Timestamp};
 use super::{CONCURRENT_ENTRIES, Visit};
 use crate::ports::{Budget, Error, LEASE, Metric, Result, Stored, later};
 use crate::responder::Responder;
-use crate::states::index::{IndexStatus, Indexer, Lookup, STATE_STATUSES, StateStatus, groups_of};
+use crate::states::index::{
+    IndexStatus, Indexer, STATE_STATUSES, StateStatus, StoredIndex, groups_of,
+};
 use crate::states::{Candidate, Listing, applying};
 
 /// Every unresolved finding is reviewed this often even if no state changes. That notices expired
@@ -39,8 +41,8 @@ impl Visit<'_> {
         let (statuses, mut errors) = self.sync_index(&mut index_status.value).await?;
         index_status.save(self.row_store()).await?;
 
-        let lookup = Lookup::new(self.indexer(self.budget), index_status.value.clone());
-        let responder = self.responder(&lookup);
+        let stored_index = StoredIndex::new(self.indexer(self.budget), index_status.value.clone());
+        let responder = self.responder(&stored_index);
         if index_status.value.is_ready {
             let due = self.service.ledger.keys(Some(self.budget.clock.now())).await?;
             errors.extend(self.review(&responder, &due, self.budget.half()).await.1);
@@ -52,7 +54,7 @@ impl Visit<'_> {
             errors.extend(self.deliver(&responder, true).await);
         }
         // What a sink has just refused is not worth offering twice, so this one starts afresh.
-        let responder = self.responder(&lookup);
+        let responder = self.responder(&stored_index);
         errors.extend(self.catch_up(&responder).await.unwrap_or_else(|error| vec![error]));
         errors.extend(self.deliver(&responder, false).await);
         Ok(errors)
@@ -70,8 +72,8 @@ impl Visit<'_> {
             statuses.into_iter().map(|status| (status.name.clone(), status)).collect();
         let (mut listings, mut unlisted, mut errors) = (Vec::new(), Vec::new(), Vec::new());
         index_status.applying.clear();
-        for store in indexer.stores {
-            match store.list().await.map(|listed| Listing::new(store.as_ref(), listed)) {
+        for backend in indexer.backends {
+            match backend.list().await.map(|listed| Listing::new(backend.as_ref(), listed)) {
                 Ok(listing) => {
                     index_status.applying.extend(
                         applying(&listing).await.map_err(|it| errors.push(it)).unwrap_or_default(),
@@ -80,7 +82,7 @@ impl Visit<'_> {
                 }
                 Err(error) => {
                     errors.push(error);
-                    unlisted.push(store.location());
+                    unlisted.push(backend.location());
                 }
             }
         }

@@ -5,8 +5,8 @@ use jiff::SignedDuration;
 use super::rows::{Manifest, Rows};
 use super::{AddressList, STATE_STATUSES, StateStatus, StateVersion};
 use crate::catalog::DeclaredState;
-use crate::ports::{Blob, Budget, Error, LEASE, Result, RowStore, Store, Stored, later};
-use crate::states::{Candidate, Known, Listing, Reader};
+use crate::ports::{Blob, Budget, Error, LEASE, Result, RowStore, StateBackend, Stored, later};
+use crate::states::{Candidate, Listing, ReadResult, Reader};
 
 /// How many rows are written between looks at the clock.
 const STRIDE: usize = 200;
@@ -16,7 +16,7 @@ const RETRY: SignedDuration = SignedDuration::from_mins(5);
 #[derive(Clone, Copy)]
 pub struct Indexer<'a> {
     pub row_store: &'a dyn RowStore,
-    pub stores: &'a [Box<dyn Store>],
+    pub backends: &'a [Box<dyn StateBackend>],
     pub reader: &'a Reader,
     /// Tells this program from others, whose catalogue may declare otherwise.
     pub build: &'a str,
@@ -24,8 +24,11 @@ pub struct Indexer<'a> {
 }
 
 impl Indexer<'_> {
-    pub fn store_of(&self, location: &str) -> Option<&dyn Store> {
-        self.stores.iter().map(Box::as_ref).find(|store| location.starts_with(store.location()))
+    pub fn backend_of(&self, location: &str) -> Option<&dyn StateBackend> {
+        self.backends
+            .iter()
+            .map(Box::as_ref)
+            .find(|backend| location.starts_with(backend.location()))
     }
 
     /// Whether the card is behind the object, or behind its deletion.
@@ -46,8 +49,8 @@ impl Indexer<'_> {
     /// Looks at one object now, and returns its card.
     pub async fn refresh(&self, location: &str) -> Result<Stored<StateStatus>> {
         let mut status = Stored::load(self.row_store, STATE_STATUSES, location).await?;
-        if let Some(store) = self.store_of(location) {
-            let listing = Listing::new(store, store.list_at(location).await?);
+        if let Some(backend) = self.backend_of(location) {
+            let listing = Listing::new(backend, backend.list_at(location).await?);
             let candidate = listing.candidate(location);
             if self.is_behind(&status, candidate.as_ref()) {
                 self.index(&mut status, candidate.as_ref()).await?;
@@ -68,7 +71,7 @@ impl Indexer<'_> {
         }
         let known = match candidate {
             Some(candidate) => self.reader.read(candidate, false).await,
-            None => Known::default(),
+            None => ReadResult::default(),
         };
         let version = candidate.map(|it| self.version(it)).unwrap_or_default();
         // A fault that has only just shown is tried again at once.
@@ -83,7 +86,7 @@ impl Indexer<'_> {
             ..status.value.clone()
         };
         if !known.unreadable {
-            let declared = known.stock.map(|stock| stock.declare());
+            let declared = known.parsed.map(|parsed| parsed.declare());
             let declared = declared.as_ref();
             if !self.write_rows(status, declared, &mut next).await? {
                 return Ok(());

@@ -30,7 +30,7 @@ const HEAD: u64 = 4096;
 type Declarations = BTreeMap<String, Declaration>;
 
 /// The stored index, for the length of one invocation.
-pub struct Lookup<'a> {
+pub struct StoredIndex<'a> {
     indexer: Indexer<'a>,
     index_status: IndexStatus,
     /// The states that this invocation has found current.
@@ -41,7 +41,7 @@ pub struct Lookup<'a> {
     lineages: Mutex<BTreeMap<String, String>>,
 }
 
-impl<'a> Lookup<'a> {
+impl<'a> StoredIndex<'a> {
     pub fn new(indexer: Indexer<'a>, index_status: IndexStatus) -> Self {
         let (confirmed, revisions, lineages) = Default::default();
         Self { indexer, index_status, confirmed, revisions, lineages }
@@ -125,11 +125,11 @@ impl<'a> Lookup<'a> {
         }
         let is_it = |lineage: &String| digest([lineage]) == digested;
         let mut found = Some(location.to_owned()).filter(is_it);
-        if let Some(store) = self.indexer.store_of(location) {
+        if let Some(backend) = self.indexer.backend_of(location) {
             for head in [Some(HEAD), None] {
                 if found.is_none() {
-                    found =
-                        lineage_in(&text::to_utf8(store.read(location, head).await?)).filter(is_it);
+                    found = lineage_in(&text::to_utf8(backend.read(location, head).await?))
+                        .filter(is_it);
                 }
             }
         }
@@ -142,8 +142,8 @@ impl<'a> Lookup<'a> {
 }
 
 #[async_trait]
-impl States for Lookup<'_> {
-    async fn about(&self, entry: &LedgerEntry) -> Result<Option<Arc<Index>>> {
+impl States for StoredIndex<'_> {
+    async fn index_for(&self, entry: &LedgerEntry) -> Result<Option<Arc<Index>>> {
         let (row_store, clock) = (self.indexer.row_store, self.indexer.budget.clock);
         let owners: BTreeSet<_> =
             entry.baselines().map(|(_, expectation)| &expectation.owner.state).collect();
@@ -200,7 +200,7 @@ impl States for Lookup<'_> {
     }
 
     /// If the store cannot be asked, the alert goes out on what the index has.
-    async fn has_moved_on(&self, location: &str) -> bool {
+    async fn has_changed(&self, location: &str) -> bool {
         if locked(&self.confirmed).contains(location) {
             return false;
         }

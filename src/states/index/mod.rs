@@ -18,7 +18,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use self::indexer::Indexer;
-pub use self::lookup::Lookup;
+pub use self::lookup::StoredIndex;
 pub use self::rows::groups_of;
 use crate::ports::{Blob, Result, RowStore, Stored};
 use crate::terraform::facts::SourceFacts;

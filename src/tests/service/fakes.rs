@@ -257,7 +257,7 @@ impl History for Cloud {
 pub struct Bucket(pub Arc<Cloud>);
 
 #[async_trait]
-impl Store for Bucket {
+impl StateBackend for Bucket {
     fn location(&self) -> &str {
         BUCKET
     }

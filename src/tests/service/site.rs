@@ -56,7 +56,7 @@ impl Site {
         let service = Service {
             policies: None,
             config: Config::default(),
-            stores: vec![Box::new(Bucket(cloud.clone()))],
+            backends: vec![Box::new(Bucket(cloud.clone()))],
             reader: Reader {
                 keys: Box::new(NoKeys),
                 source: None,

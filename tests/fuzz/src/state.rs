@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use crate::catalog::{DeclaredState, Lot, Origin, Stock, declare};
+use crate::catalog::{DeclaredState, Origin, ParsedState, StateChunk, declare};
 use crate::skimming::skims_truly;
 use crate::terraform::state::encrypted::Envelope;
 use crate::terraform::state::pieces::{complete, cut};
@@ -24,22 +24,22 @@ pub fn state(input: &[u8]) {
     }
     let Ok(state) = State::parse(&json) else { return };
     let whole = gist(&declare(&state, origin()));
-    assert_eq!(stocked(vec![Lot::new(&state)]), whole, "packed");
-    if let Some(lots) = in_pieces(&json) {
-        assert_eq!(stocked(lots), whole, "in pieces");
+    assert_eq!(stocked(vec![StateChunk::new(&state)]), whole, "packed");
+    if let Some(chunks) = in_pieces(&json) {
+        assert_eq!(stocked(chunks), whole, "in pieces");
     }
 }
 
 /// Nothing where a piece is refused, since the whole is read then.
-fn in_pieces(json: &[u8]) -> Option<Vec<Lot>> {
+fn in_pieces(json: &[u8]) -> Option<Vec<StateChunk>> {
     let (end, start) = cut(json)?;
     let pieces =
         [complete(json[..end].into(), true, false), complete(json[start..].into(), false, true)];
-    pieces.iter().map(|piece| Some(Lot::new(&State::parse(piece).ok()?))).collect()
+    pieces.iter().map(|piece| Some(StateChunk::new(&State::parse(piece).ok()?))).collect()
 }
 
-fn stocked(lots: Vec<Lot>) -> String {
-    gist(&Stock::new(lots, origin()).declare())
+fn stocked(chunks: Vec<StateChunk>) -> String {
+    gist(&ParsedState::new(chunks, origin()).declare())
 }
 
 fn gist(declared: &DeclaredState) -> String {
