@@ -7,11 +7,11 @@ use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use jiff::SignedDuration;
 
-use super::rate_limit::Pace;
+use super::rate_limit::RateLimiter;
 use crate::config::sinks::{QUEUE, Route};
 use crate::ledger::Delivery;
 use crate::model::Finding;
-use crate::ports::{Budget, Error, Manner, Metric, Metrics, Result, RowStore, Sink, SinkError};
+use crate::ports::{Budget, Error, Metric, Metrics, Result, RowStore, Sink, SinkClass, SinkError};
 use crate::render;
 use crate::util::threads::locked;
 
@@ -20,14 +20,14 @@ const CONCURRENT_SENDS: usize = 8;
 const SHORT_PAUSE: SignedDuration = SignedDuration::from_secs(3);
 
 /// A sink, and what it is to get.
-pub struct Outlet {
+pub struct RoutedSink {
     /// Names the sink in outboxes.
     pub name: String,
     pub route: Route,
     pub sink: Box<dyn Sink>,
 }
 
-impl Outlet {
+impl RoutedSink {
     /// A policy's route stands in for the sinks' own. The module's queue gets every finding.
     pub fn takes(&self, finding: &Finding, tags: &BTreeMap<&str, &str>) -> bool {
         match finding.route.is_empty() {
@@ -37,7 +37,7 @@ impl Outlet {
     }
 }
 
-pub struct Courier<'a> {
+pub struct Dispatcher<'a> {
     pub row_store: &'a dyn RowStore,
     pub budget: Budget<'a>,
     pub metrics: &'a Metrics,
@@ -49,19 +49,23 @@ pub struct Courier<'a> {
 /// A delivery, and the position of its outbox.
 type Owed<'d> = (usize, &'d Delivery);
 
-impl Courier<'_> {
+impl Dispatcher<'_> {
     /// Returns what is done of each outbox, and why any sink failed.
     pub async fn deliver<'d>(
         &self,
-        outlets: &[Outlet],
+        sinks: &[RoutedSink],
         outboxes: &[&'d [Delivery]],
     ) -> (Vec<Vec<&'d Delivery>>, Vec<Error>) {
         let owed =
             || outboxes.iter().enumerate().flat_map(|(at, all)| all.iter().map(move |it| (at, it)));
-        let rounds = outlets.iter().map(async |outlet| {
-            let round =
-                Round { courier: self, outlet, done: Mutex::default(), failure: Mutex::default() };
-            let ours: Vec<_> = owed().filter(|it| it.1.sink == outlet.name).collect();
+        let rounds = sinks.iter().map(async |routed| {
+            let round = Round {
+                dispatcher: self,
+                routed,
+                done: Mutex::default(),
+                failure: Mutex::default(),
+            };
+            let ours: Vec<_> = owed().filter(|it| it.1.sink == routed.name).collect();
             if !ours.is_empty()
                 && let Err(error) = round.run(ours).await
             {
@@ -72,7 +76,7 @@ impl Courier<'_> {
         let (mut done, mut errors) = (vec![Vec::new(); outboxes.len()], Vec::new());
         // A sink that is no longer configured is owed nothing.
         let mut sent: Vec<_> =
-            owed().filter(|it| outlets.iter().all(|outlet| outlet.name != it.1.sink)).collect();
+            owed().filter(|it| sinks.iter().all(|routed| routed.name != it.1.sink)).collect();
         for round in join_all(rounds).await {
             sent.append(&mut locked(&round.done));
             errors.extend(locked(&round.failure).take().and_then(|failure| failure.error));
@@ -84,8 +88,8 @@ impl Courier<'_> {
 
 /// One sink's part of a delivery.
 struct Round<'a, 'd> {
-    courier: &'a Courier<'a>,
-    outlet: &'a Outlet,
+    dispatcher: &'a Dispatcher<'a>,
+    routed: &'a RoutedSink,
     done: Mutex<Vec<Owed<'d>>>,
     failure: Mutex<Option<Failure>>,
 }
@@ -98,15 +102,15 @@ struct Failure {
 
 impl<'d> Round<'_, 'd> {
     async fn run(&self, owed: Vec<Owed<'d>>) -> Result<()> {
-        let Courier { row_store, budget, is_tick, .. } = *self.courier;
-        let pace = Pace { row_store, clock: budget.clock, sink: &self.outlet.name };
-        match self.outlet.sink.manner() {
-            Manner::Webhook if pace.is_paused().await? => {}
-            Manner::Queue | Manner::Webhook => {
+        let Dispatcher { row_store, budget, is_tick, .. } = *self.dispatcher;
+        let limiter = RateLimiter { row_store, clock: budget.clock, sink: &self.routed.name };
+        match self.routed.sink.class() {
+            SinkClass::Webhook if limiter.is_paused().await? => {}
+            SinkClass::Queue | SinkClass::Webhook => {
                 // A finding's resolution must not overtake its opening.
                 let in_order = async |outbox: &[Owed<'d>]| {
                     for owed in outbox {
-                        if !self.send(&pace, &[*owed]).await {
+                        if !self.send(&limiter, &[*owed]).await {
                             break;
                         }
                     }
@@ -114,9 +118,9 @@ impl<'d> Round<'_, 'd> {
                 let outboxes = owed.chunk_by(|a, b| a.0 == b.0).map(in_order);
                 stream::iter(outboxes).buffer_unordered(CONCURRENT_SENDS).count().await;
             }
-            Manner::Chat => {
+            SinkClass::Chat => {
                 let mut messages = by_person(&owed);
-                let turns = pace.reserve(messages.len(), is_tick).await?;
+                let turns = limiter.reserve(messages.len(), is_tick).await?;
                 if turns.len() < messages.len() {
                     messages = vec![owed];
                 }
@@ -124,7 +128,7 @@ impl<'d> Round<'_, 'd> {
                     turns.into_iter().zip(messages).filter(|it| it.0 < budget.until)
                 {
                     budget.clock.sleep(turn.duration_since(budget.clock.now())).await;
-                    if !self.send(&pace, &message).await {
+                    if !self.send(&limiter, &message).await {
                         break;
                     }
                 }
@@ -133,17 +137,17 @@ impl<'d> Round<'_, 'd> {
         Ok(())
     }
 
-    async fn send(&self, pace: &Pace<'_>, message: &[Owed<'d>]) -> bool {
-        let Courier { budget, metrics, record_only, .. } = *self.courier;
+    async fn send(&self, limiter: &RateLimiter<'_>, message: &[Owed<'d>]) -> bool {
+        let Dispatcher { budget, metrics, record_only, .. } = *self.dispatcher;
         if !budget.has_time() || locked(&self.failure).as_ref().is_some_and(|it| it.ends_the_round)
         {
             return false;
         }
         let findings: Vec<Finding> = message.iter().map(|(_, it)| it.finding.clone()).collect();
-        let (sink, count) = (&self.outlet.name, findings.len());
+        let (sink, count) = (&self.routed.name, findings.len());
         if record_only {
             tracing::info!(sink, findings = count, alert = render::plain(&findings), "would send");
-        } else if let Err(error) = self.offer(pace, &findings).await {
+        } else if let Err(error) = self.offer(limiter, &findings).await {
             self.fail(&error);
             return false;
         } else {
@@ -156,22 +160,26 @@ impl<'d> Round<'_, 'd> {
         true
     }
 
-    async fn offer(&self, pace: &Pace<'_>, findings: &[Finding]) -> Result<(), SinkError> {
-        let mut sent = self.outlet.sink.send(findings).await;
+    async fn offer(
+        &self,
+        limiter: &RateLimiter<'_>,
+        findings: &[Finding],
+    ) -> Result<(), SinkError> {
+        let mut sent = self.routed.sink.send(findings).await;
         if let Err(SinkError::Busy(pause)) = sent
             && pause <= SHORT_PAUSE
         {
-            pace.clock.sleep(pause).await;
-            sent = self.outlet.sink.send(findings).await;
+            limiter.clock.sleep(pause).await;
+            sent = self.routed.sink.send(findings).await;
         }
         if let Err(SinkError::Busy(pause)) = sent {
-            pace.pause(pause).await?;
+            limiter.pause(pause).await?;
         }
         sent
     }
 
     fn fail(&self, error: &SinkError) {
-        let sink = &self.outlet.name;
+        let sink = &self.routed.name;
         let failure = match error {
             SinkError::Busy(_) => {
                 tracing::warn!(sink, %error, "alert put off");
@@ -179,7 +187,7 @@ impl<'d> Round<'_, 'd> {
             }
             _ => {
                 tracing::error!(sink, %error, "alert not sent; the next tick tries again");
-                self.courier.metrics.add(Metric::AlertsFailed, 1);
+                self.dispatcher.metrics.add(Metric::AlertsFailed, 1);
                 let ends_the_round = matches!(error, SinkError::Down(_));
                 Failure { error: Some(Error::at(format!("sink {sink}"), error)), ends_the_round }
             }

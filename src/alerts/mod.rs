@@ -4,5 +4,5 @@ mod dispatcher;
 mod rate_limit;
 mod sample;
 
-pub use self::dispatcher::{Courier, Outlet};
+pub use self::dispatcher::{Dispatcher, RoutedSink};
 pub use self::sample::try_each;

@@ -13,7 +13,7 @@ const GAP: SignedDuration = SignedDuration::from_secs(1);
 /// However long a sink asks to be left alone.
 const LONGEST_PAUSE: SignedDuration = SignedDuration::from_hours(1);
 
-pub struct Pace<'a> {
+pub struct RateLimiter<'a> {
     pub row_store: &'a dyn RowStore,
     pub clock: &'a dyn Clock,
     pub sink: &'a str,
@@ -27,7 +27,7 @@ struct Times {
     paused_until: Timestamp,
 }
 
-impl Pace<'_> {
+impl RateLimiter<'_> {
     pub async fn is_paused(&self) -> Result<bool> {
         Ok(self.load().await?.value.paused_until > self.clock.now())
     }

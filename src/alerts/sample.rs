@@ -4,17 +4,17 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::Outlet;
+use super::RoutedSink;
 use crate::model::{Finding, SCHEMA};
 use crate::ports::{Error, Result};
 
 /// Sends the sample through each outlet, whatever its route.
-pub async fn try_each(outlets: &[Outlet], now: Timestamp) -> Vec<(String, Result<()>)> {
-    let send = async |outlet: &Outlet| {
+pub async fn try_each(sinks: &[RoutedSink], now: Timestamp) -> Vec<(String, Result<()>)> {
+    let send = async |routed: &RoutedSink| {
         let finding = sample(now).map_err(|cause| Error::at("the sample", cause))?;
-        outlet.sink.send(&[finding]).await.map_err(|error| Error::new(error.to_string()))
+        routed.sink.send(&[finding]).await.map_err(|error| Error::new(error.to_string()))
     };
-    join_all(outlets.iter().map(async |outlet| (outlet.name.clone(), send(outlet).await))).await
+    join_all(sinks.iter().map(async |routed| (routed.name.clone(), send(routed).await))).await
 }
 
 fn sample(now: Timestamp) -> serde_json::Result<Finding> {

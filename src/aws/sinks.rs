@@ -6,7 +6,7 @@ use aws_sdk_sns::types::MessageAttributeValue;
 
 use super::{Aws, failure};
 use crate::model::Finding;
-use crate::ports::{Error, Manner, Result, Sink, SinkError};
+use crate::ports::{Error, Result, Sink, SinkClass, SinkError};
 use crate::render;
 
 /// The least of the three services' limits, with room for what goes beside the message.
@@ -85,8 +85,8 @@ impl AwsSink {
 
 #[async_trait]
 impl Sink for AwsSink {
-    fn manner(&self) -> Manner {
-        Manner::Queue
+    fn class(&self) -> SinkClass {
+        SinkClass::Queue
     }
 
     async fn send(&self, findings: &[Finding]) -> Result<(), SinkError> {

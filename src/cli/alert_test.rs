@@ -37,8 +37,8 @@ pub async fn run(
     }
     all.retain(|it| wanted.is_empty() || wanted.contains(&it.name));
     let aws = Aws::shared().await;
-    let outlets: Vec<_> = all.into_iter().map(|it| sinks::outlet(aws, it)).collect();
-    for (name, sent) in try_each(&outlets, Timestamp::now()).await {
+    let sinks: Vec<_> = all.into_iter().map(|it| sinks::routed_sink(aws, it)).collect();
+    for (name, sent) in try_each(&sinks, Timestamp::now()).await {
         match sent {
             Ok(()) => console.print(inert(&format!("{name}: sent"))),
             Err(error) => console.error(Error::at(name, error)),

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use super::console::{Console, Format};
-use crate::alerts::{Courier, Outlet};
+use crate::alerts::{Dispatcher, RoutedSink};
 use crate::catalog::{self, DeclaredState, Origin};
 use crate::config::Config;
 use crate::config::sinks::Route;
@@ -17,7 +17,7 @@ use crate::event::{self, Entry};
 use crate::local::clock::SystemClock;
 use crate::local::memory::{MemoryLedger, MemoryRowStore};
 use crate::model::{Finding, Status, Verdict};
-use crate::ports::{Budget, Error, Manner, Metrics, Result, Sink, SinkError};
+use crate::ports::{Budget, Error, Metrics, Result, Sink, SinkClass, SinkError};
 use crate::responder::Responder;
 use crate::responder::intake::{Batch, Write};
 use crate::terraform::source;
@@ -106,11 +106,14 @@ async fn play(events: &str, index: &Arc<Index>, ledger: &MemoryLedger) -> Result
         }
     });
     let (sender, alerts) = mpsc::channel();
-    let outlets =
-        [Outlet { name: "screen".into(), route: Route::default(), sink: Box::new(Screen(sender)) }];
+    let sinks = [RoutedSink {
+        name: "screen".into(),
+        route: Route::default(),
+        sink: Box::new(Screen(sender)),
+    }];
     let (row_store, metrics) = (MemoryRowStore::default(), Metrics::default());
     let budget = Budget { clock: &SystemClock, until: Timestamp::MAX };
-    let courier = Courier {
+    let dispatcher = Dispatcher {
         row_store: &row_store,
         budget,
         metrics: &metrics,
@@ -118,13 +121,13 @@ async fn play(events: &str, index: &Arc<Index>, ledger: &MemoryLedger) -> Result
         record_only: false,
     };
     for write in writes {
-        let responder = Responder::new(&config, index, ledger, write.call.time).live(&outlets);
+        let responder = Responder::new(&config, index, ledger, write.call.time).live(&sinks);
         let mut batch = Batch::default();
         batch.add(write, index);
         for (object, observations) in batch.0 {
             responder.observe(&object, observations).await?;
         }
-        responder.deliver(&courier).await.into_iter().try_for_each(Err)?;
+        responder.deliver(&dispatcher).await.into_iter().try_for_each(Err)?;
     }
     Ok(alerts.try_iter().collect())
 }
@@ -133,8 +136,8 @@ struct Screen(mpsc::Sender<Finding>);
 
 #[async_trait]
 impl Sink for Screen {
-    fn manner(&self) -> Manner {
-        Manner::Queue
+    fn class(&self) -> SinkClass {
+        SinkClass::Queue
     }
 
     async fn send(&self, findings: &[Finding]) -> Result<(), SinkError> {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{metrics, policies};
 use crate::alerts::try_each;
 use crate::ports::{Error, Result, later};
-use crate::responder::service::{Message, Service, Visit};
+use crate::responder::service::{Invocation, Message, Service};
 
 /// No new work is begun this close to the function's timeout.
 const MARGIN: SignedDuration = SignedDuration::from_secs(20);
@@ -28,14 +28,15 @@ pub async fn handle(service: &mut Service, payload: &str, deadline: SystemTime) 
     }
     policies::load(service).await?;
     let Payload { messages, detail_type } = serde_json::from_str(payload).unwrap_or_default();
-    let visit = service.visit(later(deadline.try_into().unwrap_or(Timestamp::MAX), -MARGIN));
+    let invocation =
+        service.invocation(later(deadline.try_into().unwrap_or(Timestamp::MAX), -MARGIN));
     let answer = match (detail_type.as_deref(), messages) {
-        (Some("Scheduled Event"), _) => tick(&visit).await,
+        (Some("Scheduled Event"), _) => tick(&invocation).await,
         (Some("Alert Test"), _) => {
             let word = |result: Result<()>| {
                 result.map_or_else(|error| error.to_string(), |()| "sent".into())
             };
-            Ok(try_each(&service.outlets, Timestamp::now())
+            Ok(try_each(&service.sinks, Timestamp::now())
                 .await
                 .into_iter()
                 .map(|(name, it)| (name, word(it)))
@@ -43,23 +44,23 @@ pub async fn handle(service: &mut Service, payload: &str, deadline: SystemTime) 
         }
         // SQS brings the failures back, and in the end moves them to the dead-letter queue.
         (_, Some(messages)) => {
-            let failed = visit.receive(&messages).await;
+            let failed = invocation.receive(&messages).await;
             let failed: Vec<_> = failed.keys().map(|id| json!({"itemIdentifier": id})).collect();
             Ok(json!({"batchItemFailures": failed}))
         }
         (_, None) => {
             let event = Message { id: "the event".into(), body: payload.into() };
-            visit.receive(&[event]).await.into_values().next().map_or(Ok(json!({})), Err)
+            invocation.receive(&[event]).await.into_values().next().map_or(Ok(json!({})), Err)
         }
     };
-    metrics::publish(&visit.metrics);
+    metrics::publish(&invocation.metrics);
     answer
 }
 
 /// Failing the tick puts its errors on the function's error metric.
-async fn tick(visit: &Visit<'_>) -> Result<Value> {
+async fn tick(invocation: &Invocation<'_>) -> Result<Value> {
     const TOLD: usize = 5;
-    let errors: Vec<_> = visit.tick().await?.iter().map(Error::to_string).collect();
+    let errors: Vec<_> = invocation.tick().await?.iter().map(Error::to_string).collect();
     tracing::info!(errors = errors.len(), "tick");
     match errors.len() {
         0 => Ok(json!({})),

@@ -17,7 +17,7 @@ pub async fn load(service: &mut Service) -> Result<()> {
     };
     let files: Files = stored::decode("service", &row.body)?;
     let triage =
-        Triage::new(&files, Some(service.outlets.iter().map(|it| it.name.clone()).collect()));
+        Triage::new(&files, Some(service.sinks.iter().map(|it| it.name.clone()).collect()));
     if let Some(fault) = triage.fault() {
         tracing::error!(%fault, "the finding policies cannot be run");
     }

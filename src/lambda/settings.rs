@@ -47,7 +47,7 @@ pub async fn configure() -> Result<Service> {
         cloud: Arc::new(QueryApi::new(aws, Access::Deployed(table))),
         live_reads: optional("DRIFTWIRE_LIVE_READS")?.unwrap_or_default(),
         auto_undo: optional("DRIFTWIRE_AUTO_UNDO")?,
-        outlets: destinations()?.into_iter().map(|it| sinks::outlet(aws, it)).collect(),
+        sinks: destinations()?.into_iter().map(|it| sinks::routed_sink(aws, it)).collect(),
         history: Arc::new(CloudTrail::new(aws)),
         clock: Arc::new(SystemClock),
         build: text::digest([

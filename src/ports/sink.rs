@@ -8,13 +8,13 @@ use crate::model::Finding;
 
 #[async_trait]
 pub trait Sink: Send + Sync {
-    fn manner(&self) -> Manner;
+    fn class(&self) -> SinkClass;
     /// Sends one message. Only a chat is given more than one finding.
     async fn send(&self, findings: &[Finding]) -> Result<(), SinkError>;
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Manner {
+pub enum SinkClass {
     /// It takes every finding, as fast as they come.
     Queue,
     /// As a queue, but it may ask for a pause.

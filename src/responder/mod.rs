@@ -17,7 +17,7 @@ use std::sync::{Arc, Mutex};
 use jiff::Timestamp;
 
 use self::intake::Batch;
-use crate::alerts::Outlet;
+use crate::alerts::RoutedSink;
 use crate::config::Config;
 use crate::drift::index::Index;
 use crate::drift::judge::{Context, Effect, Effects, RateFinding, judge};
@@ -37,7 +37,7 @@ pub struct Responder<'a> {
     policies: Option<&'a dyn RateFinding>,
     states: &'a dyn States,
     ledger: &'a dyn Ledger,
-    outlets: &'a [Outlet],
+    sinks: &'a [RoutedSink],
     /// Where to settle what the calls leave in doubt.
     cloud: Option<&'a dyn Cloud>,
     now: Timestamp,
@@ -62,7 +62,7 @@ impl<'a> Responder<'a> {
             policies: None,
             states,
             ledger,
-            outlets: &[],
+            sinks: &[],
             cloud: None,
             now,
             is_live: false,
@@ -72,8 +72,8 @@ impl<'a> Responder<'a> {
     }
 
     /// A responder that waits for states, and puts its alerts in outboxes for a courier.
-    pub fn live(self, outlets: &'a [Outlet]) -> Self {
-        Self { is_live: true, outlets, ..self }
+    pub fn live(self, sinks: &'a [RoutedSink]) -> Self {
+        Self { is_live: true, sinks, ..self }
     }
 
     pub fn with_policies(self, policies: Option<&'a impl RateFinding>) -> Self {
@@ -209,7 +209,7 @@ impl<'a> Responder<'a> {
     async fn judge(&self, hops: usize, entry: &mut LedgerEntry, index: &Index) -> Result<Effects> {
         let mut moved = Vec::new();
         if hops > 0 {
-            for (object, observations) in rehome(entry, index).0 {
+            for (object, observations) in move_to_owner(entry, index).0 {
                 moved.push(Box::pin(self.observe_within(hops - 1, &object, observations)).await?);
             }
         }
@@ -234,7 +234,7 @@ impl<'a> Responder<'a> {
 
 /// Takes out what belongs in other dossiers. An event is filed under the name that it used, and a
 /// state or another call may show that to be a group's name, or a subnet's association.
-fn rehome(entry: &mut LedgerEntry, index: &Index) -> Batch {
+fn move_to_owner(entry: &mut LedgerEntry, index: &Index) -> Batch {
     let mut batch = Batch::default();
     // With a state missing, the index could point somewhere else just for now.
     if index.incomplete && entry.findings().next().is_some() {

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use futures_util::{StreamExt, stream};
 
 use super::Responder;
-use crate::alerts::Courier;
+use crate::alerts::Dispatcher;
 use crate::drift::index::Index;
 use crate::ledger::{Delivery, LedgerEntry};
 use crate::model::{Finding, Status};
@@ -19,13 +19,13 @@ const CONCURRENT_WRITES: usize = 16;
 impl Responder<'_> {
     /// Puts the dossier's news in its outbox, and returns the states that its new alerts accuse.
     pub(super) fn post(&self, entry: &mut LedgerEntry, index: &Index) -> BTreeSet<String> {
-        if self.outlets.is_empty() {
+        if self.sinks.is_empty() {
             return BTreeSet::new();
         }
         let tags = index.tags(&entry.object);
         let route = |finding: &Finding| {
-            let outlets = self.outlets.iter().filter(|it| it.takes(finding, &tags));
-            outlets.map(|outlet| outlet.name.clone()).collect()
+            let sinks = self.sinks.iter().filter(|it| it.takes(finding, &tags));
+            sinks.map(|routed| routed.name.clone()).collect()
         };
         let news = entry.queue_alerts(self.config.alert_unmanaged_from, route).iter();
         let open = news.map(|it| &it.finding).filter(|it| it.status == Status::Open);
@@ -45,14 +45,14 @@ impl Responder<'_> {
     }
 
     /// Sends what is in the leased outboxes. What a sink does not take stays for the next tick.
-    pub async fn deliver(&self, courier: &Courier<'_>) -> Vec<Error> {
+    pub async fn deliver(&self, dispatcher: &Dispatcher<'_>) -> Vec<Error> {
         let leased: Vec<_> = std::mem::take(&mut *locked(&self.leased)).into_values().collect();
         let outboxes: Vec<_> = leased.iter().map(|(it, _)| &it.outbox.deliveries[..]).collect();
-        let (done, mut errors) = courier.deliver(self.outlets, &outboxes).await;
+        let (done, mut errors) = dispatcher.deliver(self.sinks, &outboxes).await;
         let writes = leased
             .iter()
             .zip(done)
-            .map(|((entry, at), done)| self.cross_off(entry.clone(), *at, done));
+            .map(|((entry, at), done)| self.mark_delivered(entry.clone(), *at, done));
         let written: Vec<_> =
             stream::iter(writes).buffer_unordered(CONCURRENT_WRITES).collect().await;
         errors.extend(written.into_iter().filter_map(Result::err));
@@ -60,7 +60,7 @@ impl Responder<'_> {
     }
 
     /// It keeps trying through errors too, since giving up would send the alerts again.
-    async fn cross_off(
+    async fn mark_delivered(
         &self,
         entry: LedgerEntry,
         revision: u64,

@@ -13,7 +13,7 @@ use tokio::sync::Mutex;
 
 use crate::aws::{Secret, http_client, root_cause};
 use crate::model::Finding;
-use crate::ports::{Error, Manner, Result, Sink, SinkError};
+use crate::ports::{Error, Result, Sink, SinkClass, SinkError};
 use crate::render;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -113,8 +113,8 @@ impl HttpSink {
 
 #[async_trait]
 impl Sink for HttpSink {
-    fn manner(&self) -> Manner {
-        if matches!(self.voice, Voice::Signed) { Manner::Webhook } else { Manner::Chat }
+    fn class(&self) -> SinkClass {
+        if matches!(self.voice, Voice::Signed) { SinkClass::Webhook } else { SinkClass::Chat }
     }
 
     async fn send(&self, findings: &[Finding]) -> Result<(), SinkError> {

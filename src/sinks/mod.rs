@@ -3,14 +3,17 @@
 mod http;
 
 use self::http::{HttpSink, Voice};
-use crate::alerts::Outlet;
+use crate::alerts::RoutedSink;
 use crate::aws::{Aws, AwsSink, Secret};
 use crate::config::sinks::{Destination, Kind};
 use crate::ports::Sink;
 use crate::render::chat;
 
 /// It makes no network call.
-pub fn outlet(aws: &Aws, Destination { name, kind, target, route }: Destination) -> Outlet {
+pub fn routed_sink(
+    aws: &Aws,
+    Destination { name, kind, target, route }: Destination,
+) -> RoutedSink {
     let http = |voice| Box::new(HttpSink::new(voice, Secret::new(aws, &target)));
     let sink: Box<dyn Sink> = match kind {
         Kind::Slack => http(Voice::Chat(chat::slack)),
@@ -22,5 +25,5 @@ pub fn outlet(aws: &Aws, Destination { name, kind, target, route }: Destination)
         Kind::Sns => Box::new(AwsSink::topic(aws, &target)),
         Kind::Eventbridge => Box::new(AwsSink::bus(aws, &target)),
     };
-    Outlet { name, route, sink }
+    RoutedSink { name, route, sink }
 }

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::calls::time;
-use crate::alerts::{Courier, Outlet};
+use crate::alerts::{Dispatcher, RoutedSink};
 use crate::catalog::{self, DeclaredState, Origin};
 use crate::config::Config;
 use crate::config::sinks::Route;
@@ -21,7 +21,7 @@ use crate::ledger::LedgerEntry;
 use crate::local::clock::SystemClock;
 use crate::local::memory::{MemoryLedger, MemoryRowStore};
 use crate::model::{Finding, Status};
-use crate::ports::{Budget, Error, Ledger, Manner, Metrics, Sink, SinkError};
+use crate::ports::{Budget, Error, Ledger, Metrics, Sink, SinkClass, SinkError};
 use crate::render::name;
 use crate::responder::Responder;
 use crate::responder::intake::{Batch, Write};
@@ -49,8 +49,8 @@ pub struct Recorder {
 
 #[async_trait]
 impl Sink for Recorder {
-    fn manner(&self) -> Manner {
-        Manner::Queue
+    fn class(&self) -> SinkClass {
+        SinkClass::Queue
     }
 
     async fn send(&self, findings: &[Finding]) -> Result<(), SinkError> {
@@ -137,7 +137,7 @@ impl World {
         let mut index = Index::new(self.states.values().cloned().collect());
         (index.applying, index.incomplete) = (self.applying.clone(), self.incomplete);
         let index = Arc::new(index);
-        let outlets = [Outlet {
+        let sinks = [RoutedSink {
             name: "recorder".into(),
             route: Route::default(),
             sink: Box::new(self.sink.clone()),
@@ -145,12 +145,12 @@ impl World {
         let mut responder =
             Responder::new(&self.config, &index, &self.ledger, time(self.now.unwrap_or(0)));
         if self.now.is_some() {
-            responder = responder.live(&outlets);
+            responder = responder.live(&sinks);
         }
         act(&responder, &index);
         let (row_store, metrics) = (&MemoryRowStore::default(), &Metrics::default());
         let budget = Budget { clock: &SystemClock, until: Timestamp::MAX };
-        finish(responder.deliver(&Courier {
+        finish(responder.deliver(&Dispatcher {
             row_store,
             budget,
             metrics,

@@ -6,7 +6,7 @@ use futures_util::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::Visit;
+use super::Invocation;
 use crate::event::{self, Entry};
 use crate::ports::Deployment;
 use crate::ports::{Budget, Error, Metric, Result, Stored, Stream, later};
@@ -43,7 +43,7 @@ pub(super) struct Cursor {
 /// cursors, which every tick reads.
 type JudgedEvents = BTreeMap<String, Timestamp>;
 
-impl Visit<'_> {
+impl Invocation<'_> {
     pub(super) async fn catch_up(&self, responder: &Responder<'_>) -> Result<Vec<Error>> {
         let streams = Deployment::load(self.row_store()).await?.unwrap_or_default().streams();
         let stored = Stored::<Cursor>::all(self.row_store(), CURSORS).await?;

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::Responder;
 use super::auto_undo::{AutoUndo, Undoer};
 use super::intake::{Batch, Outcome, Write};
-use crate::alerts::{Courier, Outlet};
+use crate::alerts::{Dispatcher, RoutedSink};
 use crate::config::Config;
 use crate::drift::index::Index;
 use crate::drift::judge::{Effect, Effects};
@@ -36,7 +36,7 @@ pub struct Service {
     pub reader: Reader,
     pub ledger: Arc<dyn Ledger>,
     pub row_store: Arc<dyn RowStore>,
-    pub outlets: Vec<Outlet>,
+    pub sinks: Vec<RoutedSink>,
     pub history: Arc<dyn History>,
     pub clock: Arc<dyn Clock>,
     pub cloud: Arc<dyn Cloud>,
@@ -55,7 +55,7 @@ pub struct Message {
 }
 
 /// One invocation.
-pub struct Visit<'a> {
+pub struct Invocation<'a> {
     service: &'a Service,
     budget: Budget<'a>,
     pub metrics: Metrics,
@@ -63,8 +63,8 @@ pub struct Visit<'a> {
 
 impl Service {
     /// No new work is begun after `until`.
-    pub fn visit(&self, until: Timestamp) -> Visit<'_> {
-        Visit {
+    pub fn invocation(&self, until: Timestamp) -> Invocation<'_> {
+        Invocation {
             service: self,
             budget: Budget { clock: self.clock.as_ref(), until },
             metrics: Metrics::default(),
@@ -72,7 +72,7 @@ impl Service {
     }
 }
 
-impl<'a> Visit<'a> {
+impl<'a> Invocation<'a> {
     /// Returns why each message that failed did so.
     pub async fn receive(&self, messages: &[Message]) -> BTreeMap<String, Error> {
         let (mut writes, mut notices, mut failed) = (Vec::new(), Vec::new(), BTreeMap::new());
@@ -193,11 +193,11 @@ impl<'a> Visit<'a> {
     }
 
     fn responder<'l>(&'l self, stored_index: &'l StoredIndex) -> Responder<'l> {
-        let Service { config, ledger, outlets, clock, .. } = self.service;
+        let Service { config, ledger, sinks, clock, .. } = self.service;
         let cloud = self.service.live_reads.then_some(self.service.cloud.as_ref());
         Responder::new(config, stored_index, ledger.as_ref(), clock.now())
             .with_policies(self.service.policies.as_ref())
-            .live(outlets)
+            .live(sinks)
             .with_live_reads(cloud)
     }
 
@@ -212,13 +212,13 @@ impl<'a> Visit<'a> {
             errors =
                 responder.undo_exposures(&Undoer { rules, dry_run, cloud, row_store, now }).await;
         }
-        errors.extend(responder.deliver(&self.courier(is_tick)).await);
+        errors.extend(responder.deliver(&self.dispatcher(is_tick)).await);
         errors
     }
 
-    fn courier(&self, is_tick: bool) -> Courier<'_> {
+    fn dispatcher(&self, is_tick: bool) -> Dispatcher<'_> {
         let record_only = self.service.config.record_only;
-        Courier {
+        Dispatcher {
             row_store: self.row_store(),
             budget: self.budget,
             metrics: &self.metrics,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures_util::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 
-use super::{CONCURRENT_ENTRIES, Visit};
+use super::{CONCURRENT_ENTRIES, Invocation};
 use crate::ports::{Budget, Error, LEASE, Metric, Result, Stored, later};
 use crate::responder::Responder;
 use crate::states::index::{
@@ -20,7 +20,7 @@ const CONCURRENT_STATES: usize = 8;
 
 type StateStatuses = BTreeMap<String, Stored<StateStatus>>;
 
-impl Visit<'_> {
+impl Invocation<'_> {
     /// Returns all that went wrong. It does nothing while another tick is running.
     pub async fn tick(&self) -> Result<Vec<Error>> {
         let (mut index_status, now) =

@@ -92,7 +92,7 @@ fn routes_choose_by_severity_account_state_and_tag() {
         (json!({"tags": {"Team": "*"}}), false),
     ] {
         let mut site = Site::with(&sized("small"));
-        site.service.outlets[2].route = serde_json::from_value(route.clone()).unwrap();
+        site.service.sinks[2].route = serde_json::from_value(route.clone()).unwrap();
         assert_eq!(
             site.send(&[resize(1, "large")]).heard("chat").len(),
             usize::from(is_taken),
@@ -106,11 +106,11 @@ fn routes_choose_by_severity_account_state_and_tag() {
 fn a_policy_names_the_sinks_unless_one_does_not_exist() {
     for (sink, heard) in [("chat", [1, 0, 1]), ("chta", [1, 1, 0])] {
         let mut site = Site::with(&sized("small"));
-        site.service.outlets[0].name = QUEUE.into();
-        site.service.outlets[2].route =
+        site.service.sinks[0].name = QUEUE.into();
+        site.service.sinks[2].route =
             serde_json::from_value(json!({"min_severity": "critical"})).unwrap();
         let policy = format!("package driftwire\nroute contains {sink:?} if input.tags.Role");
-        let sinks = site.service.outlets.iter().map(|it| it.name.clone()).collect();
+        let sinks = site.service.sinks.iter().map(|it| it.name.clone()).collect();
         let triage = Triage::new(&[("route.rego".into(), policy)].into(), Some(sinks));
         site.service.policies = Some(triage);
         site.send(&[resize(1, "large")]);
@@ -121,10 +121,8 @@ fn a_policy_names_the_sinks_unless_one_does_not_exist() {
 #[test]
 fn whoever_heard_of_a_finding_hears_how_it_ends() {
     let mut site = Site::with(&sized("small"));
-    site.service.outlets[1].route =
-        serde_json::from_value(json!({"tags": {"Role": "db"}})).unwrap();
-    site.service.outlets[2].route =
-        serde_json::from_value(json!({"tags": {"Role": "app"}})).unwrap();
+    site.service.sinks[1].route = serde_json::from_value(json!({"tags": {"Role": "db"}})).unwrap();
+    site.service.sinks[2].route = serde_json::from_value(json!({"tags": {"Role": "app"}})).unwrap();
     site.send(&[resize(1, "large")]);
     site.write("main", 2, &[instance(json!({"tags": {"Role": "db"}}))])
         .pass(1)

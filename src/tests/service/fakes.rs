@@ -298,11 +298,11 @@ impl StateBackend for Bucket {
     }
 }
 
-pub struct Channel(pub Arc<Cloud>, pub &'static str, pub Manner);
+pub struct Channel(pub Arc<Cloud>, pub &'static str, pub SinkClass);
 
 #[async_trait]
 impl Sink for Channel {
-    fn manner(&self) -> Manner {
+    fn class(&self) -> SinkClass {
         self.2
     }
 

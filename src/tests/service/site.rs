@@ -11,19 +11,19 @@ use serde_json::{Value, json};
 
 use super::fakes::{BUCKET, Bucket, Channel, Cloud, NoKeys, Weather};
 use super::live::Groups;
-use crate::alerts::Outlet;
+use crate::alerts::RoutedSink;
 use crate::config::Config;
 use crate::config::sinks::Route;
 use crate::model::{Finding, Status};
 use crate::ports::stored::encode;
-use crate::ports::{Clock, Manner, Metric, RowStore, later};
+use crate::ports::{Clock, Metric, RowStore, SinkClass, later};
 use crate::responder::service::{Message, Service};
 use crate::states::{MAX_STATE_BYTES, Reader};
 use crate::tests::world::{findings_in, finish, unresolved};
 use crate::util::threads::locked;
 
-pub const SINKS: [(&str, Manner); 3] =
-    [("queue", Manner::Queue), ("hook", Manner::Webhook), ("chat", Manner::Chat)];
+pub const SINKS: [(&str, SinkClass); 3] =
+    [("queue", SinkClass::Queue), ("hook", SinkClass::Webhook), ("chat", SinkClass::Chat)];
 
 pub struct Site {
     pub cloud: Arc<Cloud>,
@@ -47,10 +47,10 @@ pub struct Done {
 impl Site {
     pub fn new(seed: u8) -> Self {
         let cloud = Arc::new(Cloud::new(seed));
-        let outlet = |(name, manner): (&'static str, _)| Outlet {
+        let routed = |(name, class): (&'static str, _)| RoutedSink {
             name: name.into(),
             route: Route::default(),
-            sink: Box::new(Channel(cloud.clone(), name, manner)),
+            sink: Box::new(Channel(cloud.clone(), name, class)),
         };
         let groups = Arc::new(Groups::default());
         let service = Service {
@@ -65,7 +65,7 @@ impl Site {
             },
             ledger: cloud.clone(),
             row_store: cloud.clone(),
-            outlets: SINKS.map(outlet).into(),
+            sinks: SINKS.map(routed).into(),
             history: cloud.clone(),
             clock: cloud.clone(),
             cloud: groups.clone(),
@@ -152,15 +152,16 @@ impl Site {
     }
 
     async fn invoke(&self, job: &Job) -> Done {
-        let visit = self.service.visit(later(self.cloud.now(), SignedDuration::from_secs(100)));
+        let invocation =
+            self.service.invocation(later(self.cloud.now(), SignedDuration::from_secs(100)));
         let (errors, failed) = match job {
-            Job::Tick => (visit.tick().await.unwrap_or_else(|error| vec![error]), Vec::new()),
+            Job::Tick => (invocation.tick().await.unwrap_or_else(|error| vec![error]), Vec::new()),
             Job::Receive(records) => {
                 let message = |(id, body): (usize, &Value)| Message {
                     id: id.to_string(),
                     body: body.to_string(),
                 };
-                let failed = visit
+                let failed = invocation
                     .receive(&records.iter().enumerate().map(message).collect::<Vec<_>>())
                     .await;
                 failed
@@ -172,7 +173,7 @@ impl Site {
         Done {
             errors: errors.iter().map(ToString::to_string).collect(),
             failed,
-            metrics: visit.metrics.all(),
+            metrics: invocation.metrics.all(),
         }
     }
 
