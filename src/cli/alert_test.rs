@@ -8,7 +8,7 @@ use crate::alerts::try_each;
 use crate::aws::Aws;
 use crate::ports::{Error, Result};
 use crate::sinks;
-use crate::util::text::inert;
+use crate::util::text::escape_controls;
 
 #[derive(clap::Args)]
 #[command(
@@ -40,7 +40,7 @@ pub async fn run(
     let sinks: Vec<_> = all.into_iter().map(|it| sinks::routed_sink(aws, it)).collect();
     for (name, sent) in try_each(&sinks, Timestamp::now()).await {
         match sent {
-            Ok(()) => console.print(inert(&format!("{name}: sent"))),
+            Ok(()) => console.print(escape_controls(&format!("{name}: sent"))),
             Err(error) => console.error(Error::at(name, error)),
         }
     }

@@ -15,7 +15,7 @@ use crate::local::events;
 use crate::ports::{Error, Result, StateBackend, Stream, later};
 use crate::responder::history::Pager;
 use crate::util::text::counted;
-use crate::util::threads::aside;
+use crate::util::threads::in_background;
 
 const HISTORY: SignedDuration = SignedDuration::from_hours(90 * 24);
 const CONCURRENT_READS: usize = 16;
@@ -46,7 +46,7 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
     let Arguments { since, trail, region, role, flags } = arguments;
     let mut judging = Judging::open(flags, console).await?;
-    judging.sieve.since = since;
+    judging.decoder.since = since;
     let aws = Aws::shared().await;
     let bar = progress(0, String::new());
     let read = match trail {
@@ -83,8 +83,8 @@ fn streams(aws: &Aws, mut regions: Vec<String>, roles: Vec<String>) -> Vec<Strea
 /// A stream that cannot be read is reported, and the others go on.
 async fn from_history(aws: &Aws, streams: &[Stream], judging: &mut Judging<'_>, bar: &ProgressBar) {
     let (history, now) = (CloudTrail::new(aws), Timestamp::now());
-    let since = judging.sieve.since.max(later(now, -HISTORY));
-    if since > judging.sieve.since {
+    let since = judging.decoder.since.max(later(now, -HISTORY));
+    if since > judging.decoder.since {
         judging.console.warn("the event history goes back 90 days; for more, use --trail");
     }
     let seconds = |from: Timestamp, to: Timestamp| to.duration_since(from).as_secs().unsigned_abs();
@@ -104,9 +104,9 @@ async fn from_history(aws: &Aws, streams: &[Stream], judging: &mut Judging<'_>, 
                         .suspend(|| judging.borrow_mut().console.error(Error::at(&name, error)));
                 }
             };
-            let sifted = judging.borrow().sieve.sift([Ok(records.join("\n").into())]);
-            let oldest = sifted.oldest;
-            bar.suspend(|| judging.borrow_mut().take(&name, 0, sifted));
+            let decoded = judging.borrow().decoder.decode([Ok(records.join("\n").into())]);
+            let oldest = decoded.oldest;
+            bar.suspend(|| judging.borrow_mut().take(&name, 0, decoded));
             let oldest =
                 if pager.is_done() { since } else { oldest.unwrap_or(reached).min(reached) };
             bar.inc(seconds(oldest, std::mem::replace(&mut reached, oldest)));
@@ -124,7 +124,7 @@ async fn from_trail(
 ) -> Result<()> {
     let backend = S3Backend::open(aws, prefix, &[]).await?;
     let locations =
-        trail_files(&backend, TimeZone::UTC.to_datetime(judging.sieve.since).date(), regions)
+        trail_files(&backend, TimeZone::UTC.to_datetime(judging.decoder.since).date(), regions)
             .await?;
     if locations.is_empty() {
         return Err(Error::at(
@@ -134,15 +134,18 @@ async fn from_trail(
     }
     bar.set_length(locations.len() as u64);
     bar.set_message(format!("reading {}", counted(locations.len(), "file")));
-    let sieve = judging.sieve.clone();
+    let decoder = judging.decoder.clone();
     let reads = locations.iter().map(async |location| {
-        let (bytes, sieve) = (backend.read(location, None).await?, sieve.clone());
-        Ok::<_, Error>((location, aside(move || sieve.sift(events::pieces(&bytes[..]))).await))
+        let (bytes, decoder) = (backend.read(location, None).await?, decoder.clone());
+        Ok::<_, Error>((
+            location,
+            in_background(move || decoder.decode(events::pieces(&bytes[..]))).await,
+        ))
     });
     let mut reads = stream::iter(reads).buffered(CONCURRENT_READS);
     while let Some(read) = reads.next().await {
         bar.suspend(|| match read {
-            Ok((location, sifted)) => judging.take(location, 0, sifted),
+            Ok((location, decoded)) => judging.take(location, 0, decoded),
             Err(error) => judging.console.error(error),
         });
         bar.inc(1);

@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::model::Finding;
 use crate::render;
-use crate::util::text::inert;
+use crate::util::text::escape_controls;
 use crate::util::threads::{cores, spread};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -65,7 +65,7 @@ impl Console {
     }
 
     pub fn note(&self, line: impl Display) {
-        let _ = writeln!(std::io::stderr(), "{}", inert(&line.to_string()));
+        let _ = writeln!(std::io::stderr(), "{}", escape_controls(&line.to_string()));
     }
 
     pub fn warn(&self, warning: impl Display) {

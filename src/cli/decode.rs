@@ -12,7 +12,7 @@ use crate::responder::intake::{Outcome, Write};
 use crate::util::text::to_utf8;
 
 #[derive(Clone)]
-pub struct Sieve {
+pub struct Decoder {
     pub config: Arc<Config>,
     /// Earlier records are passed over uncounted.
     pub since: Timestamp,
@@ -21,7 +21,7 @@ pub struct Sieve {
 
 /// What some text held.
 #[derive(Default)]
-pub struct Sifted {
+pub struct Decoded {
     /// The records that need more than counting.
     pub kept: Vec<DecodedRecord>,
     pub counts: BTreeMap<Outcome, usize>,
@@ -39,26 +39,27 @@ pub struct DecodedRecord {
     pub words: String,
 }
 
-impl Sieve {
-    pub fn sift(&self, pieces: impl IntoIterator<Item = io::Result<Vec<u8>>>) -> Sifted {
-        let mut sifted = Sifted { is_blank: true, ..Sifted::default() };
+impl Decoder {
+    pub fn decode(&self, pieces: impl IntoIterator<Item = io::Result<Vec<u8>>>) -> Decoded {
+        let mut decoded = Decoded { is_blank: true, ..Decoded::default() };
         for piece in pieces {
             match piece.map(to_utf8) {
-                Ok(text) => self.add(&text, &mut sifted),
-                Err(cause) => sifted.failure = Some(cause),
+                Ok(text) => self.add(&text, &mut decoded),
+                Err(cause) => decoded.failure = Some(cause),
             }
         }
-        sifted
+        decoded
     }
 
-    fn add(&self, text: &[u8], sifted: &mut Sifted) {
+    fn add(&self, text: &[u8], decoded: &mut Decoded) {
         let lines = event::read(text, &mut |line, entry| {
             let (fate, words) = match &entry {
                 Entry::Foreign => (Err(Outcome::Foreign), ""),
                 Entry::Broken(cause) => (Err(Outcome::Broken), cause.as_str()),
                 Entry::Record(record) if record.time < self.since => return,
                 Entry::Record(record) => {
-                    sifted.oldest = Some(record.time.min(sifted.oldest.unwrap_or(Timestamp::MAX)));
+                    decoded.oldest =
+                        Some(record.time.min(decoded.oldest.unwrap_or(Timestamp::MAX)));
                     (Write::of(record, &self.config), record.name)
                 }
             };
@@ -66,16 +67,16 @@ impl Sieve {
                 Err(outcome)
                     if !self.explain && !matches!(outcome, Outcome::Broken | Outcome::Nameless) =>
                 {
-                    *sifted.counts.entry(outcome).or_default() += 1;
+                    *decoded.counts.entry(outcome).or_default() += 1;
                 }
-                fate => sifted.kept.push(DecodedRecord {
-                    line: sifted.lines + line,
+                fate => decoded.kept.push(DecodedRecord {
+                    line: decoded.lines + line,
                     fate,
                     words: words.into(),
                 }),
             }
         });
-        sifted.lines += lines;
-        sifted.is_blank &= text.trim_ascii_start().is_empty();
+        decoded.lines += lines;
+        decoded.is_blank &= text.trim_ascii_start().is_empty();
     }
 }

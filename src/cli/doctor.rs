@@ -19,7 +19,7 @@ Examples:
   driftwire doctor --deployment dynamodb://driftwire")]
 pub struct Arguments {
     #[command(flatten)]
-    estate: open::Estate,
+    state_args: open::StateArgs,
     /// Check a live install, given its table as dynamodb://TABLE
     #[arg(long, value_name = "TABLE")]
     deployment: Option<String>,
@@ -32,10 +32,10 @@ pub struct Arguments {
 
 /// Returns whether there is any problem.
 pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
-    let Arguments { estate, deployment, skip, format } = arguments;
+    let Arguments { state_args, deployment, skip, format } = arguments;
     let (mut problems, mut examined) = (Vec::new(), Vec::new());
-    if deployment.is_none() || estate.is_named() {
-        let (_, loaded) = estate.open(console).await?;
+    if deployment.is_none() || state_args.is_named() {
+        let (_, loaded) = state_args.open(console).await?;
         let index = loaded.index();
         problems.extend(doctor::examine(&index, &loaded.outdated_facts().await));
         examined.push(counted(index.states().len(), "state"));

@@ -7,7 +7,7 @@ use super::open;
 use crate::config::Config;
 use crate::ports::{Error, Result};
 use crate::terraform::facts::SourceFacts;
-use crate::util::text::{counted, inert};
+use crate::util::text::{counted, escape_controls};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -50,7 +50,7 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<()> {
             let blocks = counted(facts.resources.len(), "resource block");
             console.note(format!("wrote the facts of {blocks} to {}", path.display()));
         }
-        None if state.is_empty() => console.print(inert(facts.to_json().trim_end())),
+        None if state.is_empty() => console.print(escape_controls(facts.to_json().trim_end())),
         None => {}
     }
     if state.is_empty() {

@@ -7,7 +7,7 @@ use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 
 use super::console::{Console, Format};
-use super::decode::{DecodedRecord, Sieve, Sifted};
+use super::decode::{Decoded, DecodedRecord, Decoder};
 use super::open;
 use super::tally::{Tally, by_status};
 use crate::drift::index::Index;
@@ -24,7 +24,7 @@ const CONCURRENT_ENTRIES: usize = 16;
 #[derive(clap::Args)]
 pub struct Flags {
     #[command(flatten)]
-    estate: open::Estate,
+    state_args: open::StateArgs,
     /// Keep findings from run to run, in a SQLite file or dynamodb://TABLE
     #[arg(long)]
     pub ledger: Option<String>,
@@ -38,7 +38,7 @@ pub struct Flags {
 pub struct Judging<'a> {
     pub console: &'a mut Console,
     settings: open::Settings,
-    pub sieve: Sieve,
+    pub decoder: Decoder,
     pub loaded: LoadedStates,
     ledger: Box<dyn Ledger>,
     is_stored: bool,
@@ -50,18 +50,18 @@ pub struct Judging<'a> {
 
 impl<'a> Judging<'a> {
     pub async fn open(flags: Flags, console: &'a mut Console) -> Result<Self> {
-        let Flags { estate, ledger, format, explain } = flags;
-        let (settings, loaded) = estate.open(console).await?;
+        let Flags { state_args, ledger, format, explain } = flags;
+        let (settings, loaded) = state_args.open(console).await?;
         let is_stored = ledger.is_some();
         let is_remote = ledger.as_ref().is_some_and(|it| it.starts_with("dynamodb://"));
         let ledger = open::ledger(ledger.as_deref()).await?;
-        let sieve =
-            Sieve { config: settings.config.clone().into(), since: Timestamp::MIN, explain };
+        let decoder =
+            Decoder { config: settings.config.clone().into(), since: Timestamp::MIN, explain };
         let (batch, tally) = (Batch::default(), Tally::new(explain));
         Ok(Self {
             console,
             settings,
-            sieve,
+            decoder,
             loaded,
             ledger,
             is_stored,
@@ -73,10 +73,10 @@ impl<'a> Judging<'a> {
     }
 
     /// Takes in the events of a file or page, or of the part of one that follows so many lines.
-    pub fn take(&mut self, name: &str, lines_before: usize, sifted: Sifted) {
+    pub fn take(&mut self, name: &str, lines_before: usize, decoded: Decoded) {
         let nothing = Index::default();
-        self.tally.count(sifted.counts);
-        for DecodedRecord { line, fate, words } in sifted.kept {
+        self.tally.count(decoded.counts);
+        for DecodedRecord { line, fate, words } in decoded.kept {
             let place = || format!("{name}:{}", lines_before + line);
             let label = || match fate {
                 Err(Outcome::Broken) => place(),
@@ -90,7 +90,7 @@ impl<'a> Judging<'a> {
             self.tally.record(label, fate.as_ref().map(|it| it.call.id.as_str()).map_err(|it| *it));
             fate.map(|write| self.batch.add(write, &nothing)).ok();
         }
-        sifted.failure.inspect(|cause| self.console.error(Error::at(name, cause)));
+        decoded.failure.inspect(|cause| self.console.error(Error::at(name, cause)));
     }
 
     /// Returns whether any finding is open.

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use jiff::Timestamp;
 
 use super::console::Console;
-use super::policy::triage;
+use super::policy::finding_policies;
 use crate::aws::{Aws, S3Backend, StateKeys, Table};
 use crate::catalog;
 use crate::config::Config;
@@ -15,7 +15,7 @@ use crate::drift::index::Index;
 use crate::local::files::{Disk, FileBackend};
 use crate::local::memory::MemoryLedger;
 use crate::local::sqlite::SqliteLedger;
-use crate::policy::Triage;
+use crate::policy::FindingPolicies;
 use crate::ports::{Deployment, Error, Ledger, Result, Sources, StateBackend};
 use crate::responder::Responder;
 use crate::states::{LoadedStates, MAX_STATE_BYTES, Reader};
@@ -26,7 +26,7 @@ use crate::util::text;
 const DEFAULT_CONFIG: &str = "driftwire.toml";
 
 #[derive(clap::Args)]
-pub struct Estate {
+pub struct StateArgs {
     /// A state file, a folder of them, or an s3:// prefix. Can be repeated
     #[arg(long, value_name = "PATH")]
     state: Vec<String>,
@@ -38,7 +38,7 @@ pub struct Estate {
     config: Option<PathBuf>,
 }
 
-impl Estate {
+impl StateArgs {
     pub fn is_named(&self) -> bool {
         !self.state.is_empty() || self.source.is_some()
     }
@@ -131,7 +131,7 @@ pub fn source(path: &Path, console: &Console) -> Result<SourceFacts> {
 #[derive(Default)]
 pub struct Settings {
     pub config: Config,
-    policies: Option<Triage>,
+    policies: Option<FindingPolicies>,
 }
 
 impl Settings {
@@ -156,7 +156,8 @@ pub fn settings(flag: Option<&Path>, console: &Console) -> Result<Settings> {
     for warning in config.expire(Timestamp::now()) {
         console.warn(Error::at(path.display(), warning));
     }
-    let policies = config.finding_policies.as_ref().map(|it| triage(it, console)).transpose()?;
+    let policies =
+        config.finding_policies.as_ref().map(|it| finding_policies(it, console)).transpose()?;
     Ok(Settings { config, policies })
 }
 

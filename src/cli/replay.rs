@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use futures_util::{FutureExt, StreamExt, stream};
 
 use super::console::{Console, progress};
-use super::decode::{Sieve, Sifted};
+use super::decode::{Decoded, Decoder};
 use super::judging::{Flags, Judging};
 use crate::local::events;
 use crate::ports::{Error, Result};
 use crate::util::text::counted;
-use crate::util::threads::{aside, cores};
+use crate::util::threads::{cores, in_background};
 
 const STDIN: &str = "standard input";
 const SMALL: u64 = 4 << 20;
@@ -66,41 +66,42 @@ fn files(path: PathBuf, console: &mut Console) -> Vec<PathBuf> {
 /// The files are sifted side by side, and taken in order.
 async fn read(files: &[PathBuf], judging: &mut Judging<'_>) {
     let bar = progress(files.len() as u64, format!("reading {}", counted(files.len(), "file")));
-    let sieve = judging.sieve.clone();
+    let decoder = judging.decoder.clone();
     let jobs =
-        files.iter().flat_map(|path| jobs(path, &sieve).enumerate().map(move |it| (path, it)));
-    let sifts = jobs.map(|(path, (part, job))| aside(job).map(move |sifted| (path, part, sifted)));
-    let (mut sifts, mut lines) = (stream::iter(sifts).buffered(2 * cores()), 0);
-    while let Some((path, part, sifted)) = sifts.next().await {
+        files.iter().flat_map(|path| jobs(path, &decoder).enumerate().map(move |it| (path, it)));
+    let decodes = jobs
+        .map(|(path, (part, job))| in_background(job).map(move |decoded| (path, part, decoded)));
+    let (mut decodes, mut lines) = (stream::iter(decodes).buffered(2 * cores()), 0);
+    while let Some((path, part, decoded)) = decodes.next().await {
         let name = if path == "-" { STDIN.into() } else { path.display().to_string() };
         let before = if part == 0 { 0 } else { lines };
-        lines = before + sifted.lines;
+        lines = before + decoded.lines;
         bar.inc(u64::from(part == 0));
         bar.suspend(|| {
-            if part == 0 && sifted.is_blank && sifted.failure.is_none() && path != "-" {
+            if part == 0 && decoded.is_blank && decoded.failure.is_none() && path != "-" {
                 judging.console.warn(format!("{name}: the file is empty"));
             }
-            judging.take(&name, before, sifted);
+            judging.take(&name, before, decoded);
         });
     }
     bar.finish_and_clear();
 }
 
-type Job = Box<dyn FnOnce() -> Sifted + Send>;
+type Job = Box<dyn FnOnce() -> Decoded + Send>;
 
 /// One job for a small file, which also reads it, and one for each piece of anything else.
-fn jobs<'a>(path: &Path, sieve: &'a Sieve) -> Box<dyn Iterator<Item = Job> + 'a> {
+fn jobs<'a>(path: &Path, decoder: &'a Decoder) -> Box<dyn Iterator<Item = Job> + 'a> {
     let job = move |piece| -> Job {
-        let sieve = sieve.clone();
-        Box::new(move || sieve.sift([piece]))
+        let decoder = decoder.clone();
+        Box::new(move || decoder.decode([piece]))
     };
     let is_small = |file: &File| file.metadata().is_ok_and(|it| it.is_file() && it.len() < SMALL);
     match (path != "-").then(|| File::open(path)) {
         None => Box::new(events::pieces(stdin()).map(job)),
         Some(Err(cause)) => Box::new(once(job(Err(cause)))),
         Some(Ok(file)) if is_small(&file) => {
-            let sieve = sieve.clone();
-            Box::new(once::<Job>(Box::new(move || sieve.sift(events::pieces(file)))))
+            let decoder = decoder.clone();
+            Box::new(once::<Job>(Box::new(move || decoder.decode(events::pieces(file)))))
         }
         Some(Ok(file)) => Box::new(events::pieces(file).map(job)),
     }

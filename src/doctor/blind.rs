@@ -1,6 +1,6 @@
 //! Sets that nothing owns as a whole, so that no plan shows what is added to them.
 
-use super::resource::{Patient, kind};
+use super::resource::{CheckedResource, kind};
 use super::{Problem, listed};
 use crate::model::{DeclaredAs, EGRESS, INGRESS, MANAGED_POLICIES, Reason, Set, Severity, Verdict};
 
@@ -20,14 +20,14 @@ const EXCLUSIVE: [(&str, &str, &str, &str); 10] = [
 ];
 
 /// One problem for each object, however many of its sets are open.
-pub fn sets(patient: &Patient) -> Option<Problem> {
-    let whole = &patient.whole;
+pub fn sets(checked: &CheckedResource) -> Option<Problem> {
+    let whole = &checked.whole;
     let kind = kind(&whole.owner);
     let rows = EXCLUSIVE.iter().filter(|row| kind.strip_prefix("aws_") == Some(row.0));
     let sets = rows.filter_map(|row| Some((row, whole.sets.iter().find(|set| set.name == row.1)?)));
-    let blind: Vec<_> = sets.filter(|(_, set)| is_blind(patient, set)).collect();
+    let blind: Vec<_> = sets.filter(|(_, set)| is_blind(checked, set)).collect();
     // Egress that the code says nothing of is not worth a warning on its own.
-    let is_idle = |set: &Set| set.name == EGRESS && patient.separate(EGRESS).next().is_none();
+    let is_idle = |set: &Set| set.name == EGRESS && checked.separate(EGRESS).next().is_none();
     if blind.iter().all(|(_, set)| is_idle(set)) {
         return None;
     }
@@ -50,9 +50,9 @@ pub fn sets(patient: &Patient) -> Option<Problem> {
     Some(Problem::new("blind-set", Severity::Low, &whole.owner, message, fix).inferred(inferred))
 }
 
-fn is_blind(patient: &Patient, set: &Set) -> bool {
-    let is_separate = patient.separate(set.name).next().is_some();
-    !patient.has_exclusive(set.name)
+fn is_blind(checked: &CheckedResource, set: &Set) -> bool {
+    let is_separate = checked.separate(set.name).next().is_some();
+    !checked.has_exclusive(set.name)
         && (set.plan.verdict() == Verdict::Blind
             || set.plan.reason == Reason::NoSource && is_separate)
 }

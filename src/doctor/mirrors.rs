@@ -1,6 +1,6 @@
 //! An object's own attributes beside the separate resources for the same sets.
 
-use super::resource::{Patient, kind};
+use super::resource::{CheckedResource, kind};
 use super::{Problem, listed, quoted};
 use crate::drift::severity::rate;
 use crate::model::{
@@ -14,11 +14,11 @@ const ONLY_BY_HAND: [&str; 5] = [INGRESS, EGRESS, "route", MANAGED_POLICIES, "in
 const IMPORTED_ALONG: [&str; 3] = ["aws_security_group_rule", "aws_route", "aws_network_acl_rule"];
 
 /// The code gives one set or setting both inline and in resources of its own.
-pub fn mixed(patient: &Patient) -> Vec<Problem> {
-    let whole = &patient.whole;
+pub fn mixed(checked: &CheckedResource) -> Vec<Problem> {
+    let whole = &checked.whole;
     let problem = |argument: &str, rivals: Vec<&Declaration>| {
-        let rivals = rivals.iter().filter(|it| !patient.is_out_of_the_code(&it.owner));
-        let rivals = listed(rivals.map(|it| patient.name(&it.owner)));
+        let rivals = rivals.iter().filter(|it| !checked.is_out_of_the_code(&it.owner));
+        let rivals = listed(rivals.map(|it| checked.name(&it.owner)));
         let message = format!(
             "Its {argument} is both inline and in separate resources: {rivals}. Each apply undoes \
              what the other style declares."
@@ -36,21 +36,21 @@ pub fn mixed(patient: &Patient) -> Vec<Problem> {
             let plan = set.plan_for(&member.item.describe(set.name));
             [Reason::Inline, Reason::Argument, Reason::Tags].contains(&plan.reason)
         };
-        let rivals = patient.separate(set.name).filter(|(_, it)| members(it).any(is_removed));
+        let rivals = checked.separate(set.name).filter(|(_, it)| members(it).any(is_removed));
         problem(set.argument, rivals.map(|(piece, _)| piece).collect())
     });
     let set_inline = whole.settings.iter().filter(|it| it.plan.reason == Reason::Argument);
     let settings = set_inline.filter_map(|setting| {
-        let rivals = patient.pieces.iter().filter(|it| it.declares(setting.attribute));
+        let rivals = checked.pieces.iter().filter(|it| it.declares(setting.attribute));
         problem(setting.argument.split('.').next()?, rivals.collect())
     });
     sets.chain(settings).collect()
 }
 
 /// Entries that an old `terraform import` wrote beside their parent, and that no code has.
-pub fn orphans(patient: &Patient) -> Vec<Problem> {
-    let whole = &patient.whole;
-    let entries: Vec<_> = (patient.pieces.iter())
+pub fn orphans(checked: &CheckedResource) -> Vec<Problem> {
+    let whole = &checked.whole;
+    let entries: Vec<_> = (checked.pieces.iter())
         .filter(|it| it.owner.lineage == whole.owner.lineage)
         .filter(|it| IMPORTED_ALONG.contains(&kind(&it.owner).as_str()))
         .collect();
@@ -61,7 +61,7 @@ pub fn orphans(patient: &Patient) -> Vec<Problem> {
         if number.is_empty() { Some(0) } else { number.strip_prefix('-')?.parse::<usize>().ok() }
     };
     let has = |number| entries.iter().any(|it| numbering(it) == Some(number));
-    let inferred = !patient.has_source(&whole.owner);
+    let inferred = !checked.has_source(&whole.owner);
     let is_orphan = |piece: &&&Declaration| {
         let is_inline =
             |set: &Set| set.declared_as == DeclaredAs::Inline && piece.declares(set.name);
@@ -69,7 +69,7 @@ pub fn orphans(patient: &Patient) -> Vec<Problem> {
             true => numbering(piece).is_some() && has(0) && has(1),
             // Any other rule that has left the code is meant to go.
             false => {
-                patient.is_out_of_the_code(&piece.owner)
+                checked.is_out_of_the_code(&piece.owner)
                     && (numbering(piece).is_some() || whole.sets.iter().any(is_inline))
             }
         }
@@ -93,8 +93,8 @@ pub fn orphans(patient: &Patient) -> Vec<Problem> {
 }
 
 /// Members that a refresh has copied into a mirror, and that nothing declares.
-pub fn strays(patient: &Patient) -> Vec<Problem> {
-    let whole = &patient.whole;
+pub fn strays(checked: &CheckedResource) -> Vec<Problem> {
+    let whole = &checked.whole;
     let problem = |set: &Set, member: &Member| {
         let property = Property {
             subject: whole.name.clone(),
@@ -108,7 +108,7 @@ pub fn strays(patient: &Patient) -> Vec<Problem> {
         );
         let is_sure = set.declared_as == DeclaredAs::Mirror;
         let or_inline = if is_sure { "" } else { ", or is inline beside the separate resources" };
-        let outlook = match is_sure && !patient.has_exclusive(set.name) {
+        let outlook = match is_sure && !checked.has_exclusive(set.name) {
             true => " No plan will show it.",
             false => "",
         };
@@ -121,13 +121,13 @@ pub fn strays(patient: &Patient) -> Vec<Problem> {
                    already gone, run 'terraform apply -refresh-only'.";
         Problem::new("stray-member", severity, &whole.owner, message, fix.into()).inferred(!is_sure)
     };
-    let mirrors = whole.sets.iter().filter(|set| is_mirror(patient, set));
-    let strays = mirrors.flat_map(|set| undeclared(patient, set).map(move |member| (set, member)));
+    let mirrors = whole.sets.iter().filter(|set| is_mirror(checked, set));
+    let strays = mirrors.flat_map(|set| undeclared(checked, set).map(move |member| (set, member)));
     strays.map(|(set, member)| problem(set, member)).collect()
 }
 
-fn is_mirror(patient: &Patient, set: &Set) -> bool {
-    let has_other_homes = patient.homes(set.name).next().is_some();
+fn is_mirror(checked: &CheckedResource, set: &Set) -> bool {
+    let has_other_homes = checked.homes(set.name).next().is_some();
     ONLY_BY_HAND.contains(&set.name)
         && match set.declared_as {
             // Whoever ignores a set has said that something else fills it.
@@ -137,12 +137,12 @@ fn is_mirror(patient: &Patient, set: &Set) -> bool {
         }
 }
 
-fn undeclared<'a>(patient: &'a Patient, set: &'a Set) -> impl Iterator<Item = &'a Member> {
+fn undeclared<'a>(checked: &'a CheckedResource, set: &'a Set) -> impl Iterator<Item = &'a Member> {
     members(set).filter(|member| {
         let is_named = |declared_as: &DeclaredAs| {
             matches!((declared_as, &member.item), (DeclaredAs::Exclusive { ids }, Item::Key(key)) if ids.contains(key))
         };
-        let mut homes = patient.homes(set.name);
+        let mut homes = checked.homes(set.name);
         !homes.any(|(_, declared_as)| is_named(&declared_as.declared_as) || members(declared_as).any(|it| it.item == member.item))
     })
 }

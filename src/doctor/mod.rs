@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use self::resource::Patient;
+use self::resource::CheckedResource;
 use crate::drift::index::Index;
 use crate::model::{Owner, Severity};
 
@@ -64,11 +64,11 @@ impl Problem {
 /// `outdated` names the states beside which lie other facts than their code gives.
 pub fn examine(index: &Index, outdated: &BTreeSet<String>) -> Vec<Problem> {
     let (mut problems, mut orphans) = (managers::shared(index), Vec::new());
-    for patient in Patient::all(index) {
-        orphans.extend(mirrors::orphans(&patient));
-        problems.extend(mirrors::mixed(&patient));
-        problems.extend(mirrors::strays(&patient));
-        problems.extend(blind::sets(&patient));
+    for checked in CheckedResource::all(index) {
+        orphans.extend(mirrors::orphans(&checked));
+        problems.extend(mirrors::mixed(&checked));
+        problems.extend(mirrors::strays(&checked));
+        problems.extend(blind::sets(&checked));
     }
     for state in index.states() {
         problems.extend(guards::ignored(state, index));

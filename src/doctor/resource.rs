@@ -4,14 +4,14 @@ use crate::drift::index::Index;
 use crate::model::{Declaration, DeclaredAs, Owner, Role, Set};
 use crate::terraform::address::Address;
 
-pub struct Patient<'a> {
+pub struct CheckedResource<'a> {
     index: &'a Index,
     pub whole: Declaration,
     /// From any state.
     pub pieces: Vec<Declaration>,
 }
 
-impl<'a> Patient<'a> {
+impl<'a> CheckedResource<'a> {
     pub fn all(index: &'a Index) -> impl Iterator<Item = Self> {
         let declarations = index.states().iter().flat_map(|state| &state.declarations);
         declarations.filter(|it| it.role == Role::Primary).map(move |whole| {

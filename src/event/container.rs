@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 
 use super::record::{Fields, Record, str_of};
 use crate::util::json::{self, Raw};
-use crate::util::text::json_fault;
+use crate::util::text::describe_json_error;
 
 /// No real wrapping is deeper than a batch of SQS messages of SNS notifications of envelopes.
 const MAX_WRAPPERS: usize = 8;
@@ -71,7 +71,7 @@ impl<'a> Reader<'a> {
                 self.next_line(at)
             }
             Err(error) => {
-                self.emit(at, Entry::Broken(json_fault(&error)));
+                self.emit(at, Entry::Broken(describe_json_error(&error)));
                 self.next_document(at)
             }
         }
@@ -103,7 +103,7 @@ impl<'a> Reader<'a> {
                     at = self.skip_blanks(at + usize::from(self.input.get(at) == Some(&b',')));
                 }
                 Err(error) => {
-                    self.emit(at, Entry::Broken(json_fault(&error)));
+                    self.emit(at, Entry::Broken(describe_json_error(&error)));
                     is_sound = false;
                     let Some(next) = self.next_record(at + 1) else { return self.input.len() };
                     at = next;
@@ -253,7 +253,7 @@ impl<'a> Reader<'a> {
 }
 
 fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, String> {
-    json::parse(json).map_err(|error| json_fault(&error))
+    json::parse(json).map_err(|error| describe_json_error(&error))
 }
 
 fn is_foreign(fields: &Fields<'_>) -> bool {

@@ -1,7 +1,7 @@
 //! The policies over findings, which the module puts in the table.
 
 use super::settings::setting;
-use crate::policy::{Files, Triage};
+use crate::policy::{Files, FindingPolicies};
 use crate::ports::{Result, stored};
 use crate::responder::service::Service;
 
@@ -16,11 +16,13 @@ pub async fn load(service: &mut Service) -> Result<()> {
         return Ok(());
     };
     let files: Files = stored::decode("service", &row.body)?;
-    let triage =
-        Triage::new(&files, Some(service.sinks.iter().map(|it| it.name.clone()).collect()));
-    if let Some(fault) = triage.fault() {
+    let policies = FindingPolicies::new(
+        &files,
+        Some(service.sinks.iter().map(|it| it.name.clone()).collect()),
+    );
+    if let Some(fault) = policies.fault() {
         tracing::error!(%fault, "the finding policies cannot be run");
     }
-    service.policies = Some(triage);
+    service.policies = Some(policies);
     Ok(())
 }

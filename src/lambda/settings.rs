@@ -110,7 +110,7 @@ fn optional<T: DeserializeOwned>(name: &str) -> Result<Option<T>> {
 }
 
 fn parse<T: DeserializeOwned>(name: &str, json: &str) -> Result<T> {
-    serde_json::from_str(json).map_err(|error| Error::at(name, text::json_fault(&error)))
+    serde_json::from_str(json).map_err(|error| Error::at(name, text::describe_json_error(&error)))
 }
 
 fn required(name: &str) -> Result<String> {

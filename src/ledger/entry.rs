@@ -10,7 +10,7 @@ use super::{ClosedBy, Outbox, PropertyHistory};
 use super::{Log, RuleIdentity};
 use crate::model::PropertyPath;
 use crate::model::{Change, Expectation, Finding, Property, ResourceKey};
-use crate::util::text::json_fault;
+use crate::util::text::describe_json_error;
 
 pub const FORMAT: u32 = 1;
 
@@ -65,7 +65,7 @@ impl LedgerEntry {
         struct Header {
             format: u32,
         }
-        let fault = |error| json_fault(&error);
+        let fault = |error| describe_json_error(&error);
         match serde_json::from_slice::<Header>(json).map_err(fault)?.format {
             FORMAT => serde_json::from_slice(json).map_err(fault),
             other => Err(format!("it has format {other}, which needs a newer driftwire")),

@@ -21,7 +21,7 @@ const MAX_TIMEOUTS: u32 = 3;
 const TOO_LONG: &str = "one ran too long";
 
 #[derive(Debug)]
-pub struct Triage {
+pub struct FindingPolicies {
     /// One for each package. They decide together or not at all.
     programs: Result<Vec<Program>, Fault>,
     /// The sinks that there are, where that is known.
@@ -36,7 +36,7 @@ struct Decision {
     route: BTreeSet<String>,
 }
 
-impl Triage {
+impl FindingPolicies {
     pub fn new(files: &Files, sinks: Option<BTreeSet<String>>) -> Self {
         Self { programs: programs(&Library::new(files)), sinks, timeouts: AtomicU32::new(0) }
     }
@@ -85,7 +85,7 @@ impl Triage {
     }
 }
 
-impl RateFinding for Triage {
+impl RateFinding for FindingPolicies {
     fn rate(&self, finding: &mut Finding, tags: &BTreeMap<&str, &str>) -> Option<String> {
         match self.decide(&input(finding, tags)) {
             Ok(Decision { severity, ignore, route }) => {

@@ -10,7 +10,7 @@ mod target;
 
 use std::collections::BTreeMap;
 
-pub use self::findings::Triage;
+pub use self::findings::FindingPolicies;
 pub use self::input::Run;
 pub use self::overlay::Drift;
 pub use self::set::{Level, PolicySet};

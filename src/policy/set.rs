@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 
 use super::rego::{Library, Program, reference};
 use super::{Fault, Files};
-use crate::util::text::json_fault;
+use crate::util::text::describe_json_error;
 
 const MANIFESTS: [&str; 2] = ["policies.hcl", "policies.json"];
 const SENTINEL: &str = "Sentinel runs only in HashiCorp's own products, and driftwire runs Rego; \
@@ -128,7 +128,8 @@ fn conventional(library: &Library) -> Vec<Entry> {
 fn listed(file: &str, text: &str) -> Result<Vec<Entry>, Fault> {
     let at = |line, cause| Fault::at(format!("{file}:{line}"), cause);
     let blocks: Vec<_> = if file.ends_with(".json") {
-        let json: Json = serde_json::from_str(text).map_err(|it| at(it.line(), json_fault(&it)))?;
+        let json: Json =
+            serde_json::from_str(text).map_err(|it| at(it.line(), describe_json_error(&it)))?;
         // HCL's JSON allows a list at each level.
         let policies = each(&json["policy"]).iter().filter_map(Json::as_object).flatten();
         policies

@@ -14,7 +14,7 @@ use super::set::{Policy, PolicySet};
 use crate::catalog::{self, DeclaredState, Origin};
 use crate::model::Verdict;
 use crate::terraform::state::State;
-use crate::util::text::json_fault;
+use crate::util::text::describe_json_error;
 
 pub struct Target {
     pub workspace: String,
@@ -58,8 +58,9 @@ impl Target {
         if json.starts_with(b"PK") {
             return Err(Fault::new("this is a binary plan; `terraform show -json` gives its JSON"));
         }
-        let mut plan: Json = serde_json::from_slice(json)
-            .map_err(|it| Fault::new(format!("line {}: {}", it.line(), json_fault(&it))))?;
+        let mut plan: Json = serde_json::from_slice(json).map_err(|it| {
+            Fault::new(format!("line {}: {}", it.line(), describe_json_error(&it)))
+        })?;
         if !plan["planned_values"].is_object() && !plan["resource_changes"].is_array() {
             return Err(Fault::new("this is not a plan in JSON; a state goes after --state"));
         } else if plan["errored"] == true {

@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Put, Result, Row, RowStore};
-use crate::util::text::json_fault;
+use crate::util::text::describe_json_error;
 
 const FORMAT: u32 = 1;
 /// A DynamoDB item holds 400 KB.
@@ -21,7 +21,7 @@ pub fn encode(data: &impl Serialize) -> String {
 }
 
 pub fn decode<T: DeserializeOwned>(group: &str, body: &str) -> Result<T> {
-    let fault = |error| Error::at(format!("a row of {group}"), json_fault(&error));
+    let fault = |error| Error::at(format!("a row of {group}"), describe_json_error(&error));
     let Versioned { format, data } =
         serde_json::from_str::<Versioned<&serde_json::value::RawValue>>(body).map_err(fault)?;
     match format {

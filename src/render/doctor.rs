@@ -6,10 +6,10 @@ use anstyle::{AnsiColor, Style};
 use super::{code, name};
 use crate::doctor::Problem;
 use crate::model::Severity;
-use crate::util::text::inert;
+use crate::util::text::escape_controls;
 
 pub fn json(problem: &Problem) -> String {
-    inert(&serde_json::to_string(problem).unwrap_or_default())
+    escape_controls(&serde_json::to_string(problem).unwrap_or_default())
 }
 
 pub fn terminal(problem: &Problem) -> String {
@@ -21,9 +21,10 @@ pub fn terminal(problem: &Problem) -> String {
         Severity::Low => AnsiColor::Cyan,
     };
     let (colour, label) = (colour.on_default().bold(), name(severity).to_uppercase());
-    let place =
-        place(problem).map(|it| format!("  {dim}({}){dim:#}", inert(it))).unwrap_or_default();
-    let [address, message, fix] = [address, message, fix].map(|text| inert(text));
+    let place = place(problem)
+        .map(|it| format!("  {dim}({}){dim:#}", escape_controls(it)))
+        .unwrap_or_default();
+    let [address, message, fix] = [address, message, fix].map(|text| escape_controls(text));
     format!(
         "{colour}{label}{colour:#}  {check}  {bold}{address}{bold:#}{place}\n  {message}\n  {dim}fix:{dim:#} {fix}\n"
     )

@@ -8,7 +8,7 @@ use super::terminal::colour;
 use super::{Alert, code, name};
 use crate::ledger::{FindingDetails, JournalAction};
 use crate::model::{Acknowledgement, Finding};
-use crate::util::text::inert;
+use crate::util::text::escape_controls;
 
 const HEADINGS: [&str; 7] = ["ID", "SEVERITY", "STATUS", "PLAN", "LAST SEEN", "RESOURCE", "CHANGE"];
 const LONGEST_CHANGE: usize = 72;
@@ -25,7 +25,7 @@ fn cells(finding: &Finding) -> [String; 7] {
 }
 
 pub fn table(findings: &[&Finding]) -> String {
-    let rows = findings.iter().map(|it| (colour(it), cells(it).map(|cell| inert(&cell))));
+    let rows = findings.iter().map(|it| (colour(it), cells(it).map(|cell| escape_controls(&cell))));
     let rows: Vec<_> = [(Style::new(), HEADINGS.map(Into::into))].into_iter().chain(rows).collect();
     let widths: [usize; 7] =
         std::array::from_fn(|at| rows.iter().map(|it| it.1[at].chars().count()).max().unwrap_or(0));

@@ -18,7 +18,7 @@ pub use self::markdown::markdown;
 pub use self::terminal::terminal;
 use crate::model::{Basis, Finding, Kind, Status, Verdict};
 use crate::util::text::digest;
-use crate::util::text::{escape, inert};
+use crate::util::text::{escape, escape_controls};
 
 /// The sentences of an alert, not yet escaped for any medium.
 struct Alert {
@@ -120,7 +120,7 @@ fn excuse(finding: &Finding) -> Option<String> {
 
 /// One line of JSON.
 pub fn json(finding: &Finding) -> String {
-    inert(&serde_json::to_string(finding).unwrap_or_default())
+    escape_controls(&serde_json::to_string(finding).unwrap_or_default())
 }
 
 /// As [`json`], with the longest texts cut short if the whole would not fit otherwise.
@@ -158,9 +158,9 @@ pub fn name(variant: impl Serialize) -> String {
     serde_json::json!(variant).as_str().unwrap_or_default().into()
 }
 
-/// As [`inert`], and nothing in it can close a span or block of code.
+/// As [`escape_controls`], and nothing in it can close a span or block of code.
 fn code(text: &str) -> String {
-    escape(&inert(text), |character| character == '`')
+    escape(&escape_controls(text), |character| character == '`')
 }
 
 /// Our own sentences, which hold no user's text.

@@ -6,7 +6,7 @@ use super::{Alert, code, name};
 use crate::model::Status;
 use crate::review::{Counts, Doing, Drift, Fate, Recorded, Resource, Review};
 use crate::terraform::plan::Scope;
-use crate::util::text::inert;
+use crate::util::text::escape_controls;
 
 /// GitHub takes 65,536 characters, and a workflow adds a few of its own.
 const COMMENT_BYTES: usize = 64_000;
@@ -30,7 +30,7 @@ struct Entry {
 }
 
 pub fn json(review: &Review) -> String {
-    inert(&serde_json::to_string(review).unwrap_or_default())
+    escape_controls(&serde_json::to_string(review).unwrap_or_default())
 }
 
 pub fn terminal(review: &Review) -> String {
@@ -41,9 +41,9 @@ pub fn terminal(review: &Review) -> String {
         let style = colour.on_default().bold();
         text += &format!("\n\n{style}{title} ({}){style:#}", entries.len());
         for Entry { label, subject, details, remark } in entries {
-            text += &format!("\n  {label:<8} {bold}{}{bold:#}", inert(&subject));
+            text += &format!("\n  {label:<8} {bold}{}{bold:#}", escape_controls(&subject));
             let lines = details.iter().chain([&remark]).filter(|it| !it.is_empty());
-            text.extend(lines.map(|line| format!("\n{:11}{}", "", inert(line))));
+            text.extend(lines.map(|line| format!("\n{:11}{}", "", escape_controls(line))));
         }
     }
     text

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{code, name};
 use crate::policy::{Level, PolicySet, Ruling};
-use crate::util::text::{counted, inert};
+use crate::util::text::{counted, escape_controls};
 
 /// Beyond this width a terminal's columns are headed by numbers.
 const WIDTH: usize = 120;
@@ -58,16 +58,17 @@ impl Table<'_> {
                 "messages": ruling.messages, "error": ruling.error,
                 "override": self.excuse.filter(|_| outcome == Outcome::Overridden),
             });
-            inert(&line.to_string())
+            escape_controls(&line.to_string())
         };
         self.all().map(line).collect::<Vec<_>>().join("\n")
     }
 
     pub fn terminal(&self) -> String {
         let width = |text: &String| text.chars().count();
-        let labels: Vec<_> = self.rows.iter().map(|it| inert(self.label(it))).collect();
+        let labels: Vec<_> = self.rows.iter().map(|it| escape_controls(self.label(it))).collect();
         let first = labels.iter().map(width).fold("workspace".len(), usize::max);
-        let mut heads: Vec<_> = self.set.policies.iter().map(|it| inert(&it.name)).collect();
+        let mut heads: Vec<_> =
+            self.set.policies.iter().map(|it| escape_controls(&it.name)).collect();
         let mut text = String::new();
         if first + heads.iter().map(|it| width(it) + 2).sum::<usize>() > WIDTH {
             for (number, head) in (1..).zip(&mut heads) {
@@ -95,13 +96,13 @@ impl Table<'_> {
         }
         for cell in self.all().filter(|it| it.outcome != Outcome::Passed) {
             let (word, style) = (cell.outcome.word(), cell.outcome.style());
-            let [policy, target] = [cell.policy, &cell.row.target].map(inert);
+            let [policy, target] = [cell.policy, &cell.row.target].map(escape_controls);
             let _ = writeln!(
                 text,
                 "\n{style}{word}{style:#}  {policy} ({})  {target}",
                 name(cell.level)
             );
-            text.extend(self.remarks(&cell).map(|it| format!("  {}\n", inert(&it))));
+            text.extend(self.remarks(&cell).map(|it| format!("  {}\n", escape_controls(&it))));
         }
         text
     }

@@ -4,24 +4,24 @@ use anstyle::{AnsiColor, Style};
 
 use super::{Alert, excuse, notes, remedies};
 use crate::model::{Finding, Severity, Status};
-use crate::util::text::inert;
+use crate::util::text::escape_controls;
 
 pub fn terminal(finding: &Finding) -> String {
     let Alert { label, subject, place, change, author, outlook } = Alert::of(finding);
     let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
     let colour = colour(finding);
-    let [subject, place, id] = [&subject, &place, finding.short_id()].map(inert);
+    let [subject, place, id] = [&subject, &place, finding.short_id()].map(escape_controls);
     let mut text = format!(
         "{colour}{label}{colour:#}  {bold}{subject}{bold:#}  {dim}({place})  {id}{dim:#}\n"
     );
     for line in change {
-        text += &format!("  {bold}{}{bold:#}\n", inert(&line));
+        text += &format!("  {bold}{}{bold:#}\n", escape_controls(&line));
     }
     for line in [&author, &outlook].into_iter().chain(&excuse(finding)).chain(notes(finding)) {
-        text += &format!("  {}\n", inert(line));
+        text += &format!("  {}\n", escape_controls(line));
     }
     for (name, remedy) in remedies(finding) {
-        text += &format!("  {dim}{:<7}{dim:#} {}\n", format!("{name}:"), inert(remedy));
+        text += &format!("  {dim}{:<7}{dim:#} {}\n", format!("{name}:"), escape_controls(remedy));
     }
     text
 }

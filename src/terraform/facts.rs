@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::address::Address;
-use crate::util::text::json_fault;
+use crate::util::text::describe_json_error;
 
 const VERSION: u32 = 1;
 
@@ -105,7 +105,8 @@ impl SourceFacts {
         struct Header {
             driftwire_facts: u32,
         }
-        let fault = |error| SourceFactsError(format!("not a facts file: {}", json_fault(&error)));
+        let fault =
+            |error| SourceFactsError(format!("not a facts file: {}", describe_json_error(&error)));
         match serde_json::from_slice::<Header>(json).map_err(fault)?.driftwire_facts {
             VERSION => serde_json::from_slice(json).map_err(fault),
             other => {

@@ -35,7 +35,7 @@ pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
 
 /// Why some JSON was refused, without its position. Serde's own wording for a value of the wrong
 /// type quotes that value, which may be a secret.
-pub fn json_fault(error: &serde_json::Error) -> String {
+pub fn describe_json_error(error: &serde_json::Error) -> String {
     let message = error.to_string();
     let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
     match error.classify() {
@@ -54,7 +54,7 @@ pub fn counted(count: usize, noun: &str) -> String {
 }
 
 /// Spells out the characters that would move a cursor, start a line or reorder text.
-pub fn inert(text: &str) -> String {
+pub fn escape_controls(text: &str) -> String {
     escape(text, |character| {
         character.is_control()
             || matches!(character, '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
@@ -107,6 +107,6 @@ mod tests {
     #[test]
     fn faults_quote_no_value() {
         let error = serde_json::from_str::<u8>("\"hunter2\"").unwrap_err();
-        assert_eq!(json_fault(&error), "a field has the wrong type");
+        assert_eq!(describe_json_error(&error), "a field has the wrong type");
     }
 }

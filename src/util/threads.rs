@@ -38,7 +38,7 @@ pub fn spread<T: Sync, U: Send>(
 
 /// Starts work on another thread, so that the caller can read what comes next. Without a runtime it
 /// is done at once.
-pub fn aside<T: Send + 'static>(
+pub fn in_background<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> impl Future<Output = T> {
     let started = match tokio::runtime::Handle::try_current() {

@@ -9,7 +9,7 @@ use crate::ledger::{FindingDetails, JournalAction};
 use crate::model::{Acknowledgement, Status};
 use crate::ports::{Error, Ledger, Result, amend};
 use crate::render::name;
-use crate::util::text::inert;
+use crate::util::text::escape_controls;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -69,7 +69,7 @@ pub async fn run(
         };
         if amend(ledger, &entry.object.to_string(), record).await? {
             let status = name(if withdraw { Status::Open } else { Status::Acknowledged });
-            console.print(inert(&match format {
+            console.print(escape_controls(&match format {
                 Format::Json => serde_json::json!({"id": finding.id, "status": status}).to_string(),
                 _ => format!("{} is now {status}", finding.short_id()),
             }));

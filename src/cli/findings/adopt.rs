@@ -10,7 +10,7 @@ use crate::local::files::Disk;
 use crate::ports::{Error, Result};
 use crate::remedy;
 use crate::terraform::source::locate;
-use crate::util::text::inert;
+use crate::util::text::escape_controls;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -55,7 +55,7 @@ pub fn run(
     })?;
     console.print(match format {
         Format::Text => adoption.to_string(),
-        Format::Json => inert(
+        Format::Json => escape_controls(
             &serde_json::json!({"id": details.finding.id, "steps": adoption.steps}).to_string(),
         ),
         // An indented block, which nothing in it can close.

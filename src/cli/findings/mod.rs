@@ -13,7 +13,7 @@ use crate::ledger::{FindingDetails, finding_details};
 use crate::ports::{Error, Result, load_all};
 use crate::render;
 use crate::render::findings::{full_text, timeline};
-use crate::util::text::inert;
+use crate::util::text::escape_controls;
 
 const LEDGER: &str = "DRIFTWIRE_LEDGER";
 
@@ -109,7 +109,7 @@ fn show(details: &FindingDetails, format: Format, console: &mut Console) {
         Format::Json => {
             let mut json = serde_json::json!(details.finding);
             json["timeline"] = serde_json::json!(timeline(details));
-            inert(&json.to_string())
+            escape_controls(&json.to_string())
         }
         Format::Markdown => {
             format!("{}\n```\n{}\n```", render::markdown(details.finding), lines.join("\n"))

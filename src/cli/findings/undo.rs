@@ -11,7 +11,7 @@ use crate::ledger::{FindingDetails, JournalAction};
 use crate::ports::{Error, Ledger, Result, amend};
 use crate::remedy;
 use crate::responder::undo::Undo;
-use crate::util::text::inert;
+use crate::util::text::escape_controls;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -46,7 +46,7 @@ pub async fn run(
         refuse("driftwire knows no command that undoes it; `findings show` has what was expected")
     })?;
     let warnings = remedy::undo_warnings(details);
-    console.print(inert(&match format {
+    console.print(escape_controls(&match format {
         Format::Json => {
             serde_json::json!({"id": details.finding.id, "undo": command, "warnings": warnings})
                 .to_string()
@@ -67,7 +67,11 @@ pub async fn run(
     };
     check().await?;
     if !arguments.yes {
-        let _ = write!(stderr(), "Run this in account {}? [y/N] ", inert(&details.finding.account));
+        let _ = write!(
+            stderr(),
+            "Run this in account {}? [y/N] ",
+            escape_controls(&details.finding.account)
+        );
         let answer = stdin().lines().next().and_then(|line| line.ok()).unwrap_or_default();
         if !["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
             return Err(refuse("not confirmed, so nothing was changed"));

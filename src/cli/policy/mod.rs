@@ -14,7 +14,7 @@ use super::console::{Console, Format};
 use super::open;
 use crate::ledger::finding_details;
 use crate::local::files::walk;
-use crate::policy::{self, Drift, Files, PolicySet, Run, Triage};
+use crate::policy::{self, Drift, Files, FindingPolicies, PolicySet, Run};
 use crate::ports::{Error, Result, load_all};
 use crate::render::rulings::{Row, Table};
 use crate::util::text::{counted, to_utf8};
@@ -140,10 +140,10 @@ fn report_trouble(set: &PolicySet, rows: &[Row], console: &mut Console) {
 }
 
 /// The policies over findings. If they are broken, each finding will say so too.
-pub fn triage(folder: &str, console: &Console) -> Result<Triage> {
-    let triage = Triage::new(&files(folder.as_ref())?, None);
-    triage.fault().iter().for_each(|fault| console.warn(Error::at(folder, fault)));
-    Ok(triage)
+pub fn finding_policies(folder: &str, console: &Console) -> Result<FindingPolicies> {
+    let policies = FindingPolicies::new(&files(folder.as_ref())?, None);
+    policies.fault().iter().for_each(|fault| console.warn(Error::at(folder, fault)));
+    Ok(policies)
 }
 
 /// One file will do for a folder, and a set's manifest stands for the folder that it is in.

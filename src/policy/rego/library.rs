@@ -12,7 +12,7 @@ use super::module::Module;
 use super::syntax::{Node, head, is_function, nodes, path};
 use super::{Program, QUERY, builtins, metadata, repairs};
 use crate::policy::{Fault, Files};
-use crate::util::text::json_fault;
+use crate::util::text::describe_json_error;
 
 type Path = Vec<String>;
 
@@ -144,7 +144,7 @@ impl Library {
         folder.pop();
         let parsed = match file.ends_with(".json") {
             true => serde_json::from_str(text)
-                .map_err(|it| Fault::at(format!("{file}:{}", it.line()), json_fault(&it))),
+                .map_err(|it| Fault::at(format!("{file}:{}", it.line()), describe_json_error(&it))),
             false => yaml(text).ok_or_else(|| Fault::at(file, "this is not one YAML document")),
         };
         let entries = match parsed {

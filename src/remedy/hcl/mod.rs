@@ -9,7 +9,7 @@ use crate::ledger::FindingDetails;
 use crate::model::{DeclaredAs, Item, Kind, PropertyPath, PropertyValue, Style, TAGS};
 use crate::terraform::address::Address;
 use crate::terraform::source::Located;
-use crate::util::text::inert;
+use crate::util::text::escape_controls;
 
 /// Finds a resource in the code, where that is at hand.
 pub type Locate<'a> = &'a dyn Fn(&Address) -> Option<Located>;
@@ -168,7 +168,7 @@ impl fmt::Display for Adoption {
         let step = |it: &Step| {
             let lines =
                 [format!("# {}", it.instruction)].into_iter().chain(it.hcl.lines().map(Into::into));
-            lines.map(|line| inert(&line)).collect::<Vec<_>>().join("\n")
+            lines.map(|line| escape_controls(&line)).collect::<Vec<_>>().join("\n")
         };
         f.write_str(&self.steps.iter().map(step).collect::<Vec<_>>().join("\n\n"))
     }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{ChatMessage, clip, entities};
 use crate::model::Finding;
-use crate::util::text::inert;
+use crate::util::text::escape_controls;
 
 const LINES: usize = 4000;
 const LINE: usize = 500;
@@ -33,5 +33,5 @@ pub fn google(findings: &[Finding]) -> Value {
 }
 
 fn escape(text: &str) -> String {
-    entities(&inert(text))
+    entities(&escape_controls(text))
 }

@@ -17,7 +17,7 @@ pub use self::teams::teams;
 use super::{Alert, name, notes, remedies};
 use crate::model::{Finding, Severity, Status, Verdict};
 use crate::util::text::counted;
-use crate::util::text::inert;
+use crate::util::text::escape_controls;
 
 /// A digest tells of this many findings, and counts the rest.
 const LISTED: usize = 12;
@@ -138,7 +138,7 @@ impl ChatMessage {
 pub fn plain(findings: &[Finding]) -> String {
     let ChatMessage { label, subject, lines, outlook, .. } = ChatMessage::of(findings);
     let lines = [vec![format!("{label} {subject}")], lines, vec![outlook]].concat();
-    clip(&lines, 4000, inert).trim_end().into()
+    clip(&lines, 4000, escape_controls).trim_end().into()
 }
 
 fn links(finding: &Finding) -> Vec<(&'static str, String)> {

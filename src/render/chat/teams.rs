@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{ChatMessage, clip};
 use crate::model::{Finding, Severity};
-use crate::util::text::inert;
+use crate::util::text::escape_controls;
 
 const LINES: usize = 4000;
 const LINE: usize = 500;
@@ -23,19 +23,20 @@ pub fn teams(findings: &[Finding]) -> Value {
         Some(Severity::Medium) => "warning",
         Some(Severity::Low) => "default",
     };
-    let title = format!("{}  {}", card.label, clip(&[&card.subject], LINE, inert));
+    let title = format!("{}  {}", card.label, clip(&[&card.subject], LINE, escape_controls));
     let mut body =
         vec![block(&title, json!({"weight": "bolder", "size": "medium", "color": colour}))];
-    body.extend(clip(&card.lines, LINES, inert).lines().take(30).map(code));
+    body.extend(clip(&card.lines, LINES, escape_controls).lines().take(30).map(code));
     body.extend(
         (!card.outlook.is_empty()).then(|| block(&card.outlook, json!({"weight": "bolder"}))),
     );
     body.extend(card.notes.iter().map(|note| block(note, json!({}))));
     body.extend(
-        card.whole_remedies(LINES / 3, inert).map(|(name, it)| code(&format!("To {name}: {it}"))),
+        card.whole_remedies(LINES / 3, escape_controls)
+            .map(|(name, it)| code(&format!("To {name}: {it}"))),
     );
     body.push(block(
-        &clip(&[&card.footer], LINE, inert),
+        &clip(&[&card.footer], LINE, escape_controls),
         json!({"isSubtle": true, "size": "small"}),
     ));
 

@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use jiff::Timestamp;
 use ring::digest::{SHA256, digest};
 
-use crate::util::text::inert;
+use crate::util::text::escape_controls;
 
 /// With the slash, so that nothing can extend the host.
 const CONSOLES: [&str; 3] = [
@@ -17,7 +17,7 @@ const CONSOLES: [&str; 3] = [
 /// One line of text, for an element or a quoted attribute.
 pub fn escaped(text: &str) -> String {
     let mut html = String::with_capacity(text.len());
-    for character in inert(text).chars() {
+    for character in escape_controls(text).chars() {
         match character {
             '&' => html += "&amp;",
             '<' => html += "&lt;",

@@ -20,7 +20,7 @@ use crate::drift::index::Index;
 use crate::drift::judge::{Effect, Effects};
 use crate::event::{self, Entry};
 use crate::model::ResourceKey;
-use crate::policy::Triage;
+use crate::policy::FindingPolicies;
 use crate::ports::{Budget, Clock, Cloud, Error, History, Ledger, Result, RowStore, StateBackend};
 use crate::ports::{Metric, Metrics};
 use crate::states::index::{IndexStatus, Indexer, StoredIndex};
@@ -31,7 +31,7 @@ const CONCURRENT_ENTRIES: usize = 16;
 
 pub struct Service {
     pub config: Config,
-    pub policies: Option<Triage>,
+    pub policies: Option<FindingPolicies>,
     pub backends: Vec<Box<dyn StateBackend>>,
     pub reader: Reader,
     pub ledger: Arc<dyn Ledger>,

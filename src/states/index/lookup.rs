@@ -81,7 +81,8 @@ impl<'a> StoredIndex<'a> {
         for row in self.indexer.row_store.group(&group).await? {
             let json: Vec<Box<RawValue>> = stored::decode(&group, &row.body)?;
             declarations.extend(
-                rows::declarations(&json).map_err(|it| Error::at(&group, text::json_fault(&it)))?,
+                rows::declarations(&json)
+                    .map_err(|it| Error::at(&group, text::describe_json_error(&it)))?,
             );
         }
         Ok(declarations)

@@ -14,7 +14,7 @@ use serde_json::Value;
 pub use self::change::{Action, Change, UNKNOWN};
 pub use self::configuration::Configuration;
 pub use self::secrets::{MASK, Secrets};
-use crate::util::text::json_fault;
+use crate::util::text::describe_json_error;
 
 const SHOW: &str =
     "run `terraform plan -out=tfplan`, then `terraform show -json tfplan > plan.json`";
@@ -176,7 +176,7 @@ impl Document {
             _ => return refuse("this is not a plan in JSON"),
         }
         let fault = |error: serde_json::Error| {
-            PlanError(format!("line {}: {}", error.line(), json_fault(&error)))
+            PlanError(format!("line {}: {}", error.line(), describe_json_error(&error)))
         };
         let mut reader = serde_json::Deserializer::from_slice(json);
         let document = Self::deserialize(&mut reader).map_err(fault)?;

@@ -193,7 +193,7 @@ fn installed_modules(
     let path = root.join(".terraform/modules/modules.json");
     let manifest: serde_json::Value = match files.read(&path) {
         Ok(bytes) => serde_json::from_slice(&text::to_utf8(bytes))
-            .map_err(|error| SourceError::new(&path, text::json_fault(&error)))?,
+            .map_err(|error| SourceError::new(&path, text::describe_json_error(&error)))?,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(BTreeMap::new()),
         Err(error) => return Err(SourceError::new(&path, error)),
     };

@@ -34,7 +34,7 @@ impl Body {
         if path.extension().is_some_and(|extension| extension == "json") {
             let json = serde_json::from_slice(&bytes);
             return Ok(read_json(
-                &json.map_err(|error| at(error.line(), text::json_fault(&error)))?,
+                &json.map_err(|error| at(error.line(), text::describe_json_error(&error)))?,
             ));
         }
         let source = String::from_utf8_lossy(&bytes);

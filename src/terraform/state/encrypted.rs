@@ -9,7 +9,7 @@ use ring::{aead, pbkdf2};
 use serde::Deserialize;
 
 use super::StateError;
-use crate::util::text::json_fault;
+use crate::util::text::describe_json_error;
 
 /// OpenTofu's default is 600,000. Far more would hold the function up for minutes.
 const MAX_ITERATIONS: u32 = 20_000_000;
@@ -58,7 +58,7 @@ impl Envelope {
             return Ok(None);
         }
         let envelope: Self = serde_json::from_slice(json).map_err(|error| {
-            StateError(format!("the encrypted state is damaged: {}", json_fault(&error)))
+            StateError(format!("the encrypted state is damaged: {}", describe_json_error(&error)))
         })?;
         match envelope.encryption_version.as_str() {
             "v0" => Ok(Some(envelope)),

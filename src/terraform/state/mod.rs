@@ -18,7 +18,7 @@ pub use self::flat::guess_type;
 pub use self::packed::Packed;
 pub use self::resource::Resource;
 use crate::util::json::{self, Raw};
-use crate::util::text::json_fault;
+use crate::util::text::describe_json_error;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -95,7 +95,7 @@ impl<'a> State<'a> {
             str::from_utf8(json).map_or_else(|_| serde_json::from_slice(json), json::parse);
         let document: Document<'a> = parsed.map_err(|error| {
             let doubt = if error.is_data() { ", so this is not a Terraform state" } else { "" };
-            StateError(format!("line {}: {}{doubt}", error.line(), json_fault(&error)))
+            StateError(format!("line {}: {}{doubt}", error.line(), describe_json_error(&error)))
         })?;
         let outputs = document.outputs.or(document.values.as_ref().and_then(|it| it.outputs));
         let resources = match document {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::site::{Site, numbered};
 use crate::config::sinks::QUEUE;
 use crate::model::Status::{Open, Resolved};
-use crate::policy::Triage;
+use crate::policy::FindingPolicies;
 use crate::ports::Metric;
 use crate::tests::calls::*;
 use crate::tests::states::*;
@@ -111,8 +111,8 @@ fn a_policy_names_the_sinks_unless_one_does_not_exist() {
             serde_json::from_value(json!({"min_severity": "critical"})).unwrap();
         let policy = format!("package driftwire\nroute contains {sink:?} if input.tags.Role");
         let sinks = site.service.sinks.iter().map(|it| it.name.clone()).collect();
-        let triage = Triage::new(&[("route.rego".into(), policy)].into(), Some(sinks));
-        site.service.policies = Some(triage);
+        let policies = FindingPolicies::new(&[("route.rego".into(), policy)].into(), Some(sinks));
+        site.service.policies = Some(policies);
         site.send(&[resize(1, "large")]);
         assert_eq!(["queue", "hook", "chat"].map(|it| site.heard(it).len()), heard, "{sink}");
     }
