@@ -7,6 +7,7 @@ mod http;
 pub mod inspect;
 mod keys;
 mod query;
+mod retry;
 mod s3;
 mod secret;
 mod sinks;
@@ -20,7 +21,7 @@ use aws_config::sts::AssumeRoleProvider;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_sdk_s3::config::SharedCredentialsProvider;
-use aws_sdk_s3::error::ProvideErrorMetadata;
+use aws_sdk_s3::error::{ErrorMetadata, ProvideErrorMetadata};
 use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
 use tokio::sync::OnceCell;
 
@@ -34,7 +35,7 @@ pub use self::s3::S3Backend;
 pub use self::secret::Secret;
 pub use self::sinks::AwsSink;
 pub use self::trail_files::trail_files;
-use crate::ports::Error;
+use crate::ports::{Error, ErrorKind};
 
 /// Credentials, region and endpoints, from the usual places.
 #[derive(Clone)]
@@ -104,19 +105,24 @@ impl Aws {
     }
 }
 
-/// The service's own code and message, or else the deepest cause. The SDK's display of an error
-/// says only "service error", and its debug form holds the whole response.
-fn failure<E: ProvideErrorMetadata + std::error::Error>(
+/// Turns an SDK error into `PLACE: ACTION failed: CODE: MESSAGE`. The SDK's own display says only
+/// "service error", and its debug form holds the whole response.
+fn failure<E: ProvideErrorMetadata + std::error::Error + 'static>(
     place: &str,
     action: &str,
     error: &E,
 ) -> Error {
-    let cause = match (error.code(), error.message()) {
+    // When a role cannot be assumed, the call has no code of its own, but the STS error inside does.
+    let mut causes = std::iter::successors(error.source(), |cause| cause.source());
+    let inner = causes.find_map(|cause| cause.downcast_ref::<ErrorMetadata>());
+    let metadata = inner.filter(|_| error.code().is_none()).unwrap_or(error.meta());
+    let cause = match (metadata.code(), metadata.message()) {
         (Some(code), Some(message)) => format!("{code}: {message}"),
         (Some(code), None) => code.into(),
         (None, _) => root_cause(error),
     };
-    Error::at(place, format!("{action} failed: {cause}"))
+    let kind = metadata.code().map_or(ErrorKind::Other, ErrorKind::of_aws_code);
+    Error::at(place, format!("{action} failed: {cause}")).with_kind(kind)
 }
 
 pub fn root_cause(mut error: &dyn std::error::Error) -> String {

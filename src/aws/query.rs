@@ -12,13 +12,14 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value as Json;
 use tokio::sync::{Mutex, OnceCell};
 
+use super::retry::with_retries;
 use super::{Aws, http_client, root_cause, xml};
 use crate::catalog::live::Request;
 use crate::model::ResourceKey;
+use crate::ports::ErrorKind;
 use crate::ports::{Cloud, Deployment, Error, Result, RowStore};
 
 const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
-const TRIES: u32 = 6;
 /// Credentials are renewed this long before they expire.
 const MARGIN: Duration = Duration::from_secs(120);
 
@@ -104,6 +105,7 @@ impl QueryApi {
         Ok(fresh)
     }
 
+    /// Returns the answer, or `None` if what the call names does not exist.
     async fn send(
         &self,
         role: Option<String>,
@@ -111,33 +113,35 @@ impl QueryApi {
         request: &Request,
     ) -> Result<Option<Json>> {
         let credentials = self.credentials(role).await?;
-        let fault = |cause: &dyn std::fmt::Display| Error::at(&request.action, cause);
-        let mut tries = 0;
-        loop {
-            let response = self.signed(&credentials, region, request).await?.send().await;
-            let response = response.map_err(|error| fault(&root_cause(&error)))?;
-            let status = response.status();
-            let body = response.text().await.map_err(|error| fault(&root_cause(&error)))?;
-            if status.is_success() {
-                return xml::to_json(&body)
-                    .map(Some)
-                    .ok_or_else(|| fault(&"the answer is not XML"));
-            }
-            let code = xml::text_of(&body, "Code").unwrap_or_else(|| status.to_string());
-            let is_passing = status.is_server_error()
-                || code.contains("Throttl")
-                || code.contains("RequestLimit");
-            tries += 1;
-            if code.ends_with(".NotFound") || code == "NoSuchEntity" {
-                return Ok(None);
-            } else if !is_passing || tries == TRIES {
-                return Err(fault(&format!(
-                    "{code}: {}",
-                    xml::text_of(&body, "Message").unwrap_or_default()
-                )));
-            }
-            tokio::time::sleep(Duration::from_millis(100 << tries)).await;
+        with_retries(|| self.send_once(&credentials, region, request)).await
+    }
+
+    async fn send_once(
+        &self,
+        credentials: &Credentials,
+        region: &str,
+        request: &Request,
+    ) -> Result<Option<Json>> {
+        let failed = |cause: String| Error::at(&request.action, cause);
+        let response = self.signed(credentials, region, request).await?.send().await;
+        let response = response.map_err(|error| failed(root_cause(&error)))?;
+        let status = response.status();
+        let body = response.text().await.map_err(|error| failed(root_cause(&error)))?;
+        if status.is_success() {
+            let answer = xml::to_json(&body);
+            return answer.map(Some).ok_or_else(|| failed("the answer is not XML".into()));
         }
+        let code = xml::text_of(&body, "Code").unwrap_or_else(|| status.to_string());
+        if code.ends_with(".NotFound") || code == "NoSuchEntity" {
+            return Ok(None);
+        }
+        let kind = if status.is_server_error() {
+            ErrorKind::Transient
+        } else {
+            ErrorKind::of_aws_code(&code)
+        };
+        let message = xml::text_of(&body, "Message").unwrap_or_default();
+        Err(failed(format!("{code}: {message}")).with_kind(kind))
     }
 
     async fn signed(
@@ -206,8 +210,6 @@ impl Cloud for QueryApi {
             || Error::new(format!("no credentials or role for account {}", scope.account));
         let role =
             self.role_in(&scope.account, request.is_write()).await?.ok_or_else(unreachable)?;
-        self.send(role, &scope.region, request)
-            .await
-            .map_err(|error| Error::at(&scope.name.id, error))
+        self.send(role, &scope.region, request).await.map_err(|error| error.within(&scope.name.id))
     }
 }

@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use super::dynamodb::LockTable;
 use super::{Aws, failure, root_cause};
 use crate::config::Bucket;
+use crate::model::StateLocation;
 use crate::ports::{Error, Listed, Result, StateBackend};
 use crate::states::LOCK_SUFFIX;
 use crate::terraform::facts;
@@ -29,10 +30,10 @@ pub struct S3Backend {
 impl S3Backend {
     /// It makes no network call.
     pub async fn open(aws: &Aws, url: &str, buckets: &[Bucket]) -> Result<Self> {
-        let bucket = url.strip_prefix("s3://").and_then(|rest| rest.split('/').next());
-        let bucket = bucket
-            .filter(|it| !it.is_empty())
-            .ok_or_else(|| Error::at(url, "write s3://BUCKET/PREFIX"))?;
+        let bucket = match StateLocation::parse(url) {
+            StateLocation::S3 { bucket, .. } if !bucket.is_empty() => bucket,
+            _ => return Err(Error::at(url, "write s3://BUCKET/PREFIX")),
+        };
         let Bucket { role, lock_table, .. } =
             buckets.iter().find(|it| it.name == bucket).cloned().unwrap_or_default();
         let aws = match role {
@@ -56,10 +57,7 @@ impl S3Backend {
         let pages = self.pages(location, Some("/")).await?;
         let folders =
             pages.iter().flat_map(|page| page.common_prefixes()).filter_map(|it| it.prefix());
-        Ok((
-            folders.map(|key| format!("s3://{}/{key}", self.bucket)).collect(),
-            self.objects(&pages),
-        ))
+        Ok((folders.map(|key| self.location_of(key)).collect(), self.objects(&pages)))
     }
 
     async fn pages(
@@ -69,7 +67,7 @@ impl S3Backend {
     ) -> Result<Vec<ListObjectsV2Output>> {
         loop {
             let client = self.client();
-            let request = client.list_objects_v2().bucket(&self.bucket).prefix(self.key(location));
+            let request = client.list_objects_v2().bucket(&self.bucket).prefix(key_of(location));
             match request
                 .set_delimiter(delimiter.map(Into::into))
                 .into_paginator()
@@ -103,13 +101,13 @@ impl S3Backend {
         self.redirected.get().unwrap_or(&self.client)
     }
 
-    fn key<'a>(&self, location: &'a str) -> &'a str {
-        location.get("s3://".len() + self.bucket.len() + 1..).unwrap_or_default()
+    fn location_of(&self, key: &str) -> String {
+        StateLocation::S3 { bucket: &self.bucket, key }.to_string()
     }
 
     fn listed(&self, object: &Object) -> Option<Listed> {
         Some(Listed {
-            location: format!("s3://{}/{}", self.bucket, object.key()?),
+            location: self.location_of(object.key()?),
             version: object.e_tag()?.into(),
             size: object.size()?.unsigned_abs(),
             written: object
@@ -142,7 +140,7 @@ impl StateBackend for S3Backend {
 
     async fn locks(&self) -> Result<Vec<(String, Vec<u8>)>> {
         match &self.lock_table {
-            Some(table) => table.locks(&format!("{}/{}", self.bucket, self.key(&self.url))).await,
+            Some(table) => table.locks(&format!("{}/{}", self.bucket, key_of(&self.url))).await,
             None => Ok(Vec::new()),
         }
     }
@@ -150,7 +148,7 @@ impl StateBackend for S3Backend {
     async fn read(&self, location: &str, head: Option<u64>) -> Result<Vec<u8>> {
         let mut object = loop {
             let client = self.client();
-            let request = client.get_object().bucket(&self.bucket).key(self.key(location));
+            let request = client.get_object().bucket(&self.bucket).key(key_of(location));
             match request.set_range(head.map(|length| format!("bytes=0-{length}"))).send().await {
                 Err(error) if self.follow(client, error.raw_response()) => {}
                 object => break object.map_err(|error| failure(location, "reading", &error))?,
@@ -168,8 +166,12 @@ impl StateBackend for S3Backend {
     }
 
     async fn write(&self, location: &str, bytes: Vec<u8>) -> Result<()> {
-        let request = self.client().put_object().bucket(&self.bucket).key(self.key(location));
+        let request = self.client().put_object().bucket(&self.bucket).key(key_of(location));
         let written = request.content_type("application/json").body(bytes.into()).send().await;
         written.map(drop).map_err(|error| failure(location, "writing", &error))
     }
+}
+
+fn key_of(location: &str) -> &str {
+    StateLocation::parse(location).path()
 }

@@ -5,11 +5,11 @@ use std::io::{ErrorKind, Write};
 
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
 
 use crate::model::Finding;
 use crate::render;
 use crate::util::text::escape_controls;
-use crate::util::threads::{cores, spread};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -55,7 +55,8 @@ impl Console {
             Format::Markdown => render::markdown,
         };
         for some in findings.chunks(4096) {
-            self.print(spread(some, cores(), |finding| render(finding)).join("\n"));
+            let rendered: Vec<_> = some.par_iter().map(|finding| render(finding)).collect();
+            self.print(rendered.join("\n"));
         }
     }
 

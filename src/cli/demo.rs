@@ -19,7 +19,8 @@ use crate::local::memory::{MemoryLedger, MemoryRowStore};
 use crate::model::{Finding, Status, Verdict};
 use crate::ports::{Budget, Error, Metrics, Result, Sink, SinkClass, SinkError};
 use crate::responder::Responder;
-use crate::responder::intake::{Batch, Write};
+use crate::responder::batch::Batch;
+use crate::responder::intake::Write;
 use crate::terraform::source;
 use crate::terraform::state::State;
 use crate::util::text::counted;
@@ -123,7 +124,7 @@ async fn play(events: &str, index: &Arc<Index>, ledger: &MemoryLedger) -> Result
     for write in writes {
         let responder = Responder::new(&config, index, ledger, write.call.time).live(&sinks);
         let mut batch = Batch::default();
-        batch.add(write, index);
+        batch.add(write);
         for (object, observations) in batch.0 {
             responder.observe(&object, observations).await?;
         }

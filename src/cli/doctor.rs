@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::console::{Console, Format};
 use super::open;
+use super::open::LedgerLocation;
 use crate::aws::{Aws, Table, inspect};
 use crate::doctor::{self, Problem, deployment};
 use crate::ports::Result;
@@ -65,7 +66,7 @@ async fn live(url: &str, console: &mut Console) -> Result<Vec<Problem>> {
     let installed = open::deployment(url).await?;
     let (aws, now, streams) = (Aws::shared().await, Timestamp::now(), installed.streams());
     // The module names its table, its bus and its rules alike.
-    let name = url.trim_start_matches("dynamodb://");
+    let name = LedgerLocation::table(url)?;
     let table = Table::new(aws, name);
     let mut problems = Vec::new();
 

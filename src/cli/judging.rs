@@ -5,19 +5,22 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
+use rayon::prelude::*;
 
 use super::console::{Console, Format};
 use super::decode::{Decoded, DecodedRecord, Decoder};
 use super::open;
+use super::open::LedgerLocation;
 use super::tally::{Tally, by_status};
 use crate::drift::index::Index;
 use crate::ledger::{Log, by_urgency};
 use crate::model::{ResourceKey, Status};
 use crate::ports::{Error, Ledger, Result};
-use crate::responder::intake::{Batch, Outcome};
+use crate::responder::batch::Batch;
+use crate::responder::intake::Outcome;
 use crate::states::LoadedStates;
 use crate::util::text::counted;
-use crate::util::threads::{cores, locked, spread};
+use crate::util::threads::locked;
 
 const CONCURRENT_ENTRIES: usize = 16;
 
@@ -53,7 +56,10 @@ impl<'a> Judging<'a> {
         let Flags { state_args, ledger, format, explain } = flags;
         let (settings, loaded) = state_args.open(console).await?;
         let is_stored = ledger.is_some();
-        let is_remote = ledger.as_ref().is_some_and(|it| it.starts_with("dynamodb://"));
+        let is_remote = matches!(
+            ledger.as_deref().map(LedgerLocation::parse),
+            Some(LedgerLocation::DynamoDb { .. })
+        );
         let ledger = open::ledger(ledger.as_deref()).await?;
         let decoder =
             Decoder { config: settings.config.clone().into(), since: Timestamp::MIN, explain };
@@ -74,7 +80,6 @@ impl<'a> Judging<'a> {
 
     /// Takes in the events of a file or page, or of the part of one that follows so many lines.
     pub fn take(&mut self, name: &str, lines_before: usize, decoded: Decoded) {
-        let nothing = Index::default();
         self.tally.count(decoded.counts);
         for DecodedRecord { line, fate, words } in decoded.kept {
             let place = || format!("{name}:{}", lines_before + line);
@@ -88,7 +93,7 @@ impl<'a> Judging<'a> {
                 _ => {}
             }
             self.tally.record(label, fate.as_ref().map(|it| it.call.id.as_str()).map_err(|it| *it));
-            fate.map(|write| self.batch.add(write, &nothing)).ok();
+            fate.map(|write| self.batch.add(write)).ok();
         }
         decoded.failure.inspect(|cause| self.console.error(Error::at(name, cause)));
     }
@@ -169,5 +174,6 @@ async fn each<T: Sync, U: Send>(
     let at_once = |item: &T| {
         work(item).now_or_never().unwrap_or_else(|| Err(Error::new("the ledger stalled")))
     };
-    spread(items, cores(), at_once).into_iter().collect()
+    let results: Vec<_> = items.par_iter().map(at_once).collect();
+    results.into_iter().collect()
 }

@@ -31,6 +31,9 @@ use self::console::Console;
 use crate::ports::Error;
 
 /// Tells what was changed in AWS by hand, and whether `terraform plan` will ever notice.
+/// The stack of each worker thread. The Rego interpreter recurses deeply.
+const STACK_BYTES: usize = 64 << 20;
+
 #[derive(Parser)]
 #[command(
     version,
@@ -127,6 +130,10 @@ pub fn main() -> ExitCode {
             Command::Facts(arguments) => facts::run(arguments, &mut console).await.map(|()| false),
         }
     };
+    if let Err(cause) = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global() {
+        eprintln!("error: cannot start: {cause}");
+        return ExitCode::FAILURE;
+    }
     // With more threads than cores, jobs finish together and the cores then wait for the next.
     let runtime = (tokio::runtime::Builder::new_current_thread().enable_all())
         .max_blocking_threads(crate::util::threads::cores().max(2))

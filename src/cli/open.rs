@@ -15,9 +15,11 @@ use crate::drift::index::Index;
 use crate::local::files::{Disk, FileBackend};
 use crate::local::memory::MemoryLedger;
 use crate::local::sqlite::SqliteLedger;
+use crate::model::StateLocation;
 use crate::policy::FindingPolicies;
 use crate::ports::{Deployment, Error, Ledger, Result, Sources, StateBackend};
 use crate::responder::Responder;
+use crate::states::Loader;
 use crate::states::{LoadedStates, MAX_STATE_BYTES, Reader};
 use crate::terraform::facts::SourceFacts;
 use crate::terraform::source;
@@ -63,13 +65,12 @@ pub async fn states(
 ) -> Result<LoadedStates> {
     let backends = backends(flags, config).await?;
     let sources = Configured { config: config.clone(), read: Mutex::default() };
-    let reader = Reader {
-        keys: Box::new(StateKeys(None)),
+    let loader = Loader {
+        reader: Reader { keys: Box::new(StateKeys(None)), max_bytes: MAX_STATE_BYTES },
         source: source.map(Arc::new),
-        sources: Some(Box::new(sources)),
-        max_bytes: MAX_STATE_BYTES,
+        sources: Box::new(sources),
     };
-    let loaded = LoadedStates::read(backends, &reader).await;
+    let loaded = LoadedStates::read(backends, &loader).await;
     loaded.errors.iter().for_each(|error| console.error(error));
     loaded.warnings.iter().for_each(|warning| console.warn(warning));
     if loaded.parsed_states.is_empty() {
@@ -87,10 +88,11 @@ pub async fn backends(flags: &[String], config: &Config) -> Result<Vec<Box<dyn S
     }
     let mut backends: Vec<Box<dyn StateBackend>> = Vec::new();
     for location in locations {
-        backends.push(if location.starts_with("s3://") {
-            Box::new(S3Backend::open(Aws::shared().await, location, &config.bucket).await?)
-        } else {
-            Box::new(FileBackend(location.clone()))
+        backends.push(match StateLocation::parse(location) {
+            StateLocation::S3 { .. } => {
+                Box::new(S3Backend::open(Aws::shared().await, location, &config.bucket).await?)
+            }
+            StateLocation::File(path) => Box::new(FileBackend(path.into())),
         });
     }
     Ok(backends)
@@ -161,17 +163,43 @@ pub fn settings(flag: Option<&Path>, console: &Console) -> Result<Settings> {
     Ok(Settings { config, policies })
 }
 
+/// What `--ledger` names.
+pub enum LedgerLocation<'a> {
+    DynamoDb { table: &'a str },
+    Sqlite(&'a Path),
+}
+
+impl<'a> LedgerLocation<'a> {
+    pub fn parse(text: &'a str) -> Self {
+        match text.strip_prefix("dynamodb://") {
+            Some(table) => Self::DynamoDb { table },
+            None => Self::Sqlite(Path::new(text)),
+        }
+    }
+
+    /// The table of a deployment. A SQLite file is an error.
+    pub fn table(text: &'a str) -> Result<&'a str> {
+        match Self::parse(text) {
+            Self::DynamoDb { table } => Ok(table),
+            Self::Sqlite(_) => Err(Error::at(text, "write dynamodb://TABLE")),
+        }
+    }
+}
+
+/// Opens a ledger, and makes a SQLite file that is not there yet. With none named, it is in memory.
 pub async fn ledger(location: Option<&str>) -> Result<Box<dyn Ledger>> {
-    let Some(location) = location else { return Ok(Box::new(MemoryLedger::default())) };
-    Ok(match location.strip_prefix("dynamodb://") {
-        Some(table) => Box::new(Table::new(Aws::shared().await, table)),
-        None => Box::new(SqliteLedger::open(location.as_ref())?),
+    Ok(match location.map(LedgerLocation::parse) {
+        Some(LedgerLocation::DynamoDb { table }) => {
+            Box::new(Table::new(Aws::shared().await, table))
+        }
+        Some(LedgerLocation::Sqlite(path)) => Box::new(SqliteLedger::open(path)?),
+        None => Box::new(MemoryLedger::default()),
     })
 }
 
 /// For a command that only reads one, a mistyped path must not look like an empty ledger.
 pub async fn existing_ledger(location: &str) -> Result<Box<dyn Ledger>> {
-    if !location.starts_with("dynamodb://") && !Path::new(location).exists() {
+    if matches!(LedgerLocation::parse(location), LedgerLocation::Sqlite(path) if !path.exists()) {
         return Err(Error::at(location, "no such ledger; `driftwire replay --ledger` makes one"));
     }
     ledger(Some(location)).await
@@ -179,9 +207,7 @@ pub async fn existing_ledger(location: &str) -> Result<Box<dyn Ledger>> {
 
 /// What the module has written in a deployment's table.
 pub async fn deployment(ledger: &str) -> Result<Deployment> {
-    let table = ledger
-        .strip_prefix("dynamodb://")
-        .ok_or_else(|| Error::at(ledger, "write dynamodb://TABLE"))?;
+    let table = LedgerLocation::table(ledger)?;
     let deployment = Deployment::load(&Table::new(Aws::shared().await, table)).await?;
     deployment.ok_or_else(|| {
         Error::at(ledger, "the table does not describe a deployment; apply the module")

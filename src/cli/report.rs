@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::console::Console;
 use super::open;
+use super::open::LedgerLocation;
 use crate::ledger::finding_details;
 use crate::model::Status;
 use crate::ports::{Error, Result, load_all};
@@ -56,8 +57,12 @@ pub async fn run(Arguments { ledger, output }: Arguments, console: &mut Console)
 
 /// A report is passed around, and the folder of its author's ledger is nobody's business.
 fn title(ledger: &str) -> &str {
-    let file = Path::new(ledger).file_name().and_then(|name| name.to_str());
-    file.filter(|_| !ledger.starts_with("dynamodb://")).unwrap_or(ledger)
+    match LedgerLocation::parse(ledger) {
+        LedgerLocation::Sqlite(path) => {
+            path.file_name().and_then(|name| name.to_str()).unwrap_or(ledger)
+        }
+        LedgerLocation::DynamoDb { .. } => ledger,
+    }
 }
 
 fn is_same_file(one: &Path, other: &Path) -> bool {

@@ -13,6 +13,7 @@ use toml::Spanned;
 
 use self::rules::Rule;
 use self::sources::Source;
+use crate::model::StateLocation;
 use crate::model::{Finding, Severity};
 
 #[derive(Debug, Clone, Deserialize)]
@@ -128,7 +129,7 @@ impl Config {
         }
         states
             .into_iter()
-            .filter(|it| !it.starts_with("s3://") && !it.starts_with('*'))
+            .filter(|state| StateLocation::parse(state).is_file() && !state.starts_with('*'))
             .for_each(rebase);
     }
 

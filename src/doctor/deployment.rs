@@ -45,12 +45,19 @@ pub struct Health {
     /// The last tick could not list or read everything.
     pub incomplete: bool,
     /// Why a state, or its facts, could not be read.
-    pub faults: BTreeMap<String, String>,
+    pub faults: BTreeMap<String, ReadFailure>,
     /// By account and region: those whose history cannot be read, and those known only from it.
     pub unreadable_streams: Vec<String>,
     pub silent_streams: Vec<String>,
     /// How many old alerts each sink has yet to take.
     pub stuck: BTreeMap<String, usize>,
+}
+
+/// Why the function could not read a state.
+pub struct ReadFailure {
+    pub message: String,
+    /// AWS refused the function's role.
+    pub is_denied: bool,
 }
 
 fn problem(
@@ -171,8 +178,8 @@ pub fn health(health: &Health, table: &str, now: Timestamp) -> Vec<Problem> {
         );
     }
     for (state, fault) in &health.faults {
-        let message = format!("The function cannot read it: {fault}");
-        if ["AccessDenied", "Forbidden", "not authorized"].iter().any(|it| fault.contains(it)) {
+        let message = format!("The function cannot read it: {}", fault.message);
+        if fault.is_denied {
             let fix = "Let the function's role read it, in the bucket's policy and its KMS key's \
                        (the module's decrypt_key_arns).";
             add("permissions", High, state, &message, fix);

@@ -12,6 +12,7 @@ use crate::aws::{Access, Aws, CloudTrail, QueryApi, S3Backend, Secret, StateKeys
 use crate::config::Config;
 use crate::config::sinks::{Destination, Kind, QUEUE, Route};
 use crate::local::clock::SystemClock;
+use crate::model::StateLocation;
 use crate::ports::{Error, Result, StateBackend};
 use crate::responder::service::Service;
 use crate::sinks;
@@ -36,12 +37,7 @@ pub async fn configure() -> Result<Service> {
         config,
         policies: None,
         backends,
-        reader: Reader {
-            keys: Box::new(StateKeys(passphrase)),
-            source: None,
-            sources: None,
-            max_bytes,
-        },
+        reader: Reader { keys: Box::new(StateKeys(passphrase)), max_bytes },
         ledger: table.clone(),
         row_store: table.clone(),
         cloud: Arc::new(QueryApi::new(aws, Access::Deployed(table))),
@@ -62,7 +58,7 @@ fn config() -> Result<Config> {
     let mut config = Config::parse(&unpacked("DRIFTWIRE_CONFIG")?.unwrap_or_default())
         .map_err(|cause| Error::at("the module's `config`", cause))?;
     // States on disk are for the CLI.
-    config.states.retain(|state| state.starts_with("s3://"));
+    config.states.retain(|state| !StateLocation::parse(state).is_file());
     if config.states.is_empty() {
         overlay("DRIFTWIRE_STATES", &mut config.states)?;
     }

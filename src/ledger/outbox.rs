@@ -22,6 +22,17 @@ pub struct Delivery {
     pub finding: Finding,
 }
 
+impl Outbox {
+    /// Removes one copy of each of these deliveries.
+    pub fn remove(&mut self, sent: &[&Delivery]) {
+        for delivery in sent {
+            if let Some(position) = self.deliveries.iter().position(|queued| queued == *delivery) {
+                self.deliveries.remove(position);
+            }
+        }
+    }
+}
+
 impl LedgerEntry {
     /// Posts the findings that have opened, worsened or resolved since this was last called, each
     /// to the sinks that `route` names. Returns the deliveries that it adds.

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use regorus::Value;
 use serde_json::{Value as Json, json};
 
+use crate::model::StateLocation;
 use crate::terraform::address::{Address, Key};
 use crate::terraform::state::{Resource, State};
 use crate::util::text::digest;
@@ -182,8 +183,7 @@ impl Run {
 
 /// Terraform's own workspace where the path has one, or else the file's name or its folder's.
 fn workspace(location: &str) -> &str {
-    let path = location.strip_prefix("s3://").and_then(|it| Some(it.split_once('/')?.1));
-    let steps: Vec<_> = path.unwrap_or(location).split(['/', '\\']).collect();
+    let steps: Vec<_> = StateLocation::parse(location).path().split(['/', '\\']).collect();
     let mut marked = steps.iter().skip_while(|it| !["env:", "terraform.tfstate.d"].contains(it));
     let Some((file, folders)) = steps.split_last() else { return location };
     let stem = file.trim_end_matches(".json").trim_end_matches(".tfstate");

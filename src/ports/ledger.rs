@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 
-use super::{Error, MAX_CONFLICTS, Result};
+use super::{Attempt, Error, Result, compare_and_swap};
 use crate::ledger::LedgerEntry;
 use crate::model::Finding;
 
@@ -36,20 +36,20 @@ pub async fn load_all(ledger: &dyn Ledger, now: Timestamp) -> Result<Vec<LedgerE
     Ok(entries)
 }
 
-/// `change` is called again whenever someone else has written the dossier meanwhile.
+/// Changes an entry without judging it. `change` is called again if another worker writes the entry
+/// first.
 pub async fn amend<T>(
     ledger: &dyn Ledger,
     key: &str,
     mut change: impl FnMut(&mut LedgerEntry) -> T,
 ) -> Result<T> {
-    for _ in 0..MAX_CONFLICTS {
+    compare_and_swap(key, async || {
         let loaded = ledger.load(key).await?;
         let (before, revision) = loaded.ok_or_else(|| Error::at(key, "it has left the ledger"))?;
         let mut entry = before.clone();
         let result = change(&mut entry);
-        if entry == before || ledger.save(&entry, revision).await? {
-            return Ok(result);
-        }
-    }
-    Err(Error::at(key, "the ledger entry keeps changing under this write"))
+        let is_saved = entry == before || ledger.save(&entry, revision).await?;
+        Ok(Attempt::done_if(is_saved, result))
+    })
+    .await
 }

@@ -3,6 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::{Attempt, ErrorKind, compare_and_swap};
 use super::{Error, Put, Result, Row, RowStore};
 use crate::util::text::describe_json_error;
 
@@ -69,6 +70,30 @@ impl<T: Serialize + DeserializeOwned + Default> Stored<T> {
             row_store.swap(self.group, &self.name, encode(&self.value), self.revision).await?;
         self.revision += u64::from(saved);
         Ok(saved)
+    }
+
+    /// Changes a row, and returns what `change` returned. `change` is called again if another worker
+    /// writes the row first. Returns `None` if other workers always do.
+    pub async fn update<R>(
+        row_store: &dyn RowStore,
+        group: &'static str,
+        name: &str,
+        mut change: impl FnMut(&mut T) -> R,
+    ) -> Result<Option<R>>
+    where
+        T: Clone + PartialEq,
+    {
+        let attempt = async || {
+            let mut stored = Self::load(row_store, group, name).await?;
+            let before = stored.value.clone();
+            let result = change(&mut stored.value);
+            let is_saved = stored.value == before || stored.save(row_store).await?;
+            Ok(Attempt::done_if(is_saved, result))
+        };
+        match compare_and_swap(name, attempt).await {
+            Err(error) if error.kind() == ErrorKind::Contended => Ok(None),
+            result => result.map(Some),
+        }
     }
 
     pub fn deletion(&self) -> Put {

@@ -13,7 +13,7 @@ use super::Responder;
 use super::undo::Undo;
 use crate::ledger::{FindingDetails, JournalAction, LedgerEntry};
 use crate::model::{Item, Kind, Status};
-use crate::ports::{Cloud, Error, MAX_CONFLICTS, Result, RowStore, Stored, amend, later};
+use crate::ports::{Cloud, Error, Result, RowStore, Stored, amend, later};
 use crate::util::threads::locked;
 
 /// The only call that it makes.
@@ -142,19 +142,18 @@ impl Undoer<'_> {
         }))
     }
 
-    /// Dry runs count too, so that they show what would happen.
+    /// Counts one undo against the hourly limit, and returns false if the limit is reached. Dry runs
+    /// count too, so that they show what would happen.
     async fn take_turn(&self) -> Result<bool> {
-        for _ in 0..MAX_CONFLICTS {
-            let mut turns =
-                Stored::<Vec<Timestamp>>::load(self.row_store, "service", "undos").await?;
-            turns.value.retain(|time| later(*time, SignedDuration::from_hours(1)) > self.now);
-            turns.value.push(self.now);
-            if turns.value.len() > self.rules.per_hour {
-                break;
-            } else if turns.save(self.row_store).await? {
-                return Ok(true);
+        let is_recent = |time: &Timestamp| later(*time, SignedDuration::from_hours(1)) > self.now;
+        let take = |turns: &mut Vec<Timestamp>| {
+            let is_allowed = turns.iter().copied().filter(is_recent).count() < self.rules.per_hour;
+            if is_allowed {
+                turns.retain(is_recent);
+                turns.push(self.now);
             }
-        }
-        Ok(false)
+            is_allowed
+        };
+        Ok(Stored::update(self.row_store, "service", "undos", take).await?.unwrap_or(false))
     }
 }

@@ -1,17 +1,13 @@
-//! Sorts each record into exactly one outcome, and gathers the changes by object.
+//! Sorts each record into exactly one outcome.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::catalog;
 use crate::config::Config;
-use crate::drift::index::Index;
 use crate::drift::judge::Effect;
 use crate::event::Record;
 use crate::event::actor_of;
-use crate::ledger::Log;
-use crate::model::{Call, Change, Observation, ResourceId, ResourceKey};
-use crate::util::threads::{cores, spread};
+use crate::model::{Call, Change};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {
@@ -60,9 +56,9 @@ impl Outcome {
 /// A successful write, decoded.
 pub struct Write {
     pub call: Arc<Call>,
-    account: String,
-    region: String,
-    changes: Vec<Change>,
+    pub account: String,
+    pub region: String,
+    pub changes: Vec<Change>,
 }
 
 impl Write {
@@ -100,79 +96,4 @@ impl Write {
             changes,
         })
     }
-}
-
-/// Observations, by the object whose dossier they belong in.
-#[derive(Default)]
-pub struct Batch(pub BTreeMap<ResourceKey, Log>);
-
-impl Batch {
-    /// Returns the objects that the write concerns.
-    pub fn add(&mut self, write: Write, index: &Index) -> Vec<ResourceKey> {
-        let Write { call, account, region, changes } = write;
-        let mut objects = Vec::new();
-        for change in changes {
-            let named = ResourceKey {
-                account: account.clone(),
-                region: region.clone(),
-                name: change.subject.clone(),
-            };
-            objects.extend(self.route(&named, Observation { call: call.clone(), change }, index));
-        }
-        objects
-    }
-
-    /// Every name whose declarations bear on these observations, with its account.
-    pub fn names(&self) -> impl Iterator<Item = (&str, ResourceId)> {
-        self.0.iter().flat_map(|(object, log)| {
-            let names: BTreeSet<_> = log.observations().flat_map(|it| it.change.names()).collect();
-            names
-                .into_iter()
-                .chain([object.name.clone()])
-                .map(|name| (object.account.as_str(), name))
-        })
-    }
-
-    /// Files again what was filed without an index. Most of it is in the right place already.
-    pub fn reroute(&mut self, index: &Index) {
-        let is_misfiled = |(object, log): &(&ResourceKey, &Log)| is_misfiled(object, log, index);
-        let misfiled = spread(&self.0.iter().collect::<Vec<_>>(), cores(), is_misfiled);
-        let mut misfiled = misfiled.into_iter();
-        let taken: Vec<_> = self.0.extract_if(.., |_, _| misfiled.next() == Some(true)).collect();
-        for (object, mut log) in taken {
-            log.drain().for_each(|observation| drop(self.route(&object, observation, index)));
-        }
-    }
-
-    /// Files an observation where the index says, or under `fallback` if it does not know.
-    pub(super) fn route(
-        &mut self,
-        fallback: &ResourceKey,
-        observation: Observation,
-        index: &Index,
-    ) -> Vec<ResourceKey> {
-        let Observation { call, change } = observation;
-        let mut routes = index.route(fallback, &change);
-        if routes.is_empty() {
-            routes.push((fallback.clone(), change));
-        }
-        let file = |(object, change): (ResourceKey, Change)| {
-            let observation = Observation { call: call.clone(), change };
-            match self.0.get_mut(&object) {
-                Some(log) => log.add(observation),
-                None => self.0.entry(object.clone()).or_default().add(observation),
-            }
-            object
-        };
-        routes.into_iter().map(file).collect()
-    }
-}
-
-/// Whether the index puts any of an object's observations elsewhere, or spells it otherwise.
-pub(super) fn is_misfiled(object: &ResourceKey, log: &Log, index: &Index) -> bool {
-    log.observations().any(|it| match &index.route(object, &it.change)[..] {
-        [] => false,
-        [(home, change)] => home != object || *change != it.change,
-        _ => true,
-    })
 }

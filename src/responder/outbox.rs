@@ -11,14 +11,14 @@ use crate::drift::index::Index;
 use crate::ledger::{Delivery, LedgerEntry};
 use crate::model::{Finding, Status};
 use crate::ports::LEASE;
-use crate::ports::{Error, MAX_CONFLICTS, Result, later};
+use crate::ports::{Attempt, Error, Result, compare_and_swap, later};
 use crate::util::threads::locked;
 
 const CONCURRENT_WRITES: usize = 16;
 
 impl Responder<'_> {
     /// Puts the dossier's news in its outbox, and returns the states that its new alerts accuse.
-    pub(super) fn post(&self, entry: &mut LedgerEntry, index: &Index) -> BTreeSet<String> {
+    pub(super) fn queue_alerts(&self, entry: &mut LedgerEntry, index: &Index) -> BTreeSet<String> {
         if self.sinks.is_empty() {
             return BTreeSet::new();
         }
@@ -59,36 +59,42 @@ impl Responder<'_> {
         errors
     }
 
-    /// It keeps trying through errors too, since giving up would send the alerts again.
+    /// Removes the sent alerts from an outbox, and ends the lease. It tries again after errors too,
+    /// since giving up would send the alerts twice.
     async fn mark_delivered(
         &self,
-        entry: LedgerEntry,
+        leased: LedgerEntry,
         revision: u64,
-        done: Vec<&Delivery>,
+        sent: Vec<&Delivery>,
     ) -> Result<()> {
-        let (key, lease) = (entry.object.to_string(), entry.outbox.lease);
-        let (mut loaded, mut failure) = (Ok(Some((entry, revision))), None);
-        for _ in 0..MAX_CONFLICTS {
-            match loaded {
-                // With the lease gone, a write that seemed to fail went through.
-                Ok(Some((mut entry, revision))) if entry.outbox.lease == lease => {
-                    let outbox = &mut entry.outbox;
-                    for delivery in &done {
-                        let position = outbox.deliveries.iter().position(|it| it == *delivery);
-                        position.map(|position| outbox.deliveries.remove(position));
-                    }
-                    outbox.lease = None;
-                    match self.ledger.save(&entry, revision).await {
-                        Ok(true) => return Ok(()),
-                        other => failure = other.err(),
-                    }
-                }
-                Ok(_) => return Ok(()),
-                Err(error) => failure = Some(error),
-            }
-            loaded = self.ledger.load(&key).await;
-        }
-        let cause = failure.map_or("the ledger entry keeps changing".into(), |it| it.to_string());
-        Err(Error::at(key, format!("{cause}, so its alerts may be sent again")))
+        let key = leased.object.to_string();
+        let lease = leased.outbox.lease;
+        let mut already_loaded = Some((leased, revision));
+        let mut attempt = async || {
+            let loaded = match already_loaded.take() {
+                None => self.ledger.load(&key).await?,
+                loaded => loaded,
+            };
+            // If the lease is gone, a write that seemed to fail went through.
+            let Some((mut entry, revision)) =
+                loaded.filter(|(entry, _)| entry.outbox.lease == lease)
+            else {
+                return Ok(Attempt::Done(()));
+            };
+            entry.outbox.remove(&sent);
+            entry.outbox.lease = None;
+            Ok(Attempt::done_if(self.ledger.save(&entry, revision).await?, ()))
+        };
+        let mut last_error: Option<Error> = None;
+        let outcome = compare_and_swap(&key, async || {
+            let result = attempt().await;
+            last_error = result.as_ref().err().cloned();
+            Ok(result.unwrap_or(Attempt::Retry))
+        })
+        .await;
+        outcome.map_err(|_| {
+            let cause = last_error.map_or("the ledger entry keeps changing".into(), String::from);
+            Error::at(&key, format!("{cause}, so its alerts may be sent again"))
+        })
     }
 }

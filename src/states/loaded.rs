@@ -4,22 +4,24 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
+use rayon::prelude::*;
 
-use super::{Listing, ReadResult, Reader};
+use super::ReadResult;
+use super::{Listing, Loader};
 use crate::catalog::{DeclaredState, ParsedState, declare_around};
 use crate::drift::index::Index;
 use crate::model::ResourceId;
 use crate::ports::{Error, Result, StateBackend};
 use crate::terraform::facts::{self, SourceFacts};
 use crate::util::text::to_utf8;
-use crate::util::threads::{cores, spread};
 
 const CONCURRENT_READS: usize = 8;
 
 pub struct LoadedStates {
     backends: Vec<Box<dyn StateBackend>>,
-    /// With the position of each one's store.
-    known: BTreeMap<String, (usize, ReadResult)>,
+    /// The states whose source facts were read from code, by location, each with the position of its
+    /// backend.
+    facts_from_code: BTreeMap<String, (usize, Arc<SourceFacts>)>,
     /// The newest of each lineage.
     pub parsed_states: Vec<Arc<ParsedState>>,
     incomplete: bool,
@@ -29,8 +31,10 @@ pub struct LoadedStates {
 }
 
 impl LoadedStates {
-    pub async fn read(backends: Vec<Box<dyn StateBackend>>, reader: &Reader) -> Self {
-        let (mut listings, mut errors) = (Vec::new(), Vec::new());
+    /// Loads every state in the backends. What cannot be read goes in `errors`, and the rest is used.
+    pub async fn read(backends: Vec<Box<dyn StateBackend>>, loader: &Loader) -> Self {
+        let mut listings = Vec::new();
+        let mut errors = Vec::new();
         for (position, backend) in backends.iter().enumerate() {
             match backend.list().await {
                 Ok(listed) => listings.push((position, Listing::new(backend.as_ref(), listed))),
@@ -38,34 +42,43 @@ impl LoadedStates {
             }
         }
         let mut incomplete = !errors.is_empty();
-        let candidates: Vec<_> =
-            listings.iter().flat_map(|(at, all)| all.candidates().map(|it| (*at, it))).collect();
-        let reads = candidates.iter().map(async |(at, it)| {
-            (it.listed.location.clone(), (*at, reader.read(it, candidates.len() == 1).await))
+        let mut candidates = Vec::new();
+        for (backend, listing) in &listings {
+            candidates.extend(listing.candidates().map(|candidate| (*backend, candidate)));
+        }
+        let loads = candidates.iter().map(async |(backend, candidate)| {
+            let result = loader.load(candidate, candidates.len() == 1).await;
+            (&candidate.listed.location, (*backend, result))
         });
-        let known: BTreeMap<_, _> = stream::iter(reads).buffered(CONCURRENT_READS).collect().await;
-        let all = || known.values().map(|(_, known)| known);
+        let results: BTreeMap<_, _> =
+            stream::iter(loads).buffered(CONCURRENT_READS).collect().await;
 
         for (_, listing) in &listings {
-            let mut found = listing.candidates().map(|it| &known[&it.listed.location].1);
-            if !found.any(|it| it.parsed.is_some() || it.unreadable) {
+            let mut own = listing.candidates().map(|found| &results[&found.listed.location].1);
+            if own.all(|result| matches!(result, ReadResult::NotAState)) {
                 errors
                     .push(Error::at(listing.backend.location(), "no Terraform state found there"));
             }
         }
-        errors.extend(all().filter_map(|known| known.error.clone()));
-        let mut warnings: Vec<_> = all().filter_map(|known| known.warning.clone()).collect();
-        incomplete |= all().any(|known| known.unreadable);
-
-        let mut parsed_states = all().filter_map(|known| known.parsed.clone()).collect();
-        warnings.append(&mut keep_the_newest(&mut parsed_states, |it: &Arc<ParsedState>| {
-            it.lineage_and_serial()
-        }));
-        Self { backends, known, parsed_states, incomplete, errors, warnings }
+        let mut parsed_states = Vec::new();
+        let mut warnings = Vec::new();
+        let mut facts_from_code = BTreeMap::new();
+        for (location, (backend, result)) in &results {
+            errors.extend(result.error().cloned());
+            incomplete |= result.is_unreadable();
+            let Some(loaded) = result.state() else { continue };
+            warnings.extend(loaded.warning.clone());
+            parsed_states.push(loaded.parsed.clone());
+            if let Some(facts) = loaded.parsed.origin().facts.clone().filter(|_| loaded.from_code) {
+                facts_from_code.insert((*location).clone(), (*backend, facts));
+            }
+        }
+        warnings.extend(keep_the_newest(&mut parsed_states, |state| state.lineage_and_serial()));
+        Self { backends, facts_from_code, parsed_states, incomplete, errors, warnings }
     }
 
     pub fn index(&self) -> Arc<Index> {
-        self.index_of(spread(&self.parsed_states, cores(), |parsed| parsed.declare()))
+        self.index_of(self.parsed_states.par_iter().map(|parsed| parsed.declare()).collect())
     }
 
     /// An index with only what bears on these objects, which is much quicker to make.
@@ -82,15 +95,14 @@ impl LoadedStates {
         index.into()
     }
 
-    /// The states beside which lie other facts than those that were just read from code.
+    /// The states whose facts file differs from the facts that were just read from their code.
     pub async fn outdated_facts(&self) -> BTreeSet<String> {
         let mut outdated = BTreeSet::new();
-        for (location, (backend, known)) in self.known.iter().filter(|it| it.1.1.from_code) {
+        for (location, (backend, facts)) in &self.facts_from_code {
             let beside = format!("{location}{}", facts::SUFFIX);
-            if let Some(facts) = known.parsed.as_ref().and_then(|it| it.origin().facts.as_deref())
-                && let Ok(bytes) = self.backends[*backend].read(&beside, None).await
+            if let Ok(bytes) = self.backends[*backend].read(&beside, None).await
                 && !SourceFacts::parse(&to_utf8(bytes))
-                    .is_ok_and(|it| it.to_json() == facts.to_json())
+                    .is_ok_and(|stored| stored.to_json() == facts.to_json())
             {
                 outdated.insert(location.clone());
             }
@@ -98,15 +110,13 @@ impl LoadedStates {
         outdated
     }
 
-    /// Writes beside each state the facts that were read from code for it, and returns where.
+    /// Writes beside each state the facts that were read from its code, and returns where.
     pub async fn publish_facts(&self) -> Result<BTreeSet<String>> {
         let mut written = BTreeSet::new();
-        for (location, (backend, known)) in self.known.iter().filter(|it| it.1.1.from_code) {
-            if let Some(facts) = known.parsed.as_ref().and_then(|it| it.origin().facts.as_ref()) {
-                let location = format!("{location}{}", facts::SUFFIX);
-                self.backends[*backend].write(&location, facts.to_json().into()).await?;
-                written.insert(location);
-            }
+        for (location, (backend, facts)) in &self.facts_from_code {
+            let beside = format!("{location}{}", facts::SUFFIX);
+            self.backends[*backend].write(&beside, facts.to_json().into()).await?;
+            written.insert(beside);
         }
         Ok(written)
     }

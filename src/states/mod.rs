@@ -4,11 +4,13 @@
 //! so it keeps an [`index`] in DynamoDB, and updates it whenever a state is written.
 
 pub mod index;
+mod listing;
 mod loaded;
+mod loader;
 mod parse;
 mod reader;
 
+pub use self::listing::{Candidate, LOCK_SUFFIX, Listing, applying};
 pub use self::loaded::{LoadedStates, keep_the_newest};
-pub use self::reader::{
-    Candidate, LOCK_SUFFIX, Listing, MAX_STATE_BYTES, ReadResult, Reader, applying,
-};
+pub use self::loader::Loader;
+pub use self::reader::{MAX_STATE_BYTES, ReadResult, Reader};

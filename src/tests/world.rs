@@ -24,7 +24,8 @@ use crate::model::{Finding, Status};
 use crate::ports::{Budget, Error, Ledger, Metrics, Sink, SinkClass, SinkError};
 use crate::render::name;
 use crate::responder::Responder;
-use crate::responder::intake::{Batch, Write};
+use crate::responder::batch::Batch;
+use crate::responder::intake::Write;
 use crate::terraform::source;
 use crate::terraform::state::State;
 
@@ -105,11 +106,11 @@ impl World {
     }
 
     pub fn send_batch(&self, records: &[Value]) {
-        self.respond(|responder, index| {
+        self.respond(|responder| {
             let mut batch = Batch::default();
             event::read(json!(records).to_string().as_bytes(), &mut |_, entry| {
                 let Entry::Record(record) = entry else { panic!("not a record") };
-                Write::of(&record, &self.config).map(|write| batch.add(write, index)).ok();
+                Write::of(&record, &self.config).map(|write| batch.add(write)).ok();
             });
             for (object, observations) in batch.0 {
                 finish(responder.observe(&object, observations)).unwrap();
@@ -120,7 +121,7 @@ impl World {
     /// Reviews only the dossiers that ask for attention, as the Lambda does.
     pub fn tick(&self) {
         let keys = finish(self.ledger.keys(self.now.map(|_| Timestamp::MAX))).unwrap();
-        self.respond(|responder, _| {
+        self.respond(|responder| {
             keys.iter().for_each(|key| finish(responder.review(key)).unwrap())
         });
     }
@@ -128,12 +129,12 @@ impl World {
     pub fn wait_until(&mut self, now: i64) {
         self.now = Some(now);
         let keys = finish(self.ledger.keys(Some(time(now)))).unwrap();
-        self.respond(|responder, _| {
+        self.respond(|responder| {
             keys.iter().for_each(|key| finish(responder.review(key)).unwrap())
         });
     }
 
-    fn respond(&self, act: impl FnOnce(&Responder, &Index)) {
+    fn respond(&self, act: impl FnOnce(&Responder)) {
         let mut index = Index::new(self.states.values().cloned().collect());
         (index.applying, index.incomplete) = (self.applying.clone(), self.incomplete);
         let index = Arc::new(index);
@@ -147,7 +148,7 @@ impl World {
         if self.now.is_some() {
             responder = responder.live(&sinks);
         }
-        act(&responder, &index);
+        act(&responder);
         let (row_store, metrics) = (&MemoryRowStore::default(), &Metrics::default());
         let budget = Budget { clock: &SystemClock, until: Timestamp::MAX };
         finish(responder.deliver(&Dispatcher {

@@ -1,25 +1,17 @@
 //! Bytes and strings: encodings, digests, and error wording that quotes no input.
 
+use encoding_rs::Encoding;
 use serde_json::error::Category;
 use std::fmt::Write;
 
-/// Drops a byte order mark, and turns UTF-16 (what PowerShell's `>` writes) into UTF-8.
+/// Decodes text that starts with a byte order mark, such as the UTF-16 that PowerShell's `>` writes.
 ///
-/// Whether the result is valid UTF-8 is left to the parser, which can name the line.
-pub fn to_utf8(mut bytes: Vec<u8>) -> Vec<u8> {
-    let (skip, unit): (usize, fn([u8; 2]) -> u16) = match bytes[..] {
-        [0xEF, 0xBB, 0xBF, ..] => {
-            bytes.drain(..3);
-            return bytes;
-        }
-        [0xFF, 0xFE, ..] => (2, u16::from_le_bytes),
-        [0xFE, 0xFF, ..] => (2, u16::from_be_bytes),
-        [1..=0x7F, 0, 1..=0x7F, 0, ..] => (0, u16::from_le_bytes),
-        [0, 1..=0x7F, 0, 1..=0x7F, ..] => (0, u16::from_be_bytes),
-        _ => return bytes,
-    };
-    let units: Vec<u16> = bytes[skip..].as_chunks().0.iter().copied().map(unit).collect();
-    String::from_utf16_lossy(&units).into_bytes()
+/// Other text is returned unchecked. If it is not UTF-8, the parser says so and can name the line.
+pub fn to_utf8(bytes: Vec<u8>) -> Vec<u8> {
+    match Encoding::for_bom(&bytes) {
+        Some((encoding, _)) => encoding.decode(&bytes).0.into_owned().into_bytes(),
+        None => bytes,
+    }
 }
 
 /// A 64-bit digest in hexadecimal. Stored ids depend on it, so it never changes.
@@ -91,8 +83,6 @@ mod tests {
             format!("\u{feff}{text}").into(),
             wide("\u{feff}", u16::to_le_bytes),
             wide("\u{feff}", u16::to_be_bytes),
-            wide("", u16::to_le_bytes),
-            wide("", u16::to_be_bytes),
         ] {
             assert_eq!(to_utf8(bytes), text.as_bytes());
         }

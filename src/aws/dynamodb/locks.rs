@@ -4,6 +4,7 @@ use aws_sdk_dynamodb::types::AttributeValue::S;
 
 use super::{Table, text};
 use crate::aws::{Aws, failure};
+use crate::model::StateLocation;
 use crate::ports::Result;
 
 pub struct LockTable(Table);
@@ -23,8 +24,11 @@ impl LockTable {
             .expression_attribute_values(":prefix", S(prefix.into()));
         let items = request.into_paginator().items().send().try_collect().await;
         let items = items.map_err(|error| failure(url, "scanning for locks", &error))?;
-        let lock =
-            |item| Some((format!("s3://{}", text(item, "LockID")?), text(item, "Info")?.into()));
+        let lock = |item| {
+            let id = text(item, "LockID")?;
+            let (bucket, key) = id.split_once('/')?;
+            Some((StateLocation::S3 { bucket, key }.to_string(), text(item, "Info")?.into()))
+        };
         Ok(items.iter().filter_map(lock).collect())
     }
 }

@@ -1,6 +1,6 @@
 //! The shelf: a group is a partition, and a row an item.
 
-use std::time::Duration;
+use std::sync::Mutex;
 
 use async_trait::async_trait;
 use aws_sdk_dynamodb::types::AttributeValue::S;
@@ -9,11 +9,12 @@ use futures_util::future::try_join_all;
 
 use super::{Item, Table, key, pack, revision, text, unpack};
 use crate::aws::failure;
+use crate::aws::retry::with_retries;
+use crate::ports::ErrorKind;
 use crate::ports::{Error, Put, Result, Row, RowStore};
+use crate::util::threads::locked;
 
 const BATCH: usize = 25;
-/// The waits before each try at the items that a throttled batch left over.
-const BACKOFF_MS: [u64; 7] = [0, 50, 100, 200, 400, 800, 1600];
 
 #[async_trait]
 impl RowStore for Table {
@@ -59,19 +60,24 @@ impl RowStore for Table {
 }
 
 impl Table {
-    async fn write_batch(&self, mut requests: Vec<WriteRequest>) -> Result<()> {
-        for wait in BACKOFF_MS {
-            tokio::time::sleep(Duration::from_millis(wait)).await;
+    /// A throttled batch succeeds, and returns the items that it did not write. Only those are retried.
+    async fn write_batch(&self, requests: Vec<WriteRequest>) -> Result<()> {
+        let unwritten = Mutex::new(requests);
+        with_retries(|| async {
+            let requests = locked(&unwritten).clone();
             let output =
                 self.client.batch_write_item().request_items(&self.name, requests).send().await;
-            let left =
-                output.map_err(|error| failure(&self.url, "writing", &error))?.unprocessed_items;
-            requests = left.into_iter().flatten().flat_map(|(_, requests)| requests).collect();
-            if requests.is_empty() {
+            let output = output.map_err(|error| failure(&self.url, "writing", &error))?;
+            let left: Vec<_> =
+                output.unprocessed_items.unwrap_or_default().into_values().flatten().collect();
+            if left.is_empty() {
                 return Ok(());
             }
-        }
-        Err(Error::at(&self.url, "writing failed: the table keeps throttling"))
+            *locked(&unwritten) = left;
+            let error = Error::at(&self.url, "writing failed: the table keeps throttling");
+            Err(error.with_kind(ErrorKind::Transient))
+        })
+        .await
     }
 
     fn row(&self, group: &str, item: &Item) -> Result<Row> {

@@ -6,12 +6,13 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::{Common, Declarer, Origin, StateContext, declarations_of};
 use crate::catalog::{DeclaredState, names, services};
 use crate::model::{Declaration, Owner, ResourceId};
 use crate::terraform::address::Address;
 use crate::terraform::state::{Packed, Resource, State};
-use crate::util::threads::{cores, spread};
 
 pub struct ParsedState {
     whole: StateContext,
@@ -127,9 +128,10 @@ pub fn declare_around<'a>(
         if next.is_empty() {
             break;
         }
-        let declared = spread(&next, cores(), |&(state, chunk, at)| {
-            parsed_states[state].declarations(chunk, at)
-        });
+        let declared: Vec<_> = next
+            .par_iter()
+            .map(|&(state, chunk, at)| parsed_states[state].declarations(chunk, at))
+            .collect();
         for declaration in declared.iter().flatten() {
             let delegates = declaration.delegates.iter().map(|(_, name)| name);
             for name in [&declaration.name].into_iter().chain(&declaration.parent).chain(delegates)

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::{StreamExt, stream};
+use rayon::prelude::*;
 
 use crate::aws::StateKeys;
 use crate::catalog::DeclaredState;
@@ -12,7 +13,6 @@ use crate::ports::{Error, Result, StateBackend};
 use crate::render::rulings::Row;
 use crate::states::{Listing, MAX_STATE_BYTES, Reader, keep_the_newest};
 use crate::util::text::counted;
-use crate::util::threads::{cores, spread};
 
 const CONCURRENT_READS: usize = 8;
 /// States are held until they come to this much.
@@ -32,7 +32,7 @@ impl Evaluator<'_> {
     pub fn plan(&self, location: &str, json: &[u8], console: &Console) -> Result<Row> {
         let target = Target::of_plan(location, json, &self.drift, &self.run);
         let target = target.map_err(|fault| Error::at(location, fault))?;
-        Ok(warned(self.evaluate(location, target, cores()), console))
+        Ok(warned(self.evaluate(location, target), console))
     }
 
     /// Reports each state that cannot be read, and fails if none can.
@@ -42,7 +42,7 @@ impl Evaluator<'_> {
         console: &mut Console,
     ) -> Result<Vec<Row>> {
         let keys = Box::new(StateKeys(None));
-        let reader = Reader { keys, source: None, sources: None, max_bytes: MAX_STATE_BYTES };
+        let reader = Reader { keys, max_bytes: MAX_STATE_BYTES };
         let (mut batch, mut held, mut done) = (Vec::new(), 0, Vec::new());
         let mut seen = BTreeSet::new();
         for backend in backends {
@@ -82,22 +82,25 @@ impl Evaluator<'_> {
         states: &[(String, Vec<u8>)],
         console: &mut Console,
     ) -> Vec<(DeclaredState, Evaluated)> {
-        // Cores that no state needs take a share of the policies.
-        let (cores, each) = (cores(), cores() / states.len().max(1));
-        let results = spread(states, cores, |(location, json)| {
+        let results = states.par_iter().with_max_len(1).map(|(location, json)| {
             let target = Target::of_state(location, json, &self.drift, &self.run);
             let (target, known) = target.map_err(|fault| Error::at(location, fault))?;
-            Ok((known, self.evaluate(location, target, each)))
+            Ok((known, self.evaluate(location, target)))
         });
         results
+            .collect::<Vec<_>>()
             .into_iter()
             .filter_map(|it: Result<_>| it.map_err(|it| console.error(it)).ok())
             .collect()
     }
 
-    fn evaluate(&self, location: &str, target: Target, threads: usize) -> Evaluated {
-        let rulings =
-            spread(&self.set.policies, threads, |it| target.rule(self.set, it, self.is_strict));
+    fn evaluate(&self, location: &str, target: Target) -> Evaluated {
+        let rulings = self
+            .set
+            .policies
+            .par_iter()
+            .map(|policy| target.rule(self.set, policy, self.is_strict))
+            .collect();
         (Row { target: location.into(), workspace: target.workspace, rulings }, target.unshown)
     }
 }

@@ -120,7 +120,7 @@ impl Invocation<'_> {
                 if self.service.auto_undo.is_some() && call.event == auto_undo::EVENT {
                     continue;
                 }
-                *(if responder.is_fresh(&call.id) { &mut missed } else { &mut arrived }) += 1;
+                *(if responder.is_new_event(&call.id) { &mut missed } else { &mut arrived }) += 1;
             }
             cursor.sweep = Some((until, reached));
         }

@@ -4,6 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::catch_up::{CURSORS, Cursor, SILENT_AFTER};
 use crate::doctor::deployment::Health;
+use crate::doctor::deployment::ReadFailure;
+use crate::ports::ErrorKind;
 use crate::ports::{Ledger, Result, RowStore, Stored, Stream, later};
 use crate::states::index::{IndexStatus, STATE_STATUSES, StateStatus};
 
@@ -22,7 +24,10 @@ pub async fn read(
         Stored::<StateStatus>::all(row_store, STATE_STATUSES).await?
     {
         health.states += usize::from(status.state.is_some());
-        health.faults.extend(status.fault.map(|fault| (name, fault)));
+        if let Some(error) = status.fault {
+            let is_denied = error.kind() == ErrorKind::Denied;
+            health.faults.insert(name, ReadFailure { message: error.to_string(), is_denied });
+        }
     }
     // The cursor of an account that is no longer watched stays as it last was.
     let is_watched =

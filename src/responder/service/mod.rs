@@ -13,13 +13,14 @@ use serde::Deserialize;
 
 use super::Responder;
 use super::auto_undo::{AutoUndo, Undoer};
-use super::intake::{Batch, Outcome, Write};
+use super::batch::Batch;
+use super::intake::{Outcome, Write};
 use crate::alerts::{Dispatcher, RoutedSink};
 use crate::config::Config;
-use crate::drift::index::Index;
 use crate::drift::judge::{Effect, Effects};
 use crate::event::{self, Entry};
 use crate::model::ResourceKey;
+use crate::model::StateLocation;
 use crate::policy::FindingPolicies;
 use crate::ports::{Budget, Clock, Cloud, Error, History, Ledger, Result, RowStore, StateBackend};
 use crate::ports::{Metric, Metrics};
@@ -145,10 +146,8 @@ impl<'a> Invocation<'a> {
 
     /// Returns, for each write, whether it is safe in the ledger.
     async fn observe(&self, responder: &Responder<'_>, writes: Vec<Write>) -> Vec<Result<()>> {
-        // Each is filed under the name that it uses, and moves on from there if it belongs elsewhere.
-        let (mut batch, nothing) = (Batch::default(), Index::default());
-        let calls: Vec<_> =
-            writes.into_iter().map(|it| (it.call.clone(), batch.add(it, &nothing))).collect();
+        let mut batch = Batch::default();
+        let calls: Vec<_> = writes.into_iter().map(|it| (it.call.clone(), batch.add(it))).collect();
         let observed = batch.0.into_iter().map(async |(object, observations)| {
             let effects = match self.budget.has_time() {
                 true => responder.observe(&object, observations).await,
@@ -235,5 +234,6 @@ fn written_state(body: &str) -> Option<String> {
         (event["detail"]["bucket"]["name"].as_str()?, event["detail"]["object"]["key"].as_str()?);
     // The lock comes and goes around every plan, and a state's own write has its own notice.
     let is_news = event["source"] == "aws.s3" && !key.ends_with(LOCK_SUFFIX);
-    is_news.then(|| format!("s3://{bucket}/{}", key.strip_suffix(facts::SUFFIX).unwrap_or(key)))
+    let key = key.strip_suffix(facts::SUFFIX).unwrap_or(key);
+    is_news.then(|| StateLocation::S3 { bucket, key }.to_string())
 }

@@ -122,7 +122,7 @@ impl Invocation<'_> {
         }
         all()
             .filter_map(|status| status.fault.as_ref())
-            .for_each(|error| tracing::error!(error, "state not read"));
+            .for_each(|error| tracing::error!(%error, "state not read"));
         self.metrics.add(Metric::States, states.count());
         self.metrics.add(Metric::UnreadableStates, unreadable + unlisted.len());
         self.metrics.add(

@@ -69,25 +69,24 @@ impl Indexer<'_> {
         if status.value.lease > Some(now) {
             return Ok(());
         }
-        let known = match candidate {
-            Some(candidate) => self.reader.read(candidate, false).await,
-            None => ReadResult::default(),
+        let result = match candidate {
+            Some(candidate) => self.reader.declare(candidate).await,
+            None => ReadResult::NotAState,
         };
         let version = candidate.map(|it| self.version(it)).unwrap_or_default();
         // A fault that has only just shown is tried again at once.
         let wait = if status.value.version == version { RETRY } else { SignedDuration::ZERO };
         let mut next = StateStatus {
             version,
-            fault: known.error.map(|error| error.to_string()),
-            is_unreadable: known.unreadable,
-            retry: known.is_passing.then(|| later(now, wait)),
+            fault: result.error().cloned(),
+            is_unreadable: result.is_unreadable(),
+            retry: result.is_worth_retrying().then(|| later(now, wait)),
             // Half an index is better than events that wait for a state which stays broken.
-            lease: status.value.lease.filter(|_| known.is_passing),
+            lease: status.value.lease.filter(|_| result.is_worth_retrying()),
             ..status.value.clone()
         };
-        if !known.unreadable {
-            let declared = known.parsed.map(|parsed| parsed.declare());
-            let declared = declared.as_ref();
+        if !result.is_unreadable() {
+            let declared = result.state();
             if !self.write_rows(status, declared, &mut next).await? {
                 return Ok(());
             }

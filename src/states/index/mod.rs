@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use self::indexer::Indexer;
 pub use self::lookup::StoredIndex;
 pub use self::rows::groups_of;
+use crate::ports::Error;
 use crate::ports::{Blob, Result, RowStore, Stored};
 use crate::terraform::facts::SourceFacts;
 
@@ -34,7 +35,7 @@ pub struct StateStatus {
     /// Absent if the object is no state, or has never been read.
     pub state: Option<StateVersion>,
     /// Why this version could not be read whole.
-    pub fault: Option<String>,
+    pub fault: Option<Error>,
     /// Its rows, if it has any, are those of an earlier version.
     pub is_unreadable: bool,
     /// The fault may pass, so the same version is read again at this time.

@@ -57,12 +57,7 @@ impl Site {
             policies: None,
             config: Config::default(),
             backends: vec![Box::new(Bucket(cloud.clone()))],
-            reader: Reader {
-                keys: Box::new(NoKeys),
-                source: None,
-                sources: None,
-                max_bytes: MAX_STATE_BYTES,
-            },
+            reader: Reader { keys: Box::new(NoKeys), max_bytes: MAX_STATE_BYTES },
             ledger: cloud.clone(),
             row_store: cloud.clone(),
             sinks: SINKS.map(routed).into(),

@@ -1,0 +1,62 @@
+//! Where a state is kept.
+
+use std::fmt;
+
+/// A state, or a folder or prefix of states. It is stored and shown as the text that users write,
+/// such as `s3://acme-state/prod/`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum StateLocation<'a> {
+    /// The key is empty for a whole bucket.
+    S3 {
+        bucket: &'a str,
+        key: &'a str,
+    },
+    File(&'a str),
+}
+
+impl<'a> StateLocation<'a> {
+    pub fn parse(text: &'a str) -> Self {
+        let Some(rest) = text.strip_prefix("s3://") else { return Self::File(text) };
+        let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
+        Self::S3 { bucket, key }
+    }
+
+    pub fn is_file(self) -> bool {
+        matches!(self, Self::File(_))
+    }
+
+    /// The key within the bucket, or the path on disk.
+    pub fn path(self) -> &'a str {
+        match self {
+            Self::S3 { key, .. } => key,
+            Self::File(path) => path,
+        }
+    }
+}
+
+impl fmt::Display for StateLocation<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::S3 { bucket, key } => write!(f, "s3://{bucket}/{key}"),
+            Self::File(path) => f.write_str(path),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::StateLocation::{self, File, S3};
+
+    #[test]
+    fn a_location_is_a_key_in_a_bucket_or_else_a_path() {
+        for (text, location) in [
+            ("s3://acme/env:/prod/a.tfstate", S3 { bucket: "acme", key: "env:/prod/a.tfstate" }),
+            ("s3://acme/", S3 { bucket: "acme", key: "" }),
+            ("states/s3://a", File("states/s3://a")),
+        ] {
+            assert_eq!(StateLocation::parse(text), location);
+            assert_eq!(location.to_string(), text);
+        }
+        assert_eq!(StateLocation::parse("s3://acme"), S3 { bucket: "acme", key: "" });
+    }
+}

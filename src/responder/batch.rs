@@ -1,0 +1,114 @@
+//! Groups changes by the ledger entry that they belong in.
+//!
+//! A change is first filed under the resource that its call names. The states may then show that
+//! name to be a part of another resource, such as an instance's volume, or another name for one,
+//! such as a security group's name. Then the change moves to that resource's entry.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+
+use super::intake::Write;
+use crate::drift::index::Index;
+use crate::ledger::{LedgerEntry, Log};
+use crate::model::{Observation, Op, ResourceId, ResourceKey};
+
+/// Observations, by the key of their ledger entry.
+#[derive(Default)]
+pub struct Batch(pub BTreeMap<ResourceKey, Log>);
+
+impl Batch {
+    /// Files each change of a write under the resource that it names, and returns those resources.
+    pub fn add(&mut self, write: Write) -> Vec<ResourceKey> {
+        let Write { call, account, region, changes } = write;
+        let mut objects = Vec::new();
+        for change in changes {
+            let object = ResourceKey {
+                account: account.clone(),
+                region: region.clone(),
+                name: change.subject.clone(),
+            };
+            self.file(&object, Observation { call: call.clone(), change });
+            objects.push(object);
+        }
+        objects
+    }
+
+    /// Every resource whose declarations are needed to judge these observations, with its account.
+    pub fn names(&self) -> impl Iterator<Item = (&str, ResourceId)> {
+        self.0.iter().flat_map(|(object, log)| {
+            let named: BTreeSet<_> =
+                log.observations().flat_map(|observation| observation.change.names()).collect();
+            let names = named.into_iter().chain([object.name.clone()]);
+            names.map(|name| (object.account.as_str(), name))
+        })
+    }
+
+    /// Moves every observation to where the index says that it belongs. A replay does this once, for
+    /// all of its events. Most are in the right place already.
+    pub fn reroute(&mut self, index: &Index) {
+        let logs: Vec<_> = self.0.iter().collect();
+        let misfiled: Vec<_> =
+            logs.par_iter().map(|(object, log)| is_misfiled(object, log, index)).collect();
+        let mut misfiled = misfiled.into_iter();
+        let taken: Vec<_> = self.0.extract_if(.., |_, _| misfiled.next() == Some(true)).collect();
+        for (object, mut log) in taken {
+            log.drain().for_each(|observation| self.route(&object, observation, index));
+        }
+    }
+
+    /// Files an observation where the index says, or under `fallback` if no state has the resource.
+    fn route(&mut self, fallback: &ResourceKey, observation: Observation, index: &Index) {
+        let routes = index.route(fallback, &observation.change);
+        if routes.is_empty() {
+            return self.file(fallback, observation);
+        }
+        for (object, change) in routes {
+            self.file(&object, Observation { call: observation.call.clone(), change });
+        }
+    }
+
+    fn file(&mut self, object: &ResourceKey, observation: Observation) {
+        match self.0.get_mut(object) {
+            Some(log) => log.add(observation),
+            None => self.0.entry(object.clone()).or_default().add(observation),
+        }
+    }
+}
+
+/// Takes out of an entry the observations that belong in other entries, and returns them.
+pub(super) fn move_to_owner(entry: &mut LedgerEntry, index: &Index) -> Batch {
+    let mut batch = Batch::default();
+    // While a state is unreadable, the index may point elsewhere only because that state is missing.
+    if index.incomplete && entry.findings().next().is_some() {
+        return batch;
+    }
+    // An earlier call may have shown this id to stand for another resource, as the id of a route
+    // table association stands for its subnet.
+    let alias_of = entry.log.alias().map(|name| entry.object.sibling(name.clone()));
+    if alias_of.is_none() && !is_misfiled(&entry.object, &entry.log, index) {
+        return batch;
+    }
+    for mut observation in entry.log.drain() {
+        let change = &mut observation.change;
+        let owner = match &alias_of {
+            Some(target) if !matches!(change.op, Op::Alias { .. }) => {
+                change.subject = target.name.clone();
+                target
+            }
+            _ => &entry.object,
+        };
+        batch.route(owner, observation, index);
+    }
+    entry.log = batch.0.remove(&entry.object).unwrap_or_default();
+    batch
+}
+
+/// Whether the index puts any observation in another entry, or rewrites its change.
+fn is_misfiled(object: &ResourceKey, log: &Log, index: &Index) -> bool {
+    log.observations().any(|observation| match &index.route(object, &observation.change)[..] {
+        [] => false,
+        [(owner, change)] => owner != object || *change != observation.change,
+        _ => true,
+    })
+}

@@ -1,0 +1,87 @@
+//! Loads one state for the CLI, which may have the state's code at hand and is often given a state
+//! of which only a few resources matter.
+
+use std::sync::Arc;
+
+use super::parse::{LARGE, in_pieces, small, whole};
+use super::reader::{facts_beside, origin};
+use super::{Candidate, ReadResult, Reader};
+use crate::catalog::{ParsedState, StateChunk};
+use crate::ports::{Error, Listed, Result, Sources};
+use crate::terraform::facts::SourceFacts;
+
+/// A [`Reader`], and the code to use in place of the source facts beside each state.
+pub struct Loader {
+    pub reader: Reader,
+    /// The code from `--source`. It is used for each state that it fits.
+    pub source: Option<Arc<SourceFacts>>,
+    /// The code that the configuration names for the other states.
+    pub sources: Box<dyn Sources>,
+}
+
+/// A parsed state, and what became of its code.
+pub struct Loaded {
+    pub parsed: Arc<ParsedState>,
+    /// Its source facts were read from code, and not from a file beside it.
+    pub from_code: bool,
+    /// Set if the code seems to be that of another state.
+    pub warning: Option<String>,
+}
+
+impl Loader {
+    /// If this is the only state (`is_only`), `--source` is used whether or not it fits.
+    pub async fn load(&self, candidate: &Candidate<'_>, is_only: bool) -> ReadResult<Loaded> {
+        let location = &candidate.listed.location;
+        let chunks = match self.stream_from_disk(candidate).await {
+            Some(chunks) => chunks,
+            None => match self.reader.content(candidate).await {
+                Ok(Some(json)) => match whole(json).await {
+                    Ok(chunks) => chunks,
+                    Err(cause) => return ReadResult::Invalid(Error::at(location, cause)),
+                },
+                Ok(None) => return ReadResult::NotAState,
+                Err(error) => return ReadResult::Unavailable(error),
+            },
+        };
+        let (code, warning) = self.code_for(location, &chunks, is_only);
+        let from_code = code.is_some();
+        let facts = if from_code { code } else { facts_beside(candidate).await };
+        let (origin, facts_error) = origin(candidate, facts);
+        let parsed = ParsedState::new(chunks, origin).into();
+        ReadResult::Read { state: Loaded { parsed, from_code, warning }, facts_error }
+    }
+
+    /// The fast path for a plain state on disk, which never holds a large one in memory whole. It
+    /// returns `None` for anything else, including a broken state, and the usual path takes over.
+    async fn stream_from_disk(&self, candidate: &Candidate<'_>) -> Option<Vec<StateChunk>> {
+        let Listed { location, size, .. } = candidate.listed;
+        if !candidate.must_be_a_state() || !(1..=self.reader.max_bytes).contains(size) {
+            return None;
+        }
+        let file = candidate.backend.open(location)?;
+        if *size < LARGE { small(file, *size).await } else { in_pieces(file).await }
+    }
+
+    /// The code for a state, and a warning if it does not fit. Addresses repeat across states, so
+    /// code that was not named for this state is used only if it has most of the state's resources.
+    fn code_for(
+        &self,
+        location: &str,
+        chunks: &[StateChunk],
+        is_only: bool,
+    ) -> (Option<Result<Arc<SourceFacts>>>, Option<String>) {
+        let addresses = || chunks.iter().flat_map(StateChunk::addresses);
+        let given = self.source.clone().filter(|source| is_only || source.fits(addresses()));
+        let code = given.map(Ok).or_else(|| self.sources.facts_for(location));
+        let mismatch = format!("{location}: most of its resources are not in the source");
+        let warning = match &code {
+            _ if addresses().next().is_none() => None,
+            Some(Ok(facts)) if !facts.fits(addresses()) => Some(mismatch),
+            None if self.source.is_some() => {
+                Some(format!("{mismatch}, so it is not used for this state"))
+            }
+            _ => None,
+        };
+        (code, warning)
+    }
+}
