@@ -2,25 +2,25 @@
 
 use wildmatch::WildMatch;
 
-use crate::model::{Actor, Call, Change, Op, Via};
+use crate::model::{Actor, Call, Change, Op, Tool, Via};
 
-/// A tool as [`Actor`] names it, and the calls that are its job. Any other call of its is drift, so
+/// A tool, and the calls that are its job. Any other call of its is drift, so
 /// a forged user agent hides little.
 #[rustfmt::skip]
-const JOBS: [(&str, &[&str]); 12] = [
-    ("the load balancer controller", &["*SecurityGroupIngress", "*Targets", "*Tags", "Create*"]),
-    ("the cluster autoscaler", &["SetDesiredCapacity"]),
-    ("Karpenter", &["Create*", "*RoleToInstanceProfile", "*RoleFromInstanceProfile"]),
-    ("ExternalDNS", &["ChangeResourceRecordSets"]),
-    ("the VPC CNI", &["*NetworkInterface*", "CreateTags"]),
-    ("the EBS CSI driver", &["*Volume", "CreateTags"]),
+const JOBS: [(Tool, &[&str]); 12] = [
+    (Tool::LoadBalancerController, &["*SecurityGroupIngress", "*Targets", "*Tags", "Create*"]),
+    (Tool::ClusterAutoscaler, &["SetDesiredCapacity"]),
+    (Tool::Karpenter, &["Create*", "*RoleToInstanceProfile", "*RoleFromInstanceProfile"]),
+    (Tool::ExternalDns, &["ChangeResourceRecordSets"]),
+    (Tool::VpcCni, &["*NetworkInterface*", "CreateTags"]),
+    (Tool::EbsCsiDriver, &["*Volume", "CreateTags"]),
     // These services work with a role of the account's own.
-    ("eks", &["*SecurityGroup*", "*Tags", "*Targets", "*NetworkInterface*", "*Volume"]),
-    ("ecs", &["*Targets", "*NetworkInterface*", "*LoadBalancer"]),
-    ("lambda", &["*NetworkInterface*"]),
-    ("elasticmapreduce", &["*SecurityGroup*", "*Tags", "*Instances"]),
-    ("codedeploy", &["ModifyListener", "ModifyRule", "*Targets", "*Processes", "Update*"]),
-    ("application-autoscaling", &["*"]),
+    (Tool::Other("eks"), &["*SecurityGroup*", "*Tags", "*Targets", "*NetworkInterface*", "*Volume"]),
+    (Tool::Other("ecs"), &["*Targets", "*NetworkInterface*", "*LoadBalancer"]),
+    (Tool::Other("lambda"), &["*NetworkInterface*"]),
+    (Tool::Other("elasticmapreduce"), &["*SecurityGroup*", "*Tags", "*Instances"]),
+    (Tool::Other("codedeploy"), &["ModifyListener", "ModifyRule", "*Targets", "*Processes", "Update*"]),
+    (Tool::Other("application-autoscaling"), &["*"]),
 ];
 
 /// These have roles of their own too, and use them to do what a person told them to.
@@ -31,9 +31,8 @@ const FOR_PEOPLE: [&str; 8] =
 /// Why the call is no one's drift, if it is not.
 pub fn by_design(call: &Call) -> Option<String> {
     let Call { actor, event, .. } = call;
-    let tool = actor.tool.as_deref().unwrap_or_default();
-    let is_job = JOBS.iter().any(|(name, calls)| {
-        *name == tool && calls.iter().any(|it| WildMatch::new(it).matches(event))
+    let is_job = JOBS.iter().any(|(tool, calls)| {
+        actor.tool() == Some(*tool) && calls.iter().any(|it| WildMatch::new(it).matches(event))
     });
     // A service takes a grant on a key for as long as it uses it.
     let borrows_key =

@@ -10,26 +10,6 @@ use super::services::ec2::{ROUTE, single_rule};
 use super::services::{self, INLINE_POLICIES, MANAGED_POLICIES};
 use crate::model::{EGRESS, INGRESS, Item, Member, Op, TAGS, is_aws_tag};
 
-/// The commands of an undo that can be run for the user.
-#[rustfmt::skip]
-const UNDOS: [&str; 15] = [
-    "authorize-security-group-ingress", "authorize-security-group-egress",
-    "revoke-security-group-ingress", "revoke-security-group-egress", "modify-security-group-rules",
-    "update-security-group-rule-descriptions-ingress", "update-security-group-rule-descriptions-egress",
-    "create-tags", "delete-tags",
-    "attach-role-policy", "attach-user-policy", "attach-group-policy",
-    "detach-role-policy", "detach-user-policy", "detach-group-policy",
-];
-
-/// The lists that EC2 names otherwise on the wire than in the CLI.
-const WIRE_NAMES: [(&str, &str); 5] = [
-    ("Resources", "ResourceId"),
-    ("Tags", "Tag"),
-    ("SecurityGroupRuleIds", "SecurityGroupRuleId"),
-    ("SecurityGroupRules", "SecurityGroupRule"),
-    ("UserIdGroupPairs", "Groups"),
-];
-
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Request {
     pub service: String,
@@ -46,48 +26,6 @@ impl Request {
     pub fn is_write(&self) -> bool {
         !["Describe", "Get", "List"].iter().any(|verb| self.action.starts_with(verb))
     }
-
-    /// The call that a printed undo makes, so that what runs is what was shown.
-    pub fn of_undo(command: &str) -> Option<Self> {
-        let words = shlex::split(command)?;
-        let [aws, service, verb, options @ ..] = &words[..] else { return None };
-        let (options, []) = options.as_chunks() else { return None };
-        let mut request = Self::new(service, &upper_camel(verb), &[]);
-        for [option, value] in options.iter().filter(|[option, _]| option != "--region") {
-            let name = upper_camel(option.strip_prefix("--")?);
-            let is_list = name.ends_with('s');
-            let value = match is_list {
-                true if value.starts_with('[') => serde_json::from_str(value).ok()?,
-                true => Json::from(vec![value.as_str()]),
-                false => value.as_str().into(),
-            };
-            request.flatten("", &name, &value);
-        }
-        (aws == "aws" && UNDOS.contains(&verb.as_str())).then_some(request)
-    }
-
-    fn flatten(&mut self, prefix: &str, name: &str, value: &Json) {
-        let name = WIRE_NAMES.iter().find(|it| it.0 == name).map_or(name, |it| it.1);
-        let below = format!("{prefix}{name}.");
-        match value {
-            Json::Array(all) => {
-                all.iter().zip(1..).for_each(|(it, at)| self.flatten(&below, &format!("{at}"), it));
-            }
-            Json::Object(all) => all.iter().for_each(|(name, it)| self.flatten(&below, name, it)),
-            scalar => self.parameters.push((
-                format!("{prefix}{name}"),
-                scalar.as_str().map_or_else(|| scalar.to_string(), Into::into),
-            )),
-        }
-    }
-}
-
-fn upper_camel(words: &str) -> String {
-    let capital = |word: &str| {
-        let (first, rest) = word.split_at_checked(1).unwrap_or_default();
-        first.to_ascii_uppercase() + rest
-    };
-    words.split('-').map(capital).collect()
 }
 
 /// Every text at a path in the pages of an answer.
@@ -165,40 +103,4 @@ fn nodes<'a>(pages: &'a [Json], path: &str) -> Vec<Node<'a>> {
 
 fn whole(set: &str, members: impl IntoIterator<Item = Member>) -> Op {
     Op::Replace { set: set.into(), members: members.into_iter().collect() }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn wire(command: &str) -> Option<String> {
-        let Request { action, parameters, .. } = Request::of_undo(command)?;
-        Some(parameters.iter().fold(action, |all, (name, it)| format!("{all} {name}={it}")))
-    }
-
-    #[test]
-    fn an_undo_becomes_the_call_that_the_cli_would_make() {
-        assert_eq!(
-            wire(
-                r#"aws ec2 create-tags --region r --resources i-1 --tags '[{"Key":"it'\''s","Value":"[1]"}]'"#
-            ),
-            Some("CreateTags ResourceId.1=i-1 Tag.1.Key=it's Tag.1.Value=[1]".into())
-        );
-        assert_eq!(
-            wire(r#"aws ec2 revoke-security-group-egress --group-id sg-1 --ip-permissions '[{"ToPort":1,"UserIdGroupPairs":[{"GroupId":"sg-2"}]}]'"#),
-            Some("RevokeSecurityGroupEgress GroupId=sg-1 IpPermissions.1.ToPort=1 IpPermissions.1.Groups.1.GroupId=sg-2".into())
-        );
-    }
-
-    #[test]
-    fn nothing_else_is_run() {
-        for command in [
-            "terraform apply",
-            "aws ec2 terminate-instances --instance-ids i-1",
-            "aws ec2 delete-tags --resources i-1 && terraform apply",
-            "aws ec2 delete-tags --resources i-1 && aws",
-        ] {
-            assert_eq!(wire(command), None, "{command}");
-        }
-    }
 }

@@ -3,6 +3,7 @@
 //! The [`services`] have a [`table`] for each kind of object whose values are compared. The [`fallback`]
 //! takes every other call and type.
 
+pub mod access;
 mod by_design;
 pub mod coverage;
 mod declare;

@@ -1,5 +1,6 @@
 //! The changes that matter more than "another value": those that widen access or blind a defence.
 
+use super::access::{BucketAcl, LambdaPermission, NetworkAclEntry};
 use super::services::ec2::ROUTE;
 use super::services::{GROUPS, INLINE_POLICIES, MANAGED_POLICIES, USERS};
 use crate::model::Severity::{self, Critical, High, Low};
@@ -83,7 +84,9 @@ pub fn risk(
         (PropertyPath::Value(name), _) => setting(kind, name, old, new),
         // A deny is all that stands in the way of the entries after it.
         (PropertyPath::Member(set, Item::Key(_)), PropertyValue::Absent) => match set.as_str() {
-            INGRESS | EGRESS => old.starts_with("deny").then_some(High),
+            INGRESS | EGRESS => {
+                NetworkAclEntry::parse(old).filter(|entry| !entry.allows).map(|_| High)
+            }
             INLINE_POLICIES => policy(old, "").map(|_| High),
             _ => None,
         },
@@ -106,12 +109,10 @@ fn setting(kind: &str, name: &str, old: &str, new: Option<&str>) -> Option<Sever
             (new.is_empty() || policy(old, new).is_some()).then_some(High)
         }
         ("policy" | "assume_role_policy", Some(new)) => policy(old, new).map(severity),
-        ("acl", Some(new))
-            if ["public", "authenticated", "Users:"].iter().any(|it| new.contains(it)) =>
-        {
-            Some(Critical)
-        }
-        ("acl", Some(new)) => (new != "private").then_some(High),
+        ("acl", Some(new)) => match BucketAcl::parse(new) {
+            BucketAcl::Canned("private") => None,
+            acl => Some(if acl.is_public() { Critical } else { High }),
+        },
         _ if SENSITIVE.contains(&name) => Some(High),
         _ => VALUES
             .iter()
@@ -130,19 +131,14 @@ fn member(set: &str, key: &str, old: &str, new: Option<&str>) -> Option<Severity
         _ if GRANTING.contains(&set) => Some(High),
         (INLINE_POLICIES, Some(new)) => policy(old, new).map(severity),
         ("permission", Some(new)) => {
-            let narrowed = ["source=", "account=", "organization=", "url=AWS_IAM"]
-                .iter()
-                .any(|it| new.contains(it));
-            Some(if new.starts_with("principal=* ") && !narrowed { Critical } else { High })
+            Some(if LambdaPermission::parse(new).is_public() { Critical } else { High })
         }
         (ROUTE, Some(new)) => {
             (is_world(key) || new.starts_with("igw-") || new.starts_with("pcx-")).then_some(High)
         }
-        (INGRESS | EGRESS, Some(new)) if new.starts_with("allow") => {
-            let is_safe = [" 80 from", " 443 from", " icmp"].iter().any(|it| new.contains(it));
-            let exposes =
-                set == INGRESS && new.rsplit(' ').next().is_some_and(is_world) && !is_safe;
-            Some(if exposes { Critical } else { High })
+        (INGRESS | EGRESS, Some(new)) => {
+            let entry = NetworkAclEntry::parse(new).filter(|entry| entry.allows)?;
+            Some(if set == INGRESS && entry.rule.exposes_the_host() { Critical } else { High })
         }
         (INLINE_POLICIES | ROUTE | INGRESS | EGRESS | "permission", None) => Some(High),
         _ => None,

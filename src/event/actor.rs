@@ -3,17 +3,17 @@
 use wildmatch::WildMatch;
 
 use super::record::{Identity, Record, str_of};
-use crate::model::{Actor, Via};
+use crate::model::{Actor, Tool, Via};
 
 /// A part of a user agent, and the Kubernetes controller that sends it.
-const CONTROLLERS: [(&str, &str); 7] = [
-    ("elbv2.k8s.aws", "the load balancer controller"),
-    ("aws-load-balancer-controller", "the load balancer controller"),
-    ("cluster-autoscaler", "the cluster autoscaler"),
-    ("karpenter", "Karpenter"),
-    ("externaldns", "ExternalDNS"),
-    ("amazon-vpc-cni-k8s", "the VPC CNI"),
-    ("aws-ebs-csi-driver", "the EBS CSI driver"),
+const CONTROLLERS: [(&str, Tool); 7] = [
+    ("elbv2.k8s.aws", Tool::LoadBalancerController),
+    ("aws-load-balancer-controller", Tool::LoadBalancerController),
+    ("cluster-autoscaler", Tool::ClusterAutoscaler),
+    ("karpenter", Tool::Karpenter),
+    ("externaldns", Tool::ExternalDns),
+    ("amazon-vpc-cni-k8s", Tool::VpcCni),
+    ("aws-ebs-csi-driver", Tool::EbsCsiDriver),
 ];
 
 /// Works out who made a call. `terraform_principals` are the ARN patterns that run Terraform. If
@@ -47,7 +47,7 @@ pub fn actor_of(record: &Record<'_>, terraform_principals: &[String]) -> Actor {
         }) {
             (via, tool) = (Via::Terraform, None);
         } else if via == Via::Terraform {
-            (via, tool) = (Via::Sdk, Some("Terraform, as a principal that is not listed"));
+            (via, tool) = (Via::Sdk, Some(Tool::UnlistedTerraform));
         }
     }
     Actor {
@@ -55,24 +55,24 @@ pub fn actor_of(record: &Record<'_>, terraform_principals: &[String]) -> Actor {
         arn: arn.map(Into::into),
         role: session.map(|(role, _)| role_name(role)),
         via,
-        tool: tool.map(Into::into),
+        tool: tool.map(|tool| tool.name().into()),
     }
 }
 
-fn way_in<'a>(agent: &'a str, invoker: Option<&'a str>, console: bool) -> (Via, Option<&'a str>) {
+fn way_in<'a>(agent: &'a str, invoker: Option<&'a str>, console: bool) -> (Via, Option<Tool<'a>>) {
     let agent = agent.trim_start_matches('[');
     let is_console = |host: &str| host.starts_with("signin.") || host.starts_with("console.");
     let service = |host: &'a str| host.strip_suffix(".amazonaws.com").filter(|_| !is_console(host));
     let lower = agent.to_ascii_lowercase();
     // Crossplane and Pulumi embed Terraform's provider, and may send its agent beside their own.
     if lower.contains("crossplane") || lower.contains("upbound") {
-        (Via::Sdk, Some("Crossplane"))
+        (Via::Sdk, Some(Tool::Crossplane))
     } else if lower.contains("pulumi") {
-        (Via::Sdk, Some("Pulumi"))
-    } else if let Some((_, name)) = CONTROLLERS.iter().find(|(token, _)| lower.contains(token)) {
-        (Via::Sdk, Some(name))
+        (Via::Sdk, Some(Tool::Pulumi))
+    } else if let Some((_, tool)) = CONTROLLERS.iter().find(|(token, _)| lower.contains(token)) {
+        (Via::Sdk, Some(*tool))
     } else if let Some(name) = invoker.and_then(service).or_else(|| service(agent)) {
-        (Via::Service, Some(name))
+        (Via::Service, Some(Tool::Other(name)))
     } else if ["terraform/", "terraform-provider-aws", "opentofu/"]
         .iter()
         .any(|t| lower.contains(t))

@@ -30,7 +30,56 @@ pub enum Via {
     Unknown,
 }
 
+/// The program or AWS service that made a call. The field `Actor.tool` is its name, which is what the
+/// ledger stores and the finding shows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tool<'a> {
+    Crossplane,
+    Pulumi,
+    LoadBalancerController,
+    ClusterAutoscaler,
+    Karpenter,
+    ExternalDns,
+    VpcCni,
+    EbsCsiDriver,
+    /// Terraform's user agent, from a principal that is not in `terraform_principals`.
+    UnlistedTerraform,
+    /// An AWS service such as `cloudformation`, or whatever made a live read.
+    Other(&'a str),
+}
+
+impl<'a> Tool<'a> {
+    /// These names are stored, and users' ignore rules match them, so they never change.
+    const NAMES: [(Tool<'static>, &'static str); 9] = [
+        (Tool::Crossplane, "Crossplane"),
+        (Tool::Pulumi, "Pulumi"),
+        (Tool::LoadBalancerController, "the load balancer controller"),
+        (Tool::ClusterAutoscaler, "the cluster autoscaler"),
+        (Tool::Karpenter, "Karpenter"),
+        (Tool::ExternalDns, "ExternalDNS"),
+        (Tool::VpcCni, "the VPC CNI"),
+        (Tool::EbsCsiDriver, "the EBS CSI driver"),
+        (Tool::UnlistedTerraform, "Terraform, as a principal that is not listed"),
+    ];
+
+    pub fn name(self) -> &'a str {
+        match self {
+            Self::Other(name) => name,
+            _ => Self::NAMES.iter().find(|(tool, _)| *tool == self).map_or("", |(_, name)| name),
+        }
+    }
+
+    fn named(name: &'a str) -> Self {
+        let known = Self::NAMES.iter().find(|(_, known)| *known == name);
+        known.map_or(Self::Other(name), |(tool, _)| *tool)
+    }
+}
+
 impl Actor {
+    pub(crate) fn tool(&self) -> Option<Tool<'_>> {
+        self.tool.as_deref().map(Tool::named)
+    }
+
     pub(crate) fn unknown(source: &str) -> Self {
         let tool = Some(source.into());
         Self { person: "unknown".into(), arn: None, role: None, via: Via::Unknown, tool }

@@ -3,6 +3,7 @@
 use super::Difference;
 use crate::catalog::services;
 use crate::catalog::table::Declares;
+use crate::model::PlanOutcome;
 use crate::model::{
     ANOTHER_ID, DeclaredAs, Item, PropertyPath, PropertyValue, Reason, TAGS, Value,
 };
@@ -11,8 +12,8 @@ use crate::terraform::address::quote;
 /// A longer value is a document or a block, which the finding shows already.
 const LITERAL: usize = 120;
 
-pub fn adopt(difference: &Difference) -> Option<String> {
-    let Difference { property, set, cause, plan, .. } = difference;
+pub fn adopt(difference: &Difference, plan: PlanOutcome) -> Option<String> {
+    let Difference { property, set, cause, .. } = difference;
     let Some(expectation) = difference.expectation else {
         return Some(format!("import {} into a watched state", property.subject.id));
     };

@@ -1,29 +1,30 @@
-//! The commands that put back a rule, an EC2 tag, or an attribute of an instance or interface.
+//! The calls that put back a security group rule, an EC2 tag, or an attribute of an instance or a
+//! network interface.
 
 use serde_json::{Value as Json, json};
 
-use super::{APPLY, Difference, command};
-use crate::model::{
-    ANOTHER_ID, Item, Op, Peer, PropertyPath, PropertyValue, Rule, SECURITY_GROUPS, TAGS, Value,
-};
+use super::{AwsCall, Difference, Undo};
+use crate::model::PropertyValue::{self, Absent, Described, Hidden, Present};
+use crate::model::{ANOTHER_ID, Item, Op, Peer, PropertyPath, Rule, SECURITY_GROUPS, TAGS, Value};
 
-pub fn undo(difference: &Difference, expected: &PropertyValue) -> Option<String> {
+pub fn undo(difference: &Difference, expected: &PropertyValue) -> Option<Undo> {
     let subject = &difference.property.subject;
-    match (&difference.property.path, &difference.cause.actual) {
-        _ if subject.service() != "ec2" => None,
-        (_, PropertyValue::Hidden | PropertyValue::Described(_)) => None,
-        (PropertyPath::Value(attribute), _)
+    if subject.service() != "ec2" || matches!(difference.cause.actual, Hidden | Described(_)) {
+        return None;
+    }
+    match &difference.property.path {
+        PropertyPath::Value(attribute)
             if difference.cause.call().event.starts_with("ModifyInstance")
                 || subject.id.starts_with("eni-") =>
         {
             undo_setting(difference, attribute, expected)
         }
-        (PropertyPath::Member(_, Item::Rule(rule)), _) => undo_rule(difference, rule, expected),
-        (PropertyPath::Member(set, Item::Key(key)), _) if set == TAGS => {
-            undo_tag(difference, key, expected)
+        PropertyPath::Member(_, Item::Rule(rule)) => undo_rule(difference, rule, expected),
+        PropertyPath::Member(set, Item::Key(key)) if set == TAGS => {
+            undo_tag(difference, key, expected).map(Undo::from)
         }
-        (PropertyPath::Member(set, Item::Key(group)), _) if set == SECURITY_GROUPS => {
-            undo_attachment(difference, group)
+        PropertyPath::Member(set, Item::Key(group)) if set == SECURITY_GROUPS => {
+            undo_attachment(difference, group).map(Undo::from)
         }
         _ => None,
     }
@@ -33,103 +34,98 @@ fn undo_setting(
     difference: &Difference,
     attribute: &str,
     expected: &PropertyValue,
-) -> Option<String> {
-    let PropertyValue::Present { value: Value::Text(value), .. } = expected else { return None };
+) -> Option<Undo> {
+    let Present { value: Value::Text(value), .. } = expected else { return None };
     let id = &difference.property.subject.id;
-    let flag = attribute.rsplit('.').next()?.replace('_', "-");
-    let (set, unset, wrapped) =
-        (format!("--{flag}"), format!("--no-{flag}"), json!({"Value": value}).to_string());
+    let option = attribute.rsplit('.').next()?.replace('_', "-");
     if attribute.starts_with("metadata_options.") {
-        let arguments = ["--instance-id", id, &set, value];
+        let call = difference.call("ec2", "modify-instance-metadata-options");
         return (!value.is_empty())
-            .then(|| aws(difference, "modify-instance-metadata-options", &arguments));
+            .then(|| call.text("instance-id", id).text(&option, value).into());
     }
+    let modify = modify_attribute(difference);
     let modify = match value.as_str() {
-        "true" => modify(difference, &[&set]),
-        "false" => modify(difference, &[&unset]),
+        "true" => modify.flag(&option),
+        "false" => modify.flag(&format!("no-{option}")),
         "" if attribute != "description" => return None,
-        _ => modify(difference, &[&set, &wrapped]),
+        _ => modify.json(&option, json!({"Value": value})),
     };
+    // These two can be changed only while the instance is stopped.
     if !["instance_type", "ebs_optimized"].contains(&attribute) {
-        return Some(modify);
+        return Some(modify.into());
     }
-    let instance = |verb| aws(difference, verb, &["--instance-ids", id]);
-    let steps = [
-        instance("stop-instances"),
-        instance("wait instance-stopped"),
+    let on_instance = |operation| difference.call("ec2", operation).list("instance-ids", [id]);
+    Some(Undo::Calls(vec![
+        on_instance("stop-instances"),
+        on_instance("wait instance-stopped"),
         modify,
-        instance("start-instances"),
-    ];
-    Some(steps.join(" && "))
+        on_instance("start-instances"),
+    ]))
 }
 
-fn undo_attachment(difference: &Difference, group: &str) -> Option<String> {
+/// An interface's groups can only be set all at once, so this repeats the call that changed them,
+/// with this one group taken out or put back.
+fn undo_attachment(difference: &Difference, group: &str) -> Option<AwsCall> {
     let Op::Replace { members, .. } = &difference.cause.observation.change.op else { return None };
     let mut groups: Vec<_> = members.iter().map(|member| member.item.describe("")).collect();
-    match groups.iter().position(|it| it == group) {
+    match groups.iter().position(|attached| attached == group) {
         Some(position) => drop(groups.remove(position)),
         None => groups.push(group.into()),
     }
-    let arguments: Vec<_> =
-        ["--groups"].into_iter().chain(groups.iter().map(String::as_str)).collect();
-    (!groups.is_empty()).then(|| modify(difference, &arguments))
+    (!groups.is_empty()).then(|| modify_attribute(difference).list("groups", groups))
 }
 
-fn undo_tag(difference: &Difference, key: &str, expected: &PropertyValue) -> Option<String> {
-    let (verb, tag) = match expected {
-        PropertyValue::Present { value, .. } => {
-            ("create-tags", json!([{"Key": key, "Value": value.text()?}]))
-        }
+fn undo_tag(difference: &Difference, key: &str, expected: &PropertyValue) -> Option<AwsCall> {
+    let (operation, tags) = match expected {
+        Present { value, .. } => ("create-tags", json!([{"Key": key, "Value": value.text()?}])),
         _ => ("delete-tags", json!([{"Key": key}])),
     };
-    Some(aws(
-        difference,
-        verb,
-        &["--resources", &difference.property.subject.id, "--tags", &tag.to_string()],
-    ))
+    let id = &difference.property.subject.id;
+    Some(difference.call("ec2", operation).list("resources", [id]).json("tags", tags))
 }
 
-fn undo_rule(difference: &Difference, rule: &Rule, expected: &PropertyValue) -> Option<String> {
-    let Difference { set, cause, property, .. } = difference;
-    let on_group = |verb: &str, option, value: &str| {
-        let group =
-            if property.subject.id.starts_with("sg-") { "--group-id" } else { "--group-name" };
-        Some(aws(difference, verb, &[group, &property.subject.id, option, value]))
+fn undo_rule(difference: &Difference, rule: &Rule, expected: &PropertyValue) -> Option<Undo> {
+    let Difference { set: direction, cause, property, .. } = difference;
+    let on_group = |operation: &str| {
+        let group = &property.subject.id;
+        let option = if group.starts_with("sg-") { "group-id" } else { "group-name" };
+        difference.call("ec2", operation).text(option, group)
     };
     let by_content = |verb: &str, description: &str| {
-        on_group(
-            &format!("{verb}-{set}"),
-            "--ip-permissions",
-            &permission(rule, description)?.to_string(),
-        )
+        let call = on_group(&format!("{verb}-{direction}"));
+        Some(call.json("ip-permissions", permission(rule, description)?))
     };
     let revoke = || match cause.actual.id().filter(|id| *id != ANOTHER_ID) {
         Some(id) => {
-            on_group(&format!("revoke-security-group-{set}"), "--security-group-rule-ids", id)
+            let call = on_group(&format!("revoke-security-group-{direction}"));
+            Some(call.list("security-group-rule-ids", [id]))
         }
         None => by_content("revoke-security-group", ""),
     };
-    match (expected, &cause.actual) {
-        (PropertyValue::Absent, _) => revoke(),
+    let call = match (expected, &cause.actual) {
+        (Absent, _) => revoke()?,
         // A copy made by hand would have another id, which Terraform would not know.
-        (PropertyValue::Present { id: Some(_), .. }, PropertyValue::Absent) => None,
-        (PropertyValue::Present { id: Some(id), value }, actual)
-            if actual.id().is_none_or(|it| it == id) =>
-        {
-            let update = json!([{"SecurityGroupRuleId": id, "SecurityGroupRule": flat(rule, value.text()?)?}]);
-            on_group("modify-security-group-rules", "--security-group-rules", &update.to_string())
+        (Present { id: Some(_), .. }, Absent) => return None,
+        (Present { id: Some(id), value }, actual) if actual.id().is_none_or(|same| same == id) => {
+            let rule = flat(rule, value.text()?)?;
+            let update = json!([{"SecurityGroupRuleId": id, "SecurityGroupRule": rule}]);
+            on_group("modify-security-group-rules").json("security-group-rules", update)
         }
-        (PropertyValue::Present { id: Some(_), .. }, _) => {
-            Some(format!("{} && {APPLY}", revoke()?))
+        (Present { id: Some(_), .. }, _) => return revoke().map(Undo::CallThenApply),
+        (Present { value, .. }, Absent) => by_content("authorize-security-group", value.text()?)?,
+        (Present { value, .. }, _) => {
+            by_content("update-security-group-rule-descriptions", value.text()?)?
         }
-        (PropertyValue::Present { value, .. }, PropertyValue::Absent) => {
-            by_content("authorize-security-group", value.text()?)
-        }
-        (PropertyValue::Present { value, .. }, _) => {
-            by_content("update-security-group-rule-descriptions", value.text()?)
-        }
-        _ => None,
-    }
+        _ => return None,
+    };
+    Some(call.into())
+}
+
+/// Starts `modify-instance-attribute` or `modify-network-interface-attribute`.
+fn modify_attribute(difference: &Difference) -> AwsCall {
+    let id = difference.property.subject.id.as_str();
+    let kind = if id.starts_with("eni-") { "network-interface" } else { "instance" };
+    difference.call("ec2", &format!("modify-{kind}-attribute")).text(&format!("{kind}-id"), id)
 }
 
 fn permission(rule: &Rule, description: &str) -> Option<Json> {
@@ -171,18 +167,4 @@ fn described(mut object: Json, description: &str) -> Json {
         object["Description"] = description.into();
     }
     object
-}
-
-fn modify(difference: &Difference, arguments: &[&str]) -> String {
-    let id = difference.property.subject.id.as_str();
-    let kind = if id.starts_with("eni-") { "network-interface" } else { "instance" };
-    aws(
-        difference,
-        &format!("modify-{kind}-attribute"),
-        &[&[&format!("--{kind}-id"), id], arguments].concat(),
-    )
-}
-
-fn aws(difference: &Difference, verb: &str, arguments: &[&str]) -> String {
-    command(difference, &format!("ec2 {verb}"), arguments)
 }

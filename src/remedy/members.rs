@@ -1,110 +1,131 @@
-//! The commands that take a member out of a set, or put one back. A plan is blind to most that were
-//! added, so an apply is no help.
+//! The calls that take a member out of a set, or put one back. A plan does not notice most added
+//! members, so an apply would not undo them.
 
-use super::{Difference, command, is_inert, spelled};
+use serde_json::json;
+
+use super::{AwsCall, Difference, for_aws, is_literal};
+use crate::catalog::access::NetworkAclEntry;
 use crate::catalog::services::ec2::ROUTE;
 use crate::catalog::services::{GROUPS, INLINE_POLICIES, MANAGED_POLICIES, USERS};
 use crate::model::{EGRESS, INGRESS, Item, PropertyPath, PropertyValue, Value};
 
-/// How a route's target begins, and the flag that takes it.
-const TARGETS: [(&str, &str); 7] = [
-    ("igw-", "--gateway-id"),
-    ("vgw-", "--gateway-id"),
-    ("nat-", "--nat-gateway-id"),
-    ("eni-", "--network-interface-id"),
-    ("tgw-", "--transit-gateway-id"),
-    ("pcx-", "--vpc-peering-connection-id"),
-    ("eigw-", "--egress-only-internet-gateway-id"),
+/// The id prefix of each kind of route target, and the option that takes it.
+const ROUTE_TARGETS: [(&str, &str); 7] = [
+    ("igw-", "gateway-id"),
+    ("vgw-", "gateway-id"),
+    ("nat-", "nat-gateway-id"),
+    ("eni-", "network-interface-id"),
+    ("tgw-", "transit-gateway-id"),
+    ("pcx-", "vpc-peering-connection-id"),
+    ("eigw-", "egress-only-internet-gateway-id"),
 ];
 
-pub fn undo(difference: &Difference, expected: &PropertyValue) -> Option<String> {
-    let subject = &difference.property.subject;
-    let (id, noun) = (subject.id.as_str(), subject.noun());
-    let run = |verb: &str, arguments: &[&str]| Some(command(difference, verb, arguments));
+pub fn undo(difference: &Difference, expected: &PropertyValue) -> Option<AwsCall> {
+    use PropertyValue::{Absent, Present};
     let PropertyPath::Member(set, Item::Key(key)) = &difference.property.path else { return None };
-    let (set, key, is_there) =
-        (set.as_str(), key.as_str(), difference.cause.actual != PropertyValue::Absent);
-    let declared = match (expected, &difference.cause.actual) {
-        _ if !is_inert(id) || !is_inert(key) => return None,
-        (PropertyValue::Absent, PropertyValue::Present { .. }) => None,
-        (
-            PropertyValue::Present { value: Value::Text(value), .. },
-            PropertyValue::Present { .. } | PropertyValue::Absent,
-        ) => Some(Some(value.as_str()).filter(|it| is_inert(it))?),
-        _ => return None,
-    };
-    let principal = format!("--{noun}-name");
-    let route = |verb, target: &[&str]| {
-        let destination = match key {
-            _ if key.starts_with("pl-") => "--destination-prefix-list-id",
-            _ if key.contains(':') => "--destination-ipv6-cidr-block",
-            _ => "--destination-cidr-block",
-        };
-        run(verb, &[&["--route-table-id", id, destination, key], target].concat())
-    };
-    match (set, declared) {
-        (MANAGED_POLICIES, _) => {
-            let verb = if declared.is_none() { "detach" } else { "attach" };
-            run(&format!("iam {verb}-{noun}-policy"), &[&principal, id, "--policy-arn", key])
-        }
-        (INLINE_POLICIES, None) => {
-            run(&format!("iam delete-{noun}-policy"), &[&principal, id, "--policy-name", key])
-        }
-        (INLINE_POLICIES, Some(policy)) if !policy.is_empty() => run(
-            &format!("iam put-{noun}-policy"),
-            &[&principal, id, "--policy-name", key, "--policy-document", &spelled(policy)],
-        ),
-        (USERS | GROUPS, _) => {
-            let verb = if declared.is_none() { "remove-user-from" } else { "add-user-to" };
-            let (group, user) = if set == USERS { (id, key) } else { (key, id) };
-            run(&format!("iam {verb}-group"), &["--group-name", group, "--user-name", user])
-        }
-        (ROUTE, None) => route("ec2 delete-route", &[]),
-        (ROUTE, Some(target)) => {
-            let (_, flag) = TARGETS.iter().find(|it| target.starts_with(it.0))?;
-            route(if is_there { "ec2 replace-route" } else { "ec2 create-route" }, &[flag, target])
-        }
-        (_, Some(_)) => None,
-        ("shared_with", _) if !key.starts_with("arn:") => {
-            let noun = if id.starts_with("ami-") { "image" } else { "snapshot" };
-            let flag = if id.starts_with("ami-") { "launch" } else { "create-volume" };
-            let grantee = if key == "all" { "Group" } else { "UserId" };
-            let change = serde_json::json!({"Remove": [{grantee: key}]}).to_string();
-            run(
-                &format!("ec2 modify-{noun}-attribute"),
-                &[&format!("--{noun}-id"), id, &format!("--{flag}-permission"), &change],
-            )
-        }
-        ("shared_accounts", _) => run(
-            "rds modify-db-snapshot-attribute",
-            &[
-                "--db-snapshot-identifier",
-                id,
-                "--attribute-name",
-                "restore",
-                "--values-to-remove",
-                key,
-            ],
-        ),
-        ("target_group_arns", _) => run(
-            "autoscaling detach-load-balancer-target-groups",
-            &["--auto-scaling-group-name", id, "--target-group-arns", key],
-        ),
-        (INGRESS | EGRESS, _) => {
-            let (number, direction) = (key.strip_prefix("rule ")?, format!("--{set}"));
-            run(
-                "ec2 delete-network-acl-entry",
-                &["--network-acl-id", id, "--rule-number", number, &direction],
-            )
-        }
-        ("permission", _) => run(
-            "lambda remove-permission",
-            &["--function-name", &id.replace('/', ":"), "--statement-id", key],
-        ),
-        ("target", _) if noun == "rule" => {
-            let (bus, rule) = id.rsplit_once('/').unwrap_or(("default", id));
-            run("events remove-targets", &["--event-bus-name", bus, "--rule", rule, "--ids", key])
+    if !is_literal(&difference.property.subject.id) || !is_literal(key) {
+        return None;
+    }
+    match (expected, &difference.cause.actual) {
+        (Absent, Present { .. }) => remove(difference, set, key),
+        (Present { value: Value::Text(value), .. }, Present { .. } | Absent)
+            if is_literal(value) =>
+        {
+            put_back(difference, set, key, value)
         }
         _ => None,
     }
+}
+
+/// Removes a member that was added by hand.
+fn remove(difference: &Difference, set: &str, key: &str) -> Option<AwsCall> {
+    let subject = &difference.property.subject;
+    let id = subject.id.as_str();
+    Some(match set {
+        MANAGED_POLICIES => policy_call(difference, "detach").text("policy-arn", key),
+        INLINE_POLICIES => policy_call(difference, "delete").text("policy-name", key),
+        USERS | GROUPS => membership_call(difference, "remove-user-from-group", set, key),
+        ROUTE => route_call(difference, "delete-route", key),
+        "shared_with" if !key.starts_with("arn:") => {
+            let (noun, permission) = if id.starts_with("ami-") {
+                ("image", "launch-permission")
+            } else {
+                ("snapshot", "create-volume-permission")
+            };
+            let grantee = if key == "all" { "Group" } else { "UserId" };
+            difference
+                .call("ec2", &format!("modify-{noun}-attribute"))
+                .text(&format!("{noun}-id"), id)
+                .json(permission, json!({"Remove": [{grantee: key}]}))
+        }
+        "shared_accounts" => difference
+            .call("rds", "modify-db-snapshot-attribute")
+            .text("db-snapshot-identifier", id)
+            .text("attribute-name", "restore")
+            .list("values-to-remove", [key]),
+        "target_group_arns" => difference
+            .call("autoscaling", "detach-load-balancer-target-groups")
+            .text("auto-scaling-group-name", id)
+            .list("target-group-arns", [key]),
+        INGRESS | EGRESS => difference
+            .call("ec2", "delete-network-acl-entry")
+            .text("network-acl-id", id)
+            .text("rule-number", NetworkAclEntry::number_in(key)?)
+            .flag(set),
+        "permission" => difference
+            .call("lambda", "remove-permission")
+            .text("function-name", &id.replace('/', ":"))
+            .text("statement-id", key),
+        "target" if subject.noun() == "rule" => {
+            let (bus, rule) = id.rsplit_once('/').unwrap_or(("default", id));
+            let call = difference.call("events", "remove-targets");
+            call.text("event-bus-name", bus).text("rule", rule).list("ids", [key])
+        }
+        _ => return None,
+    })
+}
+
+/// Gives a member that was removed or changed by hand its declared value again.
+fn put_back(difference: &Difference, set: &str, key: &str, value: &str) -> Option<AwsCall> {
+    Some(match set {
+        MANAGED_POLICIES => policy_call(difference, "attach").text("policy-arn", key),
+        INLINE_POLICIES if !value.is_empty() => policy_call(difference, "put")
+            .text("policy-name", key)
+            .text("policy-document", &for_aws(value)),
+        USERS | GROUPS => membership_call(difference, "add-user-to-group", set, key),
+        ROUTE => {
+            let (_, option) = ROUTE_TARGETS.iter().find(|(prefix, _)| value.starts_with(prefix))?;
+            let was_removed = difference.cause.actual == PropertyValue::Absent;
+            let operation = if was_removed { "create-route" } else { "replace-route" };
+            route_call(difference, operation, key).text(option, value)
+        }
+        _ => return None,
+    })
+}
+
+/// Starts a call such as `iam attach-role-policy --role-name NAME`, on a role, a user or a group.
+fn policy_call(difference: &Difference, verb: &str) -> AwsCall {
+    let subject = &difference.property.subject;
+    let noun = subject.noun();
+    let call = difference.call("iam", &format!("{verb}-{noun}-policy"));
+    call.text(&format!("{noun}-name"), &subject.id)
+}
+
+/// A membership is among a group's users, or among a user's groups.
+fn membership_call(difference: &Difference, operation: &str, set: &str, key: &str) -> AwsCall {
+    let id = difference.property.subject.id.as_str();
+    let (group, user) = if set == USERS { (id, key) } else { (key, id) };
+    difference.call("iam", operation).text("group-name", group).text("user-name", user)
+}
+
+fn route_call(difference: &Difference, operation: &str, destination: &str) -> AwsCall {
+    let option = if destination.starts_with("pl-") {
+        "destination-prefix-list-id"
+    } else if destination.contains(':') {
+        "destination-ipv6-cidr-block"
+    } else {
+        "destination-cidr-block"
+    };
+    let table = &difference.property.subject.id;
+    difference.call("ec2", operation).text("route-table-id", table).text(option, destination)
 }

@@ -4,55 +4,83 @@ mod adopt;
 mod ec2;
 mod hcl;
 mod members;
+mod request;
 mod settings;
+mod undo;
 mod warnings;
 
 pub use self::adopt::adopt;
 pub use self::hcl::adoption;
+use self::undo::AwsCall;
+pub use self::undo::Undo;
 pub use self::warnings::undo_warnings;
+use crate::ledger::FindingDetails;
 use crate::model::{
-    Expectation, ObservedValue, PlanOutcome, Policy, Property, PropertyValue, ResourceKey, Verdict,
+    Expectation, ObservedValue, Policy, Property, PropertyValue, ResourceKey, Verdict,
 };
 
-/// The undo for what only Terraform can put back.
-pub const APPLY: &str = "terraform apply";
-
-/// A drifted fact, with all that its remedies are worked out from.
+/// A property that has drifted, with everything that its undo and its adoption are worked out from.
 pub struct Difference<'a> {
     pub object: &'a ResourceKey,
     pub property: &'a Property,
-    /// The set, where the fact is a member of one.
+    /// The name of the set, if the property is a member of one.
     pub set: &'a str,
+    /// There is none if no state manages the resource.
     pub expectation: Option<&'a Expectation>,
+    /// The call that made the change, and the value that it left.
     pub cause: &'a ObservedValue<'a>,
-    pub plan: PlanOutcome,
-    /// The declared value of another of the subject's attributes.
+    /// Looks up the declared value of another attribute of the same resource.
     pub declared: &'a dyn Fn(&str) -> Option<String>,
 }
 
-pub fn undo(difference: &Difference) -> Option<String> {
+impl Difference<'_> {
+    /// Starts a call in the resource's region.
+    fn call(&self, service: &str, operation: &str) -> AwsCall {
+        AwsCall::new(service, operation, &self.object.region)
+    }
+}
+
+/// The AWS calls that undo a change, or else an apply if the plan will revert it.
+pub fn undo(difference: &Difference, verdict: Verdict) -> Option<Undo> {
     let expected =
         difference.expectation.map_or(&PropertyValue::Absent, |expectation| &expectation.expected);
-    let command = [members::undo, settings::undo, ec2::undo]
-        .iter()
-        .find_map(|undo| undo(difference, expected));
-    let command = command.or_else(|| settings::restore(difference));
-    command.or_else(|| (difference.plan.verdict() == Verdict::Reverts).then(|| APPLY.into()))
+    members::undo(difference, expected)
+        .or_else(|| settings::undo(difference, expected))
+        .map(Undo::from)
+        .or_else(|| ec2::undo(difference, expected))
+        .or_else(|| settings::restore(difference))
+        .or_else(|| (verdict == Verdict::Reverts).then_some(Undo::Apply))
 }
 
-/// A command of the AWS CLI. Every argument is quoted for a POSIX shell, and free text travels inside
-/// JSON, so that neither the shell nor the CLI's shorthand syntax reads anything into it.
-fn command(difference: &Difference, verb: &str, arguments: &[&str]) -> String {
-    let region = difference.object.region.as_str();
-    let region = ["--region", region].into_iter().filter(|_| !region.is_empty());
-    let words: Vec<_> = region.chain(arguments.iter().copied()).map(shell_word).collect();
-    format!("aws {verb} {}", words.join(" "))
+/// The undo of a finding in the ledger, as data. The ledger stores only the printed command, so it
+/// is worked out again from the property's history.
+///
+/// The ledger does not have the resource's other attributes. The few calls that need them, such as
+/// `put-public-access-block`, get empty values, so only run an undo that prints as the finding's does.
+pub fn stored_undo(details: &FindingDetails) -> Option<Undo> {
+    let finding = details.finding;
+    if *finding.undo.as_ref()? == Undo::Apply.to_string() {
+        return Some(Undo::Apply);
+    }
+    let observations = details.observations();
+    let observation = observations.iter().rfind(|observed| observed.call.event == finding.event)?;
+    // An unmanaged addition stays open with no value while some state cannot be read.
+    let actual = details.actual.cloned().unwrap_or(PropertyValue::value("".into()));
+    let difference = Difference {
+        object: &details.entry.object,
+        property: details.property,
+        set: details.property.path.set().unwrap_or_default(),
+        expectation: details.expectation,
+        cause: &ObservedValue { observation, actual, echo: false },
+        declared: &|_| Some(String::new()),
+    };
+    undo(&difference, finding.plan)
 }
 
-/// Whether the CLI and a terminal take a text as it is: it is JSON, or else no option, file, address,
-/// shorthand or sealed value.
-fn is_inert(text: &str) -> bool {
-    let is_plain = |it: char| it.is_ascii_alphanumeric() || "-_./:@+=,$# ".contains(it);
+/// Whether the AWS CLI and a terminal take this text literally. JSON is safe. An option, a URL (which
+/// the CLI may fetch), shorthand syntax and a hashed secret are not.
+fn is_literal(text: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:@+=,$# ".contains(c);
     match text.as_bytes() {
         [b'{', ..] => serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok(),
         [b'-', ..] => false,
@@ -60,17 +88,8 @@ fn is_inert(text: &str) -> bool {
     }
 }
 
-/// A declared value as a call takes it.
-fn spelled(value: &str) -> String {
-    let policy = Policy::parse(&value.into()).filter(|it| !it.statements.is_empty());
-    policy.map_or_else(|| value.into(), |it| it.for_aws())
-}
-
-/// Single quotes throughout, which keeps JSON readable.
-fn shell_word(word: &str) -> String {
-    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_./:".contains(&byte);
-    if !word.is_empty() && word.bytes().all(plain) {
-        return word.into();
-    }
-    format!("'{}'", word.replace('\'', r"'\''"))
+/// A declared value in the form that AWS takes. Only an IAM policy differs from its normal form.
+fn for_aws(value: &str) -> String {
+    let policy = Policy::parse(&value.into()).filter(|policy| !policy.statements.is_empty());
+    policy.map_or_else(|| value.into(), |policy| policy.for_aws())
 }

@@ -5,7 +5,7 @@
 
 use serde_json::json;
 
-use super::{Difference, command, is_inert, spelled};
+use super::{AwsCall, Difference, Undo, for_aws, is_literal};
 use crate::model::{PropertyPath, PropertyValue, Value};
 
 /// The kind of object, or the prefix of an EC2 id; its attributes, each with the API's name where
@@ -81,7 +81,7 @@ const WAYS: &[Way] = &[
     Way("vpce", "policy=policy-document", ANY, "ec2 modify-vpc-endpoint --vpc-endpoint-id <id> <option>"),
 ];
 
-pub fn undo(difference: &Difference, expected: &PropertyValue) -> Option<String> {
+pub fn undo(difference: &Difference, expected: &PropertyValue) -> Option<AwsCall> {
     let kind = difference.property.subject.kind_or_prefix()?;
     let (PropertyPath::Value(attribute), PropertyValue::Present { value: Value::Text(value), .. }) =
         (&difference.property.path, expected)
@@ -95,7 +95,7 @@ pub fn undo(difference: &Difference, expected: &PropertyValue) -> Option<String>
     let (name, template) =
         WAYS.iter().find_map(|Way(its_kind, attributes, values, template)| {
             let fits = match *values {
-                ANY => !value.is_empty() && is_inert(value),
+                ANY => !value.is_empty() && is_literal(value),
                 listed => listed.split('|').any(|it| it == value),
             };
             let mut names = attributes.split('|').map(|it| it.split_once('=').unwrap_or((it, it)));
@@ -107,16 +107,19 @@ pub fn undo(difference: &Difference, expected: &PropertyValue) -> Option<String>
         (flag, _) => format!("--{flag} <value>"),
     };
     let template = template.replace("<option>", &option).replace("<block>", ALL_OF_THE_BLOCK);
+    if let Some(template) = template.strip_suffix(" --attributes <map>") {
+        let call = fill(difference, template, |_| None)?;
+        return Some(call.json("attributes", json!({name: for_aws(value)})));
+    }
     fill(difference, &template, |hole| match hole {
         "name" => Some(name.into()),
-        "value" => Some(spelled(value)),
-        "map" => Some(json!({name: spelled(value)}).to_string()),
+        "value" => Some(for_aws(value)),
         other => (difference.declared)(other),
     })
 }
 
 /// A key that waits to be deleted can be had back. An apply would make another, which decrypts nothing.
-pub fn restore(difference: &Difference) -> Option<String> {
+pub fn restore(difference: &Difference) -> Option<Undo> {
     let (PropertyPath::Existence, PropertyValue::Absent) =
         (&difference.property.path, &difference.cause.actual)
     else {
@@ -127,7 +130,7 @@ pub fn restore(difference: &Difference) -> Option<String> {
     let steps = ["kms cancel-key-deletion --key-id <id>", "kms enable-key --key-id <id>"];
     let steps = steps.iter().take(1 + usize::from(is_enabled));
     let steps: Option<Vec<_>> = steps.map(|it| fill(difference, it, |_| None)).collect();
-    Some(steps?.join(" && "))
+    steps.map(Undo::Calls)
 }
 
 /// Each word is filled once, so a value can add neither a word nor a hole.
@@ -135,10 +138,10 @@ fn fill(
     difference: &Difference,
     template: &str,
     other: impl Fn(&str) -> Option<String>,
-) -> Option<String> {
-    let id = Some(difference.property.subject.id.as_str()).filter(|id| is_inert(id))?;
+) -> Option<AwsCall> {
+    let id = Some(difference.property.subject.id.as_str()).filter(|id| is_literal(id))?;
     let (parent, own) = id.rsplit_once('/').unwrap_or(("default", id));
-    let known = |part: &String| (!part.is_empty() && is_inert(part)).then(|| part.clone());
+    let known = |part: &String| (!part.is_empty() && is_literal(part)).then(|| part.clone());
     let (account, region) = (known(&difference.object.account), known(&difference.object.region));
     let (partition, domain) = match region.as_deref().unwrap_or_default() {
         it if it.starts_with("cn-") => ("aws-cn", "amazonaws.com.cn"),
@@ -148,7 +151,7 @@ fn fill(
     let filling = |hole: &str| match hole {
         "id" => Some(id.into()),
         "parent" => Some(parent.into()),
-        "own" => is_inert(own).then(|| own.into()),
+        "own" => is_literal(own).then(|| own.into()),
         "qualified" => Some(id.replace('/', ":")),
         "account" => account.clone(),
         "topic" => {
@@ -168,10 +171,16 @@ fn fill(
             })
         })
     };
-    let words: Vec<_> = template.split(' ').map(word).collect::<Option<_>>()?;
-    let (verb, arguments) = words.split_at_checked(2)?;
-    let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
-    Some(command(difference, &verb.join(" "), &arguments))
+    let mut words = template.split(' ').peekable();
+    let mut call = difference.call(words.next()?, words.next()?);
+    while let Some(option) = words.next() {
+        let option = option.strip_prefix("--")?;
+        call = match words.next_if(|next| !next.starts_with("--")) {
+            Some(value) => call.text(option, &word(value)?),
+            None => call.flag(option),
+        };
+    }
+    Some(call)
 }
 
 #[cfg(test)]

@@ -1,41 +1,60 @@
 //! What to know before running a finding's undo.
 
-use super::APPLY;
+use super::undo::OptionValue;
+use super::{AwsCall, stored_undo};
 use crate::ledger::FindingDetails;
 
-/// The commands, by how they begin, and their warning.
-#[rustfmt::skip]
-const WARNINGS: &[(&[&str], &str)] = &[
-    (&["ec2 stop-instances"],
-        "this means downtime: the instance is stopped, and loses its instance store and any public address that is not an Elastic IP"),
-    (&["rds modify-db-instance", "rds modify-db-cluster"],
-        "this may mean downtime: it also applies every change that waits for the maintenance window"),
-    (&["autoscaling update-", "ecs update-service", "eks update-nodegroup-"],
-        "instances or tasks may be stopped or replaced"),
-    (&["ec2 revoke-", "ec2 delete-route", "ec2 replace-route", "ec2 delete-network-acl-entry", "autoscaling detach-",
-        "eks update-cluster-config", "lambda delete-function-url"],
-        "traffic that relies on it may be cut off"),
-    (&["iam detach-", "iam delete-", "iam remove-", "iam put-", "iam update-assume-", "kms put-key-policy", "lambda remove-permission",
-        "s3api put-bucket-policy", "s3api delete-bucket-policy", "s3api put-bucket-acl", "s3api put-public-access-block", "s3control put-",
-        "ecr set-repository-policy", "ecr delete-repository-policy", "secretsmanager", "sns set-", "ec2 modify-vpc-endpoint"],
-        "whatever relies on these permissions will be denied"),
-];
-const RETENTIONS: [&str; 3] = ["--retention-in-days", "--backup-retention", "MessageRetention"];
+const STOPS: &str = "this means downtime: the instance is stopped, and loses its instance store and any public address that is not an Elastic IP";
+const RESTARTS: &str =
+    "this may mean downtime: it also applies every change that waits for the maintenance window";
+const SCALES: &str = "instances or tasks may be stopped or replaced";
+const CUTS_TRAFFIC: &str = "traffic that relies on it may be cut off";
+const DENIES: &str = "whatever relies on these permissions will be denied";
+const DELETES: &str = "a shorter retention deletes what is older";
+const APPLIES: &str = "an apply also makes every other pending change, and may restart or replace the resource: read its plan first";
 
+/// A service, the prefixes of some of its operations, and the warning for those.
+#[rustfmt::skip]
+const WARNINGS: &[(&str, &[&str], &str)] = &[
+    ("autoscaling", &["update-"], SCALES),
+    ("autoscaling", &["detach-"], CUTS_TRAFFIC),
+    ("ec2", &["stop-instances"], STOPS),
+    ("ec2", &["revoke-", "delete-route", "replace-route", "delete-network-acl-entry"], CUTS_TRAFFIC),
+    ("ec2", &["modify-vpc-endpoint"], DENIES),
+    ("ecr", &["set-repository-policy", "delete-repository-policy"], DENIES),
+    ("ecs", &["update-service"], SCALES),
+    ("eks", &["update-nodegroup-"], SCALES),
+    ("eks", &["update-cluster-config"], CUTS_TRAFFIC),
+    ("iam", &["detach-", "delete-", "remove-", "put-", "update-assume-"], DENIES),
+    ("kms", &["put-key-policy"], DENIES),
+    ("lambda", &["delete-function-url"], CUTS_TRAFFIC),
+    ("lambda", &["remove-permission"], DENIES),
+    ("rds", &["modify-db-instance", "modify-db-cluster"], RESTARTS),
+    ("s3api", &["put-bucket-policy", "delete-bucket-policy", "put-bucket-acl", "put-public-access-block"], DENIES),
+    ("s3control", &["put-"], DENIES),
+    ("secretsmanager", &["put-resource-policy", "delete-resource-policy"], DENIES),
+    ("sns", &["set-"], DENIES),
+];
+
+/// The side effects of a finding's undo, each as a sentence.
 pub fn undo_warnings(details: &FindingDetails) -> Vec<&'static str> {
-    let undo = details.finding.undo.as_deref().unwrap_or_default();
-    let call = undo.strip_prefix("aws ").unwrap_or_default();
-    let listed =
-        WARNINGS.iter().map(|(verbs, it)| (verbs.iter().any(|verb| call.starts_with(verb)), *it));
-    let others = [
-        (
-            RETENTIONS.iter().any(|it| call.contains(it)),
-            "a shorter retention deletes what is older",
-        ),
-        (
-            undo.ends_with(APPLY),
-            "an apply also makes every other pending change, and may restart or replace the resource: read its plan first",
-        ),
-    ];
-    listed.chain(others).filter_map(|(holds, warning)| holds.then_some(warning)).collect()
+    let Some(undo) = stored_undo(details) else { return Vec::new() };
+    let mut warnings: Vec<_> = undo.calls().iter().filter_map(side_effect).collect();
+    warnings.extend(undo.calls().iter().any(sets_a_retention).then_some(DELETES));
+    warnings.extend(undo.needs_apply().then_some(APPLIES));
+    warnings
+}
+
+fn side_effect(call: &AwsCall) -> Option<&'static str> {
+    WARNINGS.iter().find_map(|(service, prefixes, warning)| {
+        let is_listed = prefixes.iter().any(|prefix| call.operation.starts_with(prefix));
+        (*service == call.service && is_listed).then_some(*warning)
+    })
+}
+
+fn sets_a_retention(call: &AwsCall) -> bool {
+    call.options.iter().any(|(name, value)| match value {
+        OptionValue::Json(attributes) => attributes.get("MessageRetentionPeriod").is_some(),
+        _ => ["retention-in-days", "backup-retention-period"].contains(&name.as_str()),
+    })
 }

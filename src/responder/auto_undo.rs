@@ -10,8 +10,9 @@ use serde::Deserialize;
 use wildmatch::WildMatch;
 
 use super::Responder;
-use super::undo::Undo;
+use super::undo::RunnableUndo;
 use crate::ledger::{FindingDetails, JournalAction, LedgerEntry};
+use crate::model::Tool;
 use crate::model::{Item, Kind, Status};
 use crate::ports::{Cloud, Error, Result, RowStore, Stored, amend, later};
 use crate::util::threads::locked;
@@ -93,7 +94,7 @@ fn is_new_exposure(details: &FindingDetails) -> bool {
     let FindingDetails { finding, entry, .. } = details;
     let rule = details.property.item().and_then(Item::rule);
     // A principal that is not listed may still be running Terraform.
-    let by_terraform = finding.actor.tool.as_ref().is_some_and(|it| it.starts_with("Terraform"));
+    let by_terraform = finding.actor.tool() == Some(Tool::UnlistedTerraform);
     (finding.kind, finding.status) == (Kind::Added, Status::Open)
         && finding.event == "AuthorizeSecurityGroupIngress"
         && rule.is_some_and(|rule| rule.exposes_the_host())
@@ -117,7 +118,7 @@ impl Undoer<'_> {
         let is_recent = |time| later(time, TRUCE) > self.now;
         let mut journal = details.journal.iter().filter(|act| is_recent(act.time));
 
-        Ok(Some(match Undo::of(details) {
+        Ok(Some(match RunnableUndo::of(details) {
             _ if names.any(|name| exempt_actors.iter().any(|it| fits(it, name))) => {
                 "the actor is exempt"
             }

@@ -5,8 +5,9 @@ use crate::catalog::live::Request;
 use crate::ledger::FindingDetails;
 use crate::model::{ANOTHER_ID, Item, Member, Op, PropertyPath, PropertyValue, ResourceKey};
 use crate::ports::{Cloud, Error, Result};
+use crate::remedy::stored_undo;
 
-pub struct Undo<'a> {
+pub struct RunnableUndo<'a> {
     object: ResourceKey,
     request: Request,
     set: &'a str,
@@ -14,12 +15,14 @@ pub struct Undo<'a> {
     actual: &'a PropertyValue,
 }
 
-impl<'a> Undo<'a> {
+impl<'a> RunnableUndo<'a> {
     /// There is none but for a rule, an EC2 tag or an attached policy.
     pub fn of(details: &FindingDetails<'a>) -> Option<Self> {
         let PropertyPath::Member(set, item) = &details.property.path else { return None };
         let object = details.entry.object.sibling(details.property.subject.clone());
-        let request = Request::of_undo(details.finding.undo.as_ref()?)?;
+        let undo = stored_undo(details)?;
+        // What runs must be exactly what the user was shown.
+        let request = undo.request().filter(|_| details.finding.undo == Some(undo.to_string()))?;
         // A group that is known only by its name cannot be read.
         let is_readable = object.name.kind != "ec2:group-name";
         is_readable.then_some(Self { object, request, set, item, actual: details.actual? })

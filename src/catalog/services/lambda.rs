@@ -1,6 +1,7 @@
 //! Lambda. An alias is known as `FUNCTION/ALIAS`, and can have permissions and a URL as a function can.
 
 use super::prelude::*;
+use crate::catalog::access::LambdaPermission;
 
 #[rustfmt::skip]
 pub const TABLES: &[Table] = &[
@@ -123,19 +124,17 @@ fn file_systems(nodes: &[Node]) -> Option<String> {
 }
 
 fn permission(node: Node) -> Option<Vec<Member>> {
-    let parts = [
-        Part("action", "action", ""),
-        Part("source", "sourceArn", ""),
-        Part("account", "sourceAccount", ""),
-        Part("organization", "principalOrgId", ""),
-        Part("url", "functionUrlAuthType", ""),
-    ];
+    let field = |path| read::sorted(node.texts(path), ",");
     // An account's id comes back as the ARN of its root.
     let principal = node.text("principal").unwrap_or_default();
-    let principal =
-        principal.strip_suffix(":root").and_then(|it| it.rsplit(':').next()).unwrap_or(&principal);
-    read::member(
-        node.given("statementId")?,
-        format!("principal={principal} {}", read::summary(node, &parts)),
-    )
+    let account = principal.strip_suffix(":root").and_then(|arn| arn.rsplit(':').next());
+    let permission = LambdaPermission {
+        principal: account.unwrap_or(&principal).into(),
+        action: field("action"),
+        source_arn: field("sourceArn"),
+        source_account: field("sourceAccount"),
+        organization: field("principalOrgId"),
+        url_auth_type: field("functionUrlAuthType"),
+    };
+    read::member(node.given("statementId")?, permission.to_string())
 }

@@ -10,7 +10,7 @@ use crate::cli::console::{Console, Format};
 use crate::ledger::{FindingDetails, JournalAction};
 use crate::ports::{Error, Ledger, Result, amend};
 use crate::remedy;
-use crate::responder::undo::Undo;
+use crate::responder::undo::RunnableUndo;
 use crate::util::text::escape_controls;
 
 #[derive(clap::Args)]
@@ -58,7 +58,7 @@ pub async fn run(
         return Ok(());
     }
 
-    let undo = Undo::of(details).ok_or_else(|| refuse("--execute runs only the undo of a security group rule, an EC2 tag or an IAM attachment, and only where that is one AWS call"))?;
+    let undo = RunnableUndo::of(details).ok_or_else(|| refuse("--execute runs only the undo of a security group rule, an EC2 tag or an IAM attachment, and only where that is one AWS call"))?;
     let cloud =
         QueryApi::new(Aws::shared().await, Access::Roles(arguments.role.into_iter().collect()));
     let check = async || match undo.applies(&cloud).await? {

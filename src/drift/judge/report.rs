@@ -11,8 +11,7 @@ use crate::model::{
     ANOTHER_ID, Basis, Call, Finding, INGRESS, Item, Kind, PlanOutcome, Property, PropertyPath,
     PropertyValue, Reason, ResourceKey, SCHEMA, Severity, Status, TAGS, Value, Verdict,
 };
-use crate::remedy;
-use crate::remedy::Difference;
+use crate::remedy::{self, Difference, Undo};
 
 pub struct Reporter<'a> {
     pub object: &'a ResourceKey,
@@ -63,7 +62,6 @@ impl Reporter<'_> {
             set,
             expectation,
             cause,
-            plan,
             declared: &declared,
         };
         let is_part =
@@ -117,8 +115,8 @@ impl Reporter<'_> {
             last_seen: times().max().unwrap_or_default(),
             event_ids,
             notes: self.notes(drift, is_in_state, anew),
-            undo: remedy::undo(&difference),
-            adopt: remedy::adopt(&difference),
+            undo: remedy::undo(&difference, plan.verdict()).map(|undo| undo.to_string()),
+            adopt: remedy::adopt(&difference, plan),
             ignored_because: None,
             route: Default::default(),
             resolution: None,
@@ -164,7 +162,7 @@ impl Reporter<'_> {
             Some(members) => finding.expected = Some(members.clone()),
             None => (finding.attribute, finding.expected) = (None, finding.address.clone()),
         }
-        finding.undo = Some(remedy::APPLY.into());
+        finding.undo = Some(Undo::Apply.to_string());
         finding.adopt =
             finding.address.as_ref().map(|address| format!("remove {address} from the code"));
     }

@@ -13,6 +13,7 @@ mod properties;
 mod remedies;
 mod rules;
 mod secrets;
+mod stored_undo;
 mod tags;
 mod terraform;
 mod unmanaged;

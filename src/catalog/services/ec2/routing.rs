@@ -3,6 +3,7 @@
 //! An association is a setting of its subnet. Calls that name it by its own id reach the subnet
 //! through an alias, from the state or from the call that made it.
 
+use crate::catalog::access::NetworkAclEntry;
 use crate::catalog::services::prelude::*;
 use crate::model::{EGRESS, INGRESS, Peer, Reason, ResourceId, Rule};
 
@@ -156,7 +157,10 @@ fn entry(node: Node, set: &str) -> Option<Vec<Member>> {
         if rule.is_icmp() {
             rule = between("icmpTypeCode.type|icmpType", "icmpTypeCode.code|icmpCode");
         }
-        Some(format!("{} {}", node.given("ruleAction|action")?.to_lowercase(), rule.describe(set)))
+        Some(NetworkAclEntry::new(&node.given("ruleAction|action")?, rule)?.describe(set))
     };
-    read::member(format!("rule {}", node.given("ruleNumber|ruleNo")?), words().unwrap_or_default())
+    read::member(
+        NetworkAclEntry::key(&node.given("ruleNumber|ruleNo")?),
+        words().unwrap_or_default(),
+    )
 }
