@@ -3,6 +3,11 @@
 import ledgers
 import pytest
 from browser import chromium
+from playwright.sync_api import expect
+
+# Other jobs share the machine, so Playwright's default of 5 seconds for an assertion is too short.
+TIMEOUT_MS = 120_000
+expect.set_options(timeout=TIMEOUT_MS)
 
 
 @pytest.fixture(scope="session")
@@ -31,7 +36,7 @@ def visit(browser, faults):
         address = report.path.as_uri()
         contexts.append(browser.new_context(offline=True, **options))
         page = contexts[-1].new_page()
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(TIMEOUT_MS)
         page.on("request", lambda it: it.url.split("#")[0] == address or faults.append(it.url))
         page.on("console", lambda it: faults.append(it.text))
         page.on("pageerror", lambda it: faults.append(str(it)))

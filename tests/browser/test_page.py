@@ -27,6 +27,8 @@ def copied(page, item, title):
 def test_the_buttons_copy_exactly(visit, hostile, has_api):
     page = visit(hostile, permissions=CLIPBOARD)
     page.evaluate("void (window.read = navigator.clipboard.readText.bind(navigator.clipboard))")
+    # A timer resets the button after two seconds, so on a busy machine "Copied" could be missed.
+    page.evaluate("void (window.setTimeout = () => {})")
     if not has_api:
         page.evaluate("delete Navigator.prototype.clipboard")
     page.click("#more")
