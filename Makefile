@@ -10,12 +10,17 @@ CLI := $(abspath $(CARGO_TARGET_DIR))/debug/driftwire
 ARCH := x86_64
 TARGET := $(if $(filter arm64,$(ARCH)),aarch64-unknown-linux-gnu)
 PACKAGE := dist/driftwire-lambda$(if $(TARGET),-$(ARCH)).zip
+# The tests use the binary in DRIFTWIRE and the zip in DRIFTWIRE_PACKAGE. Each is built unless it is given.
+BUILD_CLI := $(if $(DRIFTWIRE),,cli)
+BUILD_PACKAGE := $(if $(DRIFTWIRE_PACKAGE),,package)
+WITH_CLI := DRIFTWIRE=$(abspath $(or $(DRIFTWIRE),$(CLI)))
+WITH_PACKAGE := DRIFTWIRE_PACKAGE=$(abspath $(or $(DRIFTWIRE_PACKAGE),$(PACKAGE)))
 # The oracle shares its recorder with the end-to-end tests.
 ORACLE := PYTHONPATH=tests/e2e:tests/oracle MOTO_IAM_LOAD_MANAGED_POLICIES=true scripts/with-moto python3 -u
 
 .PHONY: demo test bench e2e browser opa shared lint oracle oracle-random plans coverage schema screenshot package cli
 .PHONY: python-tools terraform-tools policy-tools lint-tools chromium
-.PHONY: cli-test install-test fuzz fuzz-lint workflow-tools fuzz-tools man
+.PHONY: cli-test install-test fuzz fuzz-lint rust-lint other-lint workflow-tools fuzz-tools man
 
 demo:
 	@cargo run --locked -- demo
@@ -23,12 +28,24 @@ demo:
 test: python-tools
 	scripts/with-moto cargo test --locked
 
-e2e: package cli python-tools terraform-tools
-	DRIFTWIRE=$(CLI) scripts/with-moto pytest tests/e2e tests/infra $(PYTEST_FLAGS)
+# Each test file or folder in tests/e2e and tests/infra is a group, with a target and a moto of its own:
+# `make e2e-friday` runs tests/e2e/test_friday.py. Terraform mostly waits, so the groups run side by side.
+E2E_PATHS := $(shell find tests/e2e tests/infra -name 'test_*.py' | cut -d/ -f1-3 | sort -u)
+E2E_GROUPS := $(addprefix e2e-,$(sort $(patsubst test_%.py,%,$(notdir $(E2E_PATHS)))))
+.PHONY: $(E2E_GROUPS) list-e2e
+
+e2e: $(BUILD_PACKAGE) $(BUILD_CLI) python-tools terraform-tools
+	$(MAKE) --jobs --keep-going --output-sync --no-print-directory $(WITH_CLI) $(WITH_PACKAGE) $(E2E_GROUPS)
+
+$(E2E_GROUPS): e2e-%: $(BUILD_PACKAGE) $(BUILD_CLI) python-tools terraform-tools
+	$(WITH_CLI) $(WITH_PACKAGE) scripts/with-moto pytest $(filter %/$* %/test_$*.py,$(E2E_PATHS)) $(PYTEST_FLAGS)
+
+list-e2e:
+	@echo $(E2E_GROUPS)
 
 # The command in a shell and on a terminal, its schemas, and all that the docs tell a user to type.
-cli-test: cli python-tools man
-	DRIFTWIRE=$(CLI) PYTHONPATH=tests/e2e scripts/with-moto pytest tests/cli $(PYTEST_FLAGS)
+cli-test: $(BUILD_CLI) python-tools man
+	$(WITH_CLI) PYTHONPATH=tests/e2e scripts/with-moto pytest tests/cli $(PYTEST_FLAGS)
 
 # Installs the last commit from git, and the files as they are from a package. INSTALL_FLAGS=--debug is quicker.
 install-test: terraform-tools
@@ -47,15 +64,15 @@ fuzz: fuzz-tools
 	done
 
 # The report, in the Chromium on PATH or the one that CHROMIUM names.
-browser: cli python-tools chromium
-	DRIFTWIRE=$(CLI) scripts/with-tools pytest tests/browser $(PYTEST_FLAGS)
+browser: $(BUILD_CLI) python-tools chromium
+	$(WITH_CLI) scripts/with-tools pytest tests/browser $(PYTEST_FLAGS)
 
-screenshot: cli python-tools chromium
-	DRIFTWIRE=$(CLI) scripts/with-tools python3 tests/browser/screenshot.py docs/report.png
+screenshot: $(BUILD_CLI) python-tools chromium
+	$(WITH_CLI) scripts/with-tools python3 tests/browser/screenshot.py docs/report.png
 
 # Compares every policy in the tests, and the starter set, with real `opa eval`.
-opa: cli python-tools policy-tools
-	DRIFTWIRE=$(CLI) OPA=$(DRIFTWIRE_TOOLS)/policy-tools/bin/opa scripts/with-tools pytest tests/opa $(PYTEST_FLAGS)
+opa: $(BUILD_CLI) python-tools policy-tools
+	$(WITH_CLI) OPA=$(DRIFTWIRE_TOOLS)/policy-tools/bin/opa scripts/with-tools pytest tests/opa $(PYTEST_FLAGS)
 
 # Each figure beside its baseline. PARTS="replay load" narrows it. It needs GNU time, and writes
 # 2.5 GB of work to BENCH_DATA.
@@ -82,23 +99,27 @@ coverage:
 
 # The drift cases and public CloudTrail records in SHARED, which are not part of the repository.
 SHARED ?= ../shared
-shared: cli python-tools terraform-tools
-	DRIFTWIRE=$(CLI) SHARED=$(SHARED) scripts/with-moto pytest tests/shared $(PYTEST_FLAGS)
+shared: $(BUILD_CLI) python-tools terraform-tools
+	$(WITH_CLI) SHARED=$(SHARED) scripts/with-moto pytest tests/shared $(PYTEST_FLAGS)
 
 # Compares driftwire with the cloud and a real plan, after random edits. SEED repeats a run.
 SEQUENCES ?= 500
-oracle-random: python-tools terraform-tools $(if $(DRIFTWIRE),,cli)
-	DRIFTWIRE=$(or $(DRIFTWIRE),$(CLI)) $(ORACLE) -m sequences --sequences $(SEQUENCES) \
+oracle-random: python-tools terraform-tools $(BUILD_CLI)
+	$(WITH_CLI) $(ORACLE) -m sequences --sequences $(SEQUENCES) \
 		$(if $(SEED),--seed $(SEED)) $(if $(ONLY),--only $(ONLY))
 
 package:
 	cargo build --locked --release --bin bootstrap $(TARGET:%=--target %)
 	python3 scripts/package.py $(CARGO_TARGET_DIR)/$(TARGET:%=%/)release/bootstrap $(PACKAGE) $(ARCH)
 
-lint: python-tools terraform-tools lint-tools workflow-tools fuzz-lint
+lint: rust-lint other-lint
+
+rust-lint: fuzz-lint
 	cargo fmt --check
 	cargo check --locked --all-targets
 	cargo clippy --locked --all-targets -- -D warnings
+
+other-lint: python-tools terraform-tools lint-tools workflow-tools
 	scripts/with-tools scripts/lint
 
 fuzz-lint:
