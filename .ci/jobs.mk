@@ -1,0 +1,39 @@
+# The jobs of .ci/run, and what each must wait for. A job runs the target of the same name in the
+# Makefile, unless it has a COMMAND here.
+
+# Later cargo commands replace the binary in the target folder, so the tests run a copy.
+export DRIFTWIRE := $(CI_RESULTS)/bin/driftwire
+export DRIFTWIRE_PACKAGE := dist/driftwire-lambda.zip
+
+CARGO_JOBS := cli demo package rust-lint test install-test
+CLI_JOBS := cli-test browser opa $(if $(SHARED),shared)
+E2E_JOBS := $(shell make --no-print-directory list-e2e)
+$(if $(E2E_JOBS),,$(error `make list-e2e` found no end-to-end tests))
+JOBS := tools $(CARGO_JOBS) other-lint $(CLI_JOBS) $(E2E_JOBS)
+
+.PHONY: all list $(JOBS)
+all: $(JOBS)
+
+list:
+	@echo $(JOBS)
+
+$(JOBS):
+	@echo "=== $@ started"
+	@.ci/job $@ $(or $(COMMAND_$@),make $@)
+
+# Two jobs must not install the same tool at once, so this one installs them all.
+COMMAND_tools = make python-tools terraform-tools policy-tools lint-tools workflow-tools chromium man
+COMMAND_cli = sh -c 'make cli && install -D "$$CARGO_TARGET_DIR/debug/driftwire" "$$DRIFTWIRE"'
+COMMAND_install-test = make install-test INSTALL_FLAGS=--debug
+
+# One cargo command runs at a time. The builds that other jobs wait for come first.
+demo: cli
+package: demo
+rust-lint: package
+test: rust-lint tools
+install-test: test
+
+other-lint: tools
+$(CLI_JOBS) $(E2E_JOBS): tools cli
+# These groups never start the Lambda function. All others, and any new one, wait for its zip.
+$(filter-out e2e-opentofu e2e-package e2e-remedies e2e-verdicts,$(E2E_JOBS)): package
