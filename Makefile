@@ -43,17 +43,17 @@ $(E2E_GROUPS): e2e-%: $(BUILD_PACKAGE) $(BUILD_CLI) python-tools terraform-tools
 list-e2e:
 	@echo $(E2E_GROUPS)
 
-# The command in a shell and on a terminal, its schemas, and all that the docs tell a user to type.
+# Tests the CLI in a shell and on a terminal, its schemas, and every command in the docs.
 cli-test: $(BUILD_CLI) python-tools man
 	$(WITH_CLI) PYTHONPATH=tests/e2e scripts/with-moto pytest tests/cli $(PYTEST_FLAGS)
 
-# Installs the last commit from git, and the files as they are from a package. INSTALL_FLAGS=--debug is quicker.
+# Installs the last commit from git, and the working tree from a package. INSTALL_FLAGS=--debug is quicker.
 install-test: terraform-tools
 	scripts/with-tools scripts/install-test $(INSTALL_FLAGS)
 
 FUZZ_TARGETS ?= events state addresses hcl plan
 FUZZ_SECONDS ?= 600
-# No code is unsafe, so no sanitizer is needed, and with none a stable toolchain will do.
+# There is no unsafe code, so no sanitizer is needed. Without one, cargo-fuzz works on stable Rust.
 fuzz: export PATH := $(DRIFTWIRE_TOOLS)/fuzz-tools/bin:$(PATH)
 fuzz: fuzz-tools
 	python3 tests/fuzz/seed.py
@@ -63,7 +63,7 @@ fuzz: fuzz-tools
 			-timeout=120 -print_final_stats=1 || exit; \
 	done
 
-# The report, in the Chromium on PATH or the one that CHROMIUM names.
+# Tests the HTML report in the Chromium on PATH, or the one that CHROMIUM names.
 browser: $(BUILD_CLI) python-tools chromium
 	$(WITH_CLI) scripts/with-tools pytest tests/browser $(PYTEST_FLAGS)
 
@@ -74,8 +74,8 @@ screenshot: $(BUILD_CLI) python-tools chromium
 opa: $(BUILD_CLI) python-tools policy-tools
 	$(WITH_CLI) OPA=$(DRIFTWIRE_TOOLS)/policy-tools/bin/opa scripts/with-tools pytest tests/opa $(PYTEST_FLAGS)
 
-# Each figure beside its baseline. PARTS="replay load" narrows it. It needs GNU time, and writes
-# 2.5 GB of work to BENCH_DATA.
+# Runs the benchmarks. PARTS="replay load" selects some. It needs GNU time, and writes
+# 2.5 GB of input to BENCH_DATA.
 BENCH_DATA ?= $(DRIFTWIRE_TOOLS)/bench
 bench: package python-tools terraform-tools policy-tools
 	cargo build --locked --release --bin driftwire
@@ -91,13 +91,13 @@ oracle: python-tools terraform-tools
 plans: python-tools terraform-tools
 	$(ORACLE) tests/oracle/plans.py
 
-# Rewrites what is said of each event from the catalogue and the cases.
+# Regenerates the table of tested events and docs/events.md from the catalogue and the cases.
 coverage:
 	python3 scripts/evidence.py > src/catalog/evidence/cases.tsv
 	cargo build --locked --bin driftwire
 	$(CLI) coverage --format markdown > docs/events.md
 
-# The drift cases and public CloudTrail records in SHARED, which are not part of the repository.
+# Runs the drift cases and public CloudTrail records in SHARED, which are not part of the repository.
 SHARED ?= ../shared
 shared: $(BUILD_CLI) python-tools terraform-tools
 	$(WITH_CLI) SHARED=$(SHARED) scripts/with-moto pytest tests/shared $(PYTEST_FLAGS)

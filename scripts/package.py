@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path
 
 AL2023_GLIBC = (2, 34)
-# As an ELF header spells each of Lambda's architectures.
+# The ELF header's e_machine value for each of Lambda's architectures.
 MACHINES = {"x86_64": b"\x3e\x00", "arm64": b"\xb7\x00"}
 
 

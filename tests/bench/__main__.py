@@ -1,4 +1,4 @@
-"""`make bench`: each figure beside its baseline from the same run. A missed target fails."""
+"""`make bench`: prints each result next to its baseline, and fails if a target is missed."""
 
 import sys
 

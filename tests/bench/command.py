@@ -1,4 +1,4 @@
-"""The command line: replaying, loading states, policies, and how they scale."""
+"""Benchmarks of the CLI: replaying events, loading states and evaluating policies."""
 
 import os
 import subprocess
@@ -39,7 +39,7 @@ def replay(table: Table) -> None:
 
 
 def memory(table: Table) -> None:
-    """On a small estate, further records find little further drift."""
+    """Uses few resources, so that more records add few findings and memory should stay flat."""
     commands = [replaying(work.states(200, 2), work.events(it, 200)) for it in (500_000, 50_000)]
     whole, tenth = (cost.megabytes for cost in race(*commands))
     many, few = (subprocess.run(it, capture_output=True).stdout.count(b"\n") for it in commands)

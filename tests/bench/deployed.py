@@ -1,4 +1,4 @@
-"""The function, from its zip, against the emulator."""
+"""Benchmarks of the packaged Lambda function, run against the emulator."""
 
 import json
 import os
@@ -121,7 +121,7 @@ def index(table: Table) -> None:
 
 @contextmanager
 def deployment() -> Iterator[tuple[Any, str]]:
-    """The function, and its alert queue."""
+    """Starts the function in an empty emulator. Yields it and its alert queue's URL."""
     reset_emulator()
     client("s3").create_bucket(Bucket="states")
     queue = client("sqs").create_queue(QueueName="alerts")["QueueUrl"]
@@ -164,7 +164,7 @@ def keys(partition: str, order: str) -> list[dict[str, str]]:
 
 
 def opening(group: str) -> work.Json:
-    """The demo's first event, now and on this group."""
+    """The demo's event that opens a port, changed to happen now and to this security group."""
     event: work.Json = json.loads((work.ROOT / "demo/friday.jsonl").read_text().splitlines()[0])
     event["detail"]["requestParameters"]["groupId"] = group
     event["detail"] |= {"eventID": str(uuid.uuid4()), "eventTime": f"{datetime.now(UTC):%FT%TZ}"}

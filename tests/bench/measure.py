@@ -18,9 +18,9 @@ class Cost:
 
 
 def once(command: Sequence[str | Path], folder: Path | None = None) -> Cost:
-    """Status 2 means drift or a failed policy, which the work is full of."""
+    """Times one run. Exit status 2 is expected: it means drift or a failed policy."""
     start = time.perf_counter()
-    # A child's peak memory starts at its parent's, so a small process stands between.
+    # A child's peak memory starts at its parent's, so run it under GNU time, which is small.
     process = subprocess.Popen(
         ["/usr/bin/time", "--quiet", "--format", "%M", *command],
         cwd=folder,
@@ -45,7 +45,7 @@ def best(command: Sequence[str | Path], folder: Path | None = None) -> Cost:
 
 
 def race(*commands: Sequence[str | Path]) -> list[Cost]:
-    """The best of each. They take turns, so that a busy spell of the machine slows them alike."""
+    """Returns each command's fastest run. They take turns, so that other load slows them alike."""
     rounds = [[once(command) for command in commands] for _ in range(RUNS)]
     return [min(costs, key=lambda cost: cost.seconds) for costs in zip(*rounds, strict=True)]
 
@@ -55,7 +55,7 @@ def megabytes_in(folder: Path) -> float:
 
 
 class Table:
-    """In Markdown, as docs/performance.md has it."""
+    """Prints the results as the Markdown table in docs/performance.md."""
 
     def __init__(self) -> None:
         self.misses = 0

@@ -1,6 +1,6 @@
 """Generates states and events, from what real Terraform wrote and called for tests/cases.
 
-An estate is those suites over and over, each copy in an account of its own.
+Large inputs repeat those suites, with each copy in a different account.
 """
 
 import json
@@ -168,7 +168,7 @@ def plans(states: Path) -> Path:
 
 
 def write_states(folder: Path, resources: int, states: int) -> None:
-    """As Terraform formats them."""
+    """Writes state files, indented as Terraform does."""
     every = list(blocks(resources))
     for number in range(states):
         state = {
@@ -239,7 +239,7 @@ def whole(record: Json, number: int, dice: random.Random) -> Json:
 
 
 def write_events(folder: Path, total: int, resources: int) -> None:
-    """As a trail writes them, but not gzipped."""
+    """Writes log files in CloudTrail's format, but not gzipped."""
     source = records(resources)
     for number in range(total // RECORDS_PER_FILE):
         text = ",".join(islice(source, RECORDS_PER_FILE))

@@ -1,4 +1,4 @@
-"""The Chromium that is installed, as against one that Playwright would download."""
+"""Starts the system's Chromium, so that Playwright need not download one."""
 
 import os
 import shutil

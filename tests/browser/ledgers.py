@@ -13,7 +13,7 @@ DEMO = ROOT / "demo"
 ACCOUNT, PERSON = "123456789012", "oncall@example.com"
 NOW = datetime.now(UTC).replace(microsecond=0)
 
-# A suite of tests/cases, and the state and account that it plays.
+# For each suite in tests/cases, the state name and the account to use in the report.
 ESTATE = {
     "groups": ("prod/edge", ACCOUNT),
     "s3": ("prod/storage", ACCOUNT),
@@ -32,7 +32,7 @@ HOSTILE = "</noscript></script>\"'><img src=x onerror=alert(1)><a href=//example
 @dataclass
 class Report:
     path: Path
-    # As `replay` prints them, which is what the page is held to.
+    # The findings as `replay` prints them. The tests compare the page with these.
     findings: list
 
 
@@ -51,7 +51,7 @@ def write_state(folder, name, text, source=None):
     path = folder / f"{name}.tfstate"
     path.parent.mkdir(exist_ok=True)
     path.write_text(text)
-    # Older than any event, or each finding would say that it may be superseded.
+    # Date the state before all events. Otherwise each finding says that it may be superseded.
     os.utime(path, (0, 0))
     if source:
         driftwire(folder, "facts", source, "--state", path)

@@ -1,4 +1,4 @@
-"""Each view is held to the findings that `replay` printed for the same ledger."""
+"""Compares each view with the findings that `replay` printed for the same ledger."""
 
 import re
 from collections import Counter
@@ -29,7 +29,7 @@ def ranking(page, name):
 
 
 def charted(page):
-    """How many findings of each severity the bars are drawn for."""
+    """Returns how many findings of each severity the chart shows."""
     parts = page.locator("#chart i")
     counts = Counter()
     for name, size in parts.evaluate_all("all => all.map(it => [it.className, it.style.flexGrow])"):

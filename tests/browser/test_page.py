@@ -1,4 +1,4 @@
-"""The page itself: copying, hostile text, size, and the ways in which it is read."""
+"""Tests of the page: copying, escaping, large ledgers, narrow screens, dark mode and printing."""
 
 import ledgers
 import pytest
@@ -11,7 +11,7 @@ OVERFLOW = "document.documentElement.scrollWidth - innerWidth"
 
 @pytest.fixture(scope="module")
 def hostile(tmp_path_factory):
-    """More findings than are built on loading, so that both ways into the page are tried."""
+    """Has more findings than the page shows at first, so that those added later are tested too."""
     folder, state = tmp_path_factory.mktemp("hostile"), "<img src=x onerror=alert(1)>"
     return ledgers.groups(folder, 6, 10, name=HOSTILE, value=HOSTILE, person=HOSTILE, state=state)
 

@@ -7,7 +7,7 @@ from trail import Trail
 
 @pytest.fixture(scope="module")
 def trail():
-    """An empty account for each file of tests, and its trail."""
+    """Empties the emulator for each test file, and starts the proxy that records calls."""
     reset_emulator()
     with Trail(int(os.environ["MOTO_PORT"])) as trail:
         yield trail

@@ -17,7 +17,7 @@ PACKAGE = Path(os.environ.get("DRIFTWIRE_PACKAGE", ROOT / "dist/driftwire-lambda
 
 
 def detach(queue_url):
-    """Makes a queue anew, as it was but for its event source mapping.
+    """Recreates a queue with the same settings, but without its event source mapping.
 
     The emulator would serve the mapping through Docker, even once it is deleted. Function.poll
     stands in for it.
@@ -44,7 +44,7 @@ def publish(records):
 class Deployment:
     def __init__(self, folder, trail, **variables):
         self.folder = folder
-        # A copy, so that a build in the meantime changes nothing here.
+        # Copy the zip, so that a build during the test cannot replace it.
         self.package = Path(shutil.copy(PACKAGE, folder))
         self.stack = Stack(
             "infra", folder / "infra", variables={"package": str(self.package), **variables}
@@ -60,7 +60,7 @@ class Deployment:
         self.resources = self.stack.resources()
         self.mapping = self.resources["aws_lambda_event_source_mapping.events"]
         detach(self.outputs["event_queue_url"])
-        # The emulator takes a schedule to match every event. Function.tick stands in for it.
+        # In the emulator a scheduled rule matches every event, so tests call Function.tick instead.
         events, tick = client("events"), f"{self.name}-tick"
         (self.tick_target,) = events.list_targets_by_rule(Rule=tick)["Targets"]
         events.remove_targets(Rule=tick, Ids=[self.tick_target["Id"]])

@@ -1,4 +1,4 @@
-"""What is done by hand to each resource of the stack in verdicts/."""
+"""The manual edit that the tests make to each resource of the stack in verdicts/."""
 
 
 def rule(port, cidr="0.0.0.0/0", **described):

@@ -12,7 +12,7 @@ from servers import Handler, Server
 from stack import client
 
 ARN = "arn:aws:lambda:us-east-1:123456789012:function:driftwire"
-# What Lambda itself gives a function, and what keeps it from looking for other credentials.
+# The variables that Lambda sets, and one that stops the SDK from asking for instance credentials.
 INHERITED = (
     "AWS_ACCESS_KEY_ID",
     "AWS_SECRET_ACCESS_KEY",
@@ -80,7 +80,7 @@ class Function(Server):
         return [json.loads(line) for line in self.log.read_text().splitlines()]
 
     def metrics(self):
-        """The line that the latest invocation to count anything has left."""
+        """Returns the most recent metrics line in the function's log."""
         return [line for line in self.log_lines() if "_aws" in line][-1]
 
     def tick(self):

@@ -1,4 +1,4 @@
-"""What stands between driftwire and the emulator: it lists the calls, and has the event history."""
+"""A proxy between driftwire and the emulator. It records each call, and answers LookupEvents."""
 
 import threading
 from contextlib import contextmanager
@@ -54,7 +54,7 @@ class Gateway(Proxy):
 
     @contextmanager
     def watch(self):
-        """Gives a list, which in the end holds the calls that were made meanwhile."""
+        """Yields a list. When the block ends, the list holds the calls made during it."""
         start, seen = len(self.passages), []
         yield seen
         seen += self.passages[start:]

@@ -1,4 +1,4 @@
-"""A deployment's table, read from outside."""
+"""Reads and edits a deployment's DynamoDB table directly."""
 
 import gzip
 import json
@@ -20,14 +20,14 @@ class Ledger:
         return list(pages.search("Items"))
 
     def text(self):
-        """All that the table holds, unzipped."""
+        """Returns the whole table as text, with compressed rows expanded."""
         return "\n".join(f"{item} {body(item)}" for item in self.items())
 
     def dossiers(self):
         return [item for item in self.items() if item["sk"]["S"] == "dossier"]
 
     def findings(self):
-        """By id."""
+        """Returns the stored findings by id."""
         entries = [
             it for item in self.dossiers() for it in json.loads(body(item))["entries"].values()
         ]
@@ -45,14 +45,14 @@ class Ledger:
         return {item["sk"]["S"]: json.loads(body(item))["data"] for item in self.group(group)}
 
     def rest_sinks(self):
-        """Stands in for the minutes after which each sink takes a whole burst again."""
+        """Resets each sink's rate limit, so that a test need not wait for it."""
         for item in self.group("sinks"):
             self.dynamodb.delete_item(
                 TableName=self.table, Key={"pk": item["pk"], "sk": item["sk"]}
             )
 
     def hasten_catch_up(self):
-        """Stands in for the minutes between one sweep of the history and the next."""
+        """Makes the next tick read CloudTrail's event history, without the usual wait."""
         for item in self.group("cursors"):
             cursor = json.loads(body(item))
             cursor["data"]["tried"] = "2000-01-01T00:00:00Z"

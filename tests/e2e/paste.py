@@ -1,4 +1,4 @@
-"""Does with a printed adoption what its comments say, as a person with an editor would."""
+"""Edits Terraform files as the comments in the output of `findings adopt` instruct."""
 
 import re
 from itertools import accumulate
@@ -6,7 +6,7 @@ from textwrap import indent
 
 
 def paste(adoption, root):
-    """An instruction that is not understood raises."""
+    """Applies each instruction. Raises LookupError for one that it does not know."""
     _, *parts = re.split(r"^# (.*)\n?", adoption, flags=re.MULTILINE)
     for instruction, code in zip(parts[::2], parts[1::2], strict=True):
         place = re.search(r" \((.+):(\d+)\)", instruction)

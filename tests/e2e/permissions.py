@@ -1,6 +1,6 @@
 """IAM for the emulator, which enforces none: what a call needs, and whether a policy grants it.
 
-Whatever is not understood here raises, so that nothing passes by being unknown.
+An unknown call or condition raises an error, so that it cannot pass unchecked.
 """
 
 import re
@@ -140,7 +140,7 @@ class Role:
         )
 
     def unused(self, needs):
-        """Each action, with each resource that it is granted on, that none of the needs took."""
+        """Returns the granted pairs of action and resource that no call needed."""
         return {
             (action, resource)
             for statement in self.statements

@@ -53,13 +53,13 @@ class Post:
 
 
 class Webhook(Server):
-    """A chat's incoming webhook, or any other. It keeps what it accepts, and what it refuses."""
+    """A fake webhook. It records the posts that it accepts and those that it refuses."""
 
     def __init__(self):
         super().__init__(Receive)
         self.posts, self.refused = [], []
         self.down = False
-        # Refuses the next post, and asks for a pause of so many seconds.
+        # If set, the next post gets a 429 with this many seconds in Retry-After.
         self.retry_after = None
 
     def take_posts(self):

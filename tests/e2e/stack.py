@@ -18,7 +18,7 @@ RECORDED = ("CLOUDWATCH_LOGS", "EC2", "IAM", "LAMBDA", "RDS", "SSM")
 
 @cache
 def credentials(account, endpoint):
-    """Keys with which the emulator, and the proxy at this endpoint, switch to an account."""
+    """Returns credentials that the emulator and the proxy at `endpoint` map to this account."""
     session = client("sts", endpoint).assume_role(
         RoleArn=f"arn:aws:iam::{account}:role/admin", RoleSessionName="tests"
     )["Credentials"]
@@ -125,7 +125,7 @@ class Stack:
 
 
 def plan_notices(plan, finding):
-    """Whether a real plan proposes anything about a finding's fact."""
+    """Whether a real plan would change the attribute or rule that a finding is about."""
     address, attribute = finding["address"], finding["attribute"] or ""
     owners = [
         change

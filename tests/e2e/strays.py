@@ -1,4 +1,4 @@
-"""What is done by hand to the stack in remedies/. Each edit makes one finding."""
+"""The manual edits that the tests make to the stack in remedies/. Each causes one finding."""
 
 import json
 from functools import partial
@@ -84,7 +84,7 @@ def additions(resources, ec2, iam):
 
 
 def removals(resources, ec2, iam):
-    """The edits whose adoption is a sentence, with nothing to paste."""
+    """The edits for which `findings adopt` prints advice, but no code to paste."""
     declared = resources["aws_iam_policy.declared"]["arn"]
     return {
         f"{style} rule, revoked": partial(

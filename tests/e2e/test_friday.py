@@ -1,6 +1,6 @@
-"""The demo's story, from real Terraform and real edits to the packaged function's alerts.
+"""The demo's scenario, with real Terraform, real edits and the packaged function's alerts.
 
-The tests are its chapters and share one deployment, so they run in order.
+The tests share one deployment and build on each other, so they must run in order.
 """
 
 import json

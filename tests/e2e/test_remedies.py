@@ -1,6 +1,6 @@
-"""Each printed undo in a real shell, and each printed adoption in a real plan.
+"""Runs each printed undo command in a shell, and checks each printed adoption with a real plan.
 
-The fixtures take one stack through its story, each from where the last has left it.
+The fixtures share one stack, and each continues from the one before.
 """
 
 import json
@@ -14,7 +14,7 @@ import strays
 from paste import paste
 from stack import Stack, client, driftwire
 
-# Whatever a command says, it reaches only the trail.
+# Force every `aws` command to use the recording proxy.
 SHELL = 'aws() { command aws --endpoint-url "$AWS_ENDPOINT_URL" "$@"; }\n'
 SCANNED = ("aws_security_group", "aws_route", "aws_iam_role")
 
@@ -37,7 +37,7 @@ class Desk:
         return findings("findings", "list", "--all", *self.ledger)
 
     def scan(self):
-        """Without source, and with it."""
+        """Returns the findings of a scan without --source, and of one with it."""
         return [findings("scan", *self.state, *flags) for flags in ([], self.source)]
 
     def edit(self, *kinds):
@@ -49,7 +49,7 @@ class Desk:
                 before = len(self.trail.records)
                 edit()
                 calls[name] = {it["eventID"] for it in self.trail.records[before:]}
-        # A record's time has whole seconds, and whatever comes next must not tie.
+        # CloudTrail's times are whole seconds, so wait until later calls get a later time.
         time.sleep(1)
         found = [it for it in self.replay().values() if it["status"] == "open"]
         named = {name: it for name in calls for it in found if calls[name] & set(it["event_ids"])}

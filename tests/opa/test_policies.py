@@ -136,7 +136,7 @@ def test_a_set_answers_as_opa_does(bundle, folder, target):
 
 
 def test_where_opa_gives_no_list_there_is_an_error():
-    # These are driftwire's own refusals, of what OPA would run.
+    # OPA would run these policies, but driftwire refuses them.
     refused = {"endless", "huge", "inert", "missing", "unwrapped"}
     ours = rulings(FIXTURES / "faulty", PLAN, "--timeout", "1")
     assert {it["policy"] for it in ours if it["error"]} > refused
@@ -156,7 +156,7 @@ def test_finding_policies_decide_as_opa_does(bundle, folder, tmp_path):
         is_map = isinstance(it, dict)
         return {k: without_nulls(v) for k, v in it.items() if v is not None} if is_map else it
 
-    # Between them, these set off each policy of the starter set.
+    # Together, these inputs trigger every policy in the starter set.
     tags = {"Environment": "prod", "Role": "app"}
     state = json.loads((ROOT / "demo/app/terraform.tfstate").read_text())
     for instance in (it for block in state["resources"] for it in block["instances"]):

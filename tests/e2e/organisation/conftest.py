@@ -41,7 +41,7 @@ def member(world):
 
 @pytest.fixture(autouse=True)
 def deployment(world, trail, sinks):
-    """Starts a test with nothing under way, and fails it if IAM would have refused a call."""
+    """Empties the queues before a test, and fails the test if IAM would have denied a call."""
     deployment = world.deployment
     trail.take()
     trail.history.clear()

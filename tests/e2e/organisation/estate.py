@@ -23,7 +23,7 @@ class Estate:
     written: set = field(default_factory=set)
 
     def client(self, service):
-        """For setting the scene, off the record."""
+        """Returns a client for test setup. Its calls are not recorded in the trail."""
         return client(service, account=self.account, region=self.region)
 
     def by_hand(self, service):
@@ -120,7 +120,7 @@ class Estate:
                 )
 
     def write_state(self, name, *groups, serial=1):
-        """Writes what an apply of these groups would, without its ten seconds."""
+        """Writes a state that holds these groups. A real apply would take ten seconds."""
         (model,) = (it for it in self.model["resources"] if it["type"] == "aws_security_group")
         model_id = model["instances"][0]["attributes"]["id"]
 

@@ -10,7 +10,7 @@ def open_a_port_unexempted(deployment, estate, group):
     edits.opened(estate.ec2, group)
     (record,) = estate.trail.take()
     arn = f"arn:aws:iam::{estate.account}:user/intern"
-    # In place, so that the history has the same.
+    # Change the record in place, so that the event history has the same actor.
     record["userIdentity"] = {"type": "IAMUser", "arn": arn, "userName": "intern"}
     deployment.deliver([record])
 
@@ -28,7 +28,7 @@ def tie_tags(deployment, estate, key):
         record["eventTime"] = records[0]["eventTime"]
         if record["eventSource"] == "iam.amazonaws.com":
             record["awsRegion"] = "us-east-1"
-    # Past the forwarder, which the member does not have in IAM's region.
+    # Send straight to the queue, since the member account has no forwarder in IAM's region.
     for record in records:
         client("sqs").send_message(
             QueueUrl=deployment.outputs["event_queue_url"],

@@ -1,4 +1,4 @@
-"""The far end of each sink: one of every type with no route, and a queue for each route."""
+"""Receivers for alerts: one sink of every type with no route, and a queue for each route."""
 
 import base64
 import json
@@ -83,7 +83,7 @@ class Sinks:
         return posts | {name: drain(url) for name, url in self.queues.items()}
 
     def counts(self):
-        """Takes all that has come, and counts it for each sink with no route."""
+        """Empties all sinks, and returns the number of messages in each one that has no route."""
         return {name: len(it) for name, it in self.take().items() if name not in self.routed}
 
     def reset(self):

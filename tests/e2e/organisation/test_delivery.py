@@ -1,4 +1,4 @@
-"""Which sinks hear of a finding, when, and how often."""
+"""Which sinks get an alert for a finding, when, and how often."""
 
 import json
 import re
@@ -139,7 +139,7 @@ def test_record_only_sends_nothing_and_logs_what_it_would_have(
     assert deployment.function.metrics()["AlertsWithheld"] == len(lines)
     assert group["id"] in {it["resource_id"] for it in deployment.ledger.findings().values()}
 
-    # Nor is it all sent on the day that the mode is switched off.
+    # Switching record_only off does not send the withheld alerts.
     deployment.cold_start()
     deployment.tick()
     assert (deployment.alerts(), any(sinks.take().values())) == ([], False)

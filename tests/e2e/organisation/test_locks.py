@@ -1,4 +1,4 @@
-"""A real apply, held up between its call and its state, under each kind of lock."""
+"""Pauses a real apply after its API call and before it writes state, with each kind of lock."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +9,7 @@ import pytest
 
 @contextmanager
 def apply_in_progress(stack, trail, gate):
-    """Gives the apply's one call, which is by then older than the settle time."""
+    """Yields the record of the apply's one call, backdated beyond the settle time."""
     with ThreadPoolExecutor() as pool:
         try:
             with trail.ago(minutes=20):
@@ -53,13 +53,13 @@ def test_an_apply_in_progress_holds_terraforms_call_back(
     estate = getattr(world, place)
     with apply_in_progress(estate.network, trail, tmp_path / "gate") as call:
         assert call["eventName"] == "AuthorizeSecurityGroupIngress"
-        # Twenty ticks would have seen the lock by the time that the call is this old.
+        # Tick first: in a real deployment, earlier ticks would already have seen the lock.
         deployment.tick()
         deployment.deliver([call])
         deployment.tick()
         assert deployment.alerts() == []
 
-        # It was the lock that held it back.
+        # Without the lock, the same call raises an alert.
         with lock_lifted(estate):
             deployment.tick()
         (alert,) = deployment.alerts()

@@ -1,4 +1,4 @@
-"""One finding, as each service gets it, against what that service documents."""
+"""Checks the message that each service gets for one finding against its documented format."""
 
 import base64
 import hmac
@@ -100,7 +100,7 @@ def test_the_webhook_is_signed_as_standard_webhooks_has_it(alert, sinks):
     signed = "{webhook-id}.{webhook-timestamp}.".format_map(post.headers).encode() + post.body
     signature = base64.b64encode(hmac.digest(SIGNING_KEY, signed, "sha256")).decode()
     assert post.headers["webhook-signature"] == f"v1,{signature}"
-    # What the specification's libraries tolerate.
+    # The Standard Webhooks libraries reject a timestamp that is five minutes off.
     assert abs(int(post.headers["webhook-timestamp"]) - post.time) < 300
 
 

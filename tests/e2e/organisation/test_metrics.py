@@ -1,4 +1,4 @@
-"""The lines that CloudWatch makes metrics of, and the alarms that watch those."""
+"""The function's embedded metrics, and the alarms on them."""
 
 import time
 
@@ -10,7 +10,7 @@ UNITS = {"Count", "Seconds"}
 
 @pytest.fixture
 def lines(world, deployment, hub, sinks, trail, request):
-    """Those of a tick, and of an edit whose alert one sink refuses."""
+    """The metrics lines from a tick, and from an edit whose alert one sink refuses."""
     deployment.cold_start()
     edits.opened(hub.ec2, world.declare(hub, request.node.name))
     sinks.hooks["teams"].down = True
@@ -21,7 +21,7 @@ def lines(world, deployment, hub, sinks, trail, request):
 
 
 def published(line):
-    """The metrics in a line, once it has passed the embedded format's specification."""
+    """Checks a line against CloudWatch's embedded metric format, and returns its metrics."""
     metadata, day = line["_aws"], 24 * 60 * 60
     assert isinstance(metadata["Timestamp"], int)
     assert time.time() - day < metadata["Timestamp"] / 1000 <= time.time()

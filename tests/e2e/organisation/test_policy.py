@@ -10,7 +10,7 @@ from . import scenes
 
 @pytest.fixture
 def needs(world, deployment, request):
-    """By role, since the deployment began, after a bit of each of the function's jobs."""
+    """Exercises each of the function's jobs, and returns the permissions used so far, by role."""
     for estate in world.hub, world.member:
         scenes.open_a_port_unexempted(deployment, estate, world.declare(estate, request.node.name))
         scenes.tie_tags(deployment, estate, request.node.name)

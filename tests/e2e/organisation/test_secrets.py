@@ -1,4 +1,4 @@
-"""A secret that is planted in a state and in calls comes out nowhere."""
+"""A secret in a state or an event must not reach the table, the log or an alert."""
 
 import base64
 import gzip
@@ -24,7 +24,7 @@ def test_a_planted_secret_is_in_no_row_log_or_alert(world, deployment, hub, sink
     hub.by_hand("ssm").put_parameter(Name="/app/token", Value=new, Overwrite=True)
     hub.by_hand("rds").modify_db_instance(DBInstanceIdentifier="main", MasterUserPassword=new)
     _, function, parameter, database = records = trail.take()
-    # CloudTrail masks these three, but nothing should rest on that.
+    # CloudTrail masks these three, but driftwire must not depend on that.
     for part in "requestParameters", "responseElements":
         function[part]["environment"] = {"variables": {"TOKEN": new}}
     parameter["requestParameters"]["value"] = new

@@ -1,4 +1,4 @@
-"""Calls that wait for a state, and calls that race."""
+"""Events that arrive before their state is written, and events handled at the same time."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -42,7 +42,7 @@ def test_a_call_is_unconfirmed_once_its_apply_lets_go_and_resolves_when_the_stat
     client("s3").put_object(
         **lock, Body=json.dumps({"Operation": "OperationTypeApply", "Created": long_ago})
     )
-    # Twenty ticks would have seen the lock by the time that the calls are this old.
+    # Tick first: in a real deployment, earlier ticks would already have seen the lock.
     world.deployment.tick()
     world.deployment.deliver(record | {"eventTime": long_ago} for record in records)
     world.deployment.tick()

@@ -50,8 +50,8 @@ class World:
             for use in ("queues", "table", "opentofu")
         }
 
-        # An apply spends most of its time waiting, so they run side by side. They are dated before
-        # anything that a test dates back.
+        # An apply mostly waits, so they run side by side. Their records are dated an hour ago,
+        # so that they come before the records that tests backdate.
         with ThreadPoolExecutor(5) as pool, trail.ago(hours=1):
             jobs = [
                 pool.submit(Deployment, folder, trail, **self.variables(sinks)),

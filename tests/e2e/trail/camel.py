@@ -1,4 +1,4 @@
-"""The spelling of most services: the API's own, with the first letter of each member lowered."""
+"""CloudTrail's format for most services: the API's names, with a lower-case first letter."""
 
 import re
 
@@ -30,7 +30,7 @@ def request(call):
     if (call.service, call.name) == ("sqs", "CreateQueue") and "attributes" in spelled:
         spelled["attribute"] = spelled.pop("attributes")
     if (call.service, call.name) == ("lambda", "UpdateFunctionConfiguration"):
-        # It is there whether or not the caller sent one.
+        # CloudTrail logs an empty environment whether or not the caller sent one.
         spelled["environment"] = {}
     return spelled or None
 

@@ -1,4 +1,4 @@
-"""EC2's two spellings.
+"""CloudTrail's two formats for EC2 calls.
 
 Older actions keep the names of the SOAP API that they began in. Newer ones are their form as XML,
 wrapped in `<Action>Request`.
@@ -127,7 +127,7 @@ def with_quirks(action, spelled):
 
 
 def unflattened(spelled):
-    """Sharing has a flat form and a nested one. Every recording has the nested."""
+    """Converts the flat form of a sharing request to the nested one, as real records have it."""
     attribute = spelled.pop("attribute", None)
     if operation := spelled.pop("operationType", None):
         lists = {"userIds": "userId", "groupNames": "group", "userGroups": "group"}

@@ -1,4 +1,4 @@
-"""What every record has, whichever service it is from."""
+"""Builds the fields of a CloudTrail record that all services share."""
 
 import uuid
 from datetime import UTC, datetime

@@ -45,7 +45,7 @@ class Trail(Proxy):
 
     @contextmanager
     def ago(self, **age):
-        """Dates the calls that are made meanwhile so much earlier."""
+        """Backdates the calls made in the block. The arguments are those of timedelta."""
         self.age = timedelta(**age)
         try:
             yield

@@ -1,4 +1,4 @@
-"""S3's spelling: the bucket, the host, the query, some headers and the body, side by side."""
+"""CloudTrail's format for S3: the bucket, host, query, some headers and body in one object."""
 
 import json
 

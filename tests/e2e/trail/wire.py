@@ -49,7 +49,7 @@ class Request:
 
     @cached_property
     def values(self):
-        """The query string's, or the form's."""
+        """The parameters in the query string or the form body."""
         is_form = self.header("Content-Type").startswith("application/x-www-form-urlencoded")
         text = self.body.decode() if is_form else urlsplit(self.url).query
         return MultiDict(parse_qsl(text, keep_blank_values=True))
@@ -75,12 +75,12 @@ class Call:
 
     @property
     def service(self):
-        """As boto3 names it."""
+        """The service's name in boto3."""
         return self.operation.service_model.service_name
 
     @cached_property
     def parameters(self):
-        """As boto3 would have been given them."""
+        """The call's parameters, in the form that boto3 takes."""
         return PROTOCOL_PARSERS[self.protocol](self.operation).parse(
             {
                 "body": self.request.body,
@@ -91,7 +91,7 @@ class Call:
         )
 
     def result(self, reply):
-        """As boto3 would have returned it."""
+        """The response, in the form that boto3 returns."""
         response = {
             "status_code": reply.status,
             "headers": HeadersDict(reply.headers),
@@ -104,7 +104,7 @@ class Call:
         try:
             return self.result(reply)["Error"]["Code"] or "InternalFailure"
         except (ResponseParserError, KeyError):
-            # The emulator answers what it lacks with a page of HTML.
+            # The emulator answers an unsupported call with an HTML page.
             return "InternalFailure"
 
 
