@@ -10,6 +10,11 @@ CLI_JOBS := cli-test browser opa $(if $(SHARED),shared)
 E2E_JOBS := $(shell make --no-print-directory list-e2e)
 $(if $(E2E_JOBS),,$(error `make list-e2e` found no end-to-end tests))
 JOBS := tools $(CARGO_JOBS) other-lint $(CLI_JOBS) $(E2E_JOBS)
+# These groups never start the Lambda function. All others, and any new one, wait for its zip.
+E2E_WITHOUT_ZIP := e2e-opentofu e2e-package e2e-remedies e2e-verdicts
+# The longest chains are the cargo jobs, and the release build followed by e2e-organisation. These
+# shorter jobs give way to them. `opa` does not, because it tests a time limit of one second.
+LOW_PRIORITY := other-lint cli-test browser shared $(E2E_WITHOUT_ZIP)
 
 .PHONY: all list $(JOBS)
 all: $(JOBS)
@@ -19,7 +24,7 @@ list:
 
 $(JOBS):
 	@echo "=== $@ started"
-	@.ci/job $@ $(or $(COMMAND_$@),make $@)
+	@.ci/job $@ $(if $(filter $@,$(LOW_PRIORITY)),nice) $(or $(COMMAND_$@),make $@)
 
 # Two jobs must not install the same tool at once, so this one installs them all.
 COMMAND_tools = make python-tools terraform-tools policy-tools lint-tools workflow-tools chromium man
@@ -35,5 +40,4 @@ install-test: test
 
 other-lint: tools
 $(CLI_JOBS) $(E2E_JOBS): tools cli
-# These groups never start the Lambda function. All others, and any new one, wait for its zip.
-$(filter-out e2e-opentofu e2e-package e2e-remedies e2e-verdicts,$(E2E_JOBS)): package
+$(filter-out $(E2E_WITHOUT_ZIP),$(E2E_JOBS)): package
