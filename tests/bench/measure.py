@@ -55,7 +55,7 @@ def megabytes_in(folder: Path) -> float:
 
 
 class Table:
-    """Prints the results as the Markdown table in docs/performance.md."""
+    """Prints the results as the Markdown table in docs/development.md."""
 
     def __init__(self) -> None:
         self.misses = 0
