@@ -9,7 +9,6 @@ from case import Resources
 from clock import Clock
 from cloud import empty_account
 from judge import Judge
-
 from terraform import Terraform, attributes
 
 

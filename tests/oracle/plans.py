@@ -11,7 +11,6 @@ from pathlib import Path
 from cloud import empty_account
 from hcl import PREAMBLE, block, encoded, ignore, resource
 from store import lines, state
-
 from terraform import FLAGS, Terraform, attributes
 
 FOLDER = Path(__file__).parents[1] / "integration/plans"

@@ -15,7 +15,6 @@ from pathlib import Path
 
 from clock import Clock
 from cloud import empty_account
-
 from terraform import Terraform, attributes
 
 from .sequence import Sequence
