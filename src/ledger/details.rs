@@ -1,32 +1,36 @@
-//! A finding, with what the ledger knows beyond its words.
+//! A finding together with the data behind it, for the commands that explain, undo or adopt one.
 
 use std::collections::BTreeSet;
 
-use super::{ClosedBy, JournalEntry, LedgerEntry};
+use super::{JournalEntry, LedgerEntry};
 use crate::model::{
     Expectation, Finding, Observation, Op, Property, PropertyPath, PropertyValue, Style,
 };
 
+/// A finding, which is mostly text, with the structured data that it was made from.
 #[derive(Clone, Copy)]
 pub struct FindingDetails<'a> {
+    /// The ledger entry that has the finding.
     pub entry: &'a LedgerEntry,
+    /// The finding as users see it.
     pub finding: &'a Finding,
+    /// The property that drifted.
     pub property: &'a Property,
-    /// Who expects what. An unmanaged fact has none, and a resolved one may not.
+    /// The baseline: which resource expects what. An unmanaged property has none, and a resolved
+    /// finding may have none.
     pub expectation: Option<&'a Expectation>,
-    /// How the fact stands, while it has drifted.
+    /// The property's value in AWS, for as long as it is drifted.
     pub actual: Option<&'a PropertyValue>,
+    /// How the code writes the set, if the property is a drifted member of one.
     pub style: Option<&'a Style>,
+    /// What has been done about the finding, oldest first.
     pub journal: &'a [JournalEntry],
 }
 
 impl LedgerEntry {
+    /// The details of each of [`Self::findings`].
     pub fn finding_details(&self) -> impl Iterator<Item = FindingDetails<'_>> {
-        let properties = self
-            .properties
-            .values()
-            .filter(|history| history.closed_by != Some(ClosedBy::LateEvent));
-        properties.filter_map(|history| {
+        self.visible_histories().filter_map(|history| {
             Some(FindingDetails {
                 entry: self,
                 finding: history.finding.as_ref()?,
@@ -40,37 +44,43 @@ impl LedgerEntry {
     }
 }
 
-/// The most urgent first.
+/// The details of every finding in these entries, the most urgent first.
 pub fn finding_details(entries: &[LedgerEntry]) -> Vec<FindingDetails<'_>> {
     by_urgency(entries.iter().flat_map(LedgerEntry::finding_details), |details| details.finding)
 }
 
+/// Sorts anything that has a finding, the most urgent first, and keeps one for each finding id.
 pub fn by_urgency<'a, T>(all: impl Iterator<Item = T>, finding: fn(&T) -> &'a Finding) -> Vec<T> {
     let mut all: Vec<_> = all.collect();
-    all.sort_by_key(|it| finding(it).urgency());
-    // A fact that moved to another object's dossier has left a resolved copy behind.
+    all.sort_by_key(|element| finding(element).urgency());
+    // A property that moved to another object's entry leaves a resolved copy of its finding behind.
     let mut ids = BTreeSet::new();
-    all.retain(|it| ids.insert(&finding(it).id));
+    all.retain(|element| ids.insert(&finding(element).id));
     all
 }
 
 impl<'a> FindingDetails<'a> {
-    /// The calls in the log that bear on the fact, oldest first.
+    /// The calls in the log that affected the property, oldest first, with one observation for
+    /// each.
     pub fn observations(&self) -> Vec<&'a Observation> {
-        let mut all = self.entry.log.in_order();
-        let cited = |it: &Observation| self.finding.event_ids.contains(&it.call.id);
-        let ours = all.iter().filter(|it| self.names(it));
-        let ids: BTreeSet<_> = ours.filter_map(|it| given_id(&it.change.op)).collect();
-        all.retain(|it| {
-            cited(it)
-                || self.names(it)
-                || it.change.op.member_id().is_some_and(|id| ids.contains(id))
+        let mut observations = self.entry.log.in_order();
+        // A later call may refer to the member only by the id that it got when it was added.
+        let member_ids: BTreeSet<_> = observations
+            .iter()
+            .filter(|observation| self.is_changed_by(observation))
+            .filter_map(|observation| added_member_id(&observation.change.op))
+            .collect();
+        observations.retain(|observation| {
+            self.finding.event_ids.contains(&observation.call.id)
+                || self.is_changed_by(observation)
+                || observation.change.op.member_id().is_some_and(|id| member_ids.contains(id))
         });
-        all.dedup_by_key(|it| &it.call.id);
-        all
+        observations.dedup_by_key(|observation| &observation.call.id);
+        observations
     }
 
-    fn names(&self, Observation { call, change }: &Observation) -> bool {
+    /// Whether an observation changes this property directly, or deletes its object.
+    fn is_changed_by(&self, Observation { call, change }: &Observation) -> bool {
         let op = &change.op;
         change.subject == self.property.subject
             && match &self.property.path {
@@ -87,6 +97,7 @@ impl<'a> FindingDetails<'a> {
     }
 }
 
-fn given_id(op: &Op) -> Option<&str> {
+/// The id that AWS gave the member, if the operation adds one.
+fn added_member_id(op: &Op) -> Option<&str> {
     if let Op::Add { member, .. } = op { member.id.as_deref() } else { None }
 }

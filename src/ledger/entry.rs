@@ -1,43 +1,55 @@
-//! All that the ledger holds about one cloud object. This is the ledger's stored format.
+//! The ledger entry: everything that is stored about one object in AWS.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::RuleIdentities;
-use super::{ClosedBy, Outbox, PropertyHistory};
-use super::{Log, RuleIdentity};
-use crate::model::PropertyPath;
-use crate::model::{Change, Expectation, Finding, Property, ResourceKey};
+use super::{Log, Outbox, PropertyHistory, RuleIdentities, RuleIdentity};
+use crate::model::{Change, Expectation, Finding, Property, PropertyPath, ResourceKey};
 use crate::util::text::describe_json_error;
 
+/// The version of the stored format. An entry of any other version is refused.
 pub const FORMAT: u32 = 1;
 
+/// Everything that is stored about one object and its parts. It is read and written as a whole, as
+/// one DynamoDB item or SQLite row.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LedgerEntry {
+    /// The [`FORMAT`] that the entry was written in.
     format: u32,
+    /// The object, which is also the entry's key in the ledger.
     pub object: ResourceKey,
+    /// The changes that calls have made to the object. The findings are worked out from these.
     pub log: Log,
-    /// By finding id. They are boxed, since a map makes room for eleven at once.
+    /// The history of each property that the calls affected, by finding id. They are boxed because
+    /// a `BTreeMap` allocates room for eleven values at once, and most entries have few.
     #[serde(rename = "entries")]
     pub properties: BTreeMap<String, Box<PropertyHistory>>,
-    /// What the rule ids in the log stand for.
+    /// Which rule each `sgr-` id in the log refers to.
     pub ids: BTreeMap<String, RuleIdentity>,
-    /// What was declared at the last judging, and the highest serial seen of each state.
+    /// A digest of what the states declared about the object when it was last judged. If it differs
+    /// next time, a state or the code has changed.
     #[serde(rename = "stamp")]
     pub declarations_digest: Option<String>,
+    /// The highest serial seen of each state that has declared the object, by lineage digest. A
+    /// state with a lower serial is an old copy, and must not resolve a finding.
     pub serials: BTreeMap<String, u64>,
-    /// The latest call at the last judging, and the latest before the declarations last changed.
+    /// The time of the latest call in the log when the entry was last judged.
     pub judged_through: Option<Timestamp>,
+    /// What `judged_through` was when the declarations last changed. Calls up to this time were
+    /// judged against older declarations, so they are not news if they differ from the new ones.
     pub history_from: Option<Timestamp>,
-    /// The latest call whose doubts a live read has settled, as far as one can.
+    /// The time of the latest call in the log after the last live read. Another read is of no use
+    /// until a later call arrives.
     #[serde(rename = "looked_through", default, skip_serializing_if = "Option::is_none")]
     pub live_read_through: Option<Timestamp>,
-    /// When to judge again, even if nothing changes.
+    /// When to judge the entry again even if nothing changes, such as at the end of a settle time.
     pub due: Option<Timestamp>,
-    /// When the dossier may be forgotten: nothing manages its object, and it has no findings.
+    /// When the entry may be deleted. It is set only if nothing manages the object and it has no
+    /// findings.
     pub expires: Option<Timestamp>,
+    /// The alerts that are still to be sent.
     pub outbox: Outbox,
 }
 
@@ -60,71 +72,82 @@ impl LedgerEntry {
         }
     }
 
+    /// Reads a stored entry. The format is checked first, so that an entry from a newer driftwire
+    /// gets a clear error.
     pub fn parse(json: &[u8]) -> Result<Self, String> {
         #[derive(Deserialize)]
         struct Header {
             format: u32,
         }
-        let fault = |error| describe_json_error(&error);
-        match serde_json::from_slice::<Header>(json).map_err(fault)?.format {
-            FORMAT => serde_json::from_slice(json).map_err(fault),
+        let describe = |error| describe_json_error(&error);
+        match serde_json::from_slice::<Header>(json).map_err(describe)?.format {
+            FORMAT => serde_json::from_slice(json).map_err(describe),
             other => Err(format!("it has format {other}, which needs a newer driftwire")),
         }
     }
 
+    /// The histories whose findings users can see.
+    pub(super) fn visible_histories(&self) -> impl Iterator<Item = &PropertyHistory> {
+        self.properties.values().map(Box::as_ref).filter(|history| !history.is_withdrawn())
+    }
+
+    /// The entry's findings, including resolved ones but not those that a late event withdrew.
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
-        let properties = self
-            .properties
-            .values()
-            .filter(|history| history.closed_by != Some(ClosedBy::LateEvent));
-        properties.filter_map(|history| history.finding.as_ref())
+        self.visible_histories().filter_map(|history| history.finding.as_ref())
     }
 
+    /// The same as [`Self::findings`], without copying them.
     pub fn into_findings(self) -> Vec<Finding> {
-        let properties =
-            self.properties.into_values().filter(|it| it.closed_by != Some(ClosedBy::LateEvent));
-        properties.filter_map(|history| history.finding).collect()
+        let visible = self.properties.into_values().filter(|history| !history.is_withdrawn());
+        visible.filter_map(|history| history.finding).collect()
     }
 
+    /// Each property that has a [baseline](PropertyHistory::baseline), with that baseline.
     pub fn baselines(&self) -> impl Iterator<Item = (&Property, &Expectation)> {
         self.properties
             .values()
             .filter_map(|history| Some((&history.property, history.baseline.as_ref()?)))
     }
 
-    /// Every state that has been seen to hold the object or a piece of it.
+    /// The lineage digest of every state that has ever declared something about the object.
     pub fn lineages(&self) -> impl Iterator<Item = &str> {
         self.serials.keys().map(String::as_str)
     }
 
-    /// The same for as long as the same part of the same states bears on the dossier.
+    /// A key for caching the part of the index that this entry needs. It stays the same for as long
+    /// as the entry needs the same declarations from the same states.
     pub fn index_cache_key(&self) -> String {
-        let changes = || self.log.observations().map(|it| &it.change);
+        let changes = || self.log.observations().map(|observation| &observation.change);
         let names: BTreeSet<_> = changes().flat_map(Change::names).collect();
-        let attributes: BTreeSet<_> = changes().map(|it| it.op.attribute()).collect();
-        let owners: BTreeSet<_> = self.baselines().map(|(_, it)| &it.owner.state).collect();
+        let attributes: BTreeSet<_> = changes().map(|change| change.op.attribute()).collect();
+        let owners: BTreeSet<_> =
+            self.baselines().map(|(_, baseline)| &baseline.owner.state).collect();
         format!("{:?}", (&self.declarations_digest, &self.serials, names, attributes, owners))
     }
 
-    /// When the dossier next needs attention if no state changes before. A dossier that no change
-    /// of state could affect needs none.
+    /// When the tick next has work to do on this entry: judging it, or sending its alerts.
+    ///
+    /// It is `Timestamp::MAX` if nothing is scheduled but a change to a state could affect the
+    /// entry, and `None` if the entry does not need watching at all.
     pub fn attention(&self) -> Option<Timestamp> {
         let sending = self.outbox.deliveries.first().map(|_| self.outbox.lease.unwrap_or_default());
-        let watching =
-            self.properties.values().any(|it| it.is_unresolved()).then_some(Timestamp::MAX);
+        let is_unresolved = self.properties.values().any(|history| history.is_unresolved());
+        let watching = is_unresolved.then_some(Timestamp::MAX);
         [self.due, sending, watching].into_iter().flatten().min()
     }
 
-    /// Whether a look at the cloud could tell more than the calls have.
+    /// Whether a live read could answer a question that the events leave open: which of two calls
+    /// in the same second came last, or which rule an unknown id refers to.
     pub fn needs_live_read(&self) -> bool {
         let is_doubtful = |history: &PropertyHistory| {
             history.actual.is_some()
                 && (history.tied || matches!(history.property.path, PropertyPath::Unidentified(_)))
         };
         self.live_read_through < self.log.latest()
-            && self.properties.values().any(|it| is_doubtful(it))
+            && self.properties.values().any(|history| is_doubtful(history))
     }
 
+    /// Records what a live read showed about rule ids, replacing what was known about them.
     pub fn learn(&mut self, identities: &RuleIdentities) {
         self.ids.extend(identities.clone());
     }

@@ -1,5 +1,7 @@
-//! What people, reviewed plans and the automatic undo have done about a finding. Judging works a
-//! finding out afresh from the calls, and its journal is then laid over it.
+//! The journal: what people, reviewed plans and the automatic undo have done about a finding.
+//!
+//! The judge rebuilds each finding from the log, which would lose an acknowledgement. So such
+//! actions are stored separately, and applied to the finding again after each judging.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -7,41 +9,56 @@ use serde::{Deserialize, Serialize};
 use super::{ClosedBy, LedgerEntry, PropertyHistory};
 use crate::model::{Acknowledgement, Finding, Kind, Status};
 
-const LENGTH: usize = 20;
-/// In place of the value that was announced, so that no value counts as known.
+/// How many entries a finding's journal keeps. The oldest are dropped.
+const MAX_ENTRIES: usize = 20;
+/// Replaces the value in [`PropertyHistory::announced`] once a finding is acknowledged or undone,
+/// so that no real value counts as already alerted.
 const SETTLED: &str = "(settled)";
 
+/// One thing that was done about a finding.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct JournalEntry {
+    /// When it was done.
     pub time: Timestamp,
+    /// What was done.
     #[serde(rename = "deed")]
     pub action: JournalAction,
-    /// The drift that it was about: its latest call, and its value. It holds for no other.
+    /// The finding's `last_seen` and `actual` at that time. The action applies only to that drift:
+    /// acknowledging `t3.large` does not cover a later change to `t3.2xlarge`.
     about: (Timestamp, Option<String>),
 }
 
+/// What a person, a reviewed plan or the automatic undo did about a finding.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum JournalAction {
+    /// Someone accepted the difference.
     Acknowledged(Acknowledgement),
-    /// This person took the acknowledgement back.
+    /// The person named here withdrew the acknowledgement.
     Withdrawn(String),
-    /// A plan showed that the code still wants the old value, so the finding is not absorbed.
+    /// A plan showed that the code still wants the old value, so the finding is open and not
+    /// absorbed.
     StillReverted,
-    /// The cloud was shown to be as the code wants it, in these words.
+    /// A plan showed that AWS matches the code. The text is the finding's resolution.
     Cleared(String),
-    /// It was put back, in these words, by a call whose record is still to come.
+    /// driftwire reverted the change, and CloudTrail's event for that is still to come. The text is
+    /// the finding's resolution.
     Undone(String),
-    /// `acted` is false for a dry run, and where it held back.
+    /// The automatic undo considered the finding.
     AutoUndo {
+        /// Whether it reverted the change. This is false if it declined, failed or was a dry run.
         acted: bool,
+        /// What it did, or why it did not, for [`Finding::auto_undo`].
         words: String,
     },
 }
 
 impl JournalEntry {
+    /// Whether the action applies to the finding as it is now, and not to some earlier drift of the
+    /// same property.
     fn is_about(&self, finding: &Finding) -> bool {
-        // A judgement on a known value outlasts calls that set the same value again.
+        // A decision about a known value still applies if a later call sets the same value again.
+        // A `touched` finding has no value, so any later call may have changed something else.
         let is_lasting = finding.kind != Kind::Touched
             && matches!(
                 self.action,
@@ -50,73 +67,80 @@ impl JournalEntry {
                     | JournalAction::StillReverted
             );
         let since = if is_lasting { finding.first_seen } else { finding.last_seen };
-        since <= self.about.0 && finding.actual == self.about.1
+        let (last_seen, actual) = &self.about;
+        since <= *last_seen && finding.actual == *actual
     }
 }
 
 impl LedgerEntry {
-    /// Returns false if there is no such finding, or it is resolved.
+    /// Adds an action to the journal of the finding with this id, and applies it. Returns false if
+    /// there is no such finding, or it is resolved.
     pub fn record(&mut self, id: &str, action: JournalAction, time: Timestamp) -> bool {
         let Some(history) = self.properties.get_mut(id) else { return false };
-        let Some(finding) = history.finding.as_mut().filter(|it| it.status != Status::Resolved)
-        else {
+        let Some(finding) = &mut history.finding else { return false };
+        if finding.status == Status::Resolved {
             return false;
-        };
+        }
         let about = (finding.last_seen, finding.actual.clone());
-        if let JournalAction::Cleared(words) = &action {
-            (history.superseded_through, history.baseline) = (Some(finding.last_seen), None);
-            (history.closed_by, history.actual) = (Some(ClosedBy::StateChange), None);
-            finding.resolve(words.clone());
+        if let JournalAction::Cleared(resolution) = &action {
+            history.superseded_through = Some(finding.last_seen);
+            history.baseline = None;
+            history.closed_by = Some(ClosedBy::StateChange);
+            history.actual = None;
+            finding.resolve(resolution.clone());
         }
         history.journal.push(JournalEntry { time, action, about });
-        history.journal.drain(..history.journal.len().saturating_sub(LENGTH));
+        history.journal.drain(..history.journal.len().saturating_sub(MAX_ENTRIES));
         history.apply_journal(time);
-        // A deployment's next tick tells those who heard of it.
+        // Making the entry due lets a deployment's next tick send any alert that follows.
         self.due = Some(time);
         true
     }
 
+    /// Applies each finding's journal to it. Call this after judging.
     pub fn apply_journals(&mut self, now: Timestamp) {
         self.properties.values_mut().for_each(|history| history.apply_journal(now));
     }
 }
 
 impl PropertyHistory {
+    /// Sets the finding's status from the actions that still apply to it. It is safe to repeat.
     fn apply_journal(&mut self, now: Timestamp) {
         let Some(finding) = &mut self.finding else { return };
         if finding.acknowledgement.take().is_some() {
             finding.status = Status::Open;
         }
-        let acts: Vec<_> = self.journal.iter().filter(|act| act.is_about(finding)).collect();
-        let mut accepted = None;
-        for act in acts {
-            match &act.action {
-                JournalAction::Acknowledged(it) => {
-                    accepted = Some((it, it.until.is_none_or(|it| now < it)))
+        let entries: Vec<_> = self.journal.iter().filter(|entry| entry.is_about(finding)).collect();
+        let mut in_force = None;
+        for entry in entries {
+            match &entry.action {
+                JournalAction::Acknowledged(acknowledgement) => {
+                    let is_current = acknowledgement.until.is_none_or(|until| now < until);
+                    in_force = is_current.then_some(acknowledgement);
                 }
-                JournalAction::Withdrawn(_) => accepted = accepted.map(|(it, _)| (it, false)),
+                JournalAction::Withdrawn(_) => in_force = None,
                 JournalAction::StillReverted if finding.status == Status::Absorbed => {
                     finding.status = Status::Open;
                 }
-                JournalAction::Undone(words) if finding.status != Status::Resolved => {
-                    finding.resolve(words.clone());
+                JournalAction::Undone(resolution) if finding.status != Status::Resolved => {
+                    finding.resolve(resolution.clone());
                 }
                 JournalAction::AutoUndo { words, .. } => finding.auto_undo = Some(words.clone()),
                 _ => {}
             }
         }
-        let is_undone = |act: &JournalEntry| {
-            matches!(act.action, JournalAction::Undone(_)) && act.is_about(finding)
+        let is_undone = |entry: &JournalEntry| {
+            matches!(entry.action, JournalAction::Undone(_)) && entry.is_about(finding)
         };
         let mut is_settled = self.journal.iter().any(is_undone);
-        if let (Some((acknowledgement, true)), Status::Open | Status::Absorbed) =
-            (accepted, finding.status)
+        if let Some(acknowledgement) = in_force
+            && matches!(finding.status, Status::Open | Status::Absorbed)
         {
             finding.status = Status::Acknowledged;
             finding.acknowledgement = Some(acknowledgement.clone());
             is_settled = true;
         }
-        // Should it open again, that is news, whatever was said before.
+        // If the finding opens again, it must be alerted again, even with the same value.
         if let Some((_, value)) = self.announced.as_mut().filter(|_| is_settled) {
             *value = Some(SETTLED.into());
         }

@@ -1,6 +1,10 @@
 //! What is stored about each AWS resource: the events that changed it, its findings, and the alerts
 //! that are still to be sent.
 //!
+//! Start with [`LedgerEntry`]. It has a [`Log`] of changes, a [`PropertyHistory`] for each property
+//! that they affected, and an [`Outbox`]. Whenever an event arrives or a state changes, the judge
+//! in `drift` replays the log and brings the histories up to date.
+//!
 //! These types are the ledger's stored format. A field or variant that is renamed in Rust keeps its
 //! stored name with `#[serde(rename)]`.
 

@@ -1,4 +1,5 @@
-//! The alerts that are stored with a ledger entry until the sinks have accepted them.
+//! The alerts that are stored with a ledger entry until the sinks have accepted them. A finding and
+//! its alert are saved in one write, so a crash cannot lose the alert.
 
 use std::collections::BTreeSet;
 
@@ -8,17 +9,22 @@ use serde::{Deserialize, Serialize};
 use super::LedgerEntry;
 use crate::model::{Finding, Kind, Severity, Status};
 
-/// Alerts that some sink has yet to accept, oldest first.
+/// The alerts about one object that a sink has yet to accept.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outbox {
+    /// The alerts, oldest first.
     pub deliveries: Vec<Delivery>,
-    /// Until then, whoever set this is sending and others keep off.
+    /// Until this time, the invocation that set it is sending the alerts, and no other may. If that
+    /// invocation dies, a tick sends them after the lease ends.
     pub lease: Option<Timestamp>,
 }
 
+/// One alert for one sink.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Delivery {
+    /// The sink's name in the configuration.
     pub sink: String,
+    /// The finding as it was when the alert was queued.
     pub finding: Finding,
 }
 
@@ -34,40 +40,43 @@ impl Outbox {
 }
 
 impl LedgerEntry {
-    /// Posts the findings that have opened, worsened or resolved since this was last called, each
-    /// to the sinks that `route` names. Returns the deliveries that it adds.
+    /// Queues an alert for each finding that has opened, changed value, become more severe or been
+    /// resolved since its last alert. Returns the new deliveries, the most severe first.
+    ///
+    /// `route` chooses the sinks for a finding. A finding about an unmanaged object is alerted only
+    /// if its severity is at least `unmanaged_from`.
     pub fn queue_alerts(
         &mut self,
         unmanaged_from: Severity,
         route: impl Fn(&Finding) -> BTreeSet<String>,
     ) -> &[Delivery] {
-        let mut news = Vec::new();
+        let mut alerts = Vec::new();
         for history in self.properties.values_mut() {
             let Some(finding) = &history.finding else { continue };
-            let worth_telling =
+            let is_worth_alerting =
                 finding.kind != Kind::Unmanaged || finding.severity >= unmanaged_from;
-            let known = |(severity, actual): &(Severity, Option<String>)| {
+            let is_announced = history.announced.as_ref().is_some_and(|(severity, actual)| {
                 *severity >= finding.severity && *actual == finding.actual
-            };
+            });
             let sinks = match finding.status {
-                Status::Open if worth_telling && !history.announced.as_ref().is_some_and(known) => {
+                Status::Open if is_worth_alerting && !is_announced => {
                     history.announced = Some((finding.severity, finding.actual.clone()));
                     history.notified_sinks.extend(route(finding));
                     history.notified_sinks.clone()
                 }
                 Status::Resolved if history.announced.take().is_some() => {
-                    // A ledger from before routes does not say who was told.
-                    Some(std::mem::take(&mut history.notified_sinks))
-                        .filter(|it| !it.is_empty())
-                        .unwrap_or_else(|| route(finding))
+                    // An entry written by an older version does not list the sinks it alerted.
+                    let notified = std::mem::take(&mut history.notified_sinks);
+                    if notified.is_empty() { route(finding) } else { notified }
                 }
                 _ => continue,
             };
-            news.extend(sinks.into_iter().map(|sink| Delivery { sink, finding: finding.clone() }));
+            alerts
+                .extend(sinks.into_iter().map(|sink| Delivery { sink, finding: finding.clone() }));
         }
-        news.sort_by_key(|delivery| std::cmp::Reverse(delivery.finding.severity));
+        alerts.sort_by_key(|delivery| std::cmp::Reverse(delivery.finding.severity));
         let start = self.outbox.deliveries.len();
-        self.outbox.deliveries.append(&mut news);
+        self.outbox.deliveries.append(&mut alerts);
         &self.outbox.deliveries[start..]
     }
 }

@@ -1,46 +1,63 @@
-//! Who made a call, and with what.
+//! Who made a call, and with which tool.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// Whoever made an API call: the person, their role, and how they reached AWS.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Actor {
-    /// The user's name, or the role session's, which for SSO is the person's login.
+    /// The IAM user's name, or the role session's name, which for SSO is the person's login.
     pub person: String,
+    /// The caller's ARN. AWS services and live reads may have none.
     pub arn: Option<String>,
-    /// The assumed role; `SSO NAME` for a permission set.
+    /// The name of the assumed role, or `SSO NAME` for a permission set.
     pub role: Option<String>,
+    /// How the call was made.
     pub via: Via,
-    /// The service or tool that made the call: `cloudformation`, `Pulumi`.
+    /// The service or tool that made the call, such as `cloudformation` or `Pulumi`.
     pub tool: Option<String>,
 }
 
+/// How a call was made, judged mostly from its user agent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Via {
+    /// In the AWS console.
     Console,
+    /// With the AWS CLI, including in CloudShell.
     Cli,
+    /// By any other program, such as a boto3 script, Pulumi or a Kubernetes controller.
     Sdk,
+    /// By Terraform or OpenTofu. If `terraform_principals` is set, by one of those principals.
     Terraform,
+    /// By an AWS service, such as CloudFormation or Auto Scaling.
     Service,
-    /// No call was seen, only its effect.
+    /// No call was seen. A live read or a plan found the change.
     Unknown,
 }
 
-/// The program or AWS service that made a call. The field `Actor.tool` is its name, which is what the
-/// ledger stores and the finding shows.
+/// The program or AWS service that made a call. The ledger stores only its name, in
+/// [`Actor::tool`](Actor#structfield.tool).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Tool<'a> {
+    /// Crossplane, which embeds Terraform's AWS provider but writes no watched state.
     Crossplane,
+    /// Pulumi, which also embeds that provider.
     Pulumi,
+    /// The AWS Load Balancer Controller for Kubernetes.
     LoadBalancerController,
+    /// The Kubernetes Cluster Autoscaler.
     ClusterAutoscaler,
+    /// Karpenter, which launches nodes for Kubernetes.
     Karpenter,
+    /// ExternalDNS, which writes Route 53 records for Kubernetes.
     ExternalDns,
+    /// The Amazon VPC CNI plugin, which manages the network interfaces of Kubernetes nodes.
     VpcCni,
+    /// The EBS CSI driver, which manages volumes for Kubernetes.
     EbsCsiDriver,
     /// Terraform's user agent, from a principal that is not in `terraform_principals`.
     UnlistedTerraform,
@@ -62,6 +79,7 @@ impl<'a> Tool<'a> {
         (Tool::UnlistedTerraform, "Terraform, as a principal that is not listed"),
     ];
 
+    /// The name that is stored and shown.
     pub fn name(self) -> &'a str {
         match self {
             Self::Other(name) => name,
@@ -80,6 +98,8 @@ impl Actor {
         self.tool.as_deref().map(Tool::named)
     }
 
+    /// The actor of a change that was found by `source`, such as `driftwire scan`, and not in an
+    /// event.
     pub(crate) fn unknown(source: &str) -> Self {
         let tool = Some(source.into());
         Self { person: "unknown".into(), arn: None, role: None, via: Via::Unknown, tool }
@@ -89,11 +109,14 @@ impl Actor {
         self.via == Via::Terraform
     }
 
-    /// An AWS service going about its own work, as against one that acts for a person.
+    /// Whether this is an AWS service doing its own work, such as Auto Scaling. CloudFormation
+    /// acting with a person's credentials is not.
     pub(crate) fn is_aws(&self) -> bool {
-        let own_role = self.role.as_ref().is_some_and(|role| role.starts_with("AWSServiceRole"));
+        let has_service_linked_role =
+            self.role.as_ref().is_some_and(|role| role.starts_with("AWSServiceRole"));
         // Records of 2016 and 2017 show services as the root user.
-        own_role || self.via == Via::Service && (self.arn.is_none() || self.person == "root")
+        has_service_linked_role
+            || self.via == Via::Service && (self.arn.is_none() || self.person == "root")
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a call did, in the small vocabulary that every event is translated into.
+//! What an API call did, as a few simple operations that every CloudTrail event is translated into.
 
 use std::sync::Arc;
 
@@ -7,36 +7,47 @@ use serde::{Deserialize, Serialize};
 
 use super::{Actor, Item, MANAGED_POLICIES, Member, Peer, ResourceId, Rule, Value};
 
-const LIVE_READ: &str = "seen-";
+/// How the id of a live read starts. It is stored, and published in [`super::Finding::event_ids`].
+const LIVE_READ_PREFIX: &str = "seen-";
 
+/// One API call: who made it, and when. What it did is in its [`Change`]s.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Call {
-    /// CloudTrail's `eventID`.
+    /// CloudTrail's `eventID`, or `seen-` and the time in milliseconds for a live read.
     pub id: String,
+    /// CloudTrail's `eventTime`. It is in whole seconds, so calls within one second have no order.
     pub time: Timestamp,
+    /// CloudTrail's `eventName`, such as `CreateTags`, or the source of a live read.
     pub event: String,
+    /// Who made the call.
     pub actor: Actor,
 }
 
 impl Call {
-    /// A look at the cloud by `witness`, such as `driftwire scan`, which tells nothing of who made
-    /// it so.
+    /// Makes a stand-in call for values that were read from AWS, for which there is no CloudTrail
+    /// event and so no known actor. `source` is what read them, such as `driftwire scan`.
     pub fn live_read(source: &str, time: Timestamp) -> Self {
-        let id = format!("{LIVE_READ}{}", time.as_millisecond());
+        let id = format!("{LIVE_READ_PREFIX}{}", time.as_millisecond());
         Self { id, time, event: source.into(), actor: Actor::unknown(source) }
     }
 
     pub fn is_live_read(&self) -> bool {
-        self.id.starts_with(LIVE_READ)
+        self.id.starts_with(LIVE_READ_PREFIX)
     }
 }
 
+/// One thing that a call did to one object. A `CreateTags` call that puts two tags on three
+/// instances is six changes.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Change {
+    /// The object that was changed.
     pub subject: ResourceId,
+    /// What was done to it.
     #[serde(flatten)]
     pub op: Op,
-    /// What the call did instead, if no state knows the subject.
+    /// Other guesses at what the call did, tried in order if no state has the subject. Outside the
+    /// catalogue, it is not always clear which parameter of a call names the object, or what type
+    /// that object has.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub or: Vec<Change>,
 }
@@ -46,7 +57,8 @@ impl Change {
         Self { subject: subject.clone(), op, or: Vec::new() }
     }
 
-    /// Every object whose declarations bear on where the change belongs and what it means.
+    /// Every id that must be looked up in the index to place and interpret this change: the
+    /// subject, any other object that the operation refers to, and the same for each guess in `or`.
     pub fn names(&self) -> Vec<ResourceId> {
         let mut names = vec![self.subject.clone()];
         let item = if let Op::Edit { member, .. } = &self.op {
@@ -64,7 +76,8 @@ impl Change {
         names.into_iter().chain(self.or.iter().flat_map(Self::names)).collect()
     }
 
-    /// What it adds, where a resource may own that member wherever it is.
+    /// If the change attaches a managed policy, the id under which the index has any resource that
+    /// owns all attachments of that policy. See [`ResourceId::member`].
     pub fn member_name(&self) -> Option<ResourceId> {
         match (&self.op, self.op.item()?) {
             (Op::Add { set, .. }, Item::Key(key)) if set == MANAGED_POLICIES => {
@@ -74,14 +87,15 @@ impl Change {
         }
     }
 
-    /// Guesses at what a call did, of which the first whose subject a state knows counts.
+    /// Combines guesses at what a call did, best first, into one change. The first guess whose
+    /// subject is in a state will be used. Only one guess is kept for each subject.
     pub fn first_known(guesses: impl IntoIterator<Item = Self>) -> Option<Self> {
         let mut guesses = guesses.into_iter();
         let mut first = guesses.next()?;
         for guess in guesses {
-            if guess.subject != first.subject
-                && first.or.iter().all(|it| it.subject != guess.subject)
-            {
+            let is_new = guess.subject != first.subject
+                && first.or.iter().all(|earlier| earlier.subject != guess.subject);
+            if is_new {
                 first.or.push(guess);
             }
         }
@@ -89,80 +103,113 @@ impl Change {
     }
 }
 
-/// Within one second, calls are replayed in the order of these variants, so that a member is
-/// there before it is edited or removed by id.
+/// What a call did to an object.
+///
+/// The order of the variants matters. Calls within one second are replayed in this order, so that a
+/// member exists before it is edited or removed by id.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum Op {
+    /// Creates the object, as `CreateSecurityGroup` does.
     Create,
-    /// Creates the object unless it is there.
+    /// Creates the object unless it already exists. SNS's `CreateTopic` succeeds either way.
     Ensure,
-    /// Takes a deletion back.
+    /// Cancels a deletion, as `RestoreSecret` and `CancelKeyDeletion` do.
     Restore,
-    /// The subject is another name for this object, as an association's id is for its subnet.
+    /// Records that the subject is another name for an object. For example, a route table
+    /// association's id stands for its subnet, and later calls give only that id.
     Alias {
+        /// The object that the subject stands for.
         of: ResourceId,
     },
-    /// Takes a setting away, which leaves it with this value.
+    /// Removes a setting, as `DeleteBucketPolicy` does.
     Unset {
+        /// The setting's name, as in [`super::Setting::attribute`].
         attribute: String,
+        /// The default that the setting is left with, which is often empty.
         value: Value,
     },
+    /// Gives a setting a value, as `ModifyInstanceAttribute` does for `instance_type`.
     Set {
+        /// The setting's name, as in [`super::Setting::attribute`].
         attribute: String,
+        /// The new value.
         value: Value,
     },
+    /// Replaces a whole set, as `PutBucketTagging` does. Any member that is left out is removed.
     Replace {
+        /// The set's name, such as `tags`.
         set: String,
+        /// Everything that the set has afterwards.
         members: Vec<Member>,
     },
+    /// Adds a member to a set, or overwrites the one with the same item, as `CreateTags` does.
     Add {
+        /// The set's name.
         set: String,
+        /// The new member, with its id if the response gave one.
         member: Member,
     },
-    /// Rewrites the member with this id. The call names neither its set nor what it was.
+    /// Rewrites a member in place, as `ModifySecurityGroupRules` does. The call says neither which
+    /// set the member is in nor what it was before.
     Edit {
+        /// The member's id, such as `sgr-0c41d7e95b2a86f30`.
         id: String,
+        /// What the member is afterwards.
         member: Member,
     },
-    /// Changes a member's value and nothing else.
+    /// Changes only a member's value, as `UpdateSecurityGroupRuleDescriptionsIngress` does.
     Describe {
+        /// The set's name.
         set: String,
+        /// The member to change.
         which: Selector,
+        /// The new description.
         value: Value,
     },
+    /// Removes a member from a set, as `RevokeSecurityGroupIngress` does.
     Remove {
+        /// The set's name.
         set: String,
+        /// The member to remove.
         which: Selector,
-        /// The member stays if it has another value.
+        /// The member is removed only if it has this value. EC2's `DeleteTags` works this way when
+        /// it is given a value as well as a key.
         only_if: Option<Value>,
     },
-    /// A write whose value is hidden or not understood.
+    /// A write whose new value is not known, because CloudTrail hides it (as it does user data) or
+    /// driftwire does not understand the call.
     Touch {
+        /// The setting or set that was written, if that is known.
         attribute: Option<String>,
     },
+    /// Deletes the object, as `DeleteSecurityGroup` does.
     Delete,
 }
 
-/// A member by its content, its id, or both.
+/// How a call picks out an existing member: by its content, by its id, or by both.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Selector {
+    /// The content, such as a tag's key or a rule's protocol, ports and peer.
     pub item: Option<Item>,
+    /// The id, such as `sgr-0c41d7e95b2a86f30`.
     pub id: Option<String>,
 }
 
 impl Selector {
+    /// Selects a member by its content alone.
     pub fn of(item: Item) -> Self {
         Self { item: Some(item), id: None }
     }
 
+    /// The operation that removes the selected member from `set`, whatever its value.
     pub fn removal(self, set: &str) -> Op {
         Op::Remove { set: set.into(), which: self, only_if: None }
     }
 }
 
 impl Op {
-    /// The attribute or set that the call names.
+    /// The name of the setting or set that the operation changes, if the call says which.
     pub fn attribute(&self) -> Option<&str> {
         match self {
             Self::Set { attribute, .. } | Self::Unset { attribute, .. } => Some(attribute),
@@ -175,7 +222,7 @@ impl Op {
         }
     }
 
-    /// The one member that the call adds, describes or removes.
+    /// The item of the one member that the operation adds, describes or removes.
     pub fn item(&self) -> Option<&Item> {
         match self {
             Self::Add { member, .. } => Some(&member.item),
@@ -184,7 +231,7 @@ impl Op {
         }
     }
 
-    /// The id by which the call names a member that was there before.
+    /// The id by which the call refers to an existing member.
     pub fn member_id(&self) -> Option<&str> {
         match self {
             Self::Edit { id, .. } => Some(id),
@@ -193,15 +240,16 @@ impl Op {
         }
     }
 
-    /// The items and values that the call carries, for rewriting.
+    /// The items and values in the operation, so that the caller can rewrite them, for example to
+    /// hash secrets. Each pair is one member or one setting.
     pub fn contents_mut(&mut self) -> Vec<(Option<&mut Item>, Option<&mut Value>)> {
-        fn of(member: &mut Member) -> (Option<&mut Item>, Option<&mut Value>) {
+        fn contents(member: &mut Member) -> (Option<&mut Item>, Option<&mut Value>) {
             (Some(&mut member.item), Some(&mut member.value))
         }
         match self {
             Self::Set { value, .. } => vec![(None, Some(value))],
-            Self::Add { member, .. } | Self::Edit { member, .. } => vec![of(member)],
-            Self::Replace { members, .. } => members.iter_mut().map(of).collect(),
+            Self::Add { member, .. } | Self::Edit { member, .. } => vec![contents(member)],
+            Self::Replace { members, .. } => members.iter_mut().map(contents).collect(),
             Self::Describe { which, value, .. } => vec![(which.item.as_mut(), Some(value))],
             Self::Remove { which, only_if, .. } => vec![(which.item.as_mut(), only_if.as_mut())],
             _ => Vec::new(),
@@ -209,8 +257,11 @@ impl Op {
     }
 }
 
+/// A change, with the call that made it. This is what the ledger's log stores.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Observation {
+    /// The call, which all of its changes share.
     pub call: Arc<Call>,
+    /// One of the things that the call did.
     pub change: Change,
 }

@@ -1,4 +1,4 @@
-//! What one Terraform resource says about one cloud object.
+//! What one Terraform resource declares about one object in AWS.
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
@@ -7,202 +7,274 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Member, PlanOutcome, ResourceId, ResourceKey, SecretHashes, Value};
 
-/// The name of an attribute. It comes from the catalogue, or from an index that the catalogue made.
-type Word = &'static str;
+/// The name of a setting or a set. It comes from the catalogue, directly or through the stored
+/// index.
+type AttributeName = &'static str;
 
-/// There are only as many words as the catalogue has, so each is kept for good.
-fn word<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Word, D::Error> {
-    static WORDS: Mutex<BTreeSet<Word>> = Mutex::new(BTreeSet::new());
+/// Deserializes a name, and leaks one copy of it so that it is `'static`. The leak is bounded,
+/// because there are only as many names as the catalogue has.
+fn intern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<AttributeName, D::Error> {
+    static NAMES: Mutex<BTreeSet<AttributeName>> = Mutex::new(BTreeSet::new());
     let text = String::deserialize(deserializer)?;
-    let mut words = WORDS.lock().unwrap_or_else(PoisonError::into_inner);
-    let word = words.get(text.as_str()).copied().unwrap_or_else(|| text.leak());
-    words.insert(word);
-    Ok(word)
+    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    let name = names.get(text.as_str()).copied().unwrap_or_else(|| text.leak());
+    names.insert(name);
+    Ok(name)
 }
 
-/// A Terraform resource.
+/// The Terraform resource that a declaration comes from.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Owner {
-    /// A digest of the state's lineage, by which it is known wherever it is kept.
+    /// A digest of the state's lineage, which identifies the state even if it is moved or copied.
     pub lineage: String,
+    /// The state's path or URL, such as `s3://acme-state/prod/terraform.tfstate`.
     pub state: String,
+    /// The resource's address, such as `module.web.aws_instance.this[0]`.
     pub address: String,
 }
 
 impl Owner {
+    /// Whether both are the same resource of the same state, wherever that state is stored.
     pub fn is(&self, other: &Self) -> bool {
         (&self.lineage, &self.address) == (&other.lineage, &other.address)
     }
 }
 
-/// Ordered by who answers for an object first.
+/// How a Terraform resource relates to the object that it declares something about.
+///
+/// If several resources declare the same object, the one with the earliest variant represents it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Role {
-    /// The resource is the object.
+    /// The resource is the object itself, as `aws_security_group` is the group.
     #[serde(rename = "Whole")]
     Primary,
-    /// The object came with the resource: an instance's volume or network interface.
+    /// The object was created as part of the resource, such as an `aws_instance`'s root volume or
+    /// primary network interface.
     #[serde(rename = "Part")]
     Embedded,
-    /// The resource holds members of the object's sets: a rule, a tag.
+    /// The resource manages only some of the object's members or settings, as
+    /// `aws_security_group_rule`, `aws_ec2_tag` and `aws_s3_bucket_versioning` do.
     #[serde(rename = "Piece")]
     Separate,
 }
 
+/// What one Terraform resource declares about one object.
+///
+/// A resource can have several: an `aws_instance` has one for the instance, one for each volume and
+/// one for its network interface. An object can also have several: a security group has one from
+/// `aws_security_group` and one from each rule resource.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Declaration {
+    /// The object that the declaration is about.
     pub name: ResourceId,
-    /// Where these are not known, the holding answers for its id in any account or region.
+    /// The object's account. If it is not known, the declaration matches the id in any account.
     pub account: Option<String>,
+    /// The object's region. If it is not known or the object is global, the declaration matches the
+    /// id in any region.
     pub region: Option<String>,
+    /// The resource that makes the declaration.
     pub owner: Owner,
+    /// How that resource relates to the object.
     pub role: Role,
-    /// The object that this one lives and dies with.
+    /// The object that this one is a part of and is deleted with, such as a volume's instance or a
+    /// rule's group. Changes to a part are kept in its parent's ledger entry.
     pub parent: Option<ResourceId>,
-    /// Other names that calls may give it.
+    /// Other ids that calls may use for the object, such as a security group's name or an Elastic
+    /// IP's address.
     pub aliases: Vec<ResourceId>,
-    /// Attributes that calls may set on this object but that belong to another.
+    /// Attributes that a call can set on this object but that belong to another, each with that
+    /// object. For example, an instance's security groups belong to its primary network interface.
     pub delegates: Vec<(String, ResourceId)>,
+    /// The resource's type controls access, as a security group or a policy does. A write with an
+    /// unknown value is then of high severity instead of low.
     pub guards_access: bool,
-    /// The verdict on a write that names no attribute.
+    /// What a plan does about a write to the object, when it is not known what was written.
     pub plan: PlanOutcome,
+    /// What a plan does if the object, or the setting that a separate resource manages, is deleted.
     pub deleted: PlanOutcome,
+    /// The single values that driftwire compares, such as `instance_type`.
     pub settings: Vec<Setting>,
+    /// The collections that driftwire compares, such as `ingress` and `tags`.
     pub sets: Vec<Set>,
+    /// The digests of the resource's sensitive values, if it has any, so that the same values can
+    /// be hashed when they appear in events.
     #[serde(rename = "seal")]
     pub secret_hashes: Option<SecretHashes>,
 }
 
+/// A single value that a resource declares, such as an instance's type or a bucket's policy.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Setting {
-    /// The name that changes use.
-    #[serde(deserialize_with = "word")]
-    pub attribute: Word,
-    /// Terraform's name, which differs from type to type.
-    #[serde(deserialize_with = "word")]
-    pub argument: Word,
+    /// The catalogue's name for the setting, which [`super::Op::Set`] also uses.
+    #[serde(deserialize_with = "intern")]
+    pub attribute: AttributeName,
+    /// Terraform's name for it in this resource type, such as `root_block_device.throughput` for
+    /// the attribute `throughput`.
+    #[serde(deserialize_with = "intern")]
+    pub argument: AttributeName,
+    /// How the resource declares the setting.
     #[serde(rename = "home")]
     pub declared_as: DeclaredAs,
-    /// Absent for what is secret by nature, such as user data.
+    /// The value in the state. It is `None` for what is always treated as secret, such as user
+    /// data.
     pub value: Option<Value>,
-    /// Another spelling of that value, such as an ARN for a name.
+    /// Another way that a call may write the same value, such as an ARN for a name.
     pub synonym: Option<Value>,
+    /// What a plan does if the value is changed.
     pub plan: PlanOutcome,
+    /// The value in the code, if driftwire can evaluate it.
     pub code: Option<FromCode<Value>>,
 }
 
-/// What the code says, where it can be evaluated.
+/// A value worked out from the Terraform code. Unlike the state's value, it cannot have been copied
+/// from AWS by a refresh.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FromCode<T> {
+    /// What the code evaluates to.
     pub value: T,
-    /// A command line could override it.
+    /// The value depends on an input variable, which `-var` or the like could override.
     pub assumed: bool,
-    /// There may be more members.
+    /// Only part of the value could be evaluated, so a set may have more members than these.
     pub partial: bool,
 }
 
 impl<T> FromCode<T> {
+    /// Converts the value, and keeps the flags.
     pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> FromCode<U> {
         FromCode { value: convert(self.value), assumed: self.assumed, partial: self.partial }
     }
 }
 
+/// The members of one set that one resource declares. Other resources may declare more of them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Set {
-    /// The name that changes use.
-    #[serde(deserialize_with = "word")]
-    pub name: Word,
-    /// Terraform's name, which differs from type to type.
-    #[serde(deserialize_with = "word")]
-    pub argument: Word,
+    /// The catalogue's name for the set, such as `ingress`, which [`super::Op::Add`] also uses.
+    #[serde(deserialize_with = "intern")]
+    pub name: AttributeName,
+    /// Terraform's name for it in this resource type, such as `volume_tags` for a volume's `tags`.
+    #[serde(deserialize_with = "intern")]
+    pub argument: AttributeName,
+    /// How the resource declares the set.
     #[serde(rename = "home")]
     pub declared_as: DeclaredAs,
+    /// The members in the state.
     pub members: Vec<DeclaredMember>,
-    /// The verdict on a member that is not among them.
+    /// What a plan does if a member that is not among these is added.
     pub plan: PlanOutcome,
-    /// Keys, or prefixes of keys, with a verdict of their own.
+    /// Keys for which a plan does something else, such as tags covered by `ignore_tags`. The first
+    /// match applies.
     pub exceptions: Vec<(KeyPattern, PlanOutcome)>,
+    /// The members in the code, if driftwire can evaluate them.
     pub code: Option<FromCode<Vec<Member>>>,
 }
 
+/// Matches the keys of tags.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum KeyPattern {
+    /// One key, as in the `keys` of `ignore_tags`.
     Exact(String),
+    /// Every key that starts with this, as in the `key_prefixes` of `ignore_tags`.
     Prefix(String),
 }
 
+/// A member in a state, with what a plan does if it drifts.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct DeclaredMember {
+    /// The member as the state has it.
     pub member: Member,
+    /// What a plan does if the member is edited.
     pub changed: PlanOutcome,
+    /// What a plan does if the member is removed. This can differ from `changed`: `ignore_changes`
+    /// hides an edit to a rule resource, but Terraform still recreates a deleted one.
     pub removed: PlanOutcome,
 }
 
+/// How a resource declares a setting or a set. This decides whether the value in the state is what
+/// the code wants, or only what the last refresh found.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DeclaredAs {
-    /// An attribute whose members are what is expected, whoever else adds to it.
+    /// An ordinary attribute of the object's resource, such as `instance_type` or `tags`. The
+    /// state's value is what is expected, even if other resources add members to the set.
     Attribute,
-    /// An attribute that the code sets, and that so owns the whole set.
+    /// A set that could be separate resources but is written in the object's resource, which then
+    /// manages all of it. An example is `ingress` blocks in `aws_security_group`.
     Inline,
-    /// An attribute that the code omits. Refreshes copy strays into it, and it declares nothing.
+    /// An attribute that the code omits, such as `ingress` in a group with no `ingress` blocks. A
+    /// refresh copies whatever AWS has into it, including members added by hand, so it declares
+    /// nothing.
     Mirror,
-    /// One of the last two, and the code does not tell which.
+    /// Either `Inline` or `Mirror`. There are no source facts, or they do not show which.
     InlineOrMirror,
-    /// A resource that finds its members by their content.
+    /// A separate resource that finds its members by their content, such as
+    /// `aws_security_group_rule`. If a member is edited, Terraform sees it as removed.
     Separate,
-    /// A resource for one setting or one member, whose value a refresh updates.
+    /// A separate resource for one setting or one member, such as `aws_s3_bucket_versioning` or
+    /// `aws_route`. If the value is edited, a refresh copies the new one into the state.
     Own,
-    /// A resource that finds its one member by id, and has these fields under `ignore_changes`.
-    Bound { ignored: Vec<String> },
-    /// A resource that owns the whole set, and lists the ids that other resources declare.
-    Exclusive { ids: Vec<String> },
+    /// A separate resource that finds its one member by id, such as
+    /// `aws_vpc_security_group_ingress_rule`. It follows the rule through any edit, but loses it if
+    /// it is recreated.
+    Bound {
+        /// The resource's arguments that are in `ignore_changes`, such as `description`.
+        ignored: Vec<String>,
+    },
+    /// A resource that removes every member it does not list, such as
+    /// `aws_iam_role_policy_attachments_exclusive`.
+    Exclusive {
+        /// The ids or names that it lists, if other resources declare the members themselves.
+        ids: Vec<String>,
+    },
 }
 
 impl DeclaredAs {
+    /// Whether the setting or member is declared by a resource of its own. An exclusive resource
+    /// does not count.
     pub fn is_separate(&self) -> bool {
         matches!(self, Self::Separate | Self::Own | Self::Bound { .. })
     }
 }
 
 impl Declaration {
+    /// Whether the declaration can be in `object`'s account and region. One that is unknown on
+    /// either side matches.
     pub fn is_in_scope_of(&self, object: &ResourceKey) -> bool {
-        let fits = |ours: &Option<String>, theirs: &str| {
+        let matches = |ours: &Option<String>, theirs: &str| {
             theirs.is_empty() || ours.as_ref().is_none_or(|ours| ours == theirs)
         };
-        fits(&self.account, &object.account) && fits(&self.region, &object.region)
+        matches(&self.account, &object.account) && matches(&self.region, &object.region)
     }
 
+    /// The key of the declared object.
     pub fn object(&self) -> ResourceKey {
-        let [account, region] =
-            [&self.account, &self.region].map(|it| it.clone().unwrap_or_default());
+        let account = self.account.clone().unwrap_or_default();
+        let region = self.region.clone().unwrap_or_default();
         ResourceKey { account, region, name: self.name.clone() }
     }
 
-    /// The names by which a call can reach it.
+    /// The ids under which the index finds this declaration: its own, its aliases and its parent's.
     pub fn names(&self) -> impl Iterator<Item = &ResourceId> {
         [&self.name].into_iter().chain(&self.aliases).chain(&self.parent)
     }
 
+    /// Whether the declaration has a setting or a set with this name.
     pub fn declares(&self, attribute: &str) -> bool {
-        self.settings.iter().any(|it| it.attribute == attribute)
-            || self.sets.iter().any(|it| it.name == attribute)
+        self.settings.iter().any(|setting| setting.attribute == attribute)
+            || self.sets.iter().any(|set| set.name == attribute)
     }
 
-    /// Replaces each of the seal's secrets by its digest.
+    /// Replaces each value that is a known secret with its digest.
     pub fn hash_secrets(&mut self, secret_hashes: &SecretHashes) {
         for setting in &mut self.settings {
-            let told = setting.code.iter_mut().map(|told| &mut told.value);
-            setting
-                .value
-                .iter_mut()
-                .chain(&mut setting.synonym)
-                .chain(told)
-                .for_each(|value| secret_hashes.value(value));
+            let from_code = setting.code.iter_mut().map(|code| &mut code.value);
+            for value in setting.value.iter_mut().chain(&mut setting.synonym).chain(from_code) {
+                secret_hashes.value(value);
+            }
         }
         for set in &mut self.sets {
-            let told = set.code.iter_mut().flat_map(|told| &mut told.value);
-            for member in set.members.iter_mut().map(|held| &mut held.member).chain(told) {
+            let from_state = set.members.iter_mut().map(|declared| &mut declared.member);
+            let from_code = set.code.iter_mut().flat_map(|code| &mut code.value);
+            for member in from_state.chain(from_code) {
                 secret_hashes.item(&mut member.item);
                 secret_hashes.value(&mut member.value);
             }
@@ -211,7 +283,7 @@ impl Declaration {
 }
 
 impl Set {
-    /// A set with one verdict on every change to it.
+    /// Makes a set for which adding, editing and removing a member all have the same outcome.
     pub fn new(
         name: &'static str,
         argument: &'static str,
@@ -235,18 +307,26 @@ impl Set {
         }
     }
 
-    /// Gives the verdict on a change to any of its members.
+    /// Sets what a plan does if any declared member is edited or removed. The outcome for added
+    /// members stays as it is.
     pub fn set_plan(&mut self, plan: PlanOutcome) {
-        self.members.iter_mut().for_each(|held| (held.changed, held.removed) = (plan, plan));
+        for declared in &mut self.members {
+            declared.changed = plan;
+            declared.removed = plan;
+        }
     }
 
+    /// The outcomes for editing and removing each member, and for adding one. It leaves out the
+    /// exceptions.
     pub fn plans_mut(&mut self) -> impl Iterator<Item = &mut PlanOutcome> {
-        let members =
-            self.members.iter_mut().flat_map(|held| [&mut held.changed, &mut held.removed]);
+        let members = self
+            .members
+            .iter_mut()
+            .flat_map(|declared| [&mut declared.changed, &mut declared.removed]);
         members.chain([&mut self.plan])
     }
 
-    /// The verdict on adding the member with this key.
+    /// What a plan does if a member with this key is added.
     pub fn plan_for(&self, key: &str) -> PlanOutcome {
         let covers = |(pattern, _): &&(KeyPattern, PlanOutcome)| match pattern {
             KeyPattern::Exact(exact) => key == exact,

@@ -1,4 +1,5 @@
-//! IAM policy documents: one spelling for all equivalent ones, and what a new one gives away.
+//! IAM policy documents: a normal form in which equivalent policies are equal, and a check for
+//! whether a new policy allows more than the old one.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -8,30 +9,36 @@ use wildmatch::WildMatch;
 
 use super::scalar;
 
-/// Conditions on these keys narrow "anyone" to someone.
+/// Condition keys that limit a principal of `*` to particular callers, such as `aws:SourceArn`.
+/// They are in lower case, without the service prefix.
 #[rustfmt::skip]
-const NARROWING: [&str; 15] = [
+const NARROWING_KEYS: [&str; 15] = [
     "sourcearn", "sourceaccount", "sourceowner", "sourceorgid", "sourcevpc", "sourcevpce", "sourceip",
     "principalarn", "principalaccount", "principalorgid", "principalorgpaths", "userid",
     "calleraccount", "dataaccesspointaccount", "dataaccesspointarn",
 ];
 
+/// An identity, resource or trust policy in normal form.
 #[derive(Debug, Default, PartialEq)]
 pub struct Policy {
-    /// `Version` and `Id`.
+    /// Everything but the statements: `Version` and `Id`.
     head: Map<String, Json>,
+    /// The statements, each in normal form, sorted and without duplicates.
     pub statements: Vec<Json>,
 }
 
-/// Ordered by how much it matters.
+/// How much more a new policy allows than the old one, from least to most serious.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Widening {
+    /// It allows something new, or drops a `Deny`.
     Some,
+    /// It allows any principal, with no condition that limits who.
     ToAnyone,
+    /// It gives an identity every action, or every IAM action, on every resource.
     ToAdministrator,
 }
 
-/// JSON that may come as itself or in a string.
+/// Reads a JSON document that is given either directly or encoded in a string.
 pub fn document(json: &Json) -> Option<Json> {
     match json {
         Json::String(text) => serde_json::from_str(text).ok(),
@@ -40,34 +47,39 @@ pub fn document(json: &Json) -> Option<Json> {
 }
 
 impl Policy {
+    /// Reads a policy and puts it in normal form. Returns `None` if it is not a policy document.
     pub fn parse(json: &Json) -> Option<Self> {
         let Json::Object(mut head) = document(json)? else { return None };
         let statements = match head.remove("Statement") {
             Some(Json::Array(statements)) => statements,
             one => one.into_iter().collect(),
         };
-        let mut statements: Vec<_> = statements.iter().map(statement).collect::<Option<_>>()?;
+        let mut statements: Vec<_> =
+            statements.iter().map(normalize_statement).collect::<Option<_>>()?;
         statements.sort_by_cached_key(Json::to_string);
         statements.dedup();
         head.retain(|_, value| scalar(value).is_some_and(|text| !text.is_empty()));
         Some(Self { head, statements })
     }
 
-    /// The worst that this policy allows and `old` did not.
+    /// The most serious thing that this policy allows and `old` did not, if there is any.
     pub fn widens(&self, old: &Self) -> Option<Widening> {
-        let new = self
+        let newly_allowed = self
             .with_effect("Allow")
-            .filter(|it| !old.with_effect("Allow").any(|was| covers(was, it)));
-        let mut lost = old.with_effect("Deny");
-        let lost = lost.any(|was| !self.with_effect("Deny").any(|it| covers(it, was)));
-        new.map(widening).chain(lost.then_some(Widening::Some)).max()
+            .filter(|allow| !old.with_effect("Allow").any(|old_allow| covers(old_allow, allow)));
+        let lost_a_deny = old
+            .with_effect("Deny")
+            .any(|old_deny| !self.with_effect("Deny").any(|deny| covers(deny, old_deny)));
+        newly_allowed.map(widening).chain(lost_a_deny.then_some(Widening::Some)).max()
     }
 
-    /// The text for a call. IAM wants `Version` before `Statement`, and no bare `*` in a role's trust.
+    /// The policy as text to send to AWS. IAM requires `Version` before `Statement`, and rejects a
+    /// bare `"Principal": "*"` in a role's trust policy.
     pub fn for_aws(&self) -> String {
         let mut statements = self.statements.clone();
-        for statement in statements.iter_mut().filter(|it| it["Resource"].is_null()) {
-            if statement["Principal"] == "*" {
+        for statement in &mut statements {
+            // A statement with no `Resource` is from a trust policy.
+            if statement["Resource"].is_null() && statement["Principal"] == "*" {
                 statement["Principal"] = json!({"AWS": "*"});
             }
         }
@@ -80,7 +92,7 @@ impl Policy {
     }
 }
 
-/// A policy with no statements is no policy.
+/// The normal form as JSON. A policy with no statements prints as nothing, so it equals no policy.
 impl fmt::Display for Policy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut whole = self.head.clone();
@@ -89,37 +101,43 @@ impl fmt::Display for Policy {
     }
 }
 
-fn statement(json: &Json) -> Option<Json> {
+/// Sorts each list in a statement, and drops empty elements such as `"Sid": ""`.
+fn normalize_statement(json: &Json) -> Option<Json> {
     let element = |(key, value): (&String, &Json)| {
         let value = match key.as_str() {
-            "Principal" | "NotPrincipal" => principals(value),
-            "Condition" => each(value, |operands| each(operands, |it| list(texts(it)))),
-            _ => list(texts(value)),
+            "Principal" | "NotPrincipal" => normalize_principals(value),
+            "Condition" => map_values(value, |operands| {
+                map_values(operands, |operand| one_or_list(texts(operand)))
+            }),
+            _ => one_or_list(texts(value)),
         };
         (value != "" && value != json!([]) && value != json!({})).then(|| (key.clone(), value))
     };
     Some(json.as_object()?.iter().filter_map(element).collect())
 }
 
-/// `*` is `{"AWS": "*"}`, and an account's id is the ARN of its root.
-fn principals(json: &Json) -> Json {
+/// Shortens `{"AWS": "*"}` to `*`, and `arn:aws:iam::111122223333:root` to the account id. AWS
+/// treats each pair as the same.
+fn normalize_principals(json: &Json) -> Json {
     let account =
-        |text: String| match text.strip_suffix(":root").and_then(|it| it.rsplit_once("::")) {
+        |text: String| match text.strip_suffix(":root").and_then(|arn| arn.rsplit_once("::")) {
             Some((_, account)) => account.to_owned(),
             None => text,
         };
-    match each(json, |ids| list(texts(ids).into_iter().map(account).collect())) {
+    match map_values(json, |ids| one_or_list(texts(ids).into_iter().map(account).collect())) {
         _ if *json == "*" => "*".into(),
         anyone if anyone == json!({"AWS": "*"}) || anyone == json!({"*": "*"}) => "*".into(),
-        some => some,
+        principals => principals,
     }
 }
 
-fn each(object: &Json, convert: impl Fn(&Json) -> Json) -> Json {
+/// Converts each value of a JSON object, and keeps the keys.
+fn map_values(object: &Json, convert: impl Fn(&Json) -> Json) -> Json {
     let entries = object.as_object().into_iter().flatten();
     entries.map(|(key, value)| (key.clone(), convert(value))).collect()
 }
 
+/// Every scalar in some JSON, at any depth, as text.
 fn texts(json: &Json) -> BTreeSet<String> {
     match json {
         Json::Array(elements) => elements.iter().flat_map(texts).collect(),
@@ -128,48 +146,53 @@ fn texts(json: &Json) -> BTreeSet<String> {
     }
 }
 
-/// A list of one is that one.
-fn list(mut texts: BTreeSet<String>) -> Json {
+/// Writes a list of one as a plain string, since IAM treats `["a"]` and `"a"` alike.
+fn one_or_list(mut texts: BTreeSet<String>) -> Json {
     if texts.len() == 1 { texts.pop_first().into() } else { texts.into_iter().collect() }
 }
 
-/// Whether the first statement applies wherever the second does.
+/// Whether the statement `wide` applies to every request that `narrow` does.
 fn covers(wide: &Json, narrow: &Json) -> bool {
     let includes = |key: &str| {
-        let patterns: Vec<_> = texts(&wide[key]).iter().map(|it| WildMatch::new(it)).collect();
+        let patterns: Vec<_> =
+            texts(&wide[key]).iter().map(|pattern| WildMatch::new(pattern)).collect();
         let given = texts(&narrow[key]);
         given.is_empty() == patterns.is_empty()
-            && given.iter().all(|it| patterns.iter().any(|pattern| pattern.matches(it)))
+            && given.iter().all(|text| patterns.iter().any(|pattern| pattern.matches(text)))
     };
     ["Action", "Resource", "Principal"].into_iter().all(includes)
         && ["NotAction", "NotResource", "NotPrincipal"].iter().all(|key| wide[key] == narrow[key])
         && (wide["Condition"].is_null() || wide["Condition"] == narrow["Condition"])
 }
 
+/// Rates a new `Allow` statement.
 fn widening(allow: &Json) -> Widening {
     let has = |key: &str, wanted: &[&str]| {
-        texts(&allow[key]).iter().any(|it| wanted.contains(&it.as_str()))
+        texts(&allow[key]).iter().any(|text| wanted.contains(&text.as_str()))
     };
     let anyone = has("Principal", &["*"]) || !allow["NotPrincipal"].is_null();
     let everything = has("Action", &["*", "*:*", "iam:*"]) && has("Resource", &["*"]);
-    match allow["Principal"].is_null() {
-        _ if anyone && !is_narrowed(&allow["Condition"]) => Widening::ToAnyone,
-        true if everything => Widening::ToAdministrator,
-        _ => Widening::Some,
+    if anyone && !is_narrowed(&allow["Condition"]) {
+        Widening::ToAnyone
+    } else if everything && allow["Principal"].is_null() {
+        Widening::ToAdministrator
+    } else {
+        Widening::Some
     }
 }
 
+/// Whether a `Condition` limits who can call. Operators such as `StringNotEquals` and
+/// `ArnLikeIfExists` do not count, because a stranger can satisfy them.
 fn is_narrowed(condition: &Json) -> bool {
     let operators = condition.as_object().into_iter().flatten();
     let positive = operators
-        .filter(|(name, _)| !["Not", "IfExists", "Null"].iter().any(|it| name.contains(it)));
-    positive.flat_map(|(_, operands)| operands.as_object().into_iter().flatten()).any(
-        |(key, values)| {
-            let key = key.rsplit(':').next().unwrap_or_default().to_ascii_lowercase();
-            let is_all = |value: &String| value == "*" || value.ends_with("/0");
-            NARROWING.contains(&key.as_str()) && !texts(values).iter().any(is_all)
-        },
-    )
+        .filter(|(name, _)| !["Not", "IfExists", "Null"].iter().any(|word| name.contains(word)));
+    let mut tests = positive.flat_map(|(_, operands)| operands.as_object().into_iter().flatten());
+    tests.any(|(key, values)| {
+        let key = key.rsplit(':').next().unwrap_or_default().to_ascii_lowercase();
+        let matches_anyone = |value: &String| value == "*" || value.ends_with("/0");
+        NARROWING_KEYS.contains(&key.as_str()) && !texts(values).iter().any(matches_anyone)
+    })
 }
 
 #[cfg(test)]

@@ -1,20 +1,24 @@
-//! Where a state is kept.
+//! Where a state is stored: in S3 or on disk.
 
 use std::fmt;
 
-/// A state, or a folder or prefix of states. It is stored and shown as the text that users write,
-/// such as `s3://acme-state/prod/`.
+/// The location of a state, or of a folder or prefix of states. It is stored and shown as the text
+/// that users write, such as `s3://acme-state/prod/`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum StateLocation<'a> {
-    /// The key is empty for a whole bucket.
+    /// A location of the form `s3://BUCKET/KEY`.
     S3 {
+        /// The bucket's name.
         bucket: &'a str,
+        /// A key or a prefix. It is empty for a whole bucket.
         key: &'a str,
     },
+    /// A path on disk.
     File(&'a str),
 }
 
 impl<'a> StateLocation<'a> {
+    /// Reads a location. Anything that does not start with `s3://` is a path on disk.
     pub fn parse(text: &'a str) -> Self {
         let Some(rest) = text.strip_prefix("s3://") else { return Self::File(text) };
         let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));

@@ -1,19 +1,22 @@
-//! The identity of a cloud object.
+//! How an object in AWS is identified.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// How a call or a state refers to an object, within one account and region.
+/// Identifies an object within one account and region. Calls and states are both converted to this,
+/// whether they use an ARN, a name or an id.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ResourceId {
-    /// `ec2`, or the service and the type in an ARN: `iam:role`.
+    /// The service and the resource type as in an ARN, such as `iam:role`. It is just `ec2` for
+    /// anything with an EC2 id.
     pub kind: String,
+    /// The object's id or name, such as `sg-0abc` or `deploy`.
     pub id: String,
 }
 
 impl ResourceId {
-    /// Anything with an EC2 id, whose prefix tells its type.
+    /// An object with an EC2 id. The id's prefix, such as `sg-`, gives its type.
     pub fn ec2(id: impl Into<String>) -> Self {
         Self { kind: "ec2".into(), id: id.into() }
     }
@@ -23,46 +26,60 @@ impl ResourceId {
         Self { kind: "ec2:group-name".into(), id: name.into() }
     }
 
-    /// A member wherever it is, for a resource that owns its place in every such set.
+    /// A made-up id that stands for one member in every object's set. It lets the index find an
+    /// `aws_iam_policy_attachment`, which detaches its policy from every role, user and group that
+    /// it does not list.
     pub fn member(set: &str, key: &str) -> Self {
         Self { kind: format!("member:{set}"), id: key.into() }
     }
 
+    /// The first part of the kind: `iam` for `iam:role`.
     pub fn service(&self) -> &str {
         self.kind.split_once(':').map_or(&self.kind, |(service, _)| service)
     }
 
+    /// The second part of the kind: `role` for `iam:role`. It is empty for `ec2`.
     pub fn noun(&self) -> &str {
         self.kind.split_once(':').map_or("", |(_, noun)| noun)
     }
 
-    /// EC2's objects share one kind, and are told apart by how their ids begin: `sg`, `subnet`.
+    /// The kind or, since EC2's objects all share one kind, the prefix of an EC2 id: `sg`,
+    /// `subnet`.
     pub fn kind_or_prefix(&self) -> Option<&str> {
-        Some(if self.kind == "ec2" { self.id.rsplit_once('-')?.0 } else { &self.kind })
+        if self.kind == "ec2" {
+            self.id.rsplit_once('-').map(|(prefix, _)| prefix)
+        } else {
+            Some(&self.kind)
+        }
     }
 
-    /// Whether another object can have this name once this one is gone.
+    /// Whether a new object can have this id after this one is deleted. A role's name can be
+    /// reused, but an EC2 id never is.
     pub fn is_reusable(&self) -> bool {
         self.kind != "ec2"
     }
 }
 
-/// The account or region is empty where nothing tells it.
+/// Identifies an object across all accounts and regions. The ledger has one entry for each key.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ResourceKey {
+    /// The 12-digit account id, or empty if it is not known.
     pub account: String,
+    /// The region, or empty if it is not known or the object is global.
     pub region: String,
+    /// The object's id within that account and region.
     #[serde(flatten)]
     pub name: ResourceId,
 }
 
 impl ResourceKey {
+    /// The key of another object in the same account and region.
     pub fn sibling(&self, name: ResourceId) -> Self {
         Self { account: self.account.clone(), region: self.region.clone(), name }
     }
 }
 
-/// The object's key in a ledger.
+/// The text that the ledger uses as a key, such as `111122223333/us-east-1/ec2/sg-0abc`.
 impl fmt::Display for ResourceKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}/{}/{}", self.account, self.region, self.name.kind, self.name.id)

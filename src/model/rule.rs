@@ -1,4 +1,4 @@
-//! A security group rule with one peer, in the one spelling that all others are reduced to.
+//! Security group rules, in a normal form that calls and states are both converted to.
 
 use std::fmt;
 
@@ -7,28 +7,41 @@ use serde::{Deserialize, Serialize};
 
 use super::EGRESS;
 
+/// A security group rule with one peer. An `ingress` block with three CIDR ranges is three rules.
+///
+/// The direction is not here, since it is the set that the rule is in. The description and the id
+/// are in [`super::Member`].
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Rule {
     /// `tcp`, `udp`, `icmp`, `icmpv6`, another protocol's number, or `-1` for all.
     pub protocol: String,
-    /// The port range, or ICMP's type and code. Other protocols have none.
+    /// The first and last port, or ICMP's type and code with -1 for any. Other protocols have none.
     pub ports: Option<(i32, i32)>,
+    /// The source of an ingress rule, or the destination of an egress rule.
     pub peer: Peer,
 }
 
+/// The other end of the traffic that a rule allows.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Peer {
+    /// An IPv4 or IPv6 range, such as `10.0.0.0/8`.
     Cidr(IpNet),
+    /// A managed prefix list, by its `pl-` id.
     PrefixList(String),
+    /// A security group, by its `sg-` id.
     Group(String),
+    /// A security group by name, as the default VPC allows. The index replaces it with the group's
+    /// id if exactly one managed group has that name.
     GroupName(String),
-    /// The digest of a sensitive address range.
+    /// The digest of a CIDR range that a state marks sensitive.
     #[serde(rename = "sealed")]
     Hashed(String),
 }
 
 impl Rule {
+    /// Makes a rule in normal form: protocol `6` becomes `tcp`, and ports are dropped if the
+    /// protocol has none.
     pub fn new(protocol: &str, from: Option<i32>, to: Option<i32>, peer: Peer) -> Self {
         let protocol = protocol.to_ascii_lowercase();
         let protocol = match protocol.as_str() {
@@ -51,39 +64,44 @@ impl Rule {
         self.protocol.starts_with("icmp")
     }
 
-    /// Whether the whole internet can reach anything but the web's two ports.
+    /// Whether this, as an ingress rule, lets the whole internet reach anything other than ICMP or
+    /// the single ports 80 and 443.
     pub fn exposes_the_host(&self) -> bool {
         self.peer.is_world()
             && !self.is_icmp()
             && !matches!(self.ports, Some((80, 80) | (443, 443)))
     }
 
-    /// Whether this rule lets through all that `other` does.
+    /// Whether this rule allows all the traffic that `other` does.
     pub fn covers(&self, other: &Self) -> bool {
-        let ports = match (self.ports, other.ports) {
-            (Some((from, to)), Some((a, b))) if !self.is_icmp() => from <= a && b <= to,
+        let covers_ports = match (self.ports, other.ports) {
+            (Some((from, to)), Some((other_from, other_to))) if !self.is_icmp() => {
+                from <= other_from && other_to <= to
+            }
             (ours, theirs) => ours == theirs || ours == Some((-1, -1)),
         };
-        let peer = match (&self.peer, &other.peer) {
+        let covers_peer = match (&self.peer, &other.peer) {
             (Peer::Cidr(ours), Peer::Cidr(theirs)) => ours.contains(theirs),
             (ours, theirs) => ours == theirs,
         };
-        peer && (self.protocol == "-1" || self.protocol == other.protocol && ports)
+        covers_peer && (self.protocol == "-1" || self.protocol == other.protocol && covers_ports)
     }
 
     /// The arguments of `aws_vpc_security_group_*_rule` in which the two rules differ.
     pub fn differences(&self, other: &Self) -> impl Iterator<Item = &'static str> {
-        let (ours, theirs) = (self.ports.unzip(), other.ports.unzip());
+        let (from, to) = self.ports.unzip();
+        let (other_from, other_to) = other.ports.unzip();
         [
             ("ip_protocol", self.protocol != other.protocol),
-            ("from_port", ours.0 != theirs.0),
-            ("to_port", ours.1 != theirs.1),
+            ("from_port", from != other_from),
+            ("to_port", to != other_to),
             (self.peer.argument(), self.peer != other.peer),
         ]
         .into_iter()
         .filter_map(|(argument, differs)| differs.then_some(argument))
     }
 
+    /// The rule in words, such as `tcp 8080 from 0.0.0.0/0`. `set` is `ingress` or `egress`.
     pub fn describe(&self, set: &str) -> String {
         let protocol = &self.protocol;
         let traffic = match self.ports {
@@ -100,6 +118,7 @@ impl Rule {
 }
 
 impl Peer {
+    /// Reads a CIDR range or an id. Any other text is taken as a group's name.
     pub fn parse(text: &str) -> Self {
         // A group in another account is written ACCOUNT/sg-…, and its id alone is unique.
         let id = text.rsplit('/').next().unwrap_or(text);
@@ -112,6 +131,7 @@ impl Peer {
         }
     }
 
+    /// The argument of `aws_vpc_security_group_*_rule` that takes this kind of peer.
     pub fn argument(&self) -> &'static str {
         match self {
             Self::Cidr(IpNet::V4(_)) | Self::Hashed(_) => "cidr_ipv4",
@@ -121,7 +141,8 @@ impl Peer {
         }
     }
 
-    /// `0.0.0.0/0` and `::/0`, and the huge ranges that are used to slip past a check for them.
+    /// Whether this is the whole internet. Any range of `/4` or wider counts, because ranges such
+    /// as `128.0.0.0/1` are used to get past checks for `0.0.0.0/0`.
     pub fn is_world(&self) -> bool {
         matches!(self, Self::Cidr(cidr) if cidr.prefix_len() <= 4)
     }

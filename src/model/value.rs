@@ -1,23 +1,30 @@
-//! Scalar values, and sealing the ones that a state marks sensitive.
+//! Scalar values, in plain text or hashed if a state marks them sensitive.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-/// Every scalar is text, so that `true` and `"true"` are equal, and so are null and `""`.
+/// The value of a setting or a member.
+///
+/// Every value is text, so that `true` equals `"true"` and null equals `""`. CloudTrail and
+/// Terraform often use different JSON types for the same thing.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Value {
+    /// An ordinary value, such as `t3.large`. A policy or a nested block is also text, in a normal
+    /// form.
     Text(String),
-    /// A salted digest, which can be compared but not shown.
+    /// A sensitive value, which can be compared but not shown. It prints as `(sensitive)`.
     Hashed {
+        /// The salted digest from [`super::SecretHashes`].
         #[serde(rename = "sealed")]
         hashed: String,
     },
 }
 
 impl Value {
+    /// The text, unless the value is hashed.
     pub fn text(&self) -> Option<&str> {
         match self {
             Self::Text(text) => Some(text),
@@ -48,7 +55,7 @@ impl fmt::Display for Value {
     }
 }
 
-/// A JSON string, number or boolean as text.
+/// Converts a JSON string, number or boolean to text. Anything else gives `None`.
 pub fn scalar(json: &Json) -> Option<String> {
     match json {
         Json::String(text) => Some(text.clone()),

@@ -1,82 +1,133 @@
-//! Whether the next `terraform plan` will notice, and why.
+//! Plan verdicts: what the next `terraform plan` will do about a change, and why.
 
 use serde::{Deserialize, Serialize};
 
-/// Ordered from the most that a plan will do about a change to the least.
+/// A prediction of what the next `terraform plan` will do about a change.
+///
+/// The variants are ordered from the most that a plan will do to the least.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Verdict {
+    /// The plan proposes to undo the change.
     Reverts,
+    /// The plan may or may not show the change.
     Unknown,
+    /// The plan does not show the change, because of `ignore_changes` or `ignore_tags`.
     Ignored,
+    /// The plan does not show the change, because nothing in the code manages that value.
     Blind,
 }
 
-/// What a verdict rests on: the code, or inference from the state alone.
+/// What a verdict is based on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Basis {
+    /// driftwire had the Terraform code, or its source facts.
     Source,
+    /// driftwire inferred the verdict from the state alone.
     State,
 }
 
+/// A verdict, in the form of the reason for it and its basis.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PlanOutcome {
+    /// Why a plan will or will not show the change. This determines the [`Verdict`].
     pub reason: Reason,
+    /// Whether the reason comes from the code or was inferred from the state.
     pub basis: Basis,
 }
 
+/// Why a plan will or will not show a change. Each reason implies one [`Verdict`], which is the
+/// first word of its comment.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
+    /// Reverts: the code sets the argument, as in `instance_type = "t3.micro"`.
     Argument,
+    /// Reverts: the provider enforces a default even if the code omits the argument. An IAM role's
+    /// `max_session_duration` goes back to 3600.
     Default,
+    /// Reverts: the code lists the whole set, as `ingress` blocks in `aws_security_group` do.
     Inline,
+    /// Reverts: a resource manages all of its tags, so a plan removes one that was added by hand.
     Tags,
+    /// Reverts, but only in the plan: `ignore_changes` covers `tags_all` and not `tags`. The plan
+    /// shows the tag, but the provider sends only what differs in `tags_all`, so an apply leaves
+    /// it.
     ProposedOnly,
+    /// Reverts: a resource such as `aws_iam_role_policy_attachments_exclusive` manages the whole
+    /// set.
     Exclusive,
+    /// Reverts: what was deleted is a Terraform resource, so the plan creates it again.
     Recreates,
+    /// Blind: the set's members are separate resources, so nothing notices an extra one.
     Separate,
+    /// Blind: the code omits an optional, computed argument, so Terraform accepts any value.
     Omitted,
+    /// Blind: the provider never looks for a difference here, as with the tags of an
+    /// `ebs_block_device`.
     NeverCompared,
+    /// Blind: the object is in no watched state.
     Unmanaged,
+    /// Ignored: the resource's `ignore_changes` covers the argument.
     IgnoreChanges,
+    /// Ignored: the provider's `ignore_tags` covers the tag.
     IgnoreTags,
+    /// Unknown: the code may or may not set the argument, depending on an expression that driftwire
+    /// cannot evaluate.
     MaybeSet,
+    /// Unknown: driftwire can evaluate only part of the provider's `ignore_tags`.
     MaybeIgnored,
+    /// Unknown: there are no source facts, and the state does not show whether the code sets this
+    /// computed argument.
     NoSource,
+    /// Unknown: the provider merges the tags of all an instance's volumes into `volume_tags`, so
+    /// one volume can hide a change to another.
     Merged,
+    /// Unknown: Terraform manages the spot request and not the instance. The plan depends on
+    /// whether AWS keeps the request open.
     Requested,
+    /// Unknown: a rule was edited by its id alone, so it may be ingress or egress, and the two sets
+    /// have different verdicts.
     EitherDirection,
+    /// Unknown: the new value is not known, and may be the same as the old one.
     HiddenValue,
+    /// Unknown: the set looks inline, but a state that could not be read may declare its members as
+    /// separate resources.
     UnreadableState,
+    /// Blind: the resource has no argument for the setting, and no separate resource declares it.
     Unowned,
+    /// Unknown: the member is made of several arguments, and `ignore_changes` covers only some.
     PartlyIgnored,
 }
 
 impl PlanOutcome {
+    /// The same basis with another reason.
     pub fn because(self, reason: Reason) -> Self {
         Self { reason, ..self }
     }
 
     pub fn verdict(self) -> Verdict {
-        self.reason.row().0
+        let (verdict, _) = self.reason.verdict_and_explanation();
+        verdict
     }
 
-    /// A security group's rules have words of their own.
-    pub fn explanation(self, of_rules: bool) -> &'static str {
+    /// The reason in words, for [`super::Finding::plan_reason`]. A security group's rules get more
+    /// specific wording.
+    pub fn explanation(self, is_group_rule: bool) -> &'static str {
+        let (_, general) = self.reason.verdict_and_explanation();
         match self.reason {
-            Reason::Inline if of_rules => "the group's rules are inline",
-            Reason::Separate if of_rules => "the group's rules are separate resources",
-            reason => reason.row().1,
+            Reason::Inline if is_group_rule => "the group's rules are inline",
+            Reason::Separate if is_group_rule => "the group's rules are separate resources",
+            _ => general,
         }
     }
 }
 
 impl Reason {
-    fn row(self) -> (Verdict, &'static str) {
+    fn verdict_and_explanation(self) -> (Verdict, &'static str) {
         use Verdict::{Blind, Ignored, Reverts, Unknown};
         match self {
             Self::Argument => (Reverts, "the code sets this argument"),
