@@ -1,4 +1,5 @@
-//! `driftwire.toml`: the settings that the CLI and the Lambda share.
+//! `driftwire.toml`: the settings that the CLI and the Lambda function share.
+//! `docs/configuration.md` describes them for users.
 
 mod rules;
 pub mod sinks;
@@ -13,39 +14,44 @@ use toml::Spanned;
 
 use self::rules::Rule;
 use self::sources::Source;
-use crate::model::StateLocation;
-use crate::model::{Finding, Severity};
+use crate::model::{Finding, Severity, StateLocation};
 
+/// The contents of `driftwire.toml`. Every key is optional.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// Files, folders and `s3://` prefixes.
+    /// The states to watch: files, folders and `s3://` prefixes.
     pub states: Vec<String>,
+    /// Where the code for each state is. The first match applies.
     source: Vec<Spanned<Source>>,
-    /// ARNs, with `*` and `?`, of the roles and users that run Terraform. When there are none,
-    /// the user agent decides.
+    /// The ARNs of the roles and users that run Terraform, with `*` and `?` as wildcards. If there
+    /// are none, the user agent decides whether a call is Terraform's.
     pub terraform_principals: Vec<String>,
-    /// How long a call waits for a state to account for it.
+    /// The settle time: how long to wait for a state to record a change.
     pub settle_minutes: u32,
-    /// The longest wait, however long an apply holds its lock.
+    /// The longest that this wait is extended to while an apply holds the state lock.
     pub settle_cap_minutes: u32,
-    /// The least severity at which what no state holds is alerted. All of it is recorded.
+    /// The lowest severity at which a finding about an unmanaged object is alerted. Those below it
+    /// are still recorded.
     pub alert_unmanaged_from: Severity,
-    /// Alerts are logged, and not sent.
+    /// Log alerts instead of sending them.
     pub record_only: bool,
+    /// The state buckets that need a role or have a lock table.
     pub bucket: Vec<Bucket>,
-    /// The folder of the policies over findings.
+    /// The folder of Rego policies that rate, route or ignore findings.
     pub finding_policies: Option<String>,
+    /// The `[[ignore]]` rules. The first match gives the reason.
     ignore: Vec<Spanned<Rule>>,
+    /// The `[[severity]]` rules. The first match gives the level.
     severity: Vec<Spanned<Rule>>,
 }
 
-/// What a state bucket needs beyond its name.
+/// How to read the states in one S3 bucket.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Bucket {
     pub name: String,
-    /// The role to read it as.
+    /// The ARN of a role to assume in order to read it.
     pub role: Option<String>,
     /// The name or ARN of the DynamoDB table that holds its locks.
     pub lock_table: Option<String>,
@@ -53,23 +59,23 @@ pub struct Bucket {
 
 impl Default for Config {
     fn default() -> Self {
-        let (states, source, terraform_principals, ignore, severity) = Default::default();
         Self {
-            states,
-            source,
-            terraform_principals,
+            states: Vec::new(),
+            source: Vec::new(),
+            terraform_principals: Vec::new(),
             settle_minutes: 15,
             settle_cap_minutes: 120,
             alert_unmanaged_from: Severity::High,
             record_only: false,
             bucket: Vec::new(),
             finding_policies: None,
-            ignore,
-            severity,
+            ignore: Vec::new(),
+            severity: Vec::new(),
         }
     }
 }
 
+/// A mistake in `driftwire.toml`, and the line that it is on.
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}: {cause}")]
 pub struct ConfigError {
@@ -78,47 +84,43 @@ pub struct ConfigError {
 }
 
 impl Config {
+    /// Reads the file's text, and checks it for mistakes.
     pub fn parse(text: &str) -> Result<Self, ConfigError> {
-        let at = |span: Range<usize>, cause| ConfigError {
+        let error_at = |span: Range<usize>, cause| ConfigError {
             line: text.get(..span.start).unwrap_or_default().matches('\n').count() + 1,
             cause,
         };
-        let config: Self = toml::from_str(text)
-            .map_err(|error| at(error.span().unwrap_or_default(), suggest(error.message())))?;
-        config.fault(text).map_or(Ok(config), |(span, cause)| Err(at(span, cause)))
+        let config: Self = toml::from_str(text).map_err(|error| {
+            error_at(error.span().unwrap_or_default(), suggest_nearest(error.message()))
+        })?;
+        config.first_mistake(text).map_or(Ok(config), |(span, cause)| Err(error_at(span, cause)))
     }
 
-    /// The first setting that is well-formed but cannot be what was meant.
-    fn fault(&self, text: &str) -> Option<(Range<usize>, String)> {
-        let misspelt = |it: &&String| !it.starts_with("arn:") && !it.starts_with('*');
-        let principal = self.terraform_principals.iter().find(misspelt).map(|pattern| {
+    /// Finds the first setting that is valid TOML but cannot be what was meant. Returns its place
+    /// in `text`, and a message.
+    fn first_mistake(&self, text: &str) -> Option<(Range<usize>, String)> {
+        let is_not_an_arn =
+            |pattern: &&String| !pattern.starts_with("arn:") && !pattern.starts_with('*');
+        let principal = self.terraform_principals.iter().find(is_not_an_arn).map(|pattern| {
             let start = text.find("terraform_principals").unwrap_or_default();
             (start..start, format!("{pattern:?} is not an ARN; write arn:aws:iam::*:role/NAME"))
         });
         let source = self.source.iter().find_map(|source| {
-            let number = source.as_ref().dangling()?;
+            let number = source.as_ref().unmatched_reference()?;
             Some((source.span(), format!("`dir` has ${number}, but `state` has no such `*`")))
         });
-        let ignores = self.ignore.iter().map(|rule| (rule, true));
-        let rule = ignores.chain(self.severity.iter().map(|rule| (rule, false))).find_map(
-            |(spanned, ignores)| {
-                let rule = spanned.as_ref();
-                let cause = match (ignores, rule.level, rule.reason.as_deref().map(str::trim)) {
-                    (true, _, None | Some("")) => "this rule needs a `reason`",
-                    (true, Some(_), _) => "`level` belongs in a [[severity]] rule",
-                    (false, None, _) => "this rule needs a `level`: low, medium, high or critical",
-                    _ if rule.selects_anything() => {
-                        "this rule would match every finding; give it a selector, such as `address`"
-                    }
-                    _ => return None,
-                };
-                Some((spanned.span(), cause.into()))
-            },
-        );
-        principal.or(source).or(rule)
+        let ignore = self
+            .ignore
+            .iter()
+            .find_map(|rule| Some((rule.span(), rule.as_ref().mistake_as_ignore_rule()?.into())));
+        let severity = self
+            .severity
+            .iter()
+            .find_map(|rule| Some((rule.span(), rule.as_ref().mistake_as_severity_rule()?.into())));
+        principal.or(source).or(ignore).or(severity)
     }
 
-    /// Makes relative paths relative to `folder`, where the file is.
+    /// Resolves relative paths against `folder`, which is where the configuration file is.
     pub fn rebase(&mut self, folder: &Path) {
         let rebase = |path: &mut String| *path = folder.join(&*path).display().to_string();
         self.finding_policies.iter_mut().for_each(rebase);
@@ -139,9 +141,9 @@ impl Config {
             rules.extract_if(.., |rule| rule.as_ref().has_expired(now)).collect::<Vec<_>>()
         });
         let warning = |rule: Rule| {
-            let (reason, last) =
-                (rule.reason.unwrap_or_default(), rule.expires.unwrap_or_default());
-            format!("a rule expired after {last} and no longer applies: {reason}")
+            let reason = rule.reason.unwrap_or_default();
+            let last_day = rule.expires.unwrap_or_default();
+            format!("a rule expired after {last_day} and no longer applies: {reason}")
         };
         expired.map(|rule| warning(rule.into_inner())).collect()
     }
@@ -159,37 +161,41 @@ impl Config {
         self.source.iter().find_map(|source| source.as_ref().dir_for(location))
     }
 
+    /// The severity that a `[[severity]]` rule gives the finding, if one matches.
     pub fn severity_of(&self, finding: &Finding) -> Option<Severity> {
-        first(&self.severity, finding)?.level
+        first_match(&self.severity, finding)?.level
     }
 
+    /// The reason in the first `[[ignore]]` rule that matches the finding.
     pub fn reason_to_ignore(&self, finding: &Finding) -> Option<&str> {
-        first(&self.ignore, finding)?.reason.as_deref()
+        first_match(&self.ignore, finding)?.reason.as_deref()
     }
 
     pub fn settle(&self) -> SignedDuration {
         SignedDuration::from_mins(self.settle_minutes.into())
     }
 
+    /// The longest wait for a state, which is never less than the settle time.
     pub fn settle_cap(&self) -> SignedDuration {
         SignedDuration::from_mins(self.settle_cap_minutes.into()).max(self.settle())
     }
 }
 
-fn first<'a>(rules: &'a [Spanned<Rule>], finding: &Finding) -> Option<&'a Rule> {
+fn first_match<'a>(rules: &'a [Spanned<Rule>], finding: &Finding) -> Option<&'a Rule> {
     rules.iter().map(Spanned::get_ref).find(|rule| rule.applies_to(finding))
 }
 
-/// Serde lists every name that it would have taken, in backquotes. This keeps the nearest.
-fn suggest(message: &str) -> String {
+/// Shortens serde's message for an unknown key or value. Serde lists every valid name in
+/// backquotes, and this keeps only the most similar one.
+fn suggest_nearest(message: &str) -> String {
     let names: Vec<_> = message.split('`').skip(1).step_by(2).collect();
     let Some((given, known)) = names.split_first().filter(|_| message.starts_with("unknown "))
     else {
         return message.into();
     };
-    let likeness = |name: &str| strsim::jaro_winkler(&given.to_lowercase(), name);
+    let similarity = |name: &str| strsim::jaro_winkler(&given.to_lowercase(), name);
     let what = if message.starts_with("unknown field") { "key" } else { "value" };
-    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+    match known.iter().max_by(|a, b| similarity(a).total_cmp(&similarity(b))) {
         Some(nearest) => format!("unknown {what} `{given}`; the nearest is `{nearest}`"),
         None => message.into(),
     }

@@ -1,4 +1,5 @@
-//! Rules that pick out findings, to ignore them or to rate them otherwise.
+//! The `[[ignore]]` and `[[severity]]` rules, which select findings to ignore or to rate
+//! differently.
 
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use serde::{Deserialize, Deserializer, de::Error};
@@ -7,27 +8,35 @@ use wildmatch::WildMatch;
 use crate::model::{Finding, Severity};
 use crate::terraform::address::Address;
 
-/// A rule applies to a finding that matches every selector that it has.
+/// An `[[ignore]]` or `[[severity]]` rule. It applies to a finding that matches all of its
+/// selectors, which are the fields from `address` to `region`.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
     address: Option<Patterns>,
+    /// The resource type, such as `aws_instance`.
     #[serde(rename = "type")]
     kind: Option<Patterns>,
+    /// The attribute or its outer block: `metadata_options` matches `metadata_options.http_tokens`.
     attribute: Option<Patterns>,
+    /// A tag's key.
     tag: Option<Patterns>,
+    /// The actor's person, ARN, role or tool.
     actor: Option<Patterns>,
     event: Option<Patterns>,
     account: Option<Patterns>,
     region: Option<Patterns>,
 
+    /// The severity that a `[[severity]]` rule gives.
     pub level: Option<Severity>,
+    /// Why the rule exists. An `[[ignore]]` rule must have one.
     pub reason: Option<String>,
     /// The last day, in UTC, on which the rule applies.
     #[serde(default, deserialize_with = "date")]
     pub expires: Option<Date>,
 }
 
+/// A selector's value: one pattern or a list of alternatives, with `*` and `?` as wildcards.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(untagged, expecting = "expected a string in quotes, or a list of them")]
 enum Patterns {
@@ -46,18 +55,42 @@ impl Patterns {
 }
 
 impl Rule {
-    pub fn selects_anything(&self) -> bool {
-        self.selectors().iter().all(|selector| selector.is_none())
+    /// What is wrong with this as an `[[ignore]]` rule, if anything.
+    pub fn mistake_as_ignore_rule(&self) -> Option<&'static str> {
+        if self.reason.as_deref().is_none_or(|reason| reason.trim().is_empty()) {
+            Some("this rule needs a `reason`")
+        } else if self.level.is_some() {
+            Some("`level` belongs in a [[severity]] rule")
+        } else {
+            self.missing_selector()
+        }
+    }
+
+    /// What is wrong with this as a `[[severity]]` rule, if anything.
+    pub fn mistake_as_severity_rule(&self) -> Option<&'static str> {
+        if self.level.is_none() {
+            Some("this rule needs a `level`: low, medium, high or critical")
+        } else {
+            self.missing_selector()
+        }
+    }
+
+    fn missing_selector(&self) -> Option<&'static str> {
+        let has_none = self.selectors().iter().all(|selector| selector.is_none());
+        has_none
+            .then_some("this rule would match every finding; give it a selector, such as `address`")
     }
 
     pub fn has_expired(&self, now: Timestamp) -> bool {
-        self.expires.is_some_and(|last| last < TimeZone::UTC.to_datetime(now).date())
+        self.expires.is_some_and(|last_day| last_day < TimeZone::UTC.to_datetime(now).date())
     }
 
     pub fn applies_to(&self, finding: &Finding) -> bool {
         let Finding { address, attribute, actor, .. } = finding;
-        let (address, attribute) = (address.as_deref(), attribute.as_deref());
-        let parsed = self.kind.as_ref().and(address).and_then(|it| it.parse::<Address>().ok());
+        let address = address.as_deref();
+        let attribute = attribute.as_deref();
+        // Only a `type` selector needs the address parsed.
+        let parsed = self.kind.as_ref().and(address).and_then(|text| text.parse::<Address>().ok());
         let split = attribute.and_then(|attribute| attribute.split_once('.'));
         // What each selector may match, in the order of `selectors`.
         let texts: [&[Option<&str>]; 8] = [
@@ -78,7 +111,7 @@ impl Rule {
         self.selectors().into_iter().zip(texts).all(|(selector, texts)| {
             selector
                 .as_ref()
-                .is_none_or(|patterns| texts.iter().flatten().any(|it| patterns.matches(it)))
+                .is_none_or(|patterns| texts.iter().flatten().any(|text| patterns.matches(text)))
         })
     }
 
@@ -88,7 +121,7 @@ impl Rule {
     }
 }
 
-/// TOML's own date, or one in quotes.
+/// Reads a TOML date, with or without quotes.
 fn date<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Date>, D::Error> {
     let text = match toml::Value::deserialize(deserializer)? {
         toml::Value::Datetime(date) => date.to_string(),

@@ -1,4 +1,4 @@
-//! Where alerts go, and which of them.
+//! The configuration of sinks: where alerts go, and which findings each sink gets.
 
 use std::collections::BTreeMap;
 
@@ -7,22 +7,24 @@ use wildmatch::WildMatch;
 
 use crate::model::{Finding, Severity};
 
-/// The name of the module's own queue.
+/// The sink name of the SQS queue that the Terraform module itself creates.
 pub const QUEUE: &str = "sqs";
 
-/// An entry of the module's `sinks`.
+/// One entry of the Terraform module's `sinks` variable.
 #[derive(Debug, Clone, Deserialize)]
 pub struct Destination {
-    /// Names the sink in outboxes.
+    /// The name by which outboxes and policies refer to the sink.
     pub name: String,
     #[serde(rename = "type")]
     pub kind: Kind,
-    /// A queue's URL, the ARN of a topic or bus, or the parameter or secret with a webhook's address.
+    /// A queue's URL, the ARN of a topic or bus, or the parameter or secret that has a webhook's
+    /// URL.
     pub target: String,
     #[serde(flatten)]
     pub route: Route,
 }
 
+/// The service that a sink sends to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
@@ -36,31 +38,33 @@ pub enum Kind {
     Eventbridge,
 }
 
-/// A finding takes a route if it passes every test that the route has.
+/// Which findings a sink gets. A finding must pass every filter that is set.
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct Route {
     min_severity: Option<Severity>,
+    /// Patterns for the account id, of which one must match.
     accounts: Option<Vec<String>>,
+    /// Patterns for the state's path or URL, of which one must match.
     states: Option<Vec<String>>,
-    /// A pattern for the declared value of each of these tags.
+    /// Tags that the resource must have in its state, each with a pattern for the value.
     tags: Option<BTreeMap<String, String>>,
 }
 
 impl Route {
+    /// Whether the finding passes the filters. `tags` are the resource's tags in the state.
     pub fn takes(&self, finding: &Finding, tags: &BTreeMap<&str, &str>) -> bool {
-        let fits = |pattern: &String, text: Option<&str>| {
-            text.is_some_and(|it| WildMatch::new(pattern).matches(it))
+        let matches = |pattern: &String, text: Option<&str>| {
+            text.is_some_and(|text| WildMatch::new(pattern).matches(text))
         };
-        let any = |patterns: &Option<Vec<String>>, text| {
-            patterns.as_ref().is_none_or(|all| all.iter().any(|pattern| fits(pattern, text)))
+        let allows = |filter: &Option<Vec<String>>, text| {
+            filter
+                .as_ref()
+                .is_none_or(|patterns| patterns.iter().any(|pattern| matches(pattern, text)))
         };
+        let mut tag_patterns = self.tags.iter().flatten();
         self.min_severity <= Some(finding.severity)
-            && any(&self.accounts, Some(&finding.account))
-            && any(&self.states, finding.state.as_deref())
-            && self
-                .tags
-                .iter()
-                .flatten()
-                .all(|(key, value)| fits(value, tags.get(key.as_str()).copied()))
+            && allows(&self.accounts, Some(&finding.account))
+            && allows(&self.states, finding.state.as_deref())
+            && tag_patterns.all(|(key, pattern)| matches(pattern, tags.get(key.as_str()).copied()))
     }
 }

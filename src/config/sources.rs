@@ -1,23 +1,26 @@
-//! Which folder of code belongs to which state.
+//! The `[[source]]` entries, which say which folder of code belongs to which state.
 
 use serde::Deserialize;
 
+/// Maps states to their code. With `state = "s3://acme/*/terraform.tfstate"` and `dir = "live/$1"`,
+/// the code for `s3://acme/prod/terraform.tfstate` is in `live/prod`.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Source {
-    /// A state's path or URL, where each `*` stands for anything.
+    /// A state's path or URL, in which each `*` matches any text.
     pub state: String,
-    /// `$1`, `$2` and so on stand for what each `*` matched.
+    /// The folder of the code, in which `$1`, `$2` and so on stand for what each `*` matched.
     pub dir: String,
 }
 
 impl Source {
+    /// The folder for the state at `location`, if this entry matches it.
     pub fn dir_for(&self, location: &str) -> Option<String> {
-        let captures = capture(&self.state, location)?;
+        let captures = wildcard_matches(&self.state, location)?;
         let mut pieces = self.dir.split('$');
         let mut dir = pieces.next()?.to_owned();
         for piece in pieces {
-            dir += &match reference(piece).and_then(|number| captures.get(number - 1)) {
+            dir += &match reference_number(piece).and_then(|number| captures.get(number - 1)) {
                 Some(capture) => format!("{capture}{}", &piece[1..]),
                 None => format!("${piece}"),
             };
@@ -25,22 +28,24 @@ impl Source {
         Some(dir)
     }
 
-    /// A reference in `dir` to a `*` that `state` does not have.
-    pub fn dangling(&self) -> Option<usize> {
+    /// The number of the first `$N` in `dir` for which `state` has no `*`.
+    pub fn unmatched_reference(&self) -> Option<usize> {
         self.dir
             .split('$')
             .skip(1)
-            .filter_map(reference)
-            .find(|it| *it > self.state.matches('*').count())
+            .filter_map(reference_number)
+            .find(|number| *number > self.state.matches('*').count())
     }
 }
 
-fn reference(after_dollar: &str) -> Option<usize> {
+/// Reads the digit from 1 to 9 that follows a `$`.
+fn reference_number(after_dollar: &str) -> Option<usize> {
     after_dollar.get(..1)?.parse().ok().filter(|number| *number > 0)
 }
 
-/// What each `*` matches. All but the last match as little as they can.
-fn capture<'a>(pattern: &str, text: &'a str) -> Option<Vec<&'a str>> {
+/// The text that each `*` matches, if the pattern matches. All but the last match as little as they
+/// can.
+fn wildcard_matches<'a>(pattern: &str, text: &'a str) -> Option<Vec<&'a str>> {
     let literals: Vec<_> = pattern.split('*').collect();
     let [first, between @ .., last] = &literals[..] else {
         return (pattern == text).then(Vec::new);

@@ -1,8 +1,10 @@
+//! Tests of reading and checking `driftwire.toml`.
+
 use super::*;
 
 #[test]
-fn a_fault_is_told_with_its_line() {
-    for (text, fault) in [
+fn a_mistake_is_reported_with_its_line() {
+    for (text, expected) in [
         (
             "\nsetle_minutes = 1",
             "line 2: unknown key `setle_minutes`; the nearest is `settle_minutes`",
@@ -24,7 +26,7 @@ fn a_fault_is_told_with_its_line() {
         ("[[source]]\nstate = '*'\ndir = '$2'", "line 1: `dir` has $2"),
     ] {
         let error = Config::parse(text).unwrap_err().to_string();
-        assert!(error.starts_with(fault), "{error}");
+        assert!(error.starts_with(expected), "{error}");
     }
 }
 

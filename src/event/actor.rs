@@ -1,11 +1,11 @@
-//! Who made a call, and by which way in.
+//! Works out who made a call, and with which tool, from a record's `userIdentity` and user agent.
 
 use wildmatch::WildMatch;
 
 use super::record::{Identity, Record, str_of};
 use crate::model::{Actor, Tool, Via};
 
-/// A part of a user agent, and the Kubernetes controller that sends it.
+/// Text to look for in a lower-case user agent, and the Kubernetes controller that sends it.
 const CONTROLLERS: [(&str, Tool); 7] = [
     ("elbv2.k8s.aws", Tool::LoadBalancerController),
     ("aws-load-balancer-controller", Tool::LoadBalancerController),
@@ -16,14 +16,21 @@ const CONTROLLERS: [(&str, Tool); 7] = [
     ("aws-ebs-csi-driver", Tool::EbsCsiDriver),
 ];
 
+/// Text that identifies Terraform or OpenTofu in a lower-case user agent.
+const TERRAFORM_AGENTS: [&str; 3] = ["terraform/", "terraform-provider-aws", "opentofu/"];
+
 /// Works out who made a call. `terraform_principals` are the ARN patterns that run Terraform. If
 /// there are none, the user agent decides.
 pub fn actor_of(record: &Record<'_>, terraform_principals: &[String]) -> Actor {
     let json = record.identity();
     let identity = Identity::parse(&json);
-    let [context, user] = [identity.session_context, identity.on_behalf_of].map(Identity::within);
+    let context = Identity::nested(identity.session_context);
+    let user = Identity::nested(identity.on_behalf_of);
     let arn = str_of(&identity.arn);
-    let session = arn.and_then(|arn| arn.split_once(":assumed-role/")?.1.split_once('/'));
+    // The role's name and the session's, from `arn:aws:sts::ACCOUNT:assumed-role/ROLE/SESSION`.
+    let session = arn
+        .and_then(|arn| arn.split_once(":assumed-role/"))
+        .and_then(|(_, names)| names.split_once('/'));
     let invoker = str_of(&identity.invoked_by);
     let person = str_of(&context.source_identity)
         .or(session.map(|(_, name)| name))
@@ -35,19 +42,24 @@ pub fn actor_of(record: &Record<'_>, terraform_principals: &[String]) -> Actor {
         .unwrap_or("unknown");
 
     let agent = str_of(&record.fields.user_agent).unwrap_or_default();
-    let (mut via, mut tool) = way_in(agent, invoker, record.has_console_session());
+    let (mut via, mut tool) = via_and_tool(agent, invoker, record.has_console_session());
     if !terraform_principals.is_empty() {
-        // A session's ARN gives its role's without the path, which is how people often write it.
+        // Derive the role's ARN from the session's. It lacks the role's path, but people often
+        // write it that way.
         let role = arn.and_then(|arn| arn.rsplit_once('/')).filter(|_| session.is_some());
         let role =
             role.map(|(role, _)| role.replacen(":sts:", ":iam:", 1).replacen(":assumed-", ":", 1));
-        let issuer = Identity::within(context.session_issuer);
-        if [arn, str_of(&issuer.arn), role.as_deref()].into_iter().flatten().any(|arn| {
-            terraform_principals.iter().any(|pattern| WildMatch::new(pattern).matches(arn))
-        }) {
-            (via, tool) = (Via::Terraform, None);
+        let issuer = Identity::nested(context.session_issuer);
+        let is_listed =
+            [arn, str_of(&issuer.arn), role.as_deref()].into_iter().flatten().any(|arn| {
+                terraform_principals.iter().any(|pattern| WildMatch::new(pattern).matches(arn))
+            });
+        if is_listed {
+            via = Via::Terraform;
+            tool = None;
         } else if via == Via::Terraform {
-            (via, tool) = (Via::Sdk, Some(Tool::UnlistedTerraform));
+            via = Via::Sdk;
+            tool = Some(Tool::UnlistedTerraform);
         }
     }
     Actor {
@@ -59,7 +71,13 @@ pub fn actor_of(record: &Record<'_>, terraform_principals: &[String]) -> Actor {
     }
 }
 
-fn way_in<'a>(agent: &'a str, invoker: Option<&'a str>, console: bool) -> (Via, Option<Tool<'a>>) {
+/// Works out how a call was made. `invoker` is `userIdentity.invokedBy`, which is set if an AWS
+/// service made the call.
+fn via_and_tool<'a>(
+    agent: &'a str,
+    invoker: Option<&'a str>,
+    has_console_session: bool,
+) -> (Via, Option<Tool<'a>>) {
     let agent = agent.trim_start_matches('[');
     let is_console = |host: &str| host.starts_with("signin.") || host.starts_with("console.");
     let service = |host: &'a str| host.strip_suffix(".amazonaws.com").filter(|_| !is_console(host));
@@ -73,10 +91,7 @@ fn way_in<'a>(agent: &'a str, invoker: Option<&'a str>, console: bool) -> (Via, 
         (Via::Sdk, Some(*tool))
     } else if let Some(name) = invoker.and_then(service).or_else(|| service(agent)) {
         (Via::Service, Some(Tool::Other(name)))
-    } else if ["terraform/", "terraform-provider-aws", "opentofu/"]
-        .iter()
-        .any(|t| lower.contains(t))
-    {
+    } else if TERRAFORM_AGENTS.iter().any(|token| lower.contains(token)) {
         (Via::Terraform, None)
     } else if lower.starts_with("aws-cli/") {
         (Via::Cli, None)
@@ -85,7 +100,7 @@ fn way_in<'a>(agent: &'a str, invoker: Option<&'a str>, console: bool) -> (Via, 
         || agent.starts_with("Mozilla/")
         || agent.starts_with("S3Console")
         // CloudShell has a console session too, whatever runs in it.
-        || console && !agent.contains("CloudShell")
+        || has_console_session && !agent.contains("CloudShell")
     {
         (Via::Console, None)
     } else {
@@ -93,6 +108,7 @@ fn way_in<'a>(agent: &'a str, invoker: Option<&'a str>, console: bool) -> (Via, 
     }
 }
 
+/// Shortens an SSO role such as `AWSReservedSSO_Admin_0123456789abcdef` to `SSO Admin`.
 fn role_name(role: &str) -> String {
     match role.strip_prefix("AWSReservedSSO_").and_then(|rest| rest.rsplit_once('_')) {
         Some((permission_set, _)) => format!("SSO {permission_set}"),
@@ -107,7 +123,7 @@ mod tests {
     const TERRAFORM: &str = "APN/1.0 HashiCorp/1.0 Terraform/1.15.5 terraform-provider-aws/6.46.0";
 
     #[test]
-    fn agents_tell_the_way_in() {
+    fn the_user_agent_shows_how_a_call_was_made() {
         let crossplane = format!("{TERRAFORM} crossplane-provider-aws/v1");
         let bracketed = format!("[{TERRAFORM}]");
         for (agent, invoker, console, expected) in [
@@ -124,7 +140,8 @@ mod tests {
             ("", Some("cloudformation.amazonaws.com"), true, Via::Service),
             ("", None, false, Via::Sdk),
         ] {
-            assert_eq!(way_in(agent, invoker, console).0, expected, "{agent}");
+            let (via, _) = via_and_tool(agent, invoker, console);
+            assert_eq!(via, expected, "{agent}");
         }
     }
 

@@ -1,4 +1,8 @@
-//! Finds the records in a file or message, whatever wraps them, and reads on past a broken one.
+//! Finds the CloudTrail records in a file or message, and carries on past any that are broken.
+//!
+//! A record may be bare, or wrapped in a trail file, `LookupEvents` output, an EventBridge
+//! envelope, an SNS notification or an SQS message. A *document* is one top-level JSON value, and
+//! the input may have many, as JSON Lines does. `at` is always a byte offset in the input.
 
 use std::io::Read;
 
@@ -9,61 +13,69 @@ use super::record::{Fields, Record, str_of};
 use crate::util::json::{self, Raw};
 use crate::util::text::describe_json_error;
 
-/// No real wrapping is deeper than a batch of SQS messages of SNS notifications of envelopes.
+/// How deeply a record may be wrapped. The deepest real case is an EventBridge envelope in an SNS
+/// notification in a batch of SQS messages.
 const MAX_WRAPPERS: usize = 8;
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
+/// One thing that was found in the input.
 pub enum Entry<'a> {
+    /// A CloudTrail record.
     Record(Record<'a>),
-    /// A well-formed event that is no API call, such as an instance's state change.
+    /// A well-formed event that is not an API call, such as an instance's state change.
     Foreign,
+    /// Something that could not be read, and why. The message never quotes the input.
     Broken(String),
 }
 
-/// Calls `visit` with the line and content of each entry in `input`, and returns how many
-/// line breaks that has.
-pub fn read(input: &[u8], visit: &mut dyn FnMut(usize, Entry<'_>)) -> usize {
+/// Calls `on_entry` with each entry in `input` and its line number. Returns the number of line
+/// breaks in `input`.
+pub fn read(input: &[u8], on_entry: &mut dyn FnMut(usize, Entry<'_>)) -> usize {
     let mut reader =
-        Reader { input, text: str::from_utf8(input).ok(), visit, counted_to: 0, line: 1 };
-    let mut at = reader.skip_blanks(0);
+        Reader { input, text: str::from_utf8(input).ok(), on_entry, counted_to: 0, line: 1 };
+    let mut at = reader.skip_whitespace(0);
     while at < input.len() {
-        let next = reader.document(at);
-        at = reader.skip_blanks(next);
+        let next = reader.read_document(at);
+        at = reader.skip_whitespace(next);
     }
     reader.line_at(input.len()) - 1
 }
 
-/// The last place between two documents. Within one, a comma would come between such braces.
+/// Finds the last boundary between two documents, as a [`crate::util::pieces::Cut`]. A `}` followed
+/// by a `{` must be one, because within a document there would be a comma between them.
 pub fn cut(text: &[u8]) -> Option<(usize, usize)> {
     let is_between = |at: &usize| {
         text.get(at + 1) == Some(&b'{') && text[..*at].trim_ascii_end().ends_with(b"}")
     };
     let line = memchr::memrchr_iter(b'\n', text).find(is_between);
-    // Trail files joined with `cat` have no line between them.
-    let joint = || memchr::memmem::find_iter(text, b"}{\"Records\"").last();
-    line.or_else(joint).map(|at| (at + 1, at + 1))
+    // Trail files joined with `cat` have no line break between them.
+    let join = || memchr::memmem::find_iter(text, b"}{\"Records\"").last();
+    line.or_else(join).map(|at| (at + 1, at + 1))
 }
 
+/// The progress of one call to [`read`].
 struct Reader<'a> {
     input: &'a [u8],
-    /// The input, if it is all UTF-8. That is parsed faster.
+    /// The input as text, if it is all UTF-8. That allows the faster parser.
     text: Option<&'a str>,
-    visit: &'a mut dyn FnMut(usize, Entry<'_>),
+    on_entry: &'a mut dyn FnMut(usize, Entry<'_>),
+    /// The offset up to which line breaks have been counted.
     counted_to: usize,
+    /// The line number at `counted_to`.
     line: usize,
 }
 
 impl<'a> Reader<'a> {
-    /// Reads the top-level value at `at`, and returns where to go on.
-    fn document(&mut self, at: usize) -> usize {
+    /// Reads the top-level value at `at`, and returns where to continue.
+    fn read_document(&mut self, at: usize) -> usize {
         if let Some(first) = self.first_element(at) {
-            return self.list(first, self.input[at] == b'{');
-        } else if let Some(end) = self.object(at, 0) {
+            return self.read_list(first, self.input[at] == b'{');
+        } else if let Some(end) = self.skim_object(at, 0) {
             return end;
         }
         match self.value_at(at) {
             Ok(json) if json.starts_with(['{', '[', '"']) => {
-                self.unwrap(json, None, 0);
+                self.read_value(json, None, 0);
                 at + json.len()
             }
             Ok(_) => {
@@ -77,71 +89,77 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Reads a well-formed object in one pass, and returns where it ends.
-    fn object(&mut self, at: usize, depth: usize) -> Option<usize> {
-        let text = self.text?.get(at..).filter(|it| it.starts_with('{'))?;
+    /// The fast path: reads a well-formed object in one pass, and returns where it ends. If it
+    /// returns `None`, nothing was reported and the caller must use serde_json.
+    fn skim_object(&mut self, at: usize, depth: usize) -> Option<usize> {
+        let text = self.text?.get(at..).filter(|rest| rest.starts_with('{'))?;
         let (fields, length) = json::skim(text)?;
         let json = &text[..length];
-        if let Err(cause) = self.open(&fields, json, at, None, depth) {
+        if let Err(cause) = self.read_fields(&fields, json, at, None, depth) {
             self.emit(at, Entry::Broken(cause));
         }
         Some(at + json.len())
     }
 
-    /// Reads a list element by element, so that damage costs only the records that it is in.
-    fn list(&mut self, mut at: usize, is_wrapped: bool) -> usize {
-        let mut is_sound = true;
+    /// Reads a list one element at a time, so that damage loses only the records that it is in.
+    /// `is_wrapped` says that the list is inside an object, as in `{"Records": [...]}`.
+    fn read_list(&mut self, mut at: usize, is_wrapped: bool) -> usize {
+        let mut is_intact = true;
         while self.input.get(at) != Some(&b']') {
-            let end = self.object(at, 1).map(Ok).unwrap_or_else(|| {
+            let end = self.skim_object(at, 1).map(Ok).unwrap_or_else(|| {
                 let json = self.value_at(at)?;
-                self.unwrap(json, None, 1);
+                self.read_value(json, None, 1);
                 Ok(at + json.len())
             });
             match end {
                 Ok(end) => {
-                    at = self.skip_blanks(end);
-                    at = self.skip_blanks(at + usize::from(self.input.get(at) == Some(&b',')));
+                    at = self.skip_whitespace(end);
+                    at = self.skip_whitespace(at + usize::from(self.input.get(at) == Some(&b',')));
                 }
                 Err(error) => {
                     self.emit(at, Entry::Broken(describe_json_error(&error)));
-                    is_sound = false;
+                    is_intact = false;
                     let Some(next) = self.next_record(at + 1) else { return self.input.len() };
                     at = next;
                 }
             }
         }
-        // The rest of the wrapper, such as `NextToken`, is an object once it is given a start.
+        // Skip the rest of the wrapper, such as `, "NextToken": "…"}`. With a made-up start in
+        // front, it parses as an object.
         const START: &[u8] = b"{\"\":0";
         let mut rest =
             serde_json::Deserializer::from_reader(START.chain(&self.input[at + 1..])).into_iter();
-        if is_wrapped && rest.next().is_some_and(|it: Result<IgnoredAny, _>| it.is_ok()) {
+        if is_wrapped && rest.next().is_some_and(|parsed: Result<IgnoredAny, _>| parsed.is_ok()) {
             return at + 1 + rest.byte_offset() - START.len();
-        } else if is_wrapped && is_sound {
+        } else if is_wrapped && is_intact {
             self.emit(at, Entry::Broken("invalid JSON around a list of records".into()));
         }
         at + 1
     }
 
-    /// `outer` is where to report `json` when it was unquoted, and so is no part of the input.
-    fn unwrap(&mut self, json: &str, outer: Option<usize>, depth: usize) {
-        let at = outer.unwrap_or_else(|| json.as_ptr().addr() - self.input.as_ptr().addr());
-        if let Err(cause) = self.try_unwrap(json, at, outer, depth) {
+    /// Reports the records in one JSON value, or else that it is broken.
+    ///
+    /// If `json` was decoded from a string, it is not a slice of the input, and `quoted_at` is the
+    /// offset to report it at.
+    fn read_value(&mut self, json: &str, quoted_at: Option<usize>, depth: usize) {
+        let at = quoted_at.unwrap_or_else(|| json.as_ptr().addr() - self.input.as_ptr().addr());
+        if let Err(cause) = self.try_read_value(json, at, quoted_at, depth) {
             self.emit(at, Entry::Broken(cause));
         }
     }
 
-    fn try_unwrap(
+    fn try_read_value(
         &mut self,
         json: &str,
         at: usize,
-        outer: Option<usize>,
+        quoted_at: Option<usize>,
         depth: usize,
     ) -> Result<(), String> {
         if depth > MAX_WRAPPERS {
             return Err("the record is wrapped too deeply".into());
         }
         if json.starts_with('"') {
-            self.unwrap(parse::<String>(json)?.trim(), Some(at), depth + 1);
+            self.read_value(parse::<String>(json)?.trim(), Some(at), depth + 1);
             return Ok(());
         }
         let fields = match json.as_bytes().first() {
@@ -153,15 +171,16 @@ impl<'a> Reader<'a> {
             Some(b'{') => parse(json)?,
             _ => return Err("this is not a CloudTrail record".into()),
         };
-        self.open(&fields, json, at, outer, depth)
+        self.read_fields(&fields, json, at, quoted_at, depth)
     }
 
-    fn open(
+    /// Reports a parsed object if it is a record, or looks inside it if it is a wrapper.
+    fn read_fields(
         &mut self,
         fields: &Fields,
         json: &str,
         at: usize,
-        outer: Option<usize>,
+        quoted_at: Option<usize>,
         depth: usize,
     ) -> Result<(), String> {
         if fields.event_name.is_some() || fields.event_source.is_some() {
@@ -172,11 +191,11 @@ impl<'a> Reader<'a> {
             }
         }
         if let Some(list) = &fields.list {
-            list.iter().for_each(|element| self.unwrap(element.get(), outer, depth + 1));
+            list.iter().for_each(|element| self.read_value(element.get(), quoted_at, depth + 1));
         } else if let Some(quoted) = fields.quoted {
-            self.unwrap(quoted.get(), Some(at), depth + 1);
+            self.read_value(quoted.get(), Some(at), depth + 1);
         } else {
-            let detail = fields.detail.map(Raw::get).filter(|it| it.starts_with('{'));
+            let detail = fields.detail.map(Raw::get).filter(|detail| detail.starts_with('{'));
             let inner: Fields = detail.map(parse).transpose()?.unwrap_or_default();
             let entry = match detail {
                 _ if inner.event_name.is_none() && is_foreign(fields) => Entry::Foreign,
@@ -190,9 +209,10 @@ impl<'a> Reader<'a> {
 
     fn emit(&mut self, at: usize, entry: Entry<'_>) {
         let line = self.line_at(at);
-        (self.visit)(line, entry);
+        (self.on_entry)(line, entry);
     }
 
+    /// The line number at an offset. Counting only moves forwards.
     fn line_at(&mut self, at: usize) -> usize {
         let passed = self.input.get(self.counted_to..at).unwrap_or_default();
         self.line += memchr::memchr_iter(b'\n', passed).count();
@@ -200,13 +220,15 @@ impl<'a> Reader<'a> {
         self.line
     }
 
+    /// The text of the JSON value that starts at `at`.
     fn value_at(&self, at: usize) -> serde_json::Result<&'a str> {
         let mut json = serde_json::Deserializer::from_slice(&self.input[at..]);
         Raw::deserialize(&mut json).map(Raw::get)
     }
 
-    /// Files joined with `cat` keep their byte order marks.
-    fn skip_blanks(&self, at: usize) -> usize {
+    /// Skips whitespace and a byte order mark, which files joined with `cat` can have in the
+    /// middle.
+    fn skip_whitespace(&self, at: usize) -> usize {
         let rest = self.input[at..].trim_ascii_start();
         let rest = rest.strip_prefix(BYTE_ORDER_MARK).unwrap_or(rest).trim_ascii_start();
         self.input.len() - rest.len()
@@ -216,7 +238,8 @@ impl<'a> Reader<'a> {
         memchr::memchr(b'\n', &self.input[at..]).map_or(self.input.len(), |end| at + end + 1)
     }
 
-    /// The next line in JSON Lines, or the next unindented object after a pretty-printed one.
+    /// Where to continue after a broken document: the next line in JSON Lines, or the next
+    /// unindented object if the broken one is pretty-printed.
     fn next_document(&self, at: usize) -> usize {
         let next = self.next_line(at);
         if self.input[at..next].trim_ascii() != b"{" {
@@ -231,20 +254,20 @@ impl<'a> Reader<'a> {
             [&["["], &["{", "\"Records\"", ":", "["], &["{", "\"Events\"", ":", "["]];
         let after = |at: usize, token: &&str| {
             let found = self.input[at..].starts_with(token.as_bytes());
-            found.then(|| self.skip_blanks(at + token.len()))
+            found.then(|| self.skip_whitespace(at + token.len()))
         };
         let first = openings.iter().find_map(|tokens| tokens.iter().try_fold(at, after))?;
-        // A log line such as "[INFO] ..." opens nothing.
+        // A log line such as "[INFO] ..." is not a list of records.
         self.input.get(first).is_none_or(|byte| *byte == b'{').then_some(first)
     }
 
-    /// Where the next whole record starts, passing over the objects inside a broken one.
+    /// Where the next intact record starts, skipping the objects inside a broken one.
     fn next_record(&self, from: usize) -> Option<usize> {
         let braces = memchr::memchr_iter(b'{', self.input.get(from..)?);
         braces.map(|offset| from + offset).find(|&at| {
             let mut json = serde_json::Deserializer::from_slice(&self.input[at..]);
             // Parsing a whole value at every brace would be quadratic in a file of braces.
-            self.input[self.skip_blanks(at + 1)..].starts_with(b"\"")
+            self.input[self.skip_whitespace(at + 1)..].starts_with(b"\"")
                 && Fields::deserialize(&mut json).is_ok_and(|fields| {
                     fields.event_name.is_some() || fields.detail.or(fields.quoted).is_some()
                 })
@@ -256,10 +279,12 @@ fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, String> {
     json::parse(json).map_err(|error| describe_json_error(&error))
 }
 
+/// Whether this is a CloudTrail Insights event, or an EventBridge event that is not from
+/// CloudTrail.
 fn is_foreign(fields: &Fields<'_>) -> bool {
-    let other = |kind: &str| kind.contains("Insight") || !kind.ends_with("via CloudTrail");
+    let is_not_a_call = |kind: &str| kind.contains("Insight") || !kind.ends_with("via CloudTrail");
     str_of(&fields.event_type) == Some("AwsCloudTrailInsight")
-        || fields.detail.is_some() && str_of(&fields.detail_type).is_some_and(other)
+        || fields.detail.is_some() && str_of(&fields.detail_type).is_some_and(is_not_a_call)
 }
 
 #[cfg(test)]
@@ -286,7 +311,7 @@ mod tests {
     }
 
     #[test]
-    fn every_wrapper_gives_up_its_record() {
+    fn a_record_is_found_in_every_kind_of_wrapper() {
         let bare = record("A");
         let envelope = json!({"detail-type": "AWS API Call via CloudTrail", "detail": bare});
         for wrapped in [
@@ -312,7 +337,8 @@ mod tests {
 
     #[test]
     fn each_broken_line_is_reported_and_its_neighbours_are_read() {
-        let (a, b) = (record("A"), record("B"));
+        let a = record("A");
+        let b = record("B");
         let input = format!("{a}\r\n\n{{\"detail\":\n{b}\n[INFO] hi\n42\n{{}}\n{a}{b}\n{{\"eventN");
         let expected = [
             "1 A", "3 broken", "4 B", "5 broken", "6 broken", "7 broken", "8 A", "8 B", "9 broken",
@@ -321,19 +347,21 @@ mod tests {
     }
 
     #[test]
-    fn a_damaged_trail_file_gives_up_its_whole_records() {
-        let (a, b) = (record("A"), record("B"));
-        let holed =
+    fn the_intact_records_of_a_damaged_trail_file_are_read() {
+        let a = record("A");
+        let b = record("B");
+        let damaged =
             format!("{{\"Records\": [\n{a},\n{{\"x\": {{\"y\": 1}}, oops}},\n{b}\n]}}\n{a}");
-        assert_eq!(entries(&holed), ["2 A", "3 broken", "4 B", "6 A"]);
+        assert_eq!(entries(&damaged), ["2 A", "3 broken", "4 B", "6 A"]);
         assert_eq!(entries(&format!("{{\"Records\":[{a},{b},{{\"ev")), ["1 A", "1 B", "1 broken"]);
         assert_eq!(entries(&format!("{{\"Records\":[{a}")), ["1 A", "1 broken"]);
         assert_eq!(entries(&format!("{{\"Records\":[{a}]")), ["1 A", "1 broken"]);
     }
 
     #[test]
-    fn what_follows_a_list_is_passed_over_and_cuts_fall_between_documents() {
-        let (a, b) = (record("A"), record("B"));
+    fn fields_after_a_list_are_skipped_and_cuts_fall_between_documents() {
+        let a = record("A");
+        let b = record("B");
         assert_eq!(
             entries(&format!("{{\"Events\": [{a}], \"NextToken\": \"]\"}}{b}")),
             ["1 A", "1 B"]

@@ -1,4 +1,5 @@
-//! CloudTrail records: finding them in their wrappers, and telling who made the call.
+//! Reads CloudTrail records: finds them in the files and messages that wrap them, and works out who
+//! made each call.
 
 mod actor;
 mod container;

@@ -1,5 +1,5 @@
-//! One CloudTrail record. Its bulky parts stay unparsed until a decoder asks, since most records
-//! are reads that nobody looks into.
+//! One CloudTrail record. Its large fields are parsed only on demand, since most records are
+//! read-only calls that driftwire skips.
 
 use std::borrow::Cow;
 
@@ -10,20 +10,25 @@ use serde_json::Value;
 use crate::util::json::{self, Raw};
 use crate::util::text;
 
-/// Deliberately not `Debug`: a raw record may hold secrets and must never reach a log.
+/// One CloudTrail record, borrowed from the input.
+///
+/// It is deliberately not `Debug`: a raw record may contain secrets and must never reach a log.
 pub struct Record<'a> {
+    /// The `eventID`, or a digest of the record if it has none.
     pub id: Cow<'a, str>,
     pub time: Timestamp,
-    /// `ec2`, for `ec2.amazonaws.com`.
+    /// The short form of `eventSource`: `ec2` for `ec2.amazonaws.com`.
     pub service: &'a str,
+    /// The `eventName`, such as `CreateTags`.
     pub name: &'a str,
+    /// The region of the call, or empty if neither the record nor its envelope says.
     pub region: &'a str,
     pub(super) fields: &'a Fields<'a>,
     account: Option<&'a str>,
 }
 
-/// A string, borrowed unless it has escapes. Exports turn account ids into numbers, so a number
-/// is taken as written. Anything else is empty.
+/// A string field, borrowed unless it has escapes. Exports turn account ids into numbers, so a
+/// whole number is read as its digits. Any other type is read as an empty string.
 pub(super) struct Str<'a>(Cow<'a, str>);
 
 impl<'de: 'a, 'a> Deserialize<'de> for Str<'a> {
@@ -38,11 +43,12 @@ impl<'de: 'a, 'a> Deserialize<'de> for Str<'a> {
     }
 }
 
+/// A field's text, unless it is missing or empty.
 pub(super) fn str_of<'a>(field: &'a Option<Str<'_>>) -> Option<&'a str> {
     field.as_ref().map(|text| text.0.as_ref()).filter(|text| !text.is_empty())
 }
 
-/// The fields of a record and of every wrapper around one, so that one pass tells them apart.
+/// The fields of a record and of every kind of wrapper, so that one parse shows which an object is.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 pub(super) struct Fields<'a> {
@@ -70,10 +76,10 @@ pub(super) struct Fields<'a> {
     pub account: Option<Str<'a>>,
     pub region: Option<Str<'a>>,
 
-    /// A trail file or console download, LookupEvents, or SQS's ReceiveMessage.
+    /// The elements of a trail file, a console download, `LookupEvents` or SQS's `ReceiveMessage`.
     #[serde(rename = "Records", alias = "Events", alias = "Messages")]
     pub list: Option<Vec<Raw<'a>>>,
-    /// JSON within a string: LookupEvents, SNS, or SQS.
+    /// JSON encoded in a string, from `LookupEvents`, SNS or SQS.
     #[serde(rename = "CloudTrailEvent", alias = "Message", alias = "Body", alias = "body")]
     pub quoted: Option<Raw<'a>>,
 }
@@ -94,31 +100,36 @@ pub(super) struct Identity<'a> {
 }
 
 impl<'a> Identity<'a> {
+    /// Reads an identity. Anything but a valid object gives an empty one.
     pub fn parse(json: &'a str) -> Self {
         json.starts_with('{').then(|| json::parse(json).ok()).flatten().unwrap_or_default()
     }
 
-    pub fn within(field: Option<Raw<'a>>) -> Self {
+    /// Reads an object within an identity, such as `sessionContext`.
+    pub fn nested(field: Option<Raw<'a>>) -> Self {
         Self::parse(field.map_or("", Raw::get))
     }
 }
 
 impl<'a> Record<'a> {
+    /// Makes a record from its parsed `fields` and its `json`. An EventBridge `envelope` supplies
+    /// the account and region if the record lacks them.
     pub(super) fn new(
         fields: &'a Fields<'a>,
         envelope: Option<&'a Fields<'a>>,
         json: &str,
     ) -> Result<Self, String> {
-        let need = |field, name| str_of(field).ok_or_else(|| format!("the record has no {name}"));
-        let source = need(&fields.event_source, "eventSource")?;
+        let required =
+            |field, name| str_of(field).ok_or_else(|| format!("the record has no {name}"));
+        let source = required(&fields.event_source, "eventSource")?;
         Ok(Self {
             id: str_of(&fields.event_id).map_or_else(|| text::digest([json]).into(), Cow::from),
-            time: parse_time(need(&fields.event_time, "eventTime")?)
+            time: parse_time(required(&fields.event_time, "eventTime")?)
                 .ok_or("eventTime is not a time such as 2026-01-31T19:00:40Z")?,
             service: (source.strip_suffix(".amazonaws.com"))
-                .or_else(|| Some(source.split_once(".amazonaws.")?.0))
+                .or_else(|| source.split_once(".amazonaws.").map(|(service, _)| service))
                 .unwrap_or(source),
-            name: need(&fields.event_name, "eventName")?,
+            name: required(&fields.event_name, "eventName")?,
             region: str_of(&fields.aws_region)
                 .or_else(|| str_of(&envelope?.region))
                 .unwrap_or_default(),
@@ -127,10 +138,10 @@ impl<'a> Record<'a> {
         })
     }
 
-    /// The account that the call acted on, or nothing where the record does not say.
+    /// The account that the call acted on, or an empty string if the record does not say.
     pub fn account(&self) -> String {
         match self.account {
-            // As a number, it has lost its leading zeros.
+            // An export that wrote the id as a number has dropped its leading zeros.
             Some(account) => format!("{account:0>12}"),
             None => {
                 str_of(&Identity::parse(&self.identity()).account_id).unwrap_or_default().into()
@@ -138,18 +149,19 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// Set for denied calls and dry runs too.
+    /// The `errorCode` of a call that failed. Denied calls and dry runs have one too.
     pub fn error(&self) -> Option<&str> {
         str_of(&self.fields.error_code)
     }
 
+    /// Whether the call was read-only.
     pub fn is_read(&self) -> bool {
         // Records before version 1.06 mostly lack `readOnly`.
-        const READS: [&str; 7] =
+        const READ_VERBS: [&str; 7] =
             ["Describe", "Get", "List", "Lookup", "Search", "Head", "BatchGet"];
         match self.fields.read_only {
             Some(flag) => is_true(flag),
-            None => READS.iter().any(|verb| self.name.starts_with(verb)),
+            None => READ_VERBS.iter().any(|verb| self.name.starts_with(verb)),
         }
     }
 
@@ -159,11 +171,12 @@ impl<'a> Record<'a> {
             && str_of(&self.fields.event_type).is_none_or(|kind| kind == "AwsApiCall")
     }
 
-    /// Nothing, if it is nested too deeply to read.
+    /// Parses `requestParameters`. Returns `None` if it is nested too deeply to read.
     pub fn request(&self) -> Option<Value> {
         parse(self.fields.request_parameters)
     }
 
+    /// Parses `responseElements` in the same way.
     pub fn response(&self) -> Option<Value> {
         parse(self.fields.response_elements)
     }
@@ -173,6 +186,7 @@ impl<'a> Record<'a> {
         unquoted(self.fields.user_identity)
     }
 
+    /// Whether the call used credentials from a console session.
     pub(super) fn has_console_session(&self) -> bool {
         self.fields.session_credential_from_console.is_some_and(is_true)
     }
@@ -185,7 +199,7 @@ fn parse(raw: Option<Raw<'_>>) -> Option<Value> {
     }
 }
 
-/// Exports such as Athena's hold objects as JSON within a string.
+/// A field's JSON, decoded first if it is inside a string, as it is in exports such as Athena's.
 fn unquoted(raw: Option<Raw<'_>>) -> Cow<'_, str> {
     match raw.map_or("null", Raw::get) {
         json if json.starts_with('"') => Cow::Owned(serde_json::from_str(json).unwrap_or_default()),

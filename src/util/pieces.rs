@@ -1,29 +1,45 @@
-//! Reads a stream of any length in pieces that can each be parsed alone.
+//! Splits a stream of any length into pieces that can each be parsed alone, so that a large file
+//! need not fit in memory and can be parsed on several threads.
 
 use std::io::{self, Read};
 
-/// Small enough for a core's cache.
-const PIECE: usize = 1 << 20;
+/// How much is read at a time. It is small enough for a core's cache.
+const READ_SIZE: usize = 1 << 20;
 
-/// The last place where some text can be cut: where one piece ends, and where the next begins.
+/// Finds the last place where some text can be split. It returns the offsets at which one piece
+/// ends and the next begins.
 pub type Cut = fn(&[u8]) -> Option<(usize, usize)>;
 
+/// An iterator over the pieces of a stream.
 pub struct Pieces<R> {
-    /// Until its end.
+    /// The stream, or `None` once it has ended or failed.
     input: Option<R>,
     cut: Cut,
-    /// The longest that a piece may grow, and what to say beyond that.
-    limit: (u64, &'static str),
+    /// How long a piece may grow while no place to split it is found.
+    max_length: u64,
+    /// The error for a piece that grows longer.
+    too_long_message: &'static str,
+    /// What was read after the last split. It starts the next piece.
     rest: Vec<u8>,
+    /// A read error, to be returned after the data that came before it.
     failure: Option<io::Error>,
 }
 
 impl<R: Read> Pieces<R> {
+    /// `limit` is the greatest length of a piece, and the error message for exceeding it.
     pub fn new(input: R, cut: Cut, limit: (u64, &'static str)) -> Self {
-        Self { input: Some(input), cut, limit, rest: Vec::new(), failure: None }
+        let (max_length, too_long_message) = limit;
+        Self {
+            input: Some(input),
+            cut,
+            max_length,
+            too_long_message,
+            rest: Vec::new(),
+            failure: None,
+        }
     }
 
-    /// Whether the piece just given was the last.
+    /// Whether the piece just returned was the last.
     pub fn is_done(&self) -> bool {
         self.input.is_none()
     }
@@ -32,28 +48,29 @@ impl<R: Read> Pieces<R> {
 impl<R: Read> Iterator for Pieces<R> {
     type Item = io::Result<Vec<u8>>;
 
-    /// What was read before a failure comes first.
+    /// If a read fails, this returns the data before the failure, and the error on the next call.
     fn next(&mut self) -> Option<Self::Item> {
         let Some(input) = &mut self.input else { return self.failure.take().map(Err) };
         let mut piece = std::mem::take(&mut self.rest);
         loop {
-            // A cut may lie across two reads.
-            let searched = piece.len().saturating_sub(PIECE / 16);
-            // Most files that need a second read need no third.
-            piece.reserve(if piece.is_empty() { 2 * PIECE } else { PIECE });
-            match input.take(PIECE as u64).read_to_end(&mut piece) {
-                Ok(PIECE) if piece.len() as u64 > self.limit.0 => {
+            // Search the end of the previous read again, since a boundary may span two reads.
+            let searched = piece.len().saturating_sub(READ_SIZE / 16);
+            // Most files that need a second read need no third, so reserve room for two at first.
+            piece.reserve(if piece.is_empty() { 2 * READ_SIZE } else { READ_SIZE });
+            match input.take(READ_SIZE as u64).read_to_end(&mut piece) {
+                Ok(READ_SIZE) if piece.len() as u64 > self.max_length => {
                     self.input = None;
-                    return Some(Err(io::Error::other(self.limit.1)));
+                    return Some(Err(io::Error::other(self.too_long_message)));
                 }
-                Ok(PIECE) => {}
+                Ok(READ_SIZE) => {}
                 end => {
-                    (self.input, self.failure) = (None, end.err());
+                    self.input = None;
+                    self.failure = end.err();
                     return Some(Ok(piece));
                 }
             }
             if let Some((end, start)) = (self.cut)(&piece[searched..]) {
-                self.rest = Vec::with_capacity(piece.len() - searched - start + PIECE);
+                self.rest = Vec::with_capacity(piece.len() - searched - start + READ_SIZE);
                 self.rest.extend_from_slice(&piece[searched + start..]);
                 piece.truncate(searched + end);
                 return Some(Ok(piece));

@@ -1,10 +1,12 @@
-//! Bytes and strings: encodings, digests, and error wording that quotes no input.
+//! Helpers for text: encodings, digests, escaping, and JSON error messages that do not quote the
+//! input.
 
 use encoding_rs::Encoding;
 use serde_json::error::Category;
 use std::fmt::Write;
 
-/// Decodes text that starts with a byte order mark, such as the UTF-16 that PowerShell's `>` writes.
+/// Decodes text that starts with a byte order mark, such as the UTF-16 that PowerShell's `>`
+/// writes.
 ///
 /// Other text is returned unchecked. If it is not UTF-8, the parser says so and can name the line.
 pub fn to_utf8(bytes: Vec<u8>) -> Vec<u8> {
@@ -14,7 +16,8 @@ pub fn to_utf8(bytes: Vec<u8>) -> Vec<u8> {
     }
 }
 
-/// A 64-bit digest in hexadecimal. Stored ids depend on it, so it never changes.
+/// The first 64 bits of the SHA-256 of some parts, in hexadecimal. Stored ids depend on it, so it
+/// must never change.
 pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
     let mut context = ring::digest::Context::new(&ring::digest::SHA256);
     for part in parts {
@@ -25,8 +28,8 @@ pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
     format!("{:016x}", u64::from_be_bytes(first))
 }
 
-/// Why some JSON was refused, without its position. Serde's own wording for a value of the wrong
-/// type quotes that value, which may be a secret.
+/// Says why some JSON could not be parsed, without the position. Serde's own message for a value of
+/// the wrong type quotes that value, which may be a secret.
 pub fn describe_json_error(error: &serde_json::Error) -> String {
     let message = error.to_string();
     let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
@@ -40,12 +43,12 @@ pub fn describe_json_error(error: &serde_json::Error) -> String {
     }
 }
 
-/// "1 state", "2 states".
+/// A count with its noun in the right number: "1 state", "2 states".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Spells out the characters that would move a cursor, start a line or reorder text.
+/// Escapes the characters that would move a terminal's cursor, start a line or reorder text.
 pub fn escape_controls(text: &str) -> String {
     escape(text, |character| {
         character.is_control()
@@ -53,19 +56,22 @@ pub fn escape_controls(text: &str) -> String {
     })
 }
 
-/// Uses JSON's escapes. Free text in an undo command is inside JSON, so the command stays exact.
-pub fn escape(text: &str, unsafe_here: impl Fn(char) -> bool) -> String {
-    if !text.contains(&unsafe_here) {
+/// Writes the chosen characters as JSON escapes, such as `\u001b`. Free text in an undo command is
+/// always inside JSON, so the escaped command still does the same thing.
+pub fn escape(text: &str, needs_escape: impl Fn(char) -> bool) -> String {
+    if !text.contains(&needs_escape) {
         return text.into();
     }
-    text.chars().fold(String::new(), |mut escaped, character| {
-        let _ = if unsafe_here(character) {
-            write!(escaped, "\\u{:04x}", u32::from(character))
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if needs_escape(character) {
+            // Writing to a `String` cannot fail.
+            let _ = write!(escaped, "\\u{:04x}", u32::from(character));
         } else {
-            escaped.write_char(character)
-        };
-        escaped
-    })
+            escaped.push(character);
+        }
+    }
+    escaped
 }
 
 #[cfg(test)]
@@ -75,14 +81,14 @@ mod tests {
     #[test]
     fn encodings_become_utf8() {
         let text = "{\"a\": \"é\"}";
-        let wide = |mark: &str, bytes: fn(u16) -> [u8; 2]| -> Vec<u8> {
+        let utf16 = |mark: &str, bytes: fn(u16) -> [u8; 2]| -> Vec<u8> {
             format!("{mark}{text}").encode_utf16().flat_map(bytes).collect()
         };
         for bytes in [
             text.into(),
             format!("\u{feff}{text}").into(),
-            wide("\u{feff}", u16::to_le_bytes),
-            wide("\u{feff}", u16::to_be_bytes),
+            utf16("\u{feff}", u16::to_le_bytes),
+            utf16("\u{feff}", u16::to_be_bytes),
         ] {
             assert_eq!(to_utf8(bytes), text.as_bytes());
         }
@@ -95,7 +101,7 @@ mod tests {
     }
 
     #[test]
-    fn faults_quote_no_value() {
+    fn json_errors_do_not_quote_values() {
         let error = serde_json::from_str::<u8>("\"hunter2\"").unwrap_err();
         assert_eq!(describe_json_error(&error), "a field has the wrong type");
     }

@@ -3,12 +3,13 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
+/// How many threads can run at once, or 1 if that is not known.
 pub fn cores() -> usize {
     thread::available_parallelism().map_or(1, Into::into)
 }
 
-/// Starts work on another thread, so that the caller can read what comes next. Without a runtime it
-/// is done at once.
+/// Starts `work` on another thread at once, so that the caller can go on reading its input. Without
+/// a Tokio runtime, the work is done before this returns.
 pub fn in_background<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> impl Future<Output = T> {
@@ -18,13 +19,16 @@ pub fn in_background<T: Send + 'static>(
     };
     async {
         match started {
-            Ok(task) => task.await.unwrap_or_else(|it| std::panic::resume_unwind(it.into_panic())),
+            Ok(task) => {
+                task.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+            }
             Err(done) => done,
         }
     }
 }
 
-/// No lock here is held across a step that can panic.
+/// Locks a mutex and ignores poisoning. That is safe because driftwire holds no lock across a step
+/// that can panic.
 pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

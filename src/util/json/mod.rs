@@ -1,7 +1,8 @@
-//! A quick way through JSON of which most is passed over or kept as text, as in states and events.
+//! A fast JSON reader for states and events, where most values are skipped or kept as raw text.
 //!
-//! It reads only structure and plain strings, and hands every other value to serde_json. What it
-//! returns is what serde_json would. It gives no reasons: where it fails, serde_json has the last word.
+//! The skimmer reads only objects, arrays and strings without escapes, and passes every other value
+//! to serde_json. When it succeeds, the result is what serde_json would give. When it fails, it
+//! gives no reason, and [`parse`] runs serde_json on the whole text for the result or the error.
 
 mod raw;
 mod scan;
@@ -12,106 +13,117 @@ use serde_json::de::StrRead;
 
 pub use self::raw::Raw;
 
-/// Half of what serde_json allows, so that nothing passes here that it would refuse.
+/// The deepest nesting that is skimmed. It is half of serde_json's limit, so that nothing is
+/// accepted here that serde_json would refuse.
 const MAX_DEPTH: u8 = 64;
 
-/// As `serde_json::from_str`.
+/// A faster `serde_json::from_str`, with the same results and errors.
 pub fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> serde_json::Result<T> {
     match skim(text) {
-        Some((value, end)) if scan::blanks(text.as_bytes(), end) == text.len() => Ok(value),
+        Some((value, end)) if scan::whitespace(text.as_bytes(), end) == text.len() => Ok(value),
         _ => serde_json::from_str(text),
     }
 }
 
-/// The value that the text begins with, and where it ends.
+/// Reads the value at the start of `text`, and returns it with the offset of its end. `None` means
+/// that the JSON is invalid or that the skimmer cannot read it.
 pub fn skim<'a, T: Deserialize<'a>>(text: &'a str) -> Option<(T, usize)> {
-    let at = scan::blanks(text.as_bytes(), 0);
-    let mut skimmer = Skimmer { text, at, depth_left: MAX_DEPTH };
-    T::deserialize(&mut skimmer).ok().map(|value| (value, skimmer.at))
+    let position = scan::whitespace(text.as_bytes(), 0);
+    let mut skimmer = Skimmer { text, position, depth_left: MAX_DEPTH };
+    T::deserialize(&mut skimmer).ok().map(|value| (value, skimmer.position))
 }
 
+/// The skimmer's only error. It has no details, because serde_json will read the text again.
 #[derive(Debug, thiserror::Error)]
 #[error("this is for serde_json to read")]
-struct Doubt;
+struct CannotSkim;
 
-impl serde::de::Error for Doubt {
+impl serde::de::Error for CannotSkim {
     fn custom<T>(_: T) -> Self {
         Self
     }
 }
 
-type Result<T> = std::result::Result<T, Doubt>;
+type Result<T> = std::result::Result<T, CannotSkim>;
 
+/// A serde deserializer over JSON text.
 struct Skimmer<'a> {
     text: &'a str,
-    /// Never at a blank when a value is to be read.
-    at: usize,
+    /// The offset of the next byte. It is never at whitespace when a value is about to be read.
+    position: usize,
+    /// How many more levels of nesting are allowed.
     depth_left: u8,
 }
 
 impl<'a> Skimmer<'a> {
     #[inline]
     fn is_at(&self, byte: u8) -> bool {
-        self.text.as_bytes().get(self.at) == Some(&byte)
+        self.text.as_bytes().get(self.position) == Some(&byte)
     }
 
+    /// Consumes a punctuation byte and the whitespace around it.
     #[inline]
     fn token(&mut self, byte: u8) -> Result<()> {
-        self.at = scan::token(self.text.as_bytes(), self.at, byte).ok_or(Doubt)?;
+        self.position = scan::token(self.text.as_bytes(), self.position, byte).ok_or(CannotSkim)?;
         Ok(())
     }
 
+    /// Consumes a value of any type, and returns its JSON.
     #[inline]
     fn raw(&mut self) -> Result<&'a str> {
-        let start = self.at;
-        self.at = scan::value(self.text.as_bytes(), start, self.depth_left).ok_or(Doubt)?;
-        self.text.get(start..self.at).ok_or(Doubt)
+        let start = self.position;
+        self.position =
+            scan::value(self.text.as_bytes(), start, self.depth_left).ok_or(CannotSkim)?;
+        self.text.get(start..self.position).ok_or(CannotSkim)
     }
 
-    /// A string without escapes.
+    /// Consumes a string if it has no escapes. Otherwise it consumes nothing.
     #[inline]
-    fn plain(&mut self) -> Option<&'a str> {
-        let start = self.is_at(b'"').then_some(self.at + 1)?;
-        let end = scan::plain(self.text.as_bytes(), start);
-        self.at = (self.text.as_bytes().get(end)? == &b'"').then_some(end + 1)?;
+    fn unescaped_string(&mut self) -> Option<&'a str> {
+        let start = self.is_at(b'"').then_some(self.position + 1)?;
+        let end = scan::unescaped_text(self.text.as_bytes(), start);
+        self.position = (self.text.as_bytes().get(end)? == &b'"').then_some(end + 1)?;
         self.text.get(start..end)
     }
 
-    fn within<T>(
+    /// Consumes an object or an array, whose contents `visit` reads.
+    fn container<T>(
         &mut self,
         [open, close]: [u8; 2],
-        visit: impl FnOnce(Members<'_, 'a>) -> Result<T>,
+        visit: impl FnOnce(Elements<'_, 'a>) -> Result<T>,
     ) -> Result<T> {
         self.token(open)?;
-        self.depth_left = self.depth_left.checked_sub(1).ok_or(Doubt)?;
-        let value = visit(Members { skimmer: self, close, is_first: true })?;
+        self.depth_left = self.depth_left.checked_sub(1).ok_or(CannotSkim)?;
+        let value = visit(Elements { skimmer: self, close, is_first: true })?;
         self.depth_left += 1;
-        self.at = self.is_at(close).then_some(self.at + 1).ok_or(Doubt)?;
+        self.position = self.is_at(close).then_some(self.position + 1).ok_or(CannotSkim)?;
         Ok(value)
     }
 
-    fn hand_over<T>(
+    /// Consumes a value, and has serde_json parse it.
+    fn delegate_to_serde_json<T>(
         &mut self,
         read: impl FnOnce(&mut serde_json::Deserializer<StrRead<'a>>) -> serde_json::Result<T>,
     ) -> Result<T> {
         let mut json = serde_json::Deserializer::from_str(self.raw()?);
-        read(&mut json).and_then(|value| json.end().map(|()| value)).map_err(Doubt::custom)
+        read(&mut json).and_then(|value| json.end().map(|()| value)).map_err(CannotSkim::custom)
     }
 }
 
-macro_rules! hand_over {
+/// Implements each listed `Deserializer` method by calling serde_json's.
+macro_rules! delegate_to_serde_json {
     ($($method:ident($($name:ident: $type:ty),*))*) => {$(
         fn $method<V: Visitor<'a>>(self, $($name: $type,)* visitor: V) -> Result<V::Value> {
-            self.hand_over(|json| json.$method($($name,)* visitor))
+            self.delegate_to_serde_json(|json| json.$method($($name,)* visitor))
         }
     )*};
 }
 
 impl<'a> Deserializer<'a> for &mut Skimmer<'a> {
-    type Error = Doubt;
+    type Error = CannotSkim;
 
     fn deserialize_map<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
-        self.within(*b"{}", |members| visitor.visit_map(members))
+        self.container(*b"{}", |elements| visitor.visit_map(elements))
     }
 
     fn deserialize_struct<V: Visitor<'a>>(
@@ -124,14 +136,14 @@ impl<'a> Deserializer<'a> for &mut Skimmer<'a> {
     }
 
     fn deserialize_seq<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
-        self.within(*b"[]", |members| visitor.visit_seq(members))
+        self.container(*b"[]", |elements| visitor.visit_seq(elements))
     }
 
     #[inline(always)]
     fn deserialize_str<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
-        match self.plain() {
+        match self.unescaped_string() {
             Some(text) => visitor.visit_borrowed_str(text),
-            None => self.hand_over(|json| json.deserialize_str(visitor)),
+            None => self.delegate_to_serde_json(|json| json.deserialize_str(visitor)),
         }
     }
 
@@ -146,9 +158,10 @@ impl<'a> Deserializer<'a> for &mut Skimmer<'a> {
 
     #[inline]
     fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
-        match self.is_at(b'n') {
-            true => self.raw().and_then(|_| visitor.visit_none()),
-            false => visitor.visit_some(self),
+        if self.is_at(b'n') {
+            self.raw().and_then(|_| visitor.visit_none())
+        } else {
+            visitor.visit_some(self)
         }
     }
 
@@ -169,7 +182,7 @@ impl<'a> Deserializer<'a> for &mut Skimmer<'a> {
         self.raw().and_then(|_| visitor.visit_unit())
     }
 
-    hand_over! {
+    delegate_to_serde_json! {
         deserialize_any() deserialize_bool() deserialize_char() deserialize_unit()
         deserialize_i8() deserialize_i16() deserialize_i32() deserialize_i64() deserialize_f32()
         deserialize_u8() deserialize_u16() deserialize_u32() deserialize_u64() deserialize_f64()
@@ -180,17 +193,20 @@ impl<'a> Deserializer<'a> for &mut Skimmer<'a> {
     }
 }
 
-/// Those of an object or a list.
-struct Members<'s, 'a> {
+/// The entries of an object or the elements of an array, as they are read.
+struct Elements<'s, 'a> {
     skimmer: &'s mut Skimmer<'a>,
+    /// The closing bracket: `}` or `]`.
     close: u8,
     is_first: bool,
 }
 
-impl Members<'_, '_> {
+impl Elements<'_, '_> {
+    /// Whether another element follows. It consumes the comma before that element.
     #[inline(always)]
     fn has_next(&mut self) -> Result<bool> {
-        self.skimmer.at = scan::blanks(self.skimmer.text.as_bytes(), self.skimmer.at);
+        self.skimmer.position =
+            scan::whitespace(self.skimmer.text.as_bytes(), self.skimmer.position);
         if self.skimmer.is_at(self.close) {
             return Ok(false);
         } else if !std::mem::take(&mut self.is_first) {
@@ -200,23 +216,25 @@ impl Members<'_, '_> {
     }
 }
 
-impl<'a> SeqAccess<'a> for Members<'_, 'a> {
-    type Error = Doubt;
+impl<'a> SeqAccess<'a> for Elements<'_, 'a> {
+    type Error = CannotSkim;
 
     fn next_element_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         self.has_next()?.then(|| seed.deserialize(&mut *self.skimmer)).transpose()
     }
 }
 
-impl<'a> MapAccess<'a> for Members<'_, 'a> {
-    type Error = Doubt;
+impl<'a> MapAccess<'a> for Elements<'_, 'a> {
+    type Error = CannotSkim;
 
     #[inline]
     fn next_key_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        match self.has_next()? {
-            false => Ok(None),
-            true if self.skimmer.is_at(b'"') => seed.deserialize(&mut *self.skimmer).map(Some),
-            true => Err(Doubt),
+        if !self.has_next()? {
+            Ok(None)
+        } else if self.skimmer.is_at(b'"') {
+            seed.deserialize(&mut *self.skimmer).map(Some)
+        } else {
+            Err(CannotSkim)
         }
     }
 

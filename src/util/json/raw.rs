@@ -1,4 +1,4 @@
-//! A value's JSON. Unlike serde_json's `RawValue`, it is not checked a second time when skimmed.
+//! A JSON value that is kept as text, to be parsed later or not at all.
 
 use std::fmt;
 
@@ -6,13 +6,16 @@ use serde::de::{Error, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-/// The name by which the skimmer knows to give a value's text.
+/// The newtype name that tells the skimmer to return a value's text instead of parsing it.
 pub(super) const NAME: &str = "driftwire::Raw";
 
+/// The text of one valid JSON value. It is like serde_json's `RawValue`, but the skimmer can
+/// produce it without checking the text a second time.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Raw<'a>(&'a str);
 
 impl<'a> Raw<'a> {
+    /// The JSON text, including the quotes of a string.
     pub fn get(self) -> &'a str {
         self.0
     }
@@ -21,13 +24,15 @@ impl<'a> Raw<'a> {
 impl<'de: 'a, 'a> Deserialize<'de> for Raw<'a> {
     #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_newtype_struct(NAME, Text).map(Self)
+        deserializer.deserialize_newtype_struct(NAME, RawVisitor).map(Self)
     }
 }
 
-struct Text;
+/// Gets a value's text from either deserializer. The skimmer calls `visit_borrowed_str`, and
+/// serde_json calls `visit_newtype_struct`.
+struct RawVisitor;
 
-impl<'de> Visitor<'de> for Text {
+impl<'de> Visitor<'de> for RawVisitor {
     type Value = &'de str;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {

@@ -1,10 +1,11 @@
-//! Passes over JSON sixteen bytes at a time, and checks it as strictly as serde_json does.
+//! Skips over JSON sixteen bytes at a time, and checks it as strictly as serde_json does.
 //!
-//! Each function takes a position and returns the one after what it passed over, or nothing if
-//! that is not well formed.
+//! Each function takes a position, `at`, and returns the position after what it skipped, or `None`
+//! if that is not well formed.
 
 use wide::u8x16;
 
+/// Skips one value of any type, nested at most `depth_left` deep.
 pub fn value(json: &[u8], at: usize, depth_left: u8) -> Option<usize> {
     let word = |word: &[u8]| json.get(at..)?.starts_with(word).then_some(at + word.len());
     match json.get(at)? {
@@ -17,9 +18,10 @@ pub fn value(json: &[u8], at: usize, depth_left: u8) -> Option<usize> {
     }
 }
 
+/// Skips an object or an array.
 fn container(json: &[u8], at: usize, depth_left: u8) -> Option<usize> {
     let close = if json.get(at)? == &b'{' { b'}' } else { b']' };
-    let mut at = blanks(json, at + 1);
+    let mut at = whitespace(json, at + 1);
     if json.get(at) == Some(&close) {
         return Some(at + 1);
     }
@@ -27,7 +29,7 @@ fn container(json: &[u8], at: usize, depth_left: u8) -> Option<usize> {
         if close == b'}' {
             at = token(json, string(json, at)?, b':')?;
         }
-        at = blanks(json, value(json, at, depth_left)?);
+        at = whitespace(json, value(json, at, depth_left)?);
         if json.get(at) == Some(&close) {
             return Some(at + 1);
         }
@@ -35,30 +37,32 @@ fn container(json: &[u8], at: usize, depth_left: u8) -> Option<usize> {
     }
 }
 
-/// With the blanks on both sides of it.
+/// Skips a punctuation byte and the whitespace on both sides of it.
 #[inline(always)]
 pub fn token(json: &[u8], at: usize, byte: u8) -> Option<usize> {
-    let at = blanks(json, at);
-    (json.get(at) == Some(&byte)).then(|| blanks(json, at + 1))
+    let at = whitespace(json, at);
+    (json.get(at) == Some(&byte)).then(|| whitespace(json, at + 1))
 }
 
+/// Skips any whitespace. The indentation after a line break is skipped in bulk.
 #[inline(always)]
-pub fn blanks(json: &[u8], mut at: usize) -> usize {
+pub fn whitespace(json: &[u8], mut at: usize) -> usize {
     loop {
         at = match json.get(at) {
             Some(b'!'..) => return at,
-            Some(b'\n') => run(json, at + 1, |it| !it.simd_eq(b' ')),
+            Some(b'\n') => skip_until(json, at + 1, |bytes| !bytes.simd_eq(b' ')),
             Some(b' ' | b'\t' | b'\r') => at + 1,
             _ => return at,
         }
     }
 }
 
-/// As far as the closing quote, or whatever else in a string does not stand for itself.
+/// Skips the inside of a string, up to the first quote, backslash or control character.
 #[inline(always)]
-pub fn plain(json: &[u8], at: usize) -> usize {
-    run(json, at, |it| {
-        it.simd_eq(b'"') | it.simd_eq(b'\\') | it.min(u8x16::splat(0x1F)).simd_eq(it)
+pub fn unescaped_text(json: &[u8], at: usize) -> usize {
+    skip_until(json, at, |bytes| {
+        let is_control = bytes.min(u8x16::splat(0x1F)).simd_eq(bytes);
+        bytes.simd_eq(b'"') | bytes.simd_eq(b'\\') | is_control
     })
 }
 
@@ -66,7 +70,7 @@ pub fn plain(json: &[u8], at: usize) -> usize {
 fn string(json: &[u8], at: usize) -> Option<usize> {
     let mut at = (json.get(at)? == &b'"').then_some(at + 1)?;
     loop {
-        at = plain(json, at);
+        at = unescaped_text(json, at);
         at += match json.get(at..)? {
             [b'"', ..] => return Some(at + 1),
             [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
@@ -78,13 +82,15 @@ fn string(json: &[u8], at: usize) -> Option<usize> {
 
 fn number(json: &[u8], at: usize) -> Option<usize> {
     let one_of =
-        |at: usize, bytes: &[u8]| json.get(at).filter(|it| bytes.contains(it)).map(|_| at + 1);
+        |at: usize, bytes: &[u8]| json.get(at).filter(|byte| bytes.contains(byte)).map(|_| at + 1);
     let digits = |at: usize| {
-        let count = json.get(at..)?.iter().take_while(|it| it.is_ascii_digit()).count();
+        let count = json.get(at..)?.iter().take_while(|byte| byte.is_ascii_digit()).count();
         (count > 0).then_some(at + count)
     };
     let start = one_of(at, b"-").unwrap_or(at);
-    let mut at = digits(start).filter(|end| one_of(start, b"0").is_none_or(|it| it == *end))?;
+    // A leading zero must be the only digit: `0.5` is a number, but `05` is not.
+    let after_zero = one_of(start, b"0");
+    let mut at = digits(start).filter(|end| after_zero.is_none_or(|after| after == *end))?;
     if let Some(fraction) = one_of(at, b".") {
         at = digits(fraction)?;
     }
@@ -94,9 +100,10 @@ fn number(json: &[u8], at: usize) -> Option<usize> {
     }
 }
 
-/// As far as the first byte that `stops` marks. It must mark a zero, which stands for the end.
+/// Skips to the first byte that `stops` marks. It must mark a zero byte, because the end of the
+/// input is padded with zeros.
 #[inline(always)]
-fn run(json: &[u8], mut at: usize, stops: impl Fn(u8x16) -> u8x16) -> usize {
+fn skip_until(json: &[u8], mut at: usize, stops: impl Fn(u8x16) -> u8x16) -> usize {
     loop {
         let rest = json.get(at..).unwrap_or_default();
         let bytes = rest.first_chunk().copied().unwrap_or_else(|| padded(rest));
@@ -107,6 +114,7 @@ fn run(json: &[u8], mut at: usize, stops: impl Fn(u8x16) -> u8x16) -> usize {
     }
 }
 
+/// The last few bytes of the input, padded with zeros.
 #[cold]
 fn padded(rest: &[u8]) -> [u8; 16] {
     std::array::from_fn(|at| rest.get(at).copied().unwrap_or_default())

@@ -1,3 +1,5 @@
+//! Checks that the skimmer and serde_json accept the same JSON and give the same values.
+
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
@@ -25,29 +27,34 @@ struct Sample<'a> {
     map: Option<BTreeMap<String, Value>>,
 }
 
-/// Returns whether the text is a `T`.
-fn agree<'a, T: Deserialize<'a> + PartialEq + Debug>(text: &'a str) -> bool {
-    let whole = skim::<T>(text).filter(|it| scan::blanks(text.as_bytes(), it.1) == text.len());
-    let theirs = serde_json::from_str::<T>(text).ok();
-    assert_eq!(whole.map(|(value, _)| value), theirs, "{text}");
-    theirs.is_some()
+/// Asserts that both parsers give the same result, and returns whether the text is a valid `T`.
+fn assert_same_result<'a, T: Deserialize<'a> + PartialEq + Debug>(text: &'a str) -> bool {
+    let skimmed =
+        skim::<T>(text).filter(|(_, end)| scan::whitespace(text.as_bytes(), *end) == text.len());
+    let expected = serde_json::from_str::<T>(text).ok();
+    assert_eq!(skimmed.map(|(value, _)| value), expected, "{text}");
+    expected.is_some()
 }
 
 #[test]
-fn no_single_edit_makes_it_differ_from_serde_json() {
-    assert!(agree::<Sample>(SAMPLE));
-    let mut sound = BTreeMap::<bool, usize>::new();
+fn the_skimmer_matches_serde_json_after_any_single_edit() {
+    assert!(assert_same_result::<Sample>(SAMPLE));
+    let mut count_by_validity = BTreeMap::<bool, usize>::new();
     for (at, old) in SAMPLE.char_indices() {
         let (before, after) = SAMPLE.split_at(at);
         let rest = &after[old.len_utf8()..];
-        let news = "{}[]\",:\\ \n\t\r\x0C\0\x1F\x7F01-+.eEnugé".chars();
-        let edits = news.flat_map(|new| [after, rest].map(|end| format!("{before}{new}{end}")));
+        let characters = "{}[]\",:\\ \n\t\r\x0C\0\x1F\x7F01-+.eEnugé".chars();
+        let edits =
+            characters.flat_map(|new| [after, rest].map(|end| format!("{before}{new}{end}")));
         for text in edits.chain([before.into(), after.into(), format!("{before}{rest}")]) {
-            agree::<Raw>(&text);
-            *sound.entry(agree::<Sample>(&text)).or_default() += 1;
+            assert_same_result::<Raw>(&text);
+            *count_by_validity.entry(assert_same_result::<Sample>(&text)).or_default() += 1;
         }
     }
-    assert!(sound[&true] > 1000 && sound[&false] > 1000, "{sound:?}");
+    assert!(
+        count_by_validity[&true] > 1000 && count_by_validity[&false] > 1000,
+        "{count_by_validity:?}"
+    );
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Addresses read back as they were printed.
+//! Fuzzes resource addresses: a printed address must parse back to the same address.
 
 use crate::terraform::address::{Address, Key};
 

@@ -1,28 +1,29 @@
-//! Events decode, and a sound file gives the same records in pieces as it does whole.
+//! Fuzzes CloudTrail input: every record is decoded, and a valid file must give the same records in
+//! pieces as it does whole.
 
 use serde::de::IgnoredAny;
 
 use crate::catalog;
 use crate::event::{self, Entry, actor_of};
-use crate::skimming::skims_truly;
+use crate::skimming::check_skimmer;
 use crate::util::text;
 
-/// Each entry's line, and what it holds unless it is broken.
+/// Each entry's line number, and a summary of it unless it is broken.
 type Entries = Vec<(usize, Option<String>)>;
 
 pub fn events(input: &[u8]) {
     let text = text::to_utf8(input.into());
-    skims_truly(&text);
+    check_skimmer(&text);
     let whole = entries(&text, 0);
     assert!(whole.is_sorted_by_key(|(line, _)| *line));
-    assert!(whole.iter().all(|(line, _)| (1..=breaks(&text) + 1).contains(line)));
+    assert!(whole.iter().all(|(line, _)| (1..=line_breaks(&text) + 1).contains(line)));
 
-    // The cutter sees only as much as has been read.
-    for seen in [text.len() / 2, text.len()] {
-        let Some((end, start)) = event::cut(&text[..seen]) else { continue };
+    // `cut` sees only as much as has been read.
+    for bytes_read in [text.len() / 2, text.len()] {
+        let Some((end, start)) = event::cut(&text[..bytes_read]) else { continue };
         let mut pieces = entries(&text[..end], 0);
-        pieces.extend(entries(&text[start..], breaks(&text[..start])));
-        if is_json(&text) && whole.iter().all(|(_, held)| held.is_some()) {
+        pieces.extend(entries(&text[start..], line_breaks(&text[..start])));
+        if is_json(&text) && whole.iter().all(|(_, summary)| summary.is_some()) {
             assert_eq!(pieces, whole);
         }
     }
@@ -31,7 +32,7 @@ pub fn events(input: &[u8]) {
 fn entries(text: &[u8], lines_before: usize) -> Entries {
     let mut entries = Vec::new();
     event::read(text, &mut |line, entry| {
-        let held = match entry {
+        let summary = match entry {
             Entry::Broken(_) => None,
             Entry::Foreign => Some(String::new()),
             Entry::Record(record) => {
@@ -44,19 +45,21 @@ fn entries(text: &[u8], lines_before: usize) -> Entries {
                     "{} {} {kind:?} {:?}",
                     record.id,
                     record.time,
-                    changes.map(|it| it.len())
+                    changes.map(|changes| changes.len())
                 ))
             }
         };
-        entries.push((lines_before + line, held));
+        entries.push((lines_before + line, summary));
     });
     entries
 }
 
-fn breaks(text: &[u8]) -> usize {
+fn line_breaks(text: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', text).count()
 }
 
 fn is_json(text: &[u8]) -> bool {
-    serde_json::Deserializer::from_slice(text).into_iter::<IgnoredAny>().all(|it| it.is_ok())
+    serde_json::Deserializer::from_slice(text)
+        .into_iter::<IgnoredAny>()
+        .all(|parsed| parsed.is_ok())
 }

@@ -1,4 +1,5 @@
-//! Code gives facts that read back as they were written, and lines that are in its files.
+//! Fuzzes Terraform code: its source facts must survive a round trip through JSON, and the line
+//! numbers found for a resource must be within the input.
 
 use std::path::Path;
 
@@ -6,7 +7,7 @@ use crate::catalog::is_catalogued;
 use crate::terraform::facts::SourceFacts;
 use crate::terraform::source;
 
-/// Form feeds divide the input among these.
+/// The input is split at form feeds into files with these names.
 const FILES: [&str; 4] = ["main.tf", "child/main.tf", "terraform.tfvars", "override.tf"];
 
 pub fn hcl(input: &[u8]) {
@@ -14,19 +15,22 @@ pub fn hcl(input: &[u8]) {
         return round_trip(&facts);
     }
     let Ok(text) = str::from_utf8(input) else { return };
-    let files: Vec<_> = match text.starts_with('{') {
-        true => vec![("main.tf.json", text)],
-        false => FILES.into_iter().zip(text.split('\x0C')).collect(),
+    let files: Vec<_> = if text.starts_with('{') {
+        vec![("main.tf.json", text)]
+    } else {
+        FILES.into_iter().zip(text.split('\x0C')).collect()
     };
-    let (files, root) = (&files[..], Path::new(""));
+    let files = &files[..];
+    let root = Path::new("");
     let Ok((facts, _)) = source::read(&files, root, is_catalogued) else { return };
     round_trip(&facts);
 
-    let mut addresses = facts.resources.values().flatten().flat_map(|it| &it.addresses);
+    let mut addresses = facts.resources.values().flatten().flat_map(|code| &code.addresses);
     assert!(addresses.clone().take(50).all(|address| !facts.lacks(address)));
-    if let Some(found) = addresses.next_back().and_then(|it| source::locate(&files, root, it)) {
+    let last = addresses.next_back();
+    if let Some(found) = last.and_then(|address| source::locate(&files, root, address)) {
         let lines = found.line..=text.lines().count();
-        assert!(found.arguments.values().all(|it| lines.contains(&it.line)));
+        assert!(found.arguments.values().all(|argument| lines.contains(&argument.line)));
     }
 }
 

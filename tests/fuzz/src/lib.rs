@@ -1,4 +1,7 @@
-//! What must hold of any input to each of driftwire's readers, besides that nothing panics.
+//! Fuzz targets for driftwire's parsers. Each checks that no input causes a panic, and that some
+//! further properties hold.
+//!
+//! The modules under test are private to driftwire, so they are included here by path.
 
 #![allow(dead_code, unused_imports, reason = "the readers use only part of what is included")]
 

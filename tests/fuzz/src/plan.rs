@@ -1,4 +1,4 @@
-//! A plan's changes can be compared, and masking leaves none of its secrets.
+//! Fuzzes plan JSON: comparing its changes must not panic, and masking must hide its secrets.
 
 use std::hint::black_box;
 
@@ -11,25 +11,25 @@ use crate::util::text;
 pub fn plan(input: &[u8]) {
     let Ok(plan) = Plan::parse(&text::to_utf8(input.into())) else { return };
     let mut addresses: Vec<Address> = Vec::new();
-    for it in plan.changes.iter().chain(&plan.drift) {
-        addresses.extend(it.address.parse().ok());
-        black_box(plan.secrets.mask_keys(&it.address));
-        for name in it.differences() {
-            black_box((it.is_unknown(name), it.restores(name, it)));
+    for resource in plan.changes.iter().chain(&plan.drift) {
+        addresses.extend(resource.address.parse().ok());
+        black_box(plan.secrets.mask_keys(&resource.address));
+        for name in resource.differences() {
+            black_box((resource.is_unknown(name), resource.restores(name, resource)));
         }
-        black_box(it.outcome(&it.change.before, |_| false));
-        black_box(plan.secrets.marks(&it.change.before));
-        check_marked(&plan.secrets, &it.change.after, &it.change.after_sensitive);
+        black_box(resource.outcome(&resource.change.before, |_| false));
+        black_box(plan.secrets.marks(&resource.change.before));
+        check_marked(&plan.secrets, &resource.change.after, &resource.change.after_sensitive);
     }
     black_box(plan.configuration.facts(addresses.iter()));
 }
 
-/// An attribute that is marked sensitive is masked, alone and within other text.
+/// Checks that each attribute marked sensitive is masked, both alone and within other text.
 fn check_marked(secrets: &Secrets, values: &Value, marks: &Value) {
     let marked = values.as_object().into_iter().flatten().filter(|(name, _)| marks[name] == true);
-    // Short values, and those that mean "the whole world", are exempt.
-    let is_telling = |it: &&str| it.len() > MASK.len() && !it.contains("/0");
-    for secret in marked.filter_map(|(_, value)| value.as_str()).filter(is_telling) {
+    // Short values, and ranges such as 0.0.0.0/0, are not masked.
+    let must_be_masked = |text: &&str| text.len() > MASK.len() && !text.contains("/0");
+    for secret in marked.filter_map(|(_, value)| value.as_str()).filter(must_be_masked) {
         assert_eq!(secrets.mask(secret), MASK);
         let masked = secrets.mask(&format!("é{secret}é")).into_owned();
         assert!(!masked.contains(secret) || secret.contains(['(', ')']));

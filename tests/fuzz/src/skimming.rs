@@ -1,12 +1,17 @@
-//! The skimmer accepts no JSON that serde_json refuses, and ends each value where that does.
+//! Compares the fast JSON skimmer with serde_json.
 
 use serde::Deserialize;
 
 use crate::util::json::{Raw, skim};
 
-pub fn skims_truly(input: &[u8]) {
+/// Checks that if the skimmer accepts a value, serde_json accepts it too and ends it at the same
+/// place.
+pub fn check_skimmer(input: &[u8]) {
     let Ok(text) = str::from_utf8(input) else { return };
-    if let Some((ours, _)) = skim::<Raw>(text) {
-        assert_eq!(Raw::deserialize(&mut serde_json::Deserializer::from_str(text)).unwrap(), ours);
+    if let Some((skimmed, _)) = skim::<Raw>(text) {
+        assert_eq!(
+            Raw::deserialize(&mut serde_json::Deserializer::from_str(text)).unwrap(),
+            skimmed
+        );
     }
 }

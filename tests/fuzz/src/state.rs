@@ -1,9 +1,10 @@
-//! A state declares the same whether it is read whole, packed or in pieces.
+//! Fuzzes states: a state must give the same declarations whether it is read whole, packed or in
+//! pieces.
 
 use std::hint::black_box;
 
 use crate::catalog::{DeclaredState, Origin, ParsedState, StateChunk, declare};
-use crate::skimming::skims_truly;
+use crate::skimming::check_skimmer;
 use crate::terraform::state::encrypted::Envelope;
 use crate::terraform::state::pieces::{complete, cut};
 use crate::terraform::state::{State, lineage_in, looks_like_state};
@@ -11,26 +12,29 @@ use crate::util::text;
 
 pub fn state(input: &[u8]) {
     let json = text::to_utf8(input.into());
-    skims_truly(&json);
+    check_skimmer(&json);
     black_box((lineage_in(&json), looks_like_state(&json)));
-    // No key is derived: that is slow by design.
+    // Use a fixed key, because deriving one from a passphrase is slow by design.
     if let Ok(Some(envelope)) = Envelope::parse(&json) {
         black_box(envelope.locks());
         assert_eq!(envelope.open(&[0; 32]), None);
     }
     if let Ok(state) = State::parse_all(&json) {
         black_box(state.outputs());
-        state.resources.iter().for_each(|it| drop(black_box((it.typed(), it.marks()))));
+        for resource in &state.resources {
+            black_box((resource.typed(), resource.marks()));
+        }
     }
     let Ok(state) = State::parse(&json) else { return };
-    let whole = gist(&declare(&state, origin()));
-    assert_eq!(stocked(vec![StateChunk::new(&state)]), whole, "packed");
+    let whole = summary(&declare(&state, origin()));
+    assert_eq!(summary_of_chunks(vec![StateChunk::new(&state)]), whole, "packed");
     if let Some(chunks) = in_pieces(&json) {
-        assert_eq!(stocked(chunks), whole, "in pieces");
+        assert_eq!(summary_of_chunks(chunks), whole, "in pieces");
     }
 }
 
-/// Nothing where a piece is refused, since the whole is read then.
+/// Parses the state in two pieces. Returns `None` if it cannot be cut or a piece does not parse, in
+/// which case driftwire reads the state whole.
 fn in_pieces(json: &[u8]) -> Option<Vec<StateChunk>> {
     let (end, start) = cut(json)?;
     let pieces =
@@ -38,11 +42,12 @@ fn in_pieces(json: &[u8]) -> Option<Vec<StateChunk>> {
     pieces.iter().map(|piece| Some(StateChunk::new(&State::parse(piece).ok()?))).collect()
 }
 
-fn stocked(chunks: Vec<StateChunk>) -> String {
-    gist(&ParsedState::new(chunks, origin()).declare())
+fn summary_of_chunks(chunks: Vec<StateChunk>) -> String {
+    summary(&ParsedState::new(chunks, origin()).declare())
 }
 
-fn gist(declared: &DeclaredState) -> String {
+/// The state's identity and declarations, as text that can be compared.
+fn summary(declared: &DeclaredState) -> String {
     serde_json::to_string(&(declared.lineage_and_serial(), &declared.declarations)).unwrap()
 }
 
