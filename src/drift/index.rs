@@ -1,4 +1,5 @@
-//! All watched states at one moment, searchable by cloud object.
+//! Finds what the watched states declare about an AWS resource, and which ledger entry a change to
+//! that resource belongs in.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -13,42 +14,47 @@ use crate::model::{
 };
 use crate::util::text::digest;
 
-/// A holding, as the positions of its state and of itself.
-type Place = (usize, usize);
+/// Where a declaration is: its state's position in the index, then its own position in that state.
+type Position = (usize, usize);
 
+/// The declarations of all watched states at one moment.
+///
+/// Many methods take a `scope`. Only its account and region are used, to leave out resources that
+/// have the same id elsewhere.
 #[derive(Debug, Default)]
 pub struct Index {
     states: Vec<Arc<DeclaredState>>,
     by_lineage: HashMap<String, usize>,
-    by_name: HashMap<ResourceId, Vec<Place>>,
-    by_alias: HashMap<ResourceId, Vec<Place>>,
-    by_parent: HashMap<ResourceId, Vec<Place>>,
-    /// Since when each state that is being applied has been locked, by location.
+    by_name: HashMap<ResourceId, Vec<Position>>,
+    by_alias: HashMap<ResourceId, Vec<Position>>,
+    by_parent: HashMap<ResourceId, Vec<Position>>,
+    /// The location of each state that an apply has locked, and when the lock was taken.
     pub applying: BTreeMap<String, Timestamp>,
-    /// Some state could not be read, so absence from the index proves nothing.
+    /// Some state could not be read, so a resource that is not in the index may still be managed.
     pub incomplete: bool,
-    /// When any state was last written.
+    /// The time of the latest write to any state.
     pub last_written: Option<Timestamp>,
 }
 
 impl Index {
     pub fn new(states: Vec<Arc<DeclaredState>>) -> Self {
         let mut index = Self::default();
-        for (state, declared) in states.iter().enumerate() {
-            index.by_lineage.entry(declared.lineage.clone()).or_insert(state);
-            for (position, declaration) in declared.declarations.iter().enumerate() {
+        for (state_position, state) in states.iter().enumerate() {
+            index.by_lineage.entry(state.lineage.clone()).or_insert(state_position);
+            for (position, declaration) in state.declarations.iter().enumerate() {
                 for (map, names) in [
                     (&mut index.by_name, std::slice::from_ref(&declaration.name)),
                     (&mut index.by_alias, &declaration.aliases),
                     (&mut index.by_parent, declaration.parent.as_slice()),
                 ] {
                     for name in names {
-                        map.entry(name.clone()).or_default().push((state, position));
+                        map.entry(name.clone()).or_default().push((state_position, position));
                     }
                 }
             }
         }
-        Self { last_written: states.iter().filter_map(|it| it.written).max(), states, ..index }
+        let last_written = states.iter().filter_map(|state| state.written).max();
+        Self { last_written, states, ..index }
     }
 
     pub fn states(&self) -> &[Arc<DeclaredState>] {
@@ -60,67 +66,77 @@ impl Index {
     }
 
     pub fn state_by_lineage(&self, lineage: &str) -> Option<&DeclaredState> {
-        self.by_lineage.get(lineage).map(|at| self.states[*at].as_ref())
+        self.by_lineage.get(lineage).map(|position| self.states[*position].as_ref())
     }
 
-    /// The dossiers that a change in `scope`'s account and region belongs in, each with the change
-    /// as that dossier spells it. There are none if no state knows the subject.
+    /// Returns the ledger entries that a change belongs in, each with the change rewritten to use
+    /// the states' names. For example, a change to the security group named `web` becomes a change
+    /// to `sg-1`. The result is empty if no state has the change's subject.
     pub fn route(&self, scope: &ResourceKey, change: &Change) -> Vec<(ResourceKey, Change)> {
-        // An alias stays under its own name, where the calls that use it are filed.
+        // An alias, such as a route table association's id, stays in the entry of that id, because
+        // later calls that use the id are stored there. Only its target is resolved.
         if let Op::Alias { of } = &change.op {
-            let resolved = |of: &&ResourceId| {
-                (scope.clone(), Change::new(&change.subject, Op::Alias { of: (*of).clone() }))
+            let resolved = |target: &&ResourceId| {
+                (scope.clone(), Change::new(&change.subject, Op::Alias { of: (*target).clone() }))
             };
-            return self.aliased(scope, of).first().map(resolved).into_iter().collect();
+            return self.resolve_alias(scope, of).first().map(resolved).into_iter().collect();
         }
         let guesses = [change].into_iter().chain(&change.or);
-        guesses.map(|it| self.route_guess(scope, it)).find(|it| !it.is_empty()).unwrap_or_default()
+        guesses
+            .map(|guess| self.route_guess(scope, guess))
+            .find(|routes| !routes.is_empty())
+            .unwrap_or_default()
     }
 
+    /// Routes one guess at what a call did, ignoring its alternatives.
     fn route_guess(&self, scope: &ResourceKey, change: &Change) -> Vec<(ResourceKey, Change)> {
         let subjects = match self.find(&self.by_name, scope, &change.subject).next() {
             Some(_) => vec![&change.subject],
-            None => self.aliased(scope, &change.subject),
+            None => self.resolve_alias(scope, &change.subject),
         };
-        // One of several objects of the same name was changed, and nothing tells which.
+        // If two security groups are both named `web`, the call does not say which one it changed,
+        // so both are only marked as touched.
         let op = if subjects.len() > 1 { &Op::Touch { attribute: None } } else { &change.op };
         let route = |subject: &ResourceId| {
+            // Some attributes belong to another object. Setting an instance's security groups, for
+            // example, changes its primary network interface.
             let subject = self
                 .find(&self.by_name, scope, subject)
                 .flat_map(|declaration| &declaration.delegates)
                 .find(|(attribute, _)| op.attribute() == Some(attribute.as_str()))
                 .map_or(subject, |(_, delegate)| delegate);
-            Some((
-                self.root(scope, subject)?,
-                Change::new(subject, self.respell(scope, subject, op)),
-            ))
+            let key = self.entry_key(scope, subject)?;
+            Some((key, Change::new(subject, self.normalize(scope, subject, op))))
         };
         subjects.into_iter().filter_map(route).collect()
     }
 
-    /// An operation in the terms of the resources that hold its subject.
-    fn respell(&self, scope: &ResourceKey, subject: &ResourceId, op: &Op) -> Op {
+    /// Rewrites an operation so that it can be compared with the declarations of its subject.
+    fn normalize(&self, scope: &ResourceKey, subject: &ResourceId, op: &Op) -> Op {
         let declarations = || self.find(&self.by_name, scope, subject);
         let is_undeclared = |attribute| {
             attribute != TAGS
-                && declarations().any(|it| it.role != Role::Separate)
-                && !declarations().any(|it| it.declares(attribute))
+                && declarations().any(|declaration| declaration.role != Role::Separate)
+                && !declarations().any(|declaration| declaration.declares(attribute))
         };
-        // A type that has no place for the attribute was still written to.
+        // The resource type has no such attribute to compare, but the call still changed something.
         if op.attribute().is_some_and(is_undeclared) {
             return Op::Touch { attribute: None };
         }
         let mut op = op.clone();
+        // A call may spell the declared value in another way, such as an ARN for a name.
         if let Op::Set { attribute, value } = &mut op {
-            let mut settings =
-                declarations().flat_map(|it| &it.settings).filter(|it| it.attribute == attribute);
-            let same = settings.find(|it| it.synonym.as_ref() == Some(value));
-            *value = same.and_then(|it| it.value.as_ref()).unwrap_or(value).clone();
+            let same = declarations()
+                .flat_map(|declaration| &declaration.settings)
+                .filter(|setting| setting.attribute == attribute)
+                .find(|setting| setting.synonym.as_ref() == Some(value));
+            *value = same.and_then(|setting| setting.value.as_ref()).unwrap_or(value).clone();
         }
+        // A rule may give its peer group by name, where the state has the group's id.
         for (item, _) in op.contents_mut() {
             if let Some(Item::Rule(rule)) = item
                 && let Peer::GroupName(name) = &rule.peer
-                && let [only] = self.aliased(scope, &ResourceId::group_named(name))[..]
+                && let [only] = self.resolve_alias(scope, &ResourceId::group_named(name))[..]
             {
                 rule.peer = Peer::Group(only.id.clone());
             }
@@ -128,33 +144,41 @@ impl Index {
         op
     }
 
-    /// All that the states say about an object, the parts that its log names, and the members that
-    /// its log adds.
+    /// Collects the declarations that are needed to judge `log`: those of the object, of any child
+    /// that the log names (such as an instance's volume), and of any managed policy that the log
+    /// attaches, since one resource can own all of a policy's attachments.
     pub(super) fn view(&self, object: &ResourceKey, log: &Log) -> View<'_> {
         let children = self.find(&self.by_parent, object, &object.name).map(|child| &child.name);
-        let ours =
-            |name: &&ResourceId| self.root(object, name).is_some_and(|it| it.name == object.name);
-        let named = |name: &&ResourceId| log.observations().any(|it| it.change.subject == **name);
-        let members = log.observations().filter_map(|it| it.change.member_name());
-        let names =
-            children.filter(named).chain([&object.name]).filter(ours).cloned().chain(members);
-        let names: BTreeSet<_> = names.collect();
+        let is_in_this_entry = |name: &&ResourceId| {
+            self.entry_key(object, name).is_some_and(|key| key.name == object.name)
+        };
+        let is_in_log = |name: &&ResourceId| {
+            log.observations().any(|observation| observation.change.subject == **name)
+        };
+        let members = log.observations().filter_map(|observation| observation.change.member_name());
+        let names: BTreeSet<_> = children
+            .filter(is_in_log)
+            .chain([&object.name])
+            .filter(is_in_this_entry)
+            .cloned()
+            .chain(members)
+            .collect();
         let declarations = names.iter().flat_map(|name| self.find(&self.by_name, object, name));
         View::new(declarations.collect(), self.incomplete)
     }
 
-    /// Changes when anything declared about the object or its parts does.
+    /// A digest that changes whenever a declaration of the object or of its children does.
     pub(super) fn declarations_digest(&self, object: &ResourceKey) -> String {
         let declarations =
             [&self.by_name, &self.by_parent].map(|map| self.find(map, object, &object.name));
-        let each = declarations
+        let digests = declarations
             .into_iter()
             .flatten()
-            .map(|it| digest([serde_json::to_vec(it).unwrap_or_default()]));
-        digest(each.collect::<BTreeSet<_>>())
+            .map(|declaration| digest([serde_json::to_vec(declaration).unwrap_or_default()]));
+        digest(digests.collect::<BTreeSet<_>>())
     }
 
-    /// What each resource says about an object.
+    /// What each Terraform resource declares about an object.
     pub fn declarations_of<'a, 'o>(
         &'a self,
         object: &'o ResourceKey,
@@ -168,42 +192,46 @@ impl Index {
             .find(&self.by_name, object, &object.name)
             .flat_map(|declaration| &declaration.sets);
         let members = sets.filter(|set| set.name == TAGS).flat_map(|set| &set.members);
-        let tags = members.filter_map(|held| match &held.member.item {
-            Item::Key(key) => Some((key.as_str(), held.member.value.text()?)),
+        let tags = members.filter_map(|declared| match &declared.member.item {
+            Item::Key(key) => Some((key.as_str(), declared.member.value.text()?)),
             Item::Rule(_) => None,
         });
         tags.collect()
     }
 
-    /// The object whose dossier holds the facts about `name`.
-    fn root(&self, scope: &ResourceKey, name: &ResourceId) -> Option<ResourceKey> {
+    /// The key of the ledger entry that holds the properties of `name`: its parent's if it has one,
+    /// and otherwise its own. An instance's volume is in the instance's entry, for example, unless
+    /// an `aws_ebs_volume` declares it.
+    fn entry_key(&self, scope: &ResourceKey, name: &ResourceId) -> Option<ResourceKey> {
         let declaration =
             self.find(&self.by_name, scope, name).min_by_key(|declaration| declaration.role)?;
-        let known = |given: &String, held: &Option<String>| match held {
-            Some(held) if given.is_empty() => held.clone(),
+        let or_declared = |given: &String, declared: &Option<String>| match declared {
+            Some(declared) if given.is_empty() => declared.clone(),
             _ => given.clone(),
         };
         Some(ResourceKey {
-            account: known(&scope.account, &declaration.account),
-            region: known(&scope.region, &declaration.region),
+            account: or_declared(&scope.account, &declaration.account),
+            region: or_declared(&scope.region, &declaration.region),
             name: declaration.parent.as_ref().unwrap_or(name).clone(),
         })
     }
 
-    fn aliased(&self, scope: &ResourceKey, alias: &ResourceId) -> Vec<&ResourceId> {
+    /// The objects that have this alias, each once.
+    fn resolve_alias(&self, scope: &ResourceKey, alias: &ResourceId) -> Vec<&ResourceId> {
         let names = self.find(&self.by_alias, scope, alias).map(|declaration| &declaration.name);
         names.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
+    /// The declarations that `map` lists under `name`, in the account and region of `scope`.
     fn find<'a, 's>(
         &'a self,
-        map: &'a HashMap<ResourceId, Vec<Place>>,
+        map: &'a HashMap<ResourceId, Vec<Position>>,
         scope: &'s ResourceKey,
         name: &ResourceId,
     ) -> impl Iterator<Item = &'a Declaration> + use<'a, 's> {
-        let places = map.get(name).into_iter().flatten();
+        let positions = map.get(name).into_iter().flatten();
         let declarations =
-            places.map(|&(state, position)| &self.states[state].declarations[position]);
+            positions.map(|&(state, position)| &self.states[state].declarations[position]);
         declarations.filter(|declaration| declaration.is_in_scope_of(scope))
     }
 }

@@ -1,5 +1,7 @@
-//! What a look at the cloud adds to a dossier. Only what changes a finding is kept, so that
-//! looking again and again leaves no trace, and calls keep the credit for what they did.
+//! Adds the result of a live read to a ledger entry.
+//!
+//! Only values that change a finding are stored. So repeated scans do not grow the ledger, and a
+//! finding that came from a CloudTrail event still names the person who made that call.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,128 +11,151 @@ use jiff::Timestamp;
 use super::judge::{Context, Effects, judge};
 use super::view::View;
 use crate::catalog;
-use crate::ledger::RuleIdentities;
-use crate::ledger::{LedgerEntry, Log, RuleIdentity};
+use crate::ledger::{LedgerEntry, Log, RuleIdentities, RuleIdentity};
 use crate::model::{
-    Call, Change, Item, Member, Observation, Op, PropertyPath, PropertyValue, Selector, Status,
+    Call, Change, INGRESS, Item, Member, Observation, Op, Property, PropertyPath, PropertyValue,
+    Selector, Status,
 };
 
-/// The sightings that change a finding, and what they show of the rule ids that were in doubt.
+/// Returns the live values that would open, change or resolve a finding, and what the read shows
+/// about unknown rule ids. Each value is tried by judging a copy of the entry with it.
 pub fn news(mut entry: LedgerEntry, live_values: &Log, context: &Context) -> (Log, RuleIdentities) {
     judge(&mut entry, context);
-    let (single, identities) = examine(&entry, live_values, context);
+    let (observations, identities) = interpret(&entry, live_values, context);
     entry.learn(&identities);
     let unresolved = |entry: &mut LedgerEntry| {
         judge(entry, context);
         entry.apply_journals(live_values.latest().unwrap_or_default());
-        let unresolved = entry.findings().filter(|it| it.status != Status::Resolved);
-        unresolved.map(|it| (it.id.clone(), it.actual.clone())).collect::<Vec<_>>()
+        let findings = entry.findings().filter(|finding| finding.status != Status::Resolved);
+        findings.map(|finding| (finding.id.clone(), finding.actual.clone())).collect::<Vec<_>>()
     };
-    let with = |entry: &LedgerEntry, more: &[Observation]| {
+    let try_adding = |entry: &LedgerEntry, more: &[Observation]| {
         let mut trial = entry.clone();
         trial.log.extend(more.iter().cloned());
         (unresolved(&mut trial), trial)
     };
-    let (mut known, mut news) = (unresolved(&mut entry), Log::default());
-    if with(&entry, &single).0 != known {
-        for observation in single {
-            let (found, trial) = with(&entry, std::slice::from_ref(&observation));
-            if found != known {
-                (known, entry) = (found, trial);
-                news.add(observation);
+    let mut findings = unresolved(&mut entry);
+    let mut to_store = Log::default();
+    // Most reads change nothing, which one trial of all the values shows.
+    let (findings_with_all, _) = try_adding(&entry, &observations);
+    if findings_with_all != findings {
+        for observation in observations {
+            let (trial_findings, trial) = try_adding(&entry, std::slice::from_ref(&observation));
+            if trial_findings != findings {
+                findings = trial_findings;
+                entry = trial;
+                to_store.add(observation);
             }
         }
     }
-    (news, identities)
+    (to_store, identities)
 }
 
-/// Settles a judged dossier's doubts by what its object was just read to be. All else in that read
-/// is left to the calls that are on their way.
+/// Uses a live read to answer what the events of a judged entry left open, then judges it again:
+/// which of two calls in one second came last, and which rule an unknown id stood for.
+///
+/// Any other difference in the read is dropped. Its CloudTrail event is on the way, and will say
+/// who made the change.
 pub fn settle(entry: &mut LedgerEntry, read: &[Op], now: Timestamp, context: &Context) -> Effects {
     let call = Arc::new(Call::live_read("a live read", now));
-    let sight = |op: &Op| Observation {
+    let observe = |op: &Op| Observation {
         call: call.clone(),
         change: Change::new(&entry.object.name, op.clone()),
     };
-    let (mut single, identities) = examine(entry, &read.iter().map(sight).collect(), context);
-    let tied =
-        entry.properties.values().filter(|history| history.tied).map(|history| &history.property);
-    let tied: Vec<_> = tied.collect();
-    single.retain(|Observation { change: Change { subject, op, .. }, .. }| {
-        tied.iter().filter(|property| property.subject == *subject).any(|property| match &property
-            .path
-        {
-            PropertyPath::Member(set, item) => {
-                op.attribute() == Some(set) && op.item() == Some(item)
-            }
-            PropertyPath::Value(name) => {
-                matches!(op, Op::Set { attribute, .. } if attribute == name)
-            }
-            _ => false,
-        })
+    let (mut observations, identities) =
+        interpret(entry, &read.iter().map(observe).collect(), context);
+    let tied: Vec<_> = entry.properties.values().filter(|history| history.tied).collect();
+    observations.retain(|observation| {
+        tied.iter().any(|history| gives_value_of(&observation.change, &history.property))
     });
     entry.learn(&identities);
-    entry.log.extend(single);
+    entry.log.extend(observations);
     entry.live_read_through = entry.log.latest();
     judge(entry, context)
 }
 
-/// Takes whole sets apart, into a sighting for each member that is there or should be.
-fn examine(
+fn gives_value_of(change: &Change, property: &Property) -> bool {
+    if property.subject != change.subject {
+        return false;
+    }
+    let op = &change.op;
+    match &property.path {
+        PropertyPath::Member(set, item) => op.attribute() == Some(set) && op.item() == Some(item),
+        PropertyPath::Value(name) => matches!(op, Op::Set { attribute, .. } if attribute == name),
+        _ => false,
+    }
+}
+
+/// Splits a live read into one observation for each setting and each member of a set. If the read
+/// includes a security group's rules, also works out what the unknown rule ids stood for.
+fn interpret(
     entry: &LedgerEntry,
     live_values: &Log,
     context: &Context,
 ) -> (Vec<Observation>, RuleIdentities) {
     let view = context.index.view(&entry.object, live_values);
-    let (mut single, mut missing) = (Vec::new(), Vec::new());
+    let mut observations = Vec::new();
+    let mut missing = Vec::new();
     for Observation { call, change } in live_values.in_order() {
         let mut change = change.clone();
         view.hash_secrets(&mut change);
         let ops = match &change.op {
-            Op::Replace { set, members } => one_by_one(entry, &view, &change, set, members),
+            Op::Replace { set, members } => split_set(entry, &view, &change, set, members),
             op => vec![op.clone()],
         };
         for op in ops {
             if let (Op::Remove { set, .. }, Some(item)) = (&op, op.item()) {
                 missing.push(PropertyPath::member(set, item));
             }
-            single
-                .push(Observation { call: call.clone(), change: Change::new(&change.subject, op) });
+            let change = Change::new(&change.subject, op);
+            observations.push(Observation { call: call.clone(), change });
         }
     }
-    let has_rules = |it: &Observation| it.change.op.attribute() == Some(crate::model::INGRESS);
-    let identities = live_values.observations().any(has_rules).then(|| identify(entry, &missing));
-    (single, identities.unwrap_or_default())
+    let has_rules = live_values
+        .observations()
+        .any(|observation| observation.change.op.attribute() == Some(INGRESS));
+    let identities = has_rules.then(|| identify_rules(entry, &missing));
+    (observations, identities.unwrap_or_default())
 }
 
-fn one_by_one(
+/// Turns a whole set, as read from AWS, into an `Add` or `Edit` for each member that is there, and
+/// a `Remove` for each that is missing although a state or the ledger entry has it.
+fn split_set(
     entry: &LedgerEntry,
     view: &View,
-    whole: &Change,
+    change: &Change,
     set: &str,
     live: &[Member],
 ) -> Vec<Op> {
-    let declared = view.declared(&whole.subject).into_iter().filter(|it| it.1.name == set);
-    let mut known: BTreeMap<&Item, Option<&str>> =
-        declared.map(|(.., held)| (&held.member.item, held.member.id.as_deref())).collect();
-    for history in entry.properties.values().filter(|it| it.property.subject == whole.subject) {
-        if let (Some(item), true) =
-            (history.property.item(), history.property.path.set() == Some(set))
+    // Each member that a state or the entry has, with its id if that is known.
+    let mut known: BTreeMap<&Item, Option<&str>> = view
+        .declared_members(&change.subject)
+        .into_iter()
+        .filter(|(_, declared_set, _)| declared_set.name == set)
+        .map(|(.., declared)| (&declared.member.item, declared.member.id.as_deref()))
+        .collect();
+    for history in entry.properties.values() {
+        if history.property.subject == change.subject
+            && history.property.path.set() == Some(set)
+            && let Some(item) = history.property.item()
         {
-            let id = history.baseline.as_ref().and_then(|expectation| expectation.expected.id());
-            let kept = known.entry(item).or_default();
-            *kept = id.or(*kept);
+            let baseline_id = history.baseline.as_ref().and_then(|baseline| baseline.expected.id());
+            let known_id = known.entry(item).or_default();
+            *known_id = baseline_id.or(*known_id);
         }
     }
     let is_live = |id: &str| live.iter().any(|member| member.id.as_deref() == Some(id));
-    let is_followed = |member: &Member, id: &String| {
+    // If the state has sgr-1 on port 22 and AWS has it on port 23, that is one edited rule.
+    let is_edit = |member: &Member, id: &String| {
         entry.ids.contains_key(id)
-            || known.iter().any(|(item, held)| *held == Some(id) && **item != member.item)
+            || known.iter().any(|(item, known_id)| *known_id == Some(id) && **item != member.item)
     };
-    let is_worth_telling =
-        |it: &&Member| known.contains_key(&it.item) || !catalog::live::comes_by_itself(set, it);
-    let present = live.iter().filter(is_worth_telling).map(|member| match &member.id {
-        Some(id) if is_followed(member, id) => Op::Edit { id: id.clone(), member: member.clone() },
+    // AWS adds some members itself, such as a route table's `local` route.
+    let is_relevant = |member: &&Member| {
+        known.contains_key(&member.item) || !catalog::live::comes_by_itself(set, member)
+    };
+    let present = live.iter().filter(is_relevant).map(|member| match &member.id {
+        Some(id) if is_edit(member, id) => Op::Edit { id: id.clone(), member: member.clone() },
         _ => Op::Add { set: set.into(), member: member.clone() },
     });
     let absent = known.iter().filter(|(item, id)| {
@@ -139,29 +164,33 @@ fn one_by_one(
     present.chain(absent.map(|(item, _)| Selector::of((*item).clone()).removal(set))).collect()
 }
 
-/// A rule that a call named by an unknown id was the one declared rule that is missing for no other
-/// reason or, if none is, a stray.
-fn identify(entry: &LedgerEntry, missing: &[PropertyPath]) -> RuleIdentities {
+/// Works out what each unknown rule id stood for, from the rules that are `missing` in AWS.
+///
+/// Example: a group has inline rules for ports 22 and 443, and someone revokes `sgr-7`. If both
+/// rules are still there, `sgr-7` was an undeclared rule. If only port 22 is missing, and no other
+/// call or unknown id could explain that, `sgr-7` was port 22.
+fn identify_rules(entry: &LedgerEntry, missing: &[PropertyPath]) -> RuleIdentities {
     let drifted = || entry.properties.values().filter(|history| history.actual.is_some());
     let is_explained = |path: &PropertyPath| {
         drifted().any(|history| {
             history.property.path == *path && history.actual == Some(PropertyValue::Absent)
         })
     };
-    let doubts: Vec<_> = (drifted().map(|history| &history.property.path))
-        .filter_map(|path| match path {
+    let unknown_ids: Vec<_> = drifted()
+        .filter_map(|history| match &history.property.path {
             PropertyPath::Unidentified(id) => entry.ids.get_key_value(id),
             _ => None,
         })
         .collect();
-    let identity = |(id, identity): &(&String, &RuleIdentity)| {
-        let RuleIdentity::OneOf(suspects) = identity else { return None };
-        let lost = suspects.iter().filter(|it| missing.contains(it) && !is_explained(it));
-        match lost.collect::<Vec<_>>()[..] {
-            [] if !suspects.is_empty() => Some(((*id).clone(), RuleIdentity::OneOf(Vec::new()))),
-            [only] if doubts.len() == 1 => Some(((*id).clone(), RuleIdentity::Known(only.clone()))),
-            _ => None,
-        }
+    let identify = |&(id, identity): &(&String, &RuleIdentity)| {
+        let RuleIdentity::OneOf(candidates) = identity else { return None };
+        let lost = candidates.iter().filter(|rule| missing.contains(rule) && !is_explained(rule));
+        let identity = match lost.collect::<Vec<_>>()[..] {
+            [] if !candidates.is_empty() => RuleIdentity::OneOf(Vec::new()),
+            [only] if unknown_ids.len() == 1 => RuleIdentity::Known(only.clone()),
+            _ => return None,
+        };
+        Some((id.clone(), identity))
     };
-    doubts.iter().filter_map(identity).collect()
+    unknown_ids.iter().filter_map(identify).collect()
 }

@@ -1,17 +1,21 @@
-//! What the ids of rules stand for. A state forgets an id when it drops the rule, and never holds
-//! those of inline rules, yet an old call must go on meaning what it first did.
+//! Remembers which security group rule each `sgr-` id in a log stands for.
+//!
+//! The states alone cannot say. They never have the ids of inline rules, and they lose an id when
+//! they drop its rule: after someone revokes `sgr-1`, a refresh removes it from the state. The
+//! revoke must still mean the same rule when the log is replayed, so the ledger entry stores that.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::view::View;
-use crate::ledger::RuleIdentity;
-use crate::ledger::{LedgerEntry, Log};
+use crate::ledger::{LedgerEntry, Log, RuleIdentity};
 use crate::model::{Op, PropertyPath, PropertyValue};
 
-/// Brings the dossier's meanings up to date with the ids in `log`.
+/// Stores an identity for each id that is new in `log`, and drops those that are no longer needed.
 pub fn remember(log: &Log, entry: &mut LedgerEntry, view: &View) {
-    // The ids that calls name, and those among them that an earlier call gave out.
-    let (mut named, mut added) = (BTreeSet::new(), BTreeSet::new());
+    // The ids by which calls edit or remove a rule.
+    let mut named = BTreeSet::new();
+    // The ids that the log itself explains, because it has the call that added the rule first.
+    let mut added = BTreeSet::new();
     for op in log.in_order().into_iter().map(|observation| &observation.change.op) {
         match op {
             Op::Add { member, .. } => {
@@ -28,49 +32,59 @@ pub fn remember(log: &Log, entry: &mut LedgerEntry, view: &View) {
         return;
     }
 
-    let declared = view.declared(&entry.object.name).into_iter();
-    let held: BTreeMap<_, _> = declared
-        .filter_map(|(_, set, it)| {
-            Some((it.member.id.as_deref()?, PropertyPath::member(set.name, &it.member.item)))
+    let declared_by_id: BTreeMap<_, _> = view
+        .declared_members(&entry.object.name)
+        .into_iter()
+        .filter_map(|(_, set, declared)| {
+            let member = &declared.member;
+            Some((member.id.as_deref()?, PropertyPath::member(set.name, &member.item)))
         })
         .collect();
 
-    let suspects = suspects(entry, view);
+    let candidates = candidates(entry, view);
     for id in named {
-        let identity = match held.get(id) {
+        let identity = match declared_by_id.get(id) {
             Some(path) => RuleIdentity::Known(path.clone()),
             None if added.contains(id) => continue,
-            None => RuleIdentity::OneOf(suspects.clone()),
+            None => RuleIdentity::OneOf(candidates.clone()),
         };
         entry.ids.entry(id.into()).or_insert(identity);
     }
 }
 
-/// The rules that are declared without their ids, less any drift that the state has taken on.
-fn suspects(entry: &LedgerEntry, view: &View) -> Vec<PropertyPath> {
-    let in_doubt = entry.baselines().find_map(|(property, _)| match &property.path {
+/// The rules that an unknown id may stand for: those that are declared without an id.
+fn candidates(entry: &LedgerEntry, view: &View) -> Vec<PropertyPath> {
+    // While an earlier unknown id is unresolved, a refresh may have recorded its effect, and no
+    // baseline says on which rule. The list from before that call is more reliable than the state.
+    let unresolved = entry.baselines().find_map(|(property, _)| match &property.path {
         PropertyPath::Unidentified(id) => entry.ids.get(id),
         _ => None,
     });
-    if let Some(RuleIdentity::OneOf(earlier)) = in_doubt {
+    if let Some(RuleIdentity::OneOf(earlier)) = unresolved {
         return earlier.clone();
     }
-    let declared = view.declared(&entry.object.name).into_iter();
-    let mut suspects: BTreeSet<_> = declared
-        .filter(|(.., held)| held.member.id.is_none() && held.member.item.rule().is_some())
-        .map(|(_, set, held)| PropertyPath::member(set.name, &held.member.item))
+    let mut candidates: BTreeSet<_> = view
+        .declared_members(&entry.object.name)
+        .into_iter()
+        .filter(|(.., declared)| declared.member.id.is_none())
+        .filter(|(.., declared)| declared.member.item.rule().is_some())
+        .map(|(_, set, declared)| PropertyPath::member(set.name, &declared.member.item))
         .collect();
-    for (property, expectation) in entry
-        .baselines()
-        .filter(|(property, _)| property.item().is_some_and(|it| it.rule().is_some()))
-    {
-        match expectation.expected {
-            PropertyValue::Absent => suspects.remove(&property.path),
-            PropertyValue::Present { .. } if !expectation.declared_as.is_separate() => {
-                suspects.insert(property.path.clone())
+    // Correct for drift that a refresh has recorded. A rule that was added by hand is not a
+    // candidate, and an inline rule that was removed by hand still is.
+    for (property, baseline) in entry.baselines() {
+        if property.item().is_none_or(|item| item.rule().is_none()) {
+            continue;
+        }
+        match baseline.expected {
+            PropertyValue::Absent => {
+                candidates.remove(&property.path);
             }
-            _ => false,
-        };
+            PropertyValue::Present { .. } if !baseline.declared_as.is_separate() => {
+                candidates.insert(property.path.clone());
+            }
+            _ => {}
+        }
     }
-    suspects.into_iter().collect()
+    candidates.into_iter().collect()
 }

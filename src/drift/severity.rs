@@ -1,10 +1,13 @@
-//! How much a difference matters.
+//! Gives a difference its default severity, which the configuration and policies may then change.
 
 use crate::catalog;
+use crate::model::PropertyValue::{Absent, Became, Described, Gone, Hidden, Present};
 use crate::model::{
     EGRESS, Item, Property, PropertyPath, PropertyValue, Rule, SECURITY_GROUPS, Severity, TAGS,
 };
 
+/// Rates the change from `expected` to `actual`. `guards_access` says that the resource's type
+/// controls access, as a security group does, so that even a write of an unknown value is risky.
 pub fn rate(
     property: &Property,
     expected: &PropertyValue,
@@ -18,32 +21,32 @@ pub fn rate(
     };
     if set == TAGS {
         return Severity::Low;
-    } else if let Some(severity) = catalog::risk(property, expected, actual) {
+    }
+    if let Some(severity) = catalog::risk(property, expected, actual) {
         return severity;
     }
     let rule = item.and_then(Item::rule);
     match (&property.path, expected, actual) {
-        (_, _, PropertyValue::Hidden) if guards_access || set == SECURITY_GROUPS => Severity::High,
-        (_, _, PropertyValue::Hidden | PropertyValue::Described(_)) => Severity::Low,
-        (PropertyPath::Existence, _, PropertyValue::Absent) => Severity::High,
+        (_, _, Hidden) if guards_access || set == SECURITY_GROUPS => Severity::High,
+        (_, _, Hidden | Described(_)) => Severity::Low,
+        (PropertyPath::Existence, _, Absent) => Severity::High,
         (PropertyPath::Existence, ..) => Severity::Low,
         (PropertyPath::Value(_) | PropertyPath::Member(_, Item::Key(_)), ..) => Severity::Medium,
-        (_, _, PropertyValue::Absent | PropertyValue::Gone) => Severity::Medium,
-        (_, _, PropertyValue::Became(new)) => replaced(set, rule, new.item.rule()),
-        (_, PropertyValue::Became(old), _) => replaced(set, old.item.rule(), rule),
-        (_, PropertyValue::Present { .. }, _) => {
-            if actual.has_another_id_than(expected) {
-                Severity::Medium
-            } else {
-                Severity::Low
-            }
-        }
-        _ => replaced(set, None, rule),
+        // The remaining arms are about security group rules.
+        (_, _, Absent | Gone) => Severity::Medium,
+        (_, _, Became(new)) => rate_new_rule(set, rule, new.item.rule()),
+        (_, Became(old), _) => rate_new_rule(set, old.item.rule(), rule),
+        (_, Present { .. }, _) if actual.has_another_id_than(expected) => Severity::Medium,
+        // Only the rule's description differs.
+        (_, Present { .. }, _) => Severity::Low,
+        _ => rate_new_rule(set, None, rule),
     }
 }
 
-/// A member in place of another, or of none. A rule whose set is not known counts as ingress.
-fn replaced(set: &str, old: Option<&Rule>, new: Option<&Rule>) -> Severity {
+/// Rates a rule that was added, or that replaced `old`. Narrowing 10.0.0.0/8 to 10.1.0.0/16 is
+/// medium, and opening port 22 to 0.0.0.0/0 is critical. A rule whose direction is not known is
+/// rated as ingress.
+fn rate_new_rule(set: &str, old: Option<&Rule>, new: Option<&Rule>) -> Severity {
     match new {
         Some(new) if old.is_some_and(|old| old.covers(new)) => Severity::Medium,
         Some(new) if set != EGRESS && new.exposes_the_host() => Severity::Critical,

@@ -1,97 +1,124 @@
-//! What a fact is compared with, given that a state is what was last seen and not what is wanted.
+//! Chooses what a drifted property is compared with, since the state cannot be trusted for that.
 //!
-//! When a fact drifts, the claim on it is kept as its baseline. A refresh may then copy the drift
-//! into the state; the baseline outlasts that, and is let go only on evidence of intent.
+//! Example: the code asks for `t3.small`, and someone resizes the instance to `t3.large`. After a
+//! refresh the state says `t3.large` too, but the drift is still there. So when a property drifts,
+//! its expectation is saved as its *baseline*. The baseline is released only on evidence that the
+//! new value is wanted, such as a change of code or a call by Terraform.
 
 use crate::drift::index::Index;
+use crate::model::PropertyValue::{Absent, Gone, Hidden};
 use crate::model::{
     Basis, CurrentExpectation, DeclaredAs, Expectation, ObservedValue, Owner, Property,
-    PropertyPath, PropertyValue, Reason, Verdict,
+    PropertyPath, Reason, Verdict,
 };
 
-/// Why a baseline is let go.
+/// Why a baseline is dropped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Release {
-    /// The state says the same.
+    /// The state expects the same value as the baseline.
     Redundant,
     /// Terraform made a change, and the state confirms it.
     Applied,
-    /// The code now asks for what is there.
+    /// The code was changed to ask for what is in AWS.
     Adopted,
-    /// Terraform has made the object or member anew, so what was seen of the old one is spent.
-    Remade,
-    /// The state has a value that no call by hand explains.
-    MovedOn,
+    /// Terraform has replaced or destroyed the object or member, so calls on the old one are
+    /// superseded.
+    Recreated,
+    /// The state has a new value that no manual change explains.
+    StateChanged,
 }
 
-/// Whether to let go of `kept`, now that the states give `standing`.
-pub fn review(
-    kept: &Expectation,
+/// Decides whether to drop `baseline`, given what the states expect now. `None` keeps it.
+pub fn reason_to_release(
+    baseline: &Expectation,
     current: Option<&CurrentExpectation>,
     observed_values: &[ObservedValue],
     index: &Index,
 ) -> Option<Release> {
-    // While its state is out of sight, nothing can be concluded.
-    let in_sight = index.state_of(&kept.owner).is_some();
+    let owner = &baseline.owner;
+    // A resource that is missing because its whole state is missing proves nothing.
+    let has_state = index.state_of(owner).is_some();
     let latest = observed_values.last()?;
     let Some(CurrentExpectation { expectation, code }) = current else {
-        let releases = [
-            (in_sight && latest.by_terraform(), Release::Applied),
-            (is_out_of_the_code(&kept.owner, index), Release::Adopted),
-            (is_occupied(&kept.owner, index), Release::Remade),
-        ];
-        return releases.into_iter().find_map(|(holds, release)| holds.then_some(release));
+        // No resource manages the property any more. That alone is no reason, because a refresh
+        // also drops an instance that was terminated by hand.
+        return if has_state && latest.by_terraform() {
+            Some(Release::Applied)
+        } else if is_removed_from_code(owner, index) {
+            Some(Release::Adopted)
+        } else if is_address_reused(owner, index) {
+            Some(Release::Recreated)
+        } else {
+            None
+        };
     };
-    let owner_left = kept.declared_as.is_separate() && !expectation.declared_as.is_separate();
-    let new_id = expectation.expected.has_another_id_than(&kept.expected);
-    let agreed = expectation.expected.agrees(&latest.actual);
+    let was_separate = baseline.declared_as.is_separate();
+    let is_separate = expectation.declared_as.is_separate();
+    // A separate resource, such as a rule, has left the state, and only its parent remains.
+    let owner_left = was_separate && !is_separate;
+    let has_new_id = expectation.expected.has_another_id_than(&baseline.expected);
+    let state_agrees = expectation.expected.agrees(&latest.actual);
 
-    if expectation.expected == kept.expected && !owner_left {
+    if expectation.expected == baseline.expected && !owner_left {
         Some(Release::Redundant)
-    } else if owner_left && !in_sight {
+    } else if owner_left && !has_state {
         None
     } else if owner_left
         && latest.by_terraform()
-        && (latest.actual == PropertyValue::Absent || kept.declared_as == DeclaredAs::Own)
+        && (latest.actual == Absent || baseline.declared_as == DeclaredAs::Own)
     {
-        // Terraform destroyed the resource, whatever the parent's stale copy says.
-        Some(Release::Remade)
-    } else if latest.by_terraform() && agreed {
+        // Terraform destroyed the separate resource, even if the parent's mirror still has a copy.
+        Some(Release::Recreated)
+    } else if latest.by_terraform() && state_agrees {
         Some(Release::Applied)
-    } else if new_id {
-        Some(if agreed { Release::Adopted } else { Release::Remade })
-    } else if expectation.declared_as.is_separate() && !kept.declared_as.is_separate()
-        || owner_left && (is_out_of_the_code(&kept.owner, index) || is_occupied(&kept.owner, index))
-        || !owner_left && code.as_ref().is_some_and(|told| told.value.agrees(&expectation.expected))
+    } else if has_new_id {
+        // A refresh never changes a rule's id, so the rule was imported or created again.
+        Some(if state_agrees { Release::Adopted } else { Release::Recreated })
+    } else if is_separate && !was_separate
+        || owner_left && (is_removed_from_code(owner, index) || is_address_reused(owner, index))
+        || !owner_left && code.as_ref().is_some_and(|code| code.value.agrees(&expectation.expected))
     {
+        // The code gained a resource for it, dropped or changed its resource, or has the new value.
         Some(Release::Adopted)
-    } else if owner_left || copied(expectation, observed_values).is_some() {
+    } else if owner_left || recorded_manual_change(expectation, observed_values).is_some() {
+        // A refresh is enough to explain the state.
         None
     } else {
-        Some(Release::MovedOn)
+        Some(Release::StateChanged)
     }
 }
 
-/// A kept baseline takes the verdicts that the code gives now. Verdicts inferred from a state that
-/// has taken on the drift are worth less than those from before.
-pub fn refreshed(kept: &Expectation, current: Option<&CurrentExpectation>) -> Expectation {
+/// Returns the baseline with the plan verdicts that the code gives now, for example after
+/// `ignore_changes` or an exclusive resource is added. Verdicts that are only inferred from the
+/// state are not taken, because that state may have recorded the drift.
+pub fn with_current_verdicts(
+    baseline: &Expectation,
+    current: Option<&CurrentExpectation>,
+) -> Expectation {
     match current.map(|current| &current.expectation) {
-        Some(now) if now.owner.is(&kept.owner) && now.changed.basis == Basis::Source => {
-            // That a removal has a verdict of its own shows only while the state has the member.
-            let own = kept.removed.reason != kept.changed.reason;
-            let removed = if own { now.changed.because(kept.removed.reason) } else { now.changed };
-            Expectation { expected: kept.expected.clone(), removed, ..now.clone() }
+        Some(now) if now.owner.is(&baseline.owner) && now.changed.basis == Basis::Source => {
+            // A removal can have its own verdict: `ignore_changes = [tags]` does not cover removing
+            // a default tag. The state shows that only while it has the member, so keep the reason.
+            let removed = if baseline.removed.reason == baseline.changed.reason {
+                now.changed
+            } else {
+                now.changed.because(baseline.removed.reason)
+            };
+            Expectation { expected: baseline.expected.clone(), removed, ..now.clone() }
         }
         Some(now) if now.changed.reason == Reason::Exclusive => {
-            Expectation { changed: now.changed, ..kept.clone() }
+            Expectation { changed: now.changed, ..baseline.clone() }
         }
-        _ => kept.clone(),
+        _ => baseline.clone(),
     }
 }
 
-/// The baseline of a fact that has none yet. It is the state's claim, unless the state had taken
-/// on the drift before driftwire first looked and the code says for certain what is wanted.
-pub fn first(
+/// Chooses the baseline for a property that has none yet. Usually that is the state's expectation.
+///
+/// The exception is drift that a refresh recorded before driftwire saw its event. If the state and
+/// the event both say `t3.large`, but the code certainly says `t3.small`, the code's value is used.
+/// A variable's default is not certain, because `-var` can override it.
+pub fn initial(
     property: &Property,
     current: &CurrentExpectation,
     unjudged: &[ObservedValue],
@@ -99,47 +126,53 @@ pub fn first(
 ) -> Expectation {
     let CurrentExpectation { expectation, code } = current;
     let written = index.state_of(&expectation.owner).and_then(|state| state.written);
-    let was_copied = copied(expectation, unjudged)
-        .is_some_and(|it| Some(it.call().time) <= written || it.call().is_live_read());
-    let enforced = expectation.changed.verdict() == Verdict::Reverts
+    let was_recorded = recorded_manual_change(expectation, unjudged)
+        .is_some_and(|change| Some(change.call().time) <= written || change.call().is_live_read());
+    let is_enforced = expectation.changed.verdict() == Verdict::Reverts
         && expectation.declared_as != DeclaredAs::Separate;
     match code {
-        // A state that has the edited rule may have copied it, and says nothing of what it was.
+        // If the state has a rule that was edited by an unknown id, a refresh may have copied it,
+        // and nothing says what the rule was before.
         _ if matches!(property.path, PropertyPath::Unidentified(_)) => {
-            Expectation { expected: PropertyValue::Absent, ..expectation.clone() }
+            Expectation { expected: Absent, ..expectation.clone() }
         }
-        Some(told)
-            if was_copied
-                && enforced
-                && !told.assumed
-                && !told.value.agrees(&expectation.expected) =>
+        Some(code)
+            if was_recorded
+                && is_enforced
+                && !code.assumed
+                && !code.value.agrees(&expectation.expected) =>
         {
-            Expectation { expected: told.value.clone(), ..expectation.clone() }
+            Expectation { expected: code.value.clone(), ..expectation.clone() }
         }
         _ => expectation.clone(),
     }
 }
 
-/// The earliest call by hand that the state's value may have been copied from.
-fn copied<'r, 'a>(
+/// The earliest manual change that a refresh may have copied the state's value from: one that set
+/// that value, or a hidden one. Changes before Terraform last set the value itself do not count.
+fn recorded_manual_change<'r, 'a>(
     expectation: &Expectation,
     observed_values: &'r [ObservedValue<'a>],
 ) -> Option<&'r ObservedValue<'a>> {
     let agrees = |observed: &ObservedValue| {
-        observed.actual != PropertyValue::Gone && expectation.expected.agrees(&observed.actual)
+        observed.actual != Gone && expectation.expected.agrees(&observed.actual)
     };
     let applied =
         observed_values.iter().rposition(|observed| observed.by_terraform() && agrees(observed));
-    let since = &observed_values[applied.map_or(0, |position| position + 1)..];
-    since.iter().find(|it| !it.by_terraform() && (agrees(it) || it.actual == PropertyValue::Hidden))
+    let since_applied = &observed_values[applied.map_or(0, |position| position + 1)..];
+    since_applied.iter().find(|observed| {
+        !observed.by_terraform() && (agrees(observed) || observed.actual == Hidden)
+    })
 }
 
-fn is_out_of_the_code(owner: &Owner, index: &Index) -> bool {
+/// Whether the source facts show that the code no longer has this resource.
+fn is_removed_from_code(owner: &Owner, index: &Index) -> bool {
     let facts = index.state_of(owner).and_then(|state| state.facts.as_ref());
     facts.zip(owner.address.parse().ok()).is_some_and(|(facts, address)| facts.lacks(&address))
 }
 
-/// Whether the owner's address, which no longer holds the fact, holds something else.
-fn is_occupied(owner: &Owner, index: &Index) -> bool {
+/// Whether the state still has the address of a resource that no longer declares the property. For
+/// example, `aws_instance.web` was `i-1` and is now `i-2`.
+fn is_address_reused(owner: &Owner, index: &Index) -> bool {
     index.state_of(owner).is_some_and(|state| state.addresses.contains(&owner.address))
 }

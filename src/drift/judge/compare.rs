@@ -1,4 +1,5 @@
-//! Weighs the readings of one fact: which one counts, and whether it is drift.
+//! Compares one property's observed values with what is expected: which value counts, whether it is
+//! drift, and whether to wait for a state first.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -8,116 +9,129 @@ use crate::catalog;
 use crate::drift::severity::rate;
 use crate::drift::view::View;
 use crate::ledger::PropertyHistory;
+use crate::model::PropertyValue::{Absent, Became, Described, Gone, Hidden, Present};
 use crate::model::{
-    CurrentExpectation, DeclaredAs, Expectation, ObservedValue, Property, PropertyPath,
-    PropertyValue, Reason, Severity,
+    CurrentExpectation, DeclaredAs, Expectation, ObservedValue, Property, PropertyPath, Reason,
+    Severity,
 };
 
-/// How long a conclusion that an unreadable state might change stays under watch.
-const PROVISIONAL: SignedDuration = SignedDuration::from_hours(7 * 24);
+/// How long after a call its conclusion is still rechecked, if an unreadable state could change it.
+const UNREADABLE_STATE_WAIT: SignedDuration = SignedDuration::from_hours(7 * 24);
 
+/// Compares the properties of one ledger entry.
 pub struct Comparer<'c> {
     pub context: &'c Context<'c>,
     pub view: &'c View<'c>,
-    /// Some state is older than one that this dossier has been judged against.
-    pub stale: bool,
-    /// Calls up to this time were judged against other declarations.
+    /// The index has an older version of some state than this entry has been judged against.
+    pub is_stale: bool,
+    /// Calls up to this time were already judged, against declarations that have since changed.
     pub history_from: Option<Timestamp>,
 }
 
 impl Comparer<'_> {
+    /// What the states expect of the property now, which may differ from its baseline.
     pub fn current_expectation(
         &self,
         history: &PropertyHistory,
         observed_values: &[ObservedValue],
     ) -> Option<CurrentExpectation> {
-        let bound = history.baseline.as_ref().and_then(|expectation| expectation.expected.id());
-        self.view.current_expectation(&history.property, observed_values, bound)
+        let baseline_id = history.baseline.as_ref().and_then(|saved| saved.expected.id());
+        self.view.current_expectation(&history.property, observed_values, baseline_id)
     }
 
+    /// Compares a property's values with its baseline or, if it has none, with the states. Updates
+    /// the history's baseline, and its record of which calls are agreed or superseded.
     pub fn compare<'a>(
         &self,
         history: &mut PropertyHistory,
-        all: &[ObservedValue<'a>],
+        all_values: &[ObservedValue<'a>],
     ) -> Comparison<'a> {
-        let current = self.current_expectation(history, all);
-        let stays_quiet =
-            current.as_ref().is_some_and(|current| self.mark_superseded(history, all, current));
-        let remaining = all
+        let index = self.context.index;
+        let current = self.current_expectation(history, all_values);
+        let skip_all = current
+            .as_ref()
+            .is_some_and(|current| self.mark_superseded(history, all_values, current));
+        let observed_values: Vec<_> = all_values
             .iter()
-            .filter(|it| !stays_quiet && Some(it.call().time) > history.superseded_through);
-        let observed_values: Vec<_> = remaining.cloned().collect();
-        let unjudged = &observed_values
-            [observed_values.partition_point(|it| Some(it.call().time) <= self.history_from)..];
+            .filter(|observed| !skip_all && Some(observed.call().time) > history.superseded_through)
+            .cloned()
+            .collect();
+        let first_unjudged = observed_values
+            .partition_point(|observed| Some(observed.call().time) <= self.history_from);
+        let unjudged = &observed_values[first_unjudged..];
 
         let expectation = match (&history.baseline, &current) {
-            (Some(kept), _) => baseline::refreshed(kept, current.as_ref()),
-            (None, Some(current)) => {
-                baseline::first(&history.property, current, unjudged, self.context.index)
-            }
-            (None, None) => return self.unmanaged(&history.property, observed_values),
+            (Some(saved), _) => baseline::with_current_verdicts(saved, current.as_ref()),
+            (None, Some(current)) => baseline::initial(&history.property, current, unjudged, index),
+            (None, None) => return self.compare_unmanaged(&history.property, observed_values),
         };
         let mut comparison = self.compare_with(&history.property, &expectation, observed_values);
 
-        let state_differs =
-            current.as_ref().is_none_or(|it| it.expectation.expected != expectation.expected);
-        let waiting = comparison.effect == Effect::Waiting;
-        let keep = comparison.drift.is_some() || waiting || state_differs && !comparison.is_gone();
+        // The baseline outlives the drift while the state differs from it. If a resize is undone
+        // after a refresh, the state is wrong until the next one, and the undo is not new drift.
+        let state_differs = current
+            .as_ref()
+            .is_none_or(|current| current.expectation.expected != expectation.expected);
+        let keep_baseline = comparison.drift.is_some()
+            || comparison.effect == Effect::Waiting
+            || state_differs && !comparison.is_gone();
         if let (Some(current), Some(observed)) = (&current, &comparison.decisive) {
-            let in_sight = self.context.index.state_of(&expectation.owner).is_some();
+            let has_state = index.state_of(&expectation.owner).is_some();
             comparison.is_in_state =
-                in_sight && current.expectation.expected.agrees(&observed.actual);
+                has_state && current.expectation.expected.agrees(&observed.actual);
             // A state that could not be read may declare what was removed.
-            if self.context.index.incomplete
-                && observed.actual == PropertyValue::Absent
-                && !observed.by_terraform()
-            {
-                comparison.watch_until(self.pending(observed, PROVISIONAL));
-            } else if in_sight
-                && !self.stale
-                && self.view.shows(&history.property, &observed.actual, current)
+            if index.incomplete && observed.actual == Absent && !observed.by_terraform() {
+                comparison.recheck_by(self.deadline(observed, UNREADABLE_STATE_WAIT));
+            } else if has_state
+                && !self.is_stale
+                && self.view.has_recorded(&history.property, &observed.actual, current)
             {
                 history.agreed = Some((observed.call().id.clone(), observed.actual.clone()));
             }
         }
-        history.baseline = keep.then_some(expectation);
+        history.baseline = keep_baseline.then_some(expectation);
         comparison
     }
 
-    /// Spends a reading that the state once agreed with and no longer does: Terraform has seen the
-    /// cloud since. Returns whether such a reading is merely to be passed over, as it is when the
-    /// state at hand is an old one.
+    /// Marks a call as superseded once the state has recorded its value and then changed again,
+    /// which shows that Terraform has read AWS since. Example: someone sets `t3.large`, the code
+    /// adopts it, and later applies `t3.xlarge`. The old call is not drift.
+    ///
+    /// A stale state may differ only because it is older than the call. Then nothing is marked, and
+    /// the result says whether to skip the property's values this time.
     fn mark_superseded(
         &self,
         history: &mut PropertyHistory,
         observed_values: &[ObservedValue],
         current: &CurrentExpectation,
     ) -> bool {
-        let Some((call, actual)) = &history.agreed else { return false };
-        let agreed =
-            observed_values.iter().find(|it| it.call().id == *call && it.actual == *actual);
-        let Some(agreed) = agreed.filter(|_| !self.view.shows(&history.property, actual, current))
-        else {
+        let Some((call_id, actual)) = &history.agreed else { return false };
+        let agreed = observed_values
+            .iter()
+            .find(|observed| observed.call().id == *call_id && observed.actual == *actual);
+        let Some(agreed) = agreed else { return false };
+        if self.view.has_recorded(&history.property, actual, current) {
             return false;
-        };
-        let time = agreed.call().time;
-        if self.stale {
-            return history.baseline.is_none()
-                && observed_values.iter().all(|it| it.call().time <= time);
         }
-        // An apply that was under way when a person stepped in writes its state afterwards.
-        let overtaken = |earlier: &ObservedValue| {
+        let time = agreed.call().time;
+        let is_latest = || observed_values.iter().all(|observed| observed.call().time <= time);
+        if self.is_stale {
+            return history.baseline.is_none() && is_latest();
+        }
+        // An apply sets `t3.large`, and someone sets `t3.small` again before the apply writes its
+        // state. The state changes to `t3.large` without having seen that call, which is drift.
+        let is_from_running_apply = |earlier: &ObservedValue| {
             let age = time.duration_since(earlier.call().time);
             earlier.by_terraform()
                 && (SignedDuration::ZERO..=self.context.config.settle_cap()).contains(&age)
                 && current.expectation.expected.agrees(&earlier.actual)
         };
-        let superseded = match history.baseline {
-            // Later drift explains why the state moved, and rests on the same baseline.
-            Some(_) => observed_values.iter().all(|it| it.call().time <= time),
-            None => agreed.by_terraform() || !observed_values.iter().any(overtaken),
+        let is_superseded = match history.baseline {
+            // Later drift would explain why the state changed, and needs the same baseline.
+            Some(_) => is_latest(),
+            None => agreed.by_terraform() || !observed_values.iter().any(is_from_running_apply),
         };
-        if superseded {
+        if is_superseded {
             history.superseded_through = history.superseded_through.max(Some(time));
             history.baseline = None;
         }
@@ -125,107 +139,110 @@ impl Comparer<'_> {
         false
     }
 
+    /// Compares the values of a managed property with `expectation`.
     fn compare_with<'a>(
         &self,
         property: &Property,
         expectation: &Expectation,
         mut observed_values: Vec<ObservedValue<'a>>,
     ) -> Comparison<'a> {
-        let drifted = |observed: &ObservedValue| {
-            let confirmed = observed.by_terraform()
-                && self.confirmed_by_a_write(property, expectation, observed);
-            !confirmed && !expectation.expected.agrees(&observed.actual)
+        let Expectation { expected, guards_access, .. } = expectation;
+        let is_drift = |observed: &ObservedValue| {
+            let is_confirmed = observed.by_terraform()
+                && self.is_confirmed_by_state_write(property, expectation, observed);
+            !is_confirmed && !expected.agrees(&observed.actual)
+        };
+        // Of the calls in one second, the highest counts. Manual drift beats any other change, so
+        // that a tie cannot hide it. Of Terraform's own calls, the one that matches the state wins.
+        let rank = |observed: &ObservedValue| {
+            let severity = rate(property, expected, &observed.actual, *guards_access);
+            let priority = match (observed.by_terraform(), is_drift(observed)) {
+                _ if observed.actual == Gone => 4,
+                (false, true) => 3,
+                (true, false) => 2,
+                (true, true) => 1,
+                (false, false) => 0,
+            };
+            (priority, severity, observed.actual != Absent)
         };
         let mut due = None;
         loop {
-            let tied = put_decisive_last(&mut observed_values, |observed| {
-                let severity = rate(
-                    property,
-                    &expectation.expected,
-                    &observed.actual,
-                    expectation.guards_access,
-                );
-                let rank = match (observed.by_terraform(), drifted(observed)) {
-                    _ if observed.actual == PropertyValue::Gone => 4,
-                    (false, true) => 3,
-                    (true, false) => 2,
-                    (true, true) => 1,
-                    (false, false) => 0,
-                };
-                (rank, severity, observed.actual != PropertyValue::Absent)
-            });
-            let mut comparison = Comparison::of(&observed_values, Some(expectation), tied, drifted);
-            let unconfirmed =
-                comparison.drift.as_ref().map(|it| &it.cause).filter(|it| it.by_terraform());
-            match unconfirmed.and_then(|cause| self.next_look(expectation, cause)) {
-                // While Terraform's call waits for its state, the finding stays as it was before.
-                Some(deadline) => {
-                    due = Some(deadline);
-                    observed_values.pop();
-                }
-                None => {
-                    if due.is_some() {
-                        (comparison.due, comparison.effect) = (due, Effect::Waiting);
-                    } else if comparison.effect == Effect::Unchanged {
-                        // A person overtook an apply, whose state may be still to come.
-                        let overtaken = observed_values
-                            .iter()
-                            .rfind(|it| it.by_terraform())
-                            .filter(|it| drifted(it));
-                        comparison.due = overtaken
-                            .and_then(|it| self.pending(it, self.context.config.settle_cap()));
-                    }
-                    return comparison;
-                }
+            let tied = put_decisive_last(&mut observed_values, rank);
+            let mut comparison =
+                Comparison::of(&observed_values, Some(expectation), tied, is_drift);
+            let cause = comparison.drift.as_ref().map(|drift| &drift.cause);
+            let unconfirmed = cause.filter(|cause| cause.by_terraform());
+            // While Terraform's call waits for its state, compare again without it, so that the
+            // finding stays as it was before the call.
+            if let Some(next) = unconfirmed.and_then(|cause| self.next_check(expectation, cause)) {
+                due = Some(next);
+                observed_values.pop();
+                continue;
             }
+            if due.is_some() {
+                comparison.due = due;
+                comparison.effect = Effect::Waiting;
+            } else if comparison.effect == Effect::Unchanged {
+                // Someone undid a change by an apply that may not have written its state yet. Once
+                // it does, their call is drift.
+                let settle_cap = self.context.config.settle_cap();
+                comparison.due = observed_values
+                    .iter()
+                    .rfind(|observed| observed.by_terraform())
+                    .filter(|applied| is_drift(applied))
+                    .and_then(|applied| self.deadline(applied, settle_cap));
+            }
+            return comparison;
         }
     }
 
-    /// Only what a person creates, or opens up, is worth recording outside the watched states.
-    fn unmanaged<'a>(
+    /// Compares the values of a property that no watched state manages. A call is reported only if
+    /// a person created the resource or made a risky change, such as making a database public.
+    fn compare_unmanaged<'a>(
         &self,
         property: &Property,
         mut observed_values: Vec<ObservedValue<'a>>,
     ) -> Comparison<'a> {
-        let notable = |observed: &ObservedValue| {
-            let severity = rate(property, &PropertyValue::Absent, &observed.actual, false);
-            let opens = match (&property.path, &observed.actual) {
-                (PropertyPath::Existence, PropertyValue::Present { .. }) => true,
-                (PropertyPath::Existence, PropertyValue::Absent) => severity == Severity::Critical,
-                (_, PropertyValue::Present { .. } | PropertyValue::Became(_)) => {
-                    severity >= Severity::High
-                }
+        let is_notable = |observed: &ObservedValue| {
+            let severity = rate(property, &Absent, &observed.actual, false);
+            let is_new_or_risky = match (&property.path, &observed.actual) {
+                (PropertyPath::Existence, Present { .. }) => true,
+                (PropertyPath::Existence, Absent) => severity == Severity::Critical,
+                (_, Present { .. } | Became(_)) => severity >= Severity::High,
                 _ => false,
             };
-            opens && !observed.by_terraform() && catalog::by_design(observed.call()).is_none()
+            is_new_or_risky
+                && !observed.by_terraform()
+                && catalog::by_design(observed.call()).is_none()
         };
         let tied = put_decisive_last(&mut observed_values, |observed| {
-            let severity = rate(property, &PropertyValue::Absent, &observed.actual, false);
-            (observed.actual == PropertyValue::Gone, notable(observed), severity)
+            let severity = rate(property, &Absent, &observed.actual, false);
+            (observed.actual == Gone, is_notable(observed), severity)
         });
-        let mut comparison = Comparison::of(&observed_values, None, tied, notable);
+        let mut comparison = Comparison::of(&observed_values, None, tied, is_notable);
         let Some(latest) = observed_values.last() else { return comparison };
-        let (config, incomplete) = (self.context.config, self.context.index.incomplete);
+        let Context { index, config, .. } = self.context;
         let since = comparison.drift.as_ref().map_or(latest, |drift| &drift.cause);
-        let settling = self.pending(since, config.settle());
+        let settles_at = self.deadline(since, config.settle());
 
-        comparison.effect = match settling {
+        comparison.effect = match settles_at {
             Some(_) => Effect::Waiting,
-            None if incomplete => Effect::Undecided,
+            None if index.incomplete => Effect::Undecided,
             None => Effect::Unwatched,
         };
         if comparison.effect != Effect::Unwatched {
-            (comparison.drift, comparison.ended) = (None, None);
+            comparison.drift = None;
+            comparison.ended = None;
         }
-        // A slow apply may yet write the state that holds the object.
-        let watch = if incomplete { PROVISIONAL } else { config.settle_cap() };
-        comparison.watch_until(settling.or(self.pending(latest, watch)));
+        // Even after the settle time, a slow apply may write a state that has the object.
+        let wait = if index.incomplete { UNREADABLE_STATE_WAIT } else { config.settle_cap() };
+        comparison.recheck_by(settles_at.or(self.deadline(latest, wait)));
         comparison
     }
 
-    /// A call with no value to compare is confirmed by any later write of its state. The resource
-    /// behind an uncatalogued call is not known, so there any state will do.
-    fn confirmed_by_a_write(
+    /// Whether a call by Terraform has no value to compare, as with masked `user_data`, and its
+    /// state has been written since. That is all the confirmation that such a call can get.
+    fn is_confirmed_by_state_write(
         &self,
         property: &Property,
         expectation: &Expectation,
@@ -234,39 +251,46 @@ impl Comparer<'_> {
         let index = self.context.index;
         let written = match property.path {
             PropertyPath::Value(_) if expectation.declared_as != DeclaredAs::Mirror => {
-                index.state_of(&expectation.owner).and_then(|it| it.written)
+                index.state_of(&expectation.owner).and_then(|state| state.written)
             }
+            // The Terraform resource behind the call is not known, so any state will do.
             _ => index.last_written,
         };
-        // Destroying a setting's resource puts its default back, and leaves the parent's copy stale.
-        let resets = expectation.declared_as == DeclaredAs::Mirror
+        // Destroying a resource such as `aws_s3_bucket_versioning` resets the setting, but the
+        // bucket's mirror keeps the old value until the next refresh.
+        let is_reset = expectation.declared_as == DeclaredAs::Mirror
             && matches!(property.path, PropertyPath::Value(_))
             && (observed.unsets()
                 || rate(property, &expectation.expected, &observed.actual, false) < Severity::High);
-        let incomparable = resets
-            || matches!(observed.actual, PropertyValue::Hidden | PropertyValue::Described(_))
+        let is_incomparable = is_reset
+            || matches!(observed.actual, Hidden | Described(_))
             || expectation.plan(property, &observed.actual).reason == Reason::NeverCompared;
-        incomparable && (self.context.now.is_none() || written >= Some(observed.call().time))
+        is_incomparable && (self.context.now.is_none() || written >= Some(observed.call().time))
     }
 
-    /// When to look again at a call by Terraform, if it may still wait. It waits longer while an
-    /// apply that may have made it runs, and that apply's lock can go without any write.
-    fn next_look(&self, expectation: &Expectation, observed: &ObservedValue) -> Option<Timestamp> {
-        let from_anywhere = expectation.expected == PropertyValue::Absent
-            && expectation.declared_as != DeclaredAs::Inline;
-        let may_be_the_caller = |(state, since): (&String, &Timestamp)| {
+    /// When to check an unconfirmed call by Terraform again, or `None` if its wait is over.
+    ///
+    /// It waits for the settle time, and then up to the cap while an apply that may have made it
+    /// holds a lock. A lock can be released without a write to the state, so during that extra wait
+    /// the answer is "now", and every tick checks.
+    fn next_check(&self, expectation: &Expectation, observed: &ObservedValue) -> Option<Timestamp> {
+        // A new separate rule, for example, can come from a state that has nothing else of the
+        // group. Then any apply that began before the call may have made it.
+        let may_be_from_any_state =
+            expectation.expected == Absent && expectation.declared_as != DeclaredAs::Inline;
+        let may_be_the_caller = |(state, locked_at): (&String, &Timestamp)| {
             self.view.owners().any(|owner| owner.state == *state)
-                || from_anywhere && *since <= observed.call().time
+                || may_be_from_any_state && *locked_at <= observed.call().time
         };
         let Context { index, config, now, .. } = self.context;
-        self.pending(observed, config.settle()).or_else(|| {
-            let cap = self.pending(observed, config.settle_cap());
+        self.deadline(observed, config.settle()).or_else(|| {
+            let cap = self.deadline(observed, config.settle_cap());
             cap.filter(|_| index.applying.iter().any(may_be_the_caller)).and(*now)
         })
     }
 
-    /// When `wait` after a reading ends, if that is still to come.
-    fn pending(&self, observed: &ObservedValue, wait: SignedDuration) -> Option<Timestamp> {
+    /// The time that is `wait` after a call, if that is still in the future.
+    fn deadline(&self, observed: &ObservedValue, wait: SignedDuration) -> Option<Timestamp> {
         let deadline = observed.call().time.saturating_add(wait).ok()?;
         (self.context.now? < deadline).then_some(deadline)
     }

@@ -1,23 +1,26 @@
-//! Runs of readings: which reading has the last word, and who began the drift that it continues.
+//! The result of comparing one property: which observed value counts, and which call caused the
+//! drift.
 
 use jiff::Timestamp;
 
 use super::Effect;
 use crate::model::{DeclaredAs, Expectation, ObservedValue, PropertyValue};
 
-/// An unbroken run of drifted readings.
+/// A period in which a property differed from what was expected.
 pub struct Drift<'a> {
-    /// Nothing claims an unmanaged fact.
+    /// `None` if the resource is unmanaged.
     pub expectation: Option<Expectation>,
+    /// The consecutive values that differed, oldest first.
     pub run: Vec<ObservedValue<'a>>,
-    /// The reading that made the fact what it is at the end of the run.
+    /// The value from the call that made the property what it is at the end of the run.
     pub cause: ObservedValue<'a>,
-    /// The last reading shares its second with one that says otherwise.
+    /// Another call in the same second as the last one set a different value.
     pub tied: bool,
 }
 
 impl Drift<'_> {
-    /// Whether the call took away a setting that has a resource of its own.
+    /// Whether the call removed a setting that is a Terraform resource of its own, as
+    /// `DeleteBucketPolicy` does.
     pub fn deletes_its_resource(&self) -> bool {
         self.cause.unsets()
             && self
@@ -27,69 +30,76 @@ impl Drift<'_> {
     }
 }
 
+/// How a property's observed values compare with what is expected.
 pub struct Comparison<'a> {
-    /// The drift that stands now.
+    /// The current drift, if there is any.
     pub drift: Option<Drift<'a>>,
-    /// Otherwise the last drift by hand that a later call ended.
+    /// If there is no current drift, the last manual drift that a later call ended.
     pub ended: Option<Drift<'a>>,
-    /// The reading that counts, unless all are spent or waiting.
+    /// The value that counts as the latest. There is none if all are superseded or waiting.
     pub decisive: Option<ObservedValue<'a>>,
-    /// The state holds the drifted value.
+    /// The state has the decisive value.
     pub is_in_state: bool,
-    /// What became of the latest call, if it is not drift.
+    /// The effect of the latest call, if it is not drift.
     pub effect: Effect,
+    /// When to compare again, even if nothing changes.
     pub due: Option<Timestamp>,
 }
 
 impl<'a> Comparison<'a> {
+    /// Finds the drift in `observed_values`, whose last value must be the decisive one.
     pub fn of(
         observed_values: &[ObservedValue<'a>],
         expectation: Option<&Expectation>,
         tied: bool,
-        drifted: impl Fn(&ObservedValue) -> bool,
+        is_drift: impl Fn(&ObservedValue) -> bool,
     ) -> Self {
-        let run_ending = |end: usize, tied| {
-            let start =
-                observed_values[..end].iter().rposition(|it| !drifted(it)).map_or(0, |at| at + 1);
+        let drift_ending_at = |end: usize, tied| {
+            let last = &observed_values[end];
+            let before_run =
+                observed_values[..end].iter().rposition(|observed| !is_drift(observed));
+            let start = before_run.map_or(0, |position| position + 1);
             let run = observed_values[start..=end].to_vec();
-            // Whoever sends the same value again, as whole forms do, did not cause it.
-            let same = run.iter().rev().take_while(|it| it.actual == observed_values[end].actual);
-            let cause = match observed_values[end].actual {
-                PropertyValue::Hidden => &observed_values[end],
-                _ => same.last().unwrap_or(&observed_values[end]),
+            // Saving a console form sends its unchanged fields again, so the cause is the first
+            // call that set the value. Hidden values may all differ, so there it is the last.
+            let repeats = run.iter().rev().take_while(|observed| observed.actual == last.actual);
+            let cause = match last.actual {
+                PropertyValue::Hidden => last,
+                _ => repeats.last().unwrap_or(last),
             };
             Drift { expectation: expectation.cloned(), cause: cause.clone(), run, tied }
         };
         let decisive = observed_values.last();
-        let drift =
-            decisive.filter(|it| drifted(it)).map(|_| run_ending(observed_values.len() - 1, tied));
-        let by_hand = observed_values.iter().rposition(|it| !it.by_terraform() && drifted(it));
+        let drift = decisive
+            .filter(|observed| is_drift(observed))
+            .map(|_| drift_ending_at(observed_values.len() - 1, tied));
+        let last_manual_drift = observed_values
+            .iter()
+            .rposition(|observed| !observed.by_terraform() && is_drift(observed));
+        let ended =
+            last_manual_drift.filter(|_| drift.is_none()).map(|end| drift_ending_at(end, false));
         let effect = match decisive {
             None => Effect::Superseded,
             Some(observed) if observed.by_terraform() => Effect::Confirmed,
             Some(_) => Effect::Unchanged,
         };
-        Self {
-            ended: by_hand.filter(|_| drift.is_none()).map(|end| run_ending(end, false)),
-            drift,
-            decisive: decisive.cloned(),
-            is_in_state: false,
-            effect,
-            due: None,
-        }
+        Self { drift, ended, decisive: decisive.cloned(), is_in_state: false, effect, due: None }
     }
 
+    /// Whether the property's object, or that object's parent, has been deleted.
     pub fn is_gone(&self) -> bool {
         self.decisive.as_ref().is_some_and(|observed| observed.actual == PropertyValue::Gone)
     }
 
-    pub fn watch_until(&mut self, deadline: Option<Timestamp>) {
+    /// Makes the comparison due at `deadline`, unless it is already due earlier.
+    pub fn recheck_by(&mut self, deadline: Option<Timestamp>) {
         self.due = self.due.into_iter().chain(deadline).min();
     }
 }
 
-/// Calls within one second have no order. Moves the one that `rank` puts highest among the latest
-/// to the end, and returns whether a call by hand that says otherwise was passed over.
+/// Sorts the values of the latest second by `rank`, so that the highest is last and counts.
+/// CloudTrail's times are whole seconds, so their real order is not known. Returns whether there is
+/// a tie: another call in that second set a different value.
 pub fn put_decisive_last<K: Ord>(
     observed_values: &mut [ObservedValue],
     rank: impl Fn(&ObservedValue) -> K,
@@ -97,14 +107,16 @@ pub fn put_decisive_last<K: Ord>(
     let Some(time) = observed_values.last().map(|observed| observed.call().time) else {
         return false;
     };
-    let first = observed_values.partition_point(|observed| observed.call().time < time);
-    let (earlier, latest) = observed_values.split_at_mut(first);
-    // A look at the cloud shows which of the calls before it came last.
-    if let (Some(before), [live_read]) = (earlier.last().map(|it| it.call().time), &*latest)
+    let latest_start = observed_values.partition_point(|observed| observed.call().time < time);
+    let (earlier, latest) = observed_values.split_at_mut(latest_start);
+    // A live read breaks a tie in the second before it. If a rule was added and revoked in one
+    // second and AWS still has it, the add came last.
+    if let [live_read] = &*latest
         && live_read.call().is_live_read()
+        && let Some(previous_time) = earlier.last().map(|observed| observed.call().time)
     {
-        let first = earlier.partition_point(|observed| observed.call().time < before);
-        earlier[first..].sort_by_key(|observed| observed.actual == live_read.actual);
+        let start = earlier.partition_point(|observed| observed.call().time < previous_time);
+        earlier[start..].sort_by_key(|observed| observed.actual == live_read.actual);
     }
     latest.sort_by_key(rank);
     latest.split_last().is_some_and(|(last, others)| {

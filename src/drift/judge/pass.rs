@@ -1,4 +1,4 @@
-//! One pass over a dossier's facts, which opens, updates and resolves their findings.
+//! One pass over a ledger entry's properties, which opens, updates and resolves their findings.
 
 use std::collections::BTreeMap;
 
@@ -10,21 +10,31 @@ use super::comparison::Comparison;
 use super::report::Reporter;
 use super::{Effect, Effects};
 use crate::ledger::{ClosedBy, LedgerEntry, PropertyHistory};
-use crate::model::{DeclaredAs, Finding, Kind, ObservedValue, Property, PropertyValue, Status};
+use crate::model::PropertyValue::{Absent, Gone};
+use crate::model::{DeclaredAs, Finding, Kind, ObservedValue, Property, Status};
 
-/// One judging of a dossier.
+/// The working data for judging one ledger entry once.
 pub struct Pass<'c> {
     pub comparer: Comparer<'c>,
     pub reporter: Reporter<'c>,
-    /// Facts that are told as one finding: the id that they are told under, and all of them.
-    pub merged: BTreeMap<String, (String, Vec<Property>)>,
+    /// For each property that shares a finding with others, by its own finding id, that finding.
+    pub merged: BTreeMap<String, MergedFinding>,
     pub effects: Effects,
+    /// The earliest time at which a property must be compared again.
     pub due: Option<Timestamp>,
-    /// The declarations changed since the last judging.
-    pub moved: bool,
+    /// The declarations have changed since the entry was last judged.
+    pub declarations_changed: bool,
+}
+
+/// Several properties that are reported as one finding.
+#[derive(Clone)]
+pub struct MergedFinding {
+    id: String,
+    properties: Vec<Property>,
 }
 
 impl Pass<'_> {
+    /// Compares the property whose finding id is `id`, and notes the effect of each of its calls.
     pub fn compare<'a>(
         &mut self,
         id: &str,
@@ -32,6 +42,7 @@ impl Pass<'_> {
         observed_values: &[ObservedValue<'a>],
     ) -> Comparison<'a> {
         let mut comparison = self.comparer.compare(history, observed_values);
+        // An echo repeats an edit by an unknown rule id, which has its own finding.
         comparison.drift.take_if(|drift| drift.cause.echo);
         comparison.ended.take_if(|drift| drift.cause.echo);
         if observed_values.is_empty() {
@@ -40,15 +51,16 @@ impl Pass<'_> {
         self.due = self.due.into_iter().chain(comparison.due).min();
 
         let latest = observed_values.last().map(|observed| observed.call().time);
-        let is_drift = |call: &str| {
-            comparison.drift.iter().flat_map(|it| &it.run).any(|it| it.call().id == call)
+        let is_drift = |call_id: &str| {
+            let mut run = comparison.drift.iter().flat_map(|drift| &drift.run);
+            run.any(|observed| observed.call().id == call_id)
         };
         for call in observed_values.iter().map(ObservedValue::call) {
-            let (effect, findings) =
+            let (effect, finding_ids) =
                 self.effects.entry(call.id.clone()).or_insert((Effect::Superseded, Vec::new()));
             if is_drift(&call.id) {
                 *effect = Effect::Drift;
-                findings.push(id.into());
+                finding_ids.push(id.into());
             } else if Some(call.time) == latest && comparison.drift.is_none()
                 || comparison.effect == Effect::Waiting
             {
@@ -58,144 +70,153 @@ impl Pass<'_> {
         comparison
     }
 
-    /// Removing all that one resource declares is one finding, under the member that went first.
+    /// Makes one finding of the removal of everything that a Terraform resource declares, such as
+    /// both CIDRs of an `aws_security_group_rule`. It keeps the id of the first removal's finding.
     pub fn merge_whole_resources(
         &mut self,
         entry: &LedgerEntry,
-        comparison: &BTreeMap<String, Comparison>,
+        comparisons: &BTreeMap<String, Comparison>,
     ) {
-        let mut removed: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let mut removals_by_resource: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (id, history) in &entry.properties {
-            if let Some(drift) = &comparison[id].drift
+            if let Some(drift) = &comparisons[id].drift
                 && let Some(expectation) = &drift.expectation
-                && (expectation.declared_as == DeclaredAs::Separate
-                    && drift.cause.actual == PropertyValue::Absent
+                && (expectation.declared_as == DeclaredAs::Separate && drift.cause.actual == Absent
                     || drift.deletes_its_resource())
             {
-                let resource = (
-                    &history.property.subject,
-                    &expectation.owner.lineage,
-                    &expectation.owner.address,
-                );
-                removed.entry(resource).or_default().push((
-                    drift.cause.call().time,
-                    &history.property,
-                    id,
-                ));
+                let owner = &expectation.owner;
+                let resource = (&history.property.subject, &owner.lineage, &owner.address);
+                let removal = (drift.cause.call().time, &history.property, id);
+                removals_by_resource.entry(resource).or_default().push(removal);
             }
         }
-        for ((subject, lineage, address), mut members) in removed {
-            members.sort();
-            let remains =
-                self.comparer.view.declared(subject).into_iter().any(|(declaration, _, held)| {
-                    (&declaration.owner.lineage, &declaration.owner.address) == (lineage, address)
-                        && members
-                            .iter()
-                            .all(|(_, property, _)| property.item() != Some(&held.member.item))
-                });
-            if members.len() > 1 && !remains {
-                let facts: Vec<_> =
-                    members.iter().map(|(_, property, _)| (*property).clone()).collect();
-                let told_as = (members[0].2.clone(), facts);
-                self.merged.extend(members.iter().map(|(.., id)| ((*id).clone(), told_as.clone())));
+        for ((subject, lineage, address), mut removals) in removals_by_resource {
+            removals.sort();
+            let properties = || removals.iter().map(|(_, property, _)| *property);
+            let members = self.comparer.view.declared_members(subject);
+            let has_member_left = members.into_iter().any(|(declaration, _, declared)| {
+                declaration.owner.lineage == *lineage
+                    && declaration.owner.address == *address
+                    && properties().all(|property| property.item() != Some(&declared.member.item))
+            });
+            if removals.len() > 1 && !has_member_left {
+                let (.., first_id) = removals[0];
+                let merged = MergedFinding {
+                    id: first_id.clone(),
+                    properties: properties().cloned().collect(),
+                };
+                self.merged.extend(removals.iter().map(|(.., id)| ((*id).clone(), merged.clone())));
             }
         }
-        for id in self.effects.values_mut().flat_map(|(_, findings)| findings) {
-            if let Some((first, _)) = self.merged.get(id) {
-                id.clone_from(first);
+        for id in self.effects.values_mut().flat_map(|(_, finding_ids)| finding_ids) {
+            if let Some(merged) = self.merged.get(id) {
+                id.clone_from(&merged.id);
             }
         }
     }
 
-    pub fn conclude(
+    /// Opens, updates or resolves one property's finding. `release` is why its baseline was dropped
+    /// in this pass, if it was.
+    pub fn update_finding(
         &self,
         history: &mut PropertyHistory,
         comparison: &Comparison,
         release: Option<Release>,
-        merged: Option<&(String, Vec<Property>)>,
+        merged: Option<&MergedFinding>,
     ) {
-        history.actual = comparison.drift.as_ref().map(|drift| drift.cause.actual.clone());
-        history.style =
-            comparison.drift.as_ref().and_then(|_| self.comparer.view.style(&history.property));
-        history.tied = comparison.drift.as_ref().is_some_and(|drift| drift.tied);
-        if let Some(drift) = &comparison.drift {
-            let mut finding =
-                self.reporter.finding(&history.property, drift, comparison.is_in_state);
-            history.closed_by = None;
-            match merged {
-                Some((first, _)) if *first != finding.id => {
-                    finding.resolve(format!("now part of finding {first}"));
-                    history.closed_by = Some(ClosedBy::LateEvent);
-                }
-                Some((_, facts)) => self.reporter.widen(&mut finding, facts),
-                None => {}
+        let drift = comparison.drift.as_ref();
+        history.actual = drift.map(|drift| drift.cause.actual.clone());
+        history.style = drift.and_then(|_| self.comparer.view.style(&history.property));
+        history.tied = drift.is_some_and(|drift| drift.tied);
+        let Some(drift) = drift else { return self.close_finding(history, comparison, release) };
+        let mut finding = self.reporter.finding(&history.property, drift, comparison.is_in_state);
+        history.closed_by = None;
+        match merged {
+            Some(MergedFinding { id, .. }) if *id != finding.id => {
+                finding.resolve(format!("now part of finding {id}"));
+                history.closed_by = Some(ClosedBy::LateEvent);
             }
-            history.finding = Some(finding);
-            return;
+            Some(merged) => self.reporter.extend_to_all(&mut finding, &merged.properties),
+            None => {}
         }
-        // What was called unmanaged stays so while a state is unreadable: that is no news either way.
-        let unmanaged = history.finding.as_ref().is_some_and(|it| it.kind == Kind::Unmanaged);
-        let undone = comparison
-            .decisive
-            .as_ref()
-            .is_none_or(|it| matches!(it.actual, PropertyValue::Absent | PropertyValue::Gone));
-        if unmanaged && !undone && matches!(comparison.effect, Effect::Undecided | Effect::Waiting)
-        {
+        history.finding = Some(finding);
+    }
+
+    /// Resolves the finding of a property that has no current drift, and records what closed it.
+    fn close_finding(
+        &self,
+        history: &mut PropertyHistory,
+        comparison: &Comparison,
+        release: Option<Release>,
+    ) {
+        let decisive = comparison.decisive.as_ref();
+        // An `unmanaged` finding stays as it is while a state is unreadable or may be on its way.
+        // Neither shows that the resource has become managed.
+        let is_unmanaged =
+            history.finding.as_ref().is_some_and(|finding| finding.kind == Kind::Unmanaged);
+        let is_undone = decisive.is_none_or(|observed| matches!(observed.actual, Absent | Gone));
+        let is_undecided = matches!(comparison.effect, Effect::Undecided | Effect::Waiting);
+        if is_unmanaged && !is_undone && is_undecided {
             return;
         }
 
-        // A write that changed nothing declared can still confirm a call that had no value.
-        let own_call = |finding: &Finding| {
-            comparison.decisive.iter().any(|it| finding.event_ids.contains(&it.call().id))
-        };
-        let confirmed = comparison.effect == Effect::Confirmed
-            && history.finding.as_ref().is_some_and(|it| {
-                it.kind == Kind::Unconfirmed && it.actual.is_none() && own_call(it)
+        // A write of the state can confirm a call that had no value to compare, such as one that
+        // set `user_data`, without changing any declaration.
+        let is_confirmed = comparison.effect == Effect::Confirmed
+            && history.finding.as_ref().is_some_and(|finding| {
+                finding.kind == Kind::Unconfirmed
+                    && finding.actual.is_none()
+                    && decisive
+                        .is_some_and(|observed| finding.event_ids.contains(&observed.call().id))
             });
-        let retires = (self.moved || confirmed) && history.closed_by.is_none()
+        let closed_by_state = (self.declarations_changed || is_confirmed)
+            && history.closed_by.is_none()
             || history.closed_by == Some(ClosedBy::StateChange);
-        let is_news =
+        // Drift that a later call ended is still recorded, as a resolved finding. But an old call
+        // that differs only from newer declarations was never drift, and gets no finding.
+        let is_unjudged =
             |observed: &ObservedValue| Some(observed.call().time) > self.comparer.history_from;
         let ended = comparison
             .ended
             .as_ref()
-            .filter(|it| history.finding.is_some() || it.run.iter().any(is_news));
+            .filter(|ended| history.finding.is_some() || ended.run.iter().any(is_unjudged));
         match ended {
-            Some(ended) if !retires || history.finding.is_none() => {
+            Some(ended) if !closed_by_state || history.finding.is_none() => {
                 history.finding = Some(self.reporter.finding(&history.property, ended, false));
                 history.closed_by = None;
             }
             _ if history.finding.is_none() => {}
-            _ => {
-                history.closed_by =
-                    Some(if retires { ClosedBy::StateChange } else { ClosedBy::LateEvent })
-            }
+            _ if closed_by_state => history.closed_by = Some(ClosedBy::StateChange),
+            _ => history.closed_by = Some(ClosedBy::LateEvent),
         }
-        if let Some(finding) = history.finding.as_mut().filter(|it| it.status != Status::Resolved) {
-            finding.resolve(resolution(finding, comparison, release, retires));
+        if let Some(finding) = &mut history.finding
+            && finding.status != Status::Resolved
+        {
+            finding.resolve(resolution(finding, comparison, release, closed_by_state));
         }
     }
 }
 
+/// Says why a finding is resolved. A later call is named if there is one.
 fn resolution(
     finding: &Finding,
     comparison: &Comparison,
     release: Option<Release>,
-    moved: bool,
+    closed_by_state: bool,
 ) -> String {
-    let later =
-        comparison.decisive.as_ref().filter(|it| !finding.event_ids.contains(&it.call().id));
+    let decisive = comparison.decisive.as_ref();
+    let later = decisive.filter(|observed| !finding.event_ids.contains(&observed.call().id));
     match (later, release) {
-        (Some(it), _) if it.actual == PropertyValue::Gone => {
-            format!("gone with its parent, deleted by {}", it.call().actor)
+        (Some(later), _) if later.actual == Gone => {
+            format!("gone with its parent, deleted by {}", later.call().actor)
         }
-        (Some(it), Some(Release::Applied)) => format!("applied over by {}", it.call().actor),
-        (Some(it), _) => format!("reverted by {}", it.call().actor),
-        _ if !moved => "an event that arrived late explains it".into(),
+        (Some(later), Some(Release::Applied)) => format!("applied over by {}", later.call().actor),
+        (Some(later), _) => format!("reverted by {}", later.call().actor),
+        _ if !closed_by_state => "an event that arrived late explains it".into(),
         _ if finding.kind == Kind::Unconfirmed => "a state has confirmed it".into(),
         _ if finding.kind == Kind::Unmanaged => "a watched state now holds it".into(),
         (_, Some(Release::Adopted)) => "adopted by the code".into(),
-        (_, Some(Release::Remade)) => "Terraform has made it anew".into(),
+        (_, Some(Release::Recreated)) => "Terraform has made it anew".into(),
         _ => "Terraform has since seen it otherwise".into(),
     }
 }

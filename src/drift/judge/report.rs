@@ -1,4 +1,4 @@
-//! Words a drift as a finding.
+//! Turns a drift into a finding: its kind, severity, status, wording and remedies.
 
 use super::RateFinding;
 use super::comparison::Drift;
@@ -7,12 +7,14 @@ use crate::config::Config;
 use crate::drift::index::Index;
 use crate::drift::severity::rate;
 use crate::drift::view::View;
+use crate::model::PropertyValue::{Absent, Became, Described, Gone, Hidden, Present};
 use crate::model::{
     ANOTHER_ID, Basis, Call, Finding, INGRESS, Item, Kind, PlanOutcome, Property, PropertyPath,
     PropertyValue, Reason, ResourceKey, SCHEMA, Severity, Status, TAGS, Value, Verdict,
 };
 use crate::remedy::{self, Difference, Undo};
 
+/// Builds the findings of one ledger entry.
 pub struct Reporter<'a> {
     pub object: &'a ResourceKey,
     pub view: &'a View<'a>,
@@ -22,37 +24,37 @@ pub struct Reporter<'a> {
 }
 
 impl Reporter<'_> {
-    /// `taken_on` says that the state holds the drifted value.
+    /// Builds the finding for a drift. `is_in_state` says that the state has the drifted value.
     pub fn finding(&self, property: &Property, drift: &Drift, is_in_state: bool) -> Finding {
         let Drift { expectation, run, cause, .. } = drift;
-        let (expectation, actual) = (expectation.as_ref(), &cause.actual);
-        let expected =
-            expectation.map_or(&PropertyValue::Absent, |expectation| &expectation.expected);
+        let expectation = expectation.as_ref();
+        let actual = &cause.actual;
+        let expected = expectation.map_or(&Absent, |expectation| &expectation.expected);
         let unmanaged = PlanOutcome { reason: Reason::Unmanaged, basis: Basis::State };
         let deleted = drift.deletes_its_resource();
-        let plan = expectation
-            .map_or(unmanaged, |it| if deleted { it.removed } else { it.plan(property, actual) });
-        let severity = rate(
-            property,
-            expected,
-            actual,
-            expectation.is_some_and(|expectation| expectation.guards_access),
-        );
+        let plan = match expectation {
+            Some(expectation) if deleted => expectation.removed,
+            Some(expectation) => expectation.plan(property, actual),
+            None => unmanaged,
+        };
+        let guards_access = expectation.is_some_and(|expectation| expectation.guards_access);
+        let severity = rate(property, expected, actual, guards_access);
         let severity = if deleted { severity.max(Severity::High) } else { severity };
-        let of_rules = property.item().is_none_or(|item| item.rule().is_some())
+        let is_about_rules = property.item().is_none_or(|item| item.rule().is_some())
             && property.subject.id.starts_with("sg-");
         let argument = expectation.and_then(|expectation| expectation.argument.as_deref());
         let set = match &property.path {
             PropertyPath::Member(set, _) => set,
             _ => argument.unwrap_or(INGRESS),
         };
+        // An undo call may need the declared values of the resource's other settings.
         let declared = |attribute: &str| {
             let other = Property {
                 subject: property.subject.clone(),
                 path: PropertyPath::Value(attribute.into()),
             };
             match self.view.current_expectation(&other, &[], None)?.expectation.expected {
-                PropertyValue::Present { value, .. } => value.text().map(Into::into),
+                Present { value, .. } => value.text().map(Into::into),
                 _ => None,
             }
         };
@@ -64,12 +66,13 @@ impl Reporter<'_> {
             cause,
             declared: &declared,
         };
-        let is_part =
+        // A finding on an instance's root volume, for example, is reported on the instance.
+        let is_embedded =
             property.subject != self.object.name && !self.view.is_primary(&property.subject);
-        let anew = actual.has_another_id_than(expected);
-        let words = |actual: &PropertyValue| {
-            let words = words(property, set, actual)?;
-            Some(if anew { with_id(words, actual.id()) } else { words })
+        let has_new_id = actual.has_another_id_than(expected);
+        let describe = |value: &PropertyValue| {
+            let text = describe_value(property, set, value)?;
+            Some(if has_new_id { with_id(text, value.id()) } else { text })
         };
         let mut event_ids: Vec<_> = run.iter().map(|observed| observed.call().id.clone()).collect();
         event_ids.dedup();
@@ -93,28 +96,26 @@ impl Reporter<'_> {
                 PropertyPath::Value(name) => Some(argument.unwrap_or(name).into()),
                 PropertyPath::Existence | PropertyPath::Call(_) => None,
             },
-            item: item(property, set, expected, actual),
+            item: describe_item(property, set, expected, actual),
             expected: match property.path {
                 PropertyPath::Call(_) => None,
-                PropertyPath::Existence if *actual == PropertyValue::Absent => {
-                    Some(property.subject.id.clone())
-                }
-                _ => words(expected),
+                PropertyPath::Existence if *actual == Absent => Some(property.subject.id.clone()),
+                _ => describe(expected),
             },
-            actual: words(actual).filter(|_| !deleted),
+            actual: describe(actual).filter(|_| !deleted),
             plan: plan.verdict(),
             plan_basis: plan.basis,
-            plan_reason: plan.explanation(of_rules).into(),
+            plan_reason: plan.explanation(is_about_rules).into(),
             actor: cause.call().actor.clone(),
             event: cause.call().event.clone(),
             account: self.object.account.clone(),
             region: self.object.region.clone(),
-            resource_id: if is_part { &self.object.name } else { &property.subject }.id.clone(),
-            part_id: is_part.then(|| property.subject.id.clone()),
+            resource_id: if is_embedded { &self.object.name } else { &property.subject }.id.clone(),
+            part_id: is_embedded.then(|| property.subject.id.clone()),
             first_seen: times().min().unwrap_or_default(),
             last_seen: times().max().unwrap_or_default(),
             event_ids,
-            notes: self.notes(drift, is_in_state, anew),
+            notes: self.notes(drift, is_in_state, has_new_id),
             undo: remedy::undo(&difference, plan.verdict()).map(|undo| undo.to_string()),
             adopt: remedy::adopt(&difference, plan),
             ignored_because: None,
@@ -126,48 +127,55 @@ impl Reporter<'_> {
             acknowledgement: None,
             auto_undo: None,
         };
-        self.rank(&mut finding, cause.call(), is_in_state);
+        self.set_severity_and_status(&mut finding, cause.call(), is_in_state);
         finding
     }
 
-    /// Gives a finding its status, and the severity that the configuration asks for.
-    fn rank(&self, finding: &mut Finding, call: &Call, is_in_state: bool) {
+    /// Applies the configuration and the policies to a finding's severity, then decides whether it
+    /// is ignored or absorbed.
+    fn set_severity_and_status(&self, finding: &mut Finding, call: &Call, is_in_state: bool) {
         finding.severity = self.config.severity_of(finding).unwrap_or(finding.severity);
         let by_policy = self
             .policies
             .and_then(|policies| policies.rate(finding, &self.index.tags(self.object)));
-        let minor = finding.severity < Severity::High;
+        // A high or critical finding stays open under `ignore_changes`, and after a refresh.
+        let is_minor = finding.severity < Severity::High;
         let by_plan =
-            (minor && finding.plan == Verdict::Ignored).then_some(finding.plan_reason.as_str());
-        // No one's job is to take away what is declared, or to open it to the world.
-        let routine = finding.severity < Severity::Critical
+            (is_minor && finding.plan == Verdict::Ignored).then_some(finding.plan_reason.as_str());
+        // A service's routine work is ignored, such as the load balancer controller adding a rule.
+        // Removing something that is declared, or opening it to the world, is never routine.
+        let may_be_routine = finding.severity < Severity::Critical
             && !matches!(finding.kind, Kind::Deleted | Kind::Removed);
-        let by_design = || catalog::by_design(call).filter(|_| routine);
+        let by_design = || catalog::by_design(call).filter(|_| may_be_routine);
         let by_rule = self.config.reason_to_ignore(finding).or(by_policy.as_deref());
         finding.ignored_because = by_rule.or(by_plan).map(Into::into).or_else(by_design);
         if finding.ignored_because.is_some() {
             finding.status = Status::Ignored;
-        } else if minor && is_in_state && finding.plan == Verdict::Reverts {
+        } else if is_minor && is_in_state && finding.plan == Verdict::Reverts {
             finding.status = Status::Absorbed;
         }
     }
 
-    /// Makes the finding on one removed member or setting speak for all of these.
-    pub fn widen(&self, finding: &mut Finding, facts: &[Property]) {
-        let members = facts
+    /// Rewords the finding on one removed member or setting to cover all of `properties`, which are
+    /// everything that its Terraform resource declares.
+    pub fn extend_to_all(&self, finding: &mut Finding, properties: &[Property]) {
+        let members = properties
             .iter()
             .filter_map(|property| Some(property.item()?.describe(property.path.set()?)));
-        finding.item = Some(members.collect::<Vec<_>>().join(", ")).filter(|it| !it.is_empty());
+        finding.item = Some(members.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty());
         match &finding.item {
             Some(members) => finding.expected = Some(members.clone()),
-            None => (finding.attribute, finding.expected) = (None, finding.address.clone()),
+            None => {
+                finding.attribute = None;
+                finding.expected = finding.address.clone();
+            }
         }
         finding.undo = Some(Undo::Apply.to_string());
         finding.adopt =
             finding.address.as_ref().map(|address| format!("remove {address} from the code"));
     }
 
-    fn notes(&self, drift: &Drift, is_in_state: bool, anew: bool) -> Vec<String> {
+    fn notes(&self, drift: &Drift, is_in_state: bool, has_new_id: bool) -> Vec<String> {
         let state = drift
             .expectation
             .as_ref()
@@ -185,7 +193,7 @@ impl Reporter<'_> {
                 "A state that could not be read may confirm it.",
             ),
             (
-                anew,
+                has_new_id,
                 "It has a new id, so Terraform has lost it; an apply fails while this copy is there.",
             ),
             (
@@ -201,7 +209,7 @@ impl Reporter<'_> {
                 "The state was written after this event, so it may be superseded.",
             ),
         ];
-        notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.into()).collect()
+        notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).collect()
     }
 }
 
@@ -209,18 +217,17 @@ fn kind(property: &Property, drift: &Drift) -> Kind {
     let Some(expectation) = &drift.expectation else { return Kind::Unmanaged };
     match (&property.path, &expectation.expected, &drift.cause.actual) {
         _ if drift.cause.by_terraform() => Kind::Unconfirmed,
-        (_, _, PropertyValue::Hidden) => Kind::Touched,
+        (_, _, Hidden) => Kind::Touched,
         (PropertyPath::Existence, ..) => Kind::Deleted,
         _ if drift.deletes_its_resource() => Kind::Deleted,
-        (PropertyPath::Member(..), PropertyValue::Absent, PropertyValue::Present { .. }) => {
-            Kind::Added
-        }
-        (PropertyPath::Member(..), _, PropertyValue::Absent) => Kind::Removed,
+        (PropertyPath::Member(..), Absent, Present { .. }) => Kind::Added,
+        (PropertyPath::Member(..), _, Absent) => Kind::Removed,
         _ => Kind::Changed,
     }
 }
 
-fn item(
+/// The finding's `item`: the member in readable form, with its id if it has one.
+fn describe_item(
     property: &Property,
     set: &str,
     expected: &PropertyValue,
@@ -230,7 +237,7 @@ fn item(
         (PropertyPath::Member(_, item), _) => {
             Some(with_id(item.describe(set), expected.id().or(actual.id())))
         }
-        (PropertyPath::Unidentified(id), PropertyValue::Became(new)) => {
+        (PropertyPath::Unidentified(id), Became(new)) => {
             Some(with_id(new.item.describe(set), Some(id)))
         }
         (PropertyPath::Unidentified(id), _) => Some(id.clone()),
@@ -238,31 +245,34 @@ fn item(
     }
 }
 
-/// How a fact stands, in words; nothing where it is absent or not known.
-fn words(property: &Property, set: &str, actual: &PropertyValue) -> Option<String> {
+/// The text of a finding's `expected` or `actual`. It is `None` for an absent or unknown value.
+fn describe_value(
+    property: &Property,
+    set: &str,
+    property_value: &PropertyValue,
+) -> Option<String> {
     let member = |item: &Item, value: &Value| match item {
         Item::Key(_) if set == TAGS => value.to_string(),
         _ if value.is_empty() => item.describe(set),
         Item::Key(key) => format!("{key}: {value}"),
         Item::Rule(_) => format!("{} \"{value}\"", item.describe(set)),
     };
-    match (&property.path, actual) {
-        (_, PropertyValue::Absent | PropertyValue::Hidden | PropertyValue::Gone) => None,
-        (_, PropertyValue::Became(new)) => Some(member(&new.item, &new.value)),
+    match (&property.path, property_value) {
+        (_, Absent | Hidden | Gone) => None,
+        (_, Became(new)) => Some(member(&new.item, &new.value)),
         (PropertyPath::Existence, _) => Some(property.subject.id.clone()),
-        (
-            PropertyPath::Member(_, item),
-            PropertyValue::Present { value, .. } | PropertyValue::Described(value),
-        ) => Some(member(item, value)),
-        (_, PropertyValue::Described(value)) => Some(format!("described as \"{value}\"")),
-        (_, PropertyValue::Present { value, .. }) => (!value.is_empty()).then(|| value.to_string()),
+        (PropertyPath::Member(_, item), Present { value, .. } | Described(value)) => {
+            Some(member(item, value))
+        }
+        (_, Described(value)) => Some(format!("described as \"{value}\"")),
+        (_, Present { value, .. }) => (!value.is_empty()).then(|| value.to_string()),
     }
 }
 
-fn with_id(words: String, id: Option<&str>) -> String {
+fn with_id(text: String, id: Option<&str>) -> String {
     match id {
-        Some(ANOTHER_ID) => format!("{words} under {ANOTHER_ID}"),
-        Some(id) => format!("{words} ({id})"),
-        None => words,
+        Some(ANOTHER_ID) => format!("{text} under {ANOTHER_ID}"),
+        Some(id) => format!("{text} ({id})"),
+        None => text,
     }
 }

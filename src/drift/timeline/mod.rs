@@ -1,7 +1,8 @@
-//! Replays an object's log in time order into readings of its facts.
+//! Replays an object's log in time order, to find the values that each of its properties has had.
 //!
-//! Calls name members by content or by id, and one call's meaning can depend on an earlier one,
-//! so the whole log is replayed whenever anything is added to it.
+//! What a call means can depend on an earlier one. "Revoke `sgr-9`" says nothing about ports until
+//! the call that added `sgr-9` is known, and that event may arrive later. So the whole log is
+//! replayed whenever anything is added to it.
 
 mod members;
 mod unidentified;
@@ -10,184 +11,206 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::view::View;
 use crate::ledger::{LedgerEntry, Log, RuleIdentity};
+use crate::model::PropertyValue::{Absent, Gone, Hidden};
 use crate::model::{
     DeclaredAs, Observation, ObservedValue, Op, Property, PropertyPath, PropertyValue, ResourceId,
     Value,
 };
 
-/// Each fact's readings, oldest first.
+/// The observed values of each property, oldest first.
 pub type Timeline<'a> = BTreeMap<Property, Vec<ObservedValue<'a>>>;
 
+/// Replays `log`. The entry supplies the baselines and the identities of rule ids.
 pub fn build<'a>(log: &'a Log, entry: &LedgerEntry, view: &View) -> Timeline<'a> {
     let observations = log.in_order();
-    let subjects: BTreeSet<_> = observations.iter().map(|it| &it.change.subject).collect();
+    let subjects: BTreeSet<_> =
+        observations.iter().map(|observation| &observation.change.subject).collect();
     let mut timeline = Timeline::new();
-    let mut ends = BTreeMap::new();
+    let mut deletions = BTreeMap::new();
     for subject in subjects {
         let mut replay = Replay::new(subject, entry, view);
-        let ours = observations.iter().filter(|it| it.change.subject == *subject);
-        ours.for_each(|observation| replay.apply(observation));
-        timeline.append(&mut replay.observed_values);
-        ends.append(&mut replay.ends);
+        for observation in &observations {
+            if observation.change.subject == *subject {
+                replay.apply(observation);
+            }
+        }
+        timeline.append(&mut replay.timeline);
+        deletions.append(&mut replay.deletions);
     }
+    // Deleting an object ends its other properties, and all those of its children. A terminated
+    // instance is one finding, and earlier drift in its tags or its volume's tags is `Gone`.
     for (property, observed_values) in &mut timeline {
-        let own =
-            ends.get(&property.subject.id).filter(|_| property.path != PropertyPath::Existence);
-        let parent =
-            ends.get(&entry.object.name.id).filter(|_| property.subject != entry.object.name);
-        if let Some(&observation) = own.or(parent) {
+        let own_deletion = deletions
+            .get(&property.subject.id)
+            .filter(|_| property.path != PropertyPath::Existence);
+        let parent_deletion =
+            deletions.get(&entry.object.name.id).filter(|_| property.subject != entry.object.name);
+        if let Some(&observation) = own_deletion.or(parent_deletion) {
             observed_values.retain(|observed| observed.call().time <= observation.call.time);
-            observed_values.push(ObservedValue {
-                observation,
-                actual: PropertyValue::Gone,
-                echo: false,
-            });
+            observed_values.push(ObservedValue { observation, actual: Gone, echo: false });
         }
     }
     timeline
 }
 
-/// The replay of one subject's observations.
+/// A replay in progress, of the observations of one subject: the entry's object or a child of it.
 struct Replay<'a, 'v> {
     subject: &'v ResourceId,
     entry: &'v LedgerEntry,
     view: &'v View<'v>,
-    observed_values: Timeline<'a>,
-    /// What is expected before the first call.
-    declared: BTreeMap<PropertyPath, PropertyValue>,
-    /// The fact that each member's id counts under.
+    timeline: Timeline<'a>,
+    /// The values that the replay starts from: the declared members, corrected by the baselines.
+    expected: BTreeMap<PropertyPath, PropertyValue>,
+    /// For each member's id, the property under which changes to that member are recorded.
     ids: BTreeMap<String, PropertyPath>,
-    /// Unidentified members, each with the declared rule that was put back in its place.
-    made_good: BTreeMap<PropertyPath, PropertyPath>,
-    /// The calls that deleted the subject or its members, by id.
-    ends: BTreeMap<String, &'a Observation>,
+    /// For each unknown id that may have displaced a declared rule, the rule that was put back.
+    restored: BTreeMap<PropertyPath, PropertyPath>,
+    /// The call that deleted the subject, or one of its members, by the id of what it deleted.
+    deletions: BTreeMap<String, &'a Observation>,
 }
 
 impl<'a, 'v> Replay<'a, 'v> {
     fn new(subject: &'v ResourceId, entry: &'v LedgerEntry, view: &'v View<'v>) -> Self {
-        let (mut declared, mut ids) = (BTreeMap::new(), BTreeMap::new());
+        let mut expected = BTreeMap::new();
+        let mut ids = BTreeMap::new();
         for (id, identity) in &entry.ids {
             if let RuleIdentity::Known(path) = identity {
                 ids.insert(id.clone(), path.clone());
             }
         }
-        for (_, set, held) in view.declared(subject) {
-            let path = PropertyPath::member(set.name, &held.member.item);
-            // Other resources find their rule by content, and take on whatever id it has now.
+        for (_, set, declared) in view.declared_members(subject) {
+            let member = &declared.member;
+            let path = PropertyPath::member(set.name, &member.item);
+            // `aws_vpc_security_group_ingress_rule` finds its rule by id. An inline block or an
+            // `aws_security_group_rule` finds its rule by content, and accepts whatever id it has.
             if matches!(set.declared_as, DeclaredAs::Bound { .. }) {
-                ids.extend(held.member.id.clone().map(|id| (id, path.clone())));
-                declared.insert(path, PropertyValue::member(&held.member));
+                ids.extend(member.id.clone().map(|id| (id, path.clone())));
+                expected.insert(path, PropertyValue::member(member));
             } else {
-                declared
-                    .entry(path)
-                    .or_insert_with(|| PropertyValue::value(held.member.value.clone()));
+                expected.entry(path).or_insert_with(|| PropertyValue::value(member.value.clone()));
             }
         }
-        // What was expected before the state took on a change comes before what it holds now.
-        for (property, expectation) in
+        // A baseline overrides the state, which may have recorded the drift. If `sgr-1` was edited
+        // from port 22 to 23 and then refreshed, the replay still starts with it on port 22.
+        for (property, baseline) in
             entry.baselines().filter(|(property, _)| property.subject == *subject)
         {
-            if let Some(id) = expectation.expected.id() {
-                declared.retain(|_, actual| actual.id() != Some(id));
+            if let Some(id) = baseline.expected.id() {
+                expected.retain(|_, value| value.id() != Some(id));
                 ids.insert(id.into(), property.path.clone());
             }
-            declared.insert(property.path.clone(), expectation.expected.clone());
+            expected.insert(property.path.clone(), baseline.expected.clone());
         }
-        let (observed_values, made_good, ends) = Default::default();
-        Self { subject, entry, view, observed_values, declared, ids, made_good, ends }
+        Self {
+            subject,
+            entry,
+            view,
+            timeline: Timeline::new(),
+            expected,
+            ids,
+            restored: BTreeMap::new(),
+            deletions: BTreeMap::new(),
+        }
     }
 
-    fn apply(&mut self, at: &'a Observation) {
-        match &at.change.op {
-            Op::Create => self.create(at),
-            Op::Ensure if self.is_deleted() => self.create(at),
+    fn apply(&mut self, observation: &'a Observation) {
+        match &observation.change.op {
+            Op::Create => self.create(observation),
+            Op::Ensure if self.is_deleted() => self.create(observation),
             Op::Ensure | Op::Restore => {
-                self.ends.remove(&self.subject.id);
-                self.read(at, PropertyPath::Existence, PropertyValue::value(Value::default()));
+                self.deletions.remove(&self.subject.id);
+                self.record_exists(observation);
             }
-            Op::Delete => self.delete(at),
+            Op::Delete => self.delete(observation),
             Op::Alias { .. } => {}
             Op::Set { attribute, value } | Op::Unset { attribute, value } => {
-                self.read(
-                    at,
-                    PropertyPath::Value(attribute.clone()),
-                    PropertyValue::value(value.clone()),
-                );
+                let path = PropertyPath::Value(attribute.clone());
+                self.record(observation, path, PropertyValue::value(value.clone()));
             }
             Op::Touch { attribute } => {
-                let call = || PropertyPath::Call(at.call.event.clone());
-                self.read(
-                    at,
-                    attribute.clone().map_or_else(call, PropertyPath::Value),
-                    PropertyValue::Hidden,
-                );
+                let path = match attribute {
+                    Some(attribute) => PropertyPath::Value(attribute.clone()),
+                    None => PropertyPath::Call(observation.call.event.clone()),
+                };
+                self.record(observation, path, Hidden);
             }
-            Op::Replace { set, members } => self.replace(at, set, members),
-            Op::Add { set, member } => self.add(at, set, member),
-            Op::Edit { id, member } => self.edit(at, id, member),
-            Op::Describe { set, which, value } => self.describe(at, set, which, value),
-            Op::Remove { set, which, only_if } => self.remove(at, set, which, only_if.as_ref()),
+            Op::Replace { set, members } => self.replace(observation, set, members),
+            Op::Add { set, member } => self.add(observation, set, member),
+            Op::Edit { id, member } => self.edit(observation, id, member),
+            Op::Describe { set, which, value } => self.describe(observation, set, which, value),
+            Op::Remove { set, which, only_if } => {
+                self.remove(observation, set, which, only_if.as_ref())
+            }
         }
     }
 
-    fn create(&mut self, at: &'a Observation) {
-        let is_anew = self.is_deleted() && !at.call.actor.is_terraform();
-        let is_kept = |it: &ObservedValue| it.call().time == at.call.time;
-        for (property, observed_values) in &mut self.observed_values {
+    /// Starts a new object. Values from earlier seconds are dropped, because they were those of an
+    /// older object with the same name.
+    fn create(&mut self, observation: &'a Observation) {
+        let call = &observation.call;
+        let is_recreated_by_hand = self.is_deleted() && !call.actor.is_terraform();
+        for (property, observed_values) in &mut self.timeline {
             // Who deleted the old object is still worth knowing.
-            observed_values
-                .retain(|it| is_kept(it) || is_anew && property.path == PropertyPath::Existence);
+            let keep_all = is_recreated_by_hand && property.path == PropertyPath::Existence;
+            observed_values.retain(|observed| keep_all || observed.call().time == call.time);
         }
-        self.observed_values.retain(|_, observed_values| !observed_values.is_empty());
-        self.ends.clear();
-        self.read(at, PropertyPath::Existence, PropertyValue::value(Value::default()));
-        // The name is back, and nothing says that the rest is as it was.
-        if is_anew {
-            self.read(at, PropertyPath::Call(at.call.event.clone()), PropertyValue::Hidden);
+        self.timeline.retain(|_, observed_values| !observed_values.is_empty());
+        self.deletions.clear();
+        self.record_exists(observation);
+        // A log group that is deleted and created again by hand has its name back, but perhaps not
+        // its settings, so it is reported as touched.
+        if is_recreated_by_hand {
+            self.record(observation, PropertyPath::Call(call.event.clone()), Hidden);
         }
     }
 
-    fn delete(&mut self, at: &'a Observation) {
-        let earlier =
-            self.observed_values.entry(self.property(PropertyPath::Existence)).or_default();
-        let is_tie = |it: &ObservedValue| {
-            it.actual != PropertyValue::Absent && it.call().time == at.call.time
+    fn delete(&mut self, observation: &'a Observation) {
+        let earlier = self.timeline.entry(self.property(PropertyPath::Existence)).or_default();
+        let is_tie = |observed: &ObservedValue| {
+            observed.actual != Absent && observed.call().time == observation.call.time
         };
-        // Terraform can replace an object within a second, but an id is never used twice.
-        if !(self.subject.is_reusable() && earlier.iter().any(is_tie)) {
-            earlier.retain(|it| !is_tie(it));
-            self.ends.entry(self.subject.id.clone()).or_insert(at);
+        // Terraform can delete a log group and create it again within one second, so a create in
+        // the same second may have come last. An EC2 id is never reused, so there the delete did.
+        let may_exist_again = self.subject.is_reusable() && earlier.iter().any(is_tie);
+        if !may_exist_again {
+            earlier.retain(|observed| !is_tie(observed));
+            self.deletions.entry(self.subject.id.clone()).or_insert(observation);
         }
-        self.read(at, PropertyPath::Existence, PropertyValue::Absent);
+        self.record(observation, PropertyPath::Existence, Absent);
     }
 
     fn is_deleted(&self) -> bool {
-        self.ends.contains_key(&self.subject.id)
+        self.deletions.contains_key(&self.subject.id)
     }
 
+    /// Whether a member is absent because of a call, and not just because nothing declares it.
     fn was_removed(&self, path: &PropertyPath) -> bool {
-        self.observed_values.contains_key(&self.property(path.clone()))
-            && self.now(path) == PropertyValue::Absent
+        self.timeline.contains_key(&self.property(path.clone())) && self.current(path) == Absent
     }
 
-    fn now(&self, path: &PropertyPath) -> PropertyValue {
-        let read = self
-            .observed_values
+    /// A property's value at this point of the replay.
+    fn current(&self, path: &PropertyPath) -> PropertyValue {
+        self.timeline
             .get(&self.property(path.clone()))
-            .and_then(|observed_values| observed_values.last());
-        read.map(|observed| &observed.actual)
-            .or(self.declared.get(path))
+            .and_then(|observed_values| observed_values.last())
+            .map(|observed| &observed.actual)
+            .or(self.expected.get(path))
             .cloned()
-            .unwrap_or(PropertyValue::Absent)
+            .unwrap_or(Absent)
     }
 
-    fn read(&mut self, observation: &'a Observation, path: PropertyPath, actual: PropertyValue) {
-        self.echo(observation, &path, &actual);
+    /// Adds a value to a property's timeline.
+    fn record(&mut self, observation: &'a Observation, path: PropertyPath, actual: PropertyValue) {
+        self.record_by_content(observation, &path, &actual);
         self.push(path, ObservedValue { observation, actual, echo: false });
     }
 
+    fn record_exists(&mut self, observation: &'a Observation) {
+        self.record(observation, PropertyPath::Existence, PropertyValue::value(Value::default()));
+    }
+
     fn push(&mut self, path: PropertyPath, observed: ObservedValue<'a>) {
-        self.observed_values.entry(self.property(path)).or_default().push(observed);
+        self.timeline.entry(self.property(path)).or_default().push(observed);
     }
 
     fn property(&self, path: PropertyPath) -> Property {

@@ -1,15 +1,18 @@
-//! Which resource answers for a fact, and what it expects.
+//! Finds the Terraform resource that is responsible for a property, the value that it expects, and
+//! what its plan will do about any other value.
 
 use super::View;
+use crate::model::PropertyValue::{Absent, Became, Hidden};
 use crate::model::{
-    CurrentExpectation, Declaration, DeclaredAs, DeclaredMember, Expectation, FromCode, INGRESS,
-    Item, Member, ObservedValue, PlanOutcome, Property, PropertyPath, PropertyValue, Reason,
-    ResourceId, Role, Set, Value,
+    CurrentExpectation, Declaration, DeclaredAs, Expectation, FromCode, INGRESS, Item, Member,
+    ObservedValue, PlanOutcome, Property, PropertyPath, PropertyValue, Reason, ResourceId, Role,
+    Set, Value,
 };
 
 impl View<'_> {
-    /// Whether the states, mirrors included, last saw the fact standing as `seen`.
-    pub fn shows(
+    /// Whether the states have `actual` as the property's value. Mirrors count here: a rule that a
+    /// refresh copied into `ingress` is recorded, although nothing declares it.
+    pub fn has_recorded(
         &self,
         property: &Property,
         actual: &PropertyValue,
@@ -20,205 +23,232 @@ impl View<'_> {
         };
         let sets = self.sets(&property.subject).filter(|(_, set)| set.name == name);
         let mut copies =
-            sets.flat_map(|(_, set)| &set.members).filter(|it| it.member.item == *item);
+            sets.flat_map(|(_, set)| &set.members).filter(|copy| copy.member.item == *item);
         match &current.expectation.expected {
-            PropertyValue::Absent if *actual == PropertyValue::Absent => copies.next().is_none(),
-            PropertyValue::Absent => {
-                copies.any(|held| PropertyValue::member(&held.member).agrees(actual))
-            }
-            declared => declared.agrees(actual),
+            Absent if *actual == Absent => copies.next().is_none(),
+            Absent => copies.any(|copy| PropertyValue::member(&copy.member).agrees(actual)),
+            expected => expected.agrees(actual),
         }
     }
 
-    /// Who answers for a fact, if any watched resource does. Of several, one that agrees with the
-    /// latest reading does, or else the one whose plan will do the most about it. `bound` is the
-    /// id by which a resource held the fact's member before.
+    /// What the states expect of a property, or `None` if no watched resource manages it.
+    ///
+    /// If several resources do, one that agrees with the latest observed value is preferred, and
+    /// then the one whose plan will do the most about it. `baseline_id` is the member's id in the
+    /// property's baseline, which finds a rule whose edit a refresh has recorded.
     pub fn current_expectation(
         &self,
         property: &Property,
         observed_values: &[ObservedValue],
-        bound: Option<&str>,
+        baseline_id: Option<&str>,
     ) -> Option<CurrentExpectation> {
         let subject = &property.subject;
-        let whole = |declaration: &Declaration, argument: Option<&str>| {
-            expectation(
-                declaration,
-                argument,
-                PropertyValue::value(Value::default()),
-                declaration.plan,
-            )
+        let expect_object = |declaration: &Declaration| {
+            let exists = PropertyValue::value(Value::default());
+            new_expectation(declaration, None, exists, declaration.plan)
         };
         let candidates = match &property.path {
             PropertyPath::Existence => {
-                let declaration =
-                    self.about(subject).next().filter(|it| it.role != Role::Embedded)?;
-                let mut current = whole(declaration, None);
+                let first = self.declarations_of(subject).next();
+                let declaration = first.filter(|declaration| declaration.role != Role::Embedded)?;
+                let mut current = expect_object(declaration);
                 current.expectation.removed = declaration.deleted;
                 vec![current]
             }
-            PropertyPath::Call(_) => self.principals(subject).map(|it| whole(it, None)).collect(),
-            PropertyPath::Value(name) => self.setting(subject, name),
-            PropertyPath::Member(set, item) => self.member(subject, set, item, bound),
-            PropertyPath::Unidentified(_) => vec![self.unidentified(subject, observed_values)?],
+            PropertyPath::Call(_) => self.main_resources(subject).map(expect_object).collect(),
+            PropertyPath::Value(name) => self.expect_setting(subject, name),
+            PropertyPath::Member(set, item) => self.expect_member(subject, set, item, baseline_id),
+            PropertyPath::Unidentified(_) => {
+                vec![self.expect_unidentified(subject, observed_values)?]
+            }
         };
-        let latest =
-            observed_values.last().map_or(&PropertyValue::Hidden, |observed| &observed.actual);
+        let latest = observed_values.last().map_or(&Hidden, |observed| &observed.actual);
         candidates.into_iter().min_by_key(|CurrentExpectation { expectation, .. }| {
             (!expectation.expected.agrees(latest), expectation.plan(property, latest).verdict())
         })
     }
 
-    /// The parent's attribute only mirrors a setting that has a resource of its own.
-    fn setting(&self, subject: &ResourceId, name: &str) -> Vec<CurrentExpectation> {
-        let own: Vec<_> = self.pieces(subject).filter_map(|it| setting(it, name)).collect();
-        // A write to a whole set that hides its members is a fact of the same form as a setting.
-        let hidden = |declaration: &Declaration| {
+    /// What is expected of a setting. A separate resource takes precedence: where there is an
+    /// `aws_s3_bucket_policy`, the `policy` attribute of the `aws_s3_bucket` is only a mirror.
+    fn expect_setting(&self, subject: &ResourceId, name: &str) -> Vec<CurrentExpectation> {
+        let separate: Vec<_> = self
+            .separate_resources(subject)
+            .filter_map(|declaration| setting_expectation(declaration, name))
+            .collect();
+        if !separate.is_empty() {
+            return separate;
+        }
+        // A write that hides a set's members, such as `TagResource` with masked tags, is recorded
+        // like a setting with the set's name.
+        let whole_set = |declaration: &Declaration| {
             let set = declaration.sets.iter().find(|set| set.name == name)?;
-            Some(expectation(declaration, Some(set.argument), PropertyValue::Absent, set.plan))
+            Some(new_expectation(declaration, Some(set.argument), Absent, set.plan))
         };
-        let parents =
-            self.principals(subject).filter_map(|it| setting(it, name).or_else(|| hidden(it)));
-        if own.is_empty() { parents.collect() } else { own }
+        self.main_resources(subject)
+            .filter_map(|main| setting_expectation(main, name).or_else(|| whole_set(main)))
+            .collect()
     }
 
-    fn member(
+    /// What is expected of one member of the set `name`.
+    fn expect_member(
         &self,
         subject: &ResourceId,
         name: &str,
         item: &Item,
-        bound: Option<&str>,
+        baseline_id: Option<&str>,
     ) -> Vec<CurrentExpectation> {
         let mut found = Vec::new();
-        for (declaration, set, held) in self.declared(subject) {
-            let is_bound = matches!(set.declared_as, DeclaredAs::Bound { .. });
-            let expected = match &held.member {
-                _ if set.name != name => continue,
-                // It was edited into this, and is still the rule of another fact.
-                member if member.item == *item && is_bound && self.is_kept_elsewhere(member) => {
+        for (declaration, set, declared) in self.declared_members(subject) {
+            if set.name != name {
+                continue;
+            }
+            let member = &declared.member;
+            let is_tracked_by_id = matches!(set.declared_as, DeclaredAs::Bound { .. });
+            // Suppose that `sgr-1` was edited by hand from port 22 to 23, and then refreshed. Its
+            // resource does not declare port 23. It has port 22's rule, which "became" port 23.
+            let expected = if member.item == *item {
+                if !is_tracked_by_id {
+                    PropertyValue::value(member.value.clone())
+                } else if self.has_baseline_as_another_rule(member) {
                     continue;
+                } else {
+                    PropertyValue::member(member)
                 }
-                member if member.item == *item && is_bound => PropertyValue::member(member),
-                member if member.item == *item => PropertyValue::value(member.value.clone()),
-                member if is_bound && bound.is_some() && member.id.as_deref() == bound => {
-                    PropertyValue::Became(member.clone())
-                }
-                _ => continue,
+            } else if is_tracked_by_id
+                && baseline_id.is_some()
+                && member.id.as_deref() == baseline_id
+            {
+                Became(member.clone())
+            } else {
+                continue;
             };
-            let mut current = in_set(declaration, set, item, expected, held.changed);
-            current.expectation.removed = held.removed;
+            let mut current =
+                member_expectation(declaration, set, item, expected, declared.changed);
+            current.expectation.removed = declared.removed;
             found.push(current);
         }
-        // The parent's attribute has merely copied what a separate resource declares.
+        // If a separate resource declares the member, the parent's attribute only has a copy.
         if found.iter().any(|current| current.expectation.declared_as.is_separate()) {
             found.retain(|current| current.expectation.declared_as.is_separate());
         }
-        if found.is_empty() { self.vacancies(subject, name, item) } else { found }
+        if found.is_empty() { self.expect_absent(subject, name, item) } else { found }
     }
 
-    fn is_kept_elsewhere(&self, member: &Member) -> bool {
-        let mut kept =
-            self.kept.iter().filter(|(_, expected)| expected.id() == member.id.as_deref());
-        kept.any(|(property, _)| property.item() != Some(&member.item))
+    /// Whether a baseline has this member's id with other content.
+    fn has_baseline_as_another_rule(&self, member: &Member) -> bool {
+        self.baselines.iter().any(|(property, expected)| {
+            expected.id() == member.id.as_deref() && property.item() != Some(&member.item)
+        })
     }
 
-    /// The claims that a member which nothing declares is absent.
-    fn vacancies(&self, subject: &ResourceId, name: &str, item: &Item) -> Vec<CurrentExpectation> {
-        let homes = || self.sets(subject).filter(|(_, set)| set.name == name);
+    /// The expectations that an undeclared member is absent. They come from the resources that have
+    /// the set, such as the `aws_security_group`, or else from an exclusive resource.
+    fn expect_absent(
+        &self,
+        subject: &ResourceId,
+        name: &str,
+        item: &Item,
+    ) -> Vec<CurrentExpectation> {
+        let sets = || self.sets(subject).filter(|(_, set)| set.name == name);
         let key = item.describe(name);
-        let everywhere = ResourceId::member(name, &key);
-        let exclusive = homes()
-            .chain(self.sets(&everywhere))
-            .find(|(_, set)| matches!(&set.declared_as, DeclaredAs::Exclusive { ids } if !ids.contains(&key)));
-        let has_separate = homes().any(|(_, set)| set.declared_as.is_separate());
-        let parents = homes().filter(|(declaration, _)| declaration.role != Role::Separate);
-        let parents = match parents.collect::<Vec<_>>() {
-            none if none.is_empty() => exclusive.into_iter().collect(),
-            parents => parents,
+        // `aws_iam_policy_attachment` owns all the attachments of one policy, so it is indexed
+        // under the policy and not under this subject.
+        let member_name = ResourceId::member(name, &key);
+        let excludes_member = |set: &Set| match &set.declared_as {
+            DeclaredAs::Exclusive { ids } => !ids.contains(&key),
+            _ => false,
         };
-        // A stray that a refresh copied in is no evidence of inline code.
-        let is_stray = |held: &DeclaredMember| {
-            let path = PropertyPath::member(name, &held.member.item);
-            self.kept.get(&Property { subject: subject.clone(), path })
-                == Some(&PropertyValue::Absent)
-        };
-        let vacancy = |(declaration, set): (&Declaration, &Set)| {
-            let own = match (&set.declared_as, set.plan.reason) {
+        let exclusive = sets().chain(self.sets(&member_name)).find(|(_, set)| excludes_member(set));
+        let has_separate = sets().any(|(_, set)| set.declared_as.is_separate());
+        let mut parents: Vec<_> =
+            sets().filter(|(declaration, _)| declaration.role != Role::Separate).collect();
+        if parents.is_empty() {
+            parents.extend(exclusive);
+        }
+        let expect = |(declaration, set): (&Declaration, &Set)| {
+            let own_plan = match (&set.declared_as, set.plan.reason) {
                 (DeclaredAs::Mirror, Reason::Omitted)
                 | (DeclaredAs::InlineOrMirror, Reason::NoSource)
                     if has_separate =>
                 {
                     set.plan.because(Reason::Separate)
                 }
+                // Members that no separate resource declares must be inline, unless their
+                // resources are in a state that could not be read.
                 (DeclaredAs::InlineOrMirror, Reason::NoSource)
-                    if self.declares(subject, set) && !set.members.iter().all(is_stray) =>
+                    if self.declares_members(subject, set)
+                        && !self.has_only_undeclared_members(subject, set) =>
                 {
-                    set.plan.because(if self.incomplete {
-                        Reason::UnreadableState
-                    } else {
-                        Reason::Inline
-                    })
+                    let reason =
+                        if self.incomplete { Reason::UnreadableState } else { Reason::Inline };
+                    set.plan.because(reason)
                 }
                 _ => set.plan_for(&key),
             };
-            let plans = exclusive.map(|(_, set)| set.plan).into_iter().chain([own]);
-            in_set(
-                declaration,
-                set,
-                item,
-                PropertyValue::Absent,
-                plans.min_by_key(|it| it.verdict()).unwrap_or(own),
-            )
+            // An exclusive resource removes the member even if the parent's plan would not.
+            let plans = exclusive.map(|(_, set)| set.plan).into_iter().chain([own_plan]);
+            let plan = plans.min_by_key(|plan| plan.verdict()).unwrap_or(own_plan);
+            member_expectation(declaration, set, item, Absent, plan)
         };
-        parents.into_iter().map(vacancy).collect()
+        parents.into_iter().map(expect).collect()
     }
 
-    /// An id that no state holds belongs to a stray, or to a declared member whose id is not kept.
-    fn unidentified(
+    /// What is expected of a rule that calls name by an unknown id. It is either undeclared or
+    /// declared without its id, as inline rules are. So it is expected to be absent, unless the
+    /// state has a rule that it was edited into.
+    fn expect_unidentified(
         &self,
         subject: &ResourceId,
         observed_values: &[ObservedValue],
     ) -> Option<CurrentExpectation> {
+        // What the rule was edited into, latest first.
         let edits = || {
             observed_values.iter().rev().filter_map(|observed| match &observed.actual {
-                PropertyValue::Became(member) => Some(member),
+                Became(member) => Some(member),
                 _ => None,
             })
         };
-        let anonymous =
-            self.declared(subject).into_iter().filter(|(.., it)| it.member.id.is_none());
-        let anonymous: Vec<_> =
-            anonymous.filter(|(.., it)| it.member.item.rule().is_some()).collect();
-        let named =
+        let mut rules_without_id = self.declared_members(subject);
+        rules_without_id.retain(|(.., declared)| {
+            declared.member.id.is_none() && declared.member.item.rule().is_some()
+        });
+        // A revoke says whether the rule is ingress or egress, but an edit does not. Then it may be
+        // in any set that has rules without ids, and ingress is assumed first.
+        let named_set =
             observed_values.iter().find_map(|observed| observed.observation.change.op.attribute());
-        let mut sets: Vec<_> = named.into_iter().collect();
+        let mut sets: Vec<_> = named_set.into_iter().collect();
         if sets.is_empty() {
-            sets.extend(anonymous.iter().map(|(_, set, _)| set.name));
+            sets.extend(rules_without_id.iter().map(|(_, set, _)| set.name));
             sets.sort_by_key(|name| *name != INGRESS);
             sets.dedup();
         }
 
         let item = edits().next().map_or(Item::Key(String::new()), |member| member.item.clone());
-        let vacancy = |name| self.vacancies(subject, name, &item).into_iter().next();
-        let mut current = vacancy(sets.first().unwrap_or(&INGRESS))?;
+        let absent_from = |name| self.expect_absent(subject, name, &item).into_iter().next();
+        let mut current = absent_from(sets.first().unwrap_or(&INGRESS))?;
         let CurrentExpectation { expectation, code } = &mut current;
-        let differs = |other: CurrentExpectation| {
+        // If `ignore_changes` covers only `egress`, for example, the verdict is not known.
+        let has_other_verdict = |other: CurrentExpectation| {
             other.expectation.changed.verdict() != expectation.changed.verdict()
         };
-        if sets.into_iter().filter_map(vacancy).any(differs) {
+        if sets.into_iter().filter_map(absent_from).any(has_other_verdict) {
             expectation.changed = expectation.changed.because(Reason::EitherDirection);
         }
-        let is_in_state =
-            edits().find(|edit| anonymous.iter().any(|(.., it)| it.member.item == edit.item));
-        expectation.expected =
-            is_in_state.map_or(PropertyValue::Absent, |edit| PropertyValue::Became(edit.clone()));
-        *code = code.take().filter(|told| told.value != PropertyValue::Absent).and_then(|told| {
-            Some(FromCode { value: PropertyValue::Became(edits().next()?.clone()), ..told })
+        let edit_in_state = edits().find(|edit| {
+            rules_without_id.iter().any(|(.., declared)| declared.member.item == edit.item)
         });
+        expectation.expected = edit_in_state.map_or(Absent, |edit| Became(edit.clone()));
+        // If the code has the edited rule, it asks for the latest edit.
+        *code = code
+            .take()
+            .filter(|code| code.value != Absent)
+            .and_then(|code| Some(FromCode { value: Became(edits().next()?.clone()), ..code }));
         Some(current)
     }
 }
 
-fn expectation(
+/// An expectation of a plain attribute, with the same plan outcome for a change and a removal.
+fn new_expectation(
     declaration: &Declaration,
     argument: Option<&str>,
     expected: PropertyValue,
@@ -236,11 +266,13 @@ fn expectation(
     CurrentExpectation { expectation, code: None }
 }
 
-fn setting(declaration: &Declaration, name: &str) -> Option<CurrentExpectation> {
+/// What one resource expects of the setting `name`, if it has that setting.
+fn setting_expectation(declaration: &Declaration, name: &str) -> Option<CurrentExpectation> {
     let setting = declaration.settings.iter().find(|setting| setting.attribute == name)?;
     let expected = PropertyValue::value(setting.value.clone().unwrap_or_default());
     let CurrentExpectation { expectation, .. } =
-        expectation(declaration, Some(setting.argument), expected, setting.plan);
+        new_expectation(declaration, Some(setting.argument), expected, setting.plan);
+    // Removing a setting that has its own resource, such as a bucket policy, deletes that resource.
     let removed =
         if setting.declared_as == DeclaredAs::Own { declaration.deleted } else { setting.plan };
     Some(CurrentExpectation {
@@ -249,29 +281,32 @@ fn setting(declaration: &Declaration, name: &str) -> Option<CurrentExpectation> 
             removed,
             ..expectation
         },
-        code: setting.code.clone().map(|told| told.map(PropertyValue::value)),
+        code: setting.code.clone().map(|code| code.map(PropertyValue::value)),
     })
 }
 
-fn in_set(
+/// One resource's expectation of a member of `set`, with what the code says about that member.
+fn member_expectation(
     declaration: &Declaration,
     set: &Set,
     item: &Item,
     expected: PropertyValue,
     plan: PlanOutcome,
 ) -> CurrentExpectation {
-    let code = set.code.as_ref().and_then(|told| {
-        let value = match (told.value.iter().find(|member| member.item == *item), &set.declared_as)
-        {
+    let code = set.code.as_ref().and_then(|code| {
+        let in_code = code.value.iter().find(|member| member.item == *item);
+        let value = match (in_code, &set.declared_as) {
             (Some(member), _) => PropertyValue::value(member.value.clone()),
-            (None, DeclaredAs::Bound { .. }) => PropertyValue::Became(told.value.first()?.clone()),
-            (None, _) if told.partial => return None,
-            (None, _) => PropertyValue::Absent,
+            // The resource has exactly one rule, and the code gives it other content.
+            (None, DeclaredAs::Bound { .. }) => Became(code.value.first()?.clone()),
+            // The member may be in a part of the code that could not be evaluated.
+            (None, _) if code.partial => return None,
+            (None, _) => Absent,
         };
-        Some(FromCode { value, assumed: told.assumed, partial: false })
+        Some(FromCode { value, assumed: code.assumed, partial: false })
     });
     let CurrentExpectation { expectation, .. } =
-        expectation(declaration, Some(set.argument), expected, plan);
+        new_expectation(declaration, Some(set.argument), expected, plan);
     CurrentExpectation {
         expectation: Expectation { declared_as: set.declared_as.clone(), ..expectation },
         code,

@@ -1,4 +1,8 @@
-//! What the states declare about one object. This is where a set's homes are told from its mirrors.
+//! What the states declare about one object.
+//!
+//! Several Terraform resources can mention the same thing. A rule may be an
+//! `aws_vpc_security_group_ingress_rule`, and also be in the `ingress` attribute of its
+//! `aws_security_group`. The view works out which of them declares it, and which is only a mirror.
 
 mod expectation;
 mod style;
@@ -12,12 +16,16 @@ use crate::model::{
     ResourceId, Role, SecretHashes, Set, Value,
 };
 
+/// The declarations that are needed to judge one ledger entry.
 pub struct View<'a> {
+    /// Sorted by role: primary resources, then embedded, then separate.
     declarations: Vec<Cow<'a, Declaration>>,
     all_secret_hashes: Vec<&'a SecretHashes>,
+    /// Some state could not be read, so there may be more declarations.
     incomplete: bool,
-    /// What was expected of each fact before it drifted. The states may have taken on that drift.
-    pub kept: BTreeMap<Property, PropertyValue>,
+    /// What was expected of each property before it drifted. A refresh may have since recorded the
+    /// drift in the declarations.
+    pub baselines: BTreeMap<Property, PropertyValue>,
 }
 
 impl<'a> View<'a> {
@@ -27,28 +35,31 @@ impl<'a> View<'a> {
             .filter_map(|declaration| declaration.secret_hashes.as_ref())
             .collect();
         let mut declarations: Vec<_> = declarations.into_iter().map(Cow::Borrowed).collect();
-        // A mirror holds other resources' secrets without their marks.
+        // A rule's sensitive CIDR is also in its group's `ingress` mirror, where it is not marked
+        // as sensitive. So each resource's secrets are hashed in all the declarations.
         for secret_hashes in &all_secret_hashes {
-            declarations
-                .iter_mut()
-                .for_each(|declaration| declaration.to_mut().hash_secrets(secret_hashes));
+            for declaration in &mut declarations {
+                declaration.to_mut().hash_secrets(secret_hashes);
+            }
         }
         declarations.sort_by_key(|declaration| declaration.role);
-        Self { declarations, all_secret_hashes, incomplete, kept: BTreeMap::new() }
+        Self { declarations, all_secret_hashes, incomplete, baselines: BTreeMap::new() }
     }
 
+    /// The Terraform resource behind each declaration. An unmanaged object has none.
     pub fn owners(&self) -> impl Iterator<Item = &Owner> {
         self.declarations.iter().map(|declaration| &declaration.owner)
     }
 
-    /// Whether `subject` is a resource in its own right, and not just a part of one.
+    /// Whether `subject` has a Terraform resource of its own, unlike an instance's root volume.
     pub fn is_primary(&self, subject: &ResourceId) -> bool {
-        self.principals(subject).any(|declaration| declaration.role == Role::Primary)
+        self.main_resources(subject).any(|declaration| declaration.role == Role::Primary)
     }
 
-    /// Seals known secrets in a change, and any new value for what is secret now.
+    /// Hashes the known secrets in a change. If the state marks a property as sensitive, any new
+    /// value for it is hashed too: the token that replaces a secret token is also a secret.
     pub fn hash_secrets(&self, change: &mut Change) {
-        let Some(first) = self.all_secret_hashes.first() else { return };
+        let Some(first_hashes) = self.all_secret_hashes.first() else { return };
         let name = change.op.attribute().unwrap_or_default().to_owned();
         for (mut item, mut value) in change.op.contents_mut() {
             for secret_hashes in &self.all_secret_hashes {
@@ -58,16 +69,13 @@ impl<'a> View<'a> {
             let path = item.map_or(PropertyPath::Value(name.clone()), |item| {
                 PropertyPath::member(&name, item)
             });
-            let declared = self.current_expectation(
-                &Property { subject: change.subject.clone(), path },
-                &[],
-                None,
-            );
+            let property = Property { subject: change.subject.clone(), path };
+            let current = self.current_expectation(&property, &[], None);
             if let Some(value) = value
                 && let Some(PropertyValue::Present { value: Value::Hashed { .. }, .. }) =
-                    declared.map(|current| current.expectation.expected)
+                    current.map(|current| current.expectation.expected)
             {
-                first.force(value);
+                first_hashes.force(value);
             }
         }
     }
@@ -76,61 +84,84 @@ impl<'a> View<'a> {
         if self.all_secret_hashes.is_empty() {
             return log;
         }
-        let concealed = log.drain().map(|mut observation| {
+        let hashed = log.drain().map(|mut observation| {
             self.hash_secrets(&mut observation.change);
             observation
         });
-        concealed.collect()
+        hashed.collect()
     }
 
-    /// Every member that some resource declares, with that resource and its set.
-    pub fn declared(&self, subject: &ResourceId) -> Vec<(&Declaration, &Set, &DeclaredMember)> {
-        let declaring = self.sets(subject).filter(|(_, set)| self.declares(subject, set));
-        declaring
-            .flat_map(|(it, set)| set.members.iter().map(move |held| (it, set, held)))
+    /// Every member that some resource declares, with that resource and its set. Members of mirrors
+    /// are left out.
+    pub fn declared_members(
+        &self,
+        subject: &ResourceId,
+    ) -> Vec<(&Declaration, &Set, &DeclaredMember)> {
+        self.sets(subject)
+            .filter(|(_, set)| self.declares_members(subject, set))
+            .flat_map(|(declaration, set)| {
+                set.members.iter().map(move |declared| (declaration, set, declared))
+            })
             .collect()
     }
 
-    /// Whether an exclusive resource lists this id.
-    pub fn lists(&self, subject: &ResourceId, id: &str) -> bool {
-        let lists = |set: &Set| matches!(&set.declared_as, DeclaredAs::Exclusive { ids } if ids.iter().any(|it| it == id));
-        self.sets(subject).any(|(_, set)| lists(set))
+    /// Whether a resource such as `aws_vpc_security_group_rules_exclusive` lists this member's id.
+    pub fn exclusive_resource_lists(&self, subject: &ResourceId, id: &str) -> bool {
+        self.sets(subject).any(|(_, set)| match &set.declared_as {
+            DeclaredAs::Exclusive { ids } => ids.iter().any(|listed| listed == id),
+            _ => false,
+        })
     }
 
-    /// Whether a set's members are what someone wants, and not merely what was last seen.
-    fn declares(&self, subject: &ResourceId, set: &Set) -> bool {
+    /// Whether a set's members are what the code wants, and not just what the last refresh found.
+    /// Where the code does not settle it, an attribute such as `ingress` is taken to be inline if
+    /// it has members and no separate resource adds to the same set.
+    fn declares_members(&self, subject: &ResourceId, set: &Set) -> bool {
         match set.declared_as {
             DeclaredAs::Mirror => false,
             DeclaredAs::InlineOrMirror => {
-                let elsewhere = |(it, other): (&Declaration, &Set)| {
-                    it.role == Role::Separate && other.name == set.name
-                };
-                !self.sets(subject).any(elsewhere) && !set.members.is_empty()
+                let has_separate = self.sets(subject).any(|(declaration, other)| {
+                    declaration.role == Role::Separate && other.name == set.name
+                });
+                !has_separate && !set.members.is_empty()
             }
             _ => true,
         }
     }
 
-    fn about(&self, subject: &ResourceId) -> impl Iterator<Item = &Declaration> {
+    /// Whether every member of a set, if it has any, was added by hand and then recorded by a
+    /// refresh. Such members are no evidence that the code has inline blocks.
+    fn has_only_undeclared_members(&self, subject: &ResourceId, set: &Set) -> bool {
+        set.members.iter().all(|declared| {
+            let path = PropertyPath::member(set.name, &declared.member.item);
+            let property = Property { subject: subject.clone(), path };
+            self.baselines.get(&property) == Some(&PropertyValue::Absent)
+        })
+    }
+
+    fn declarations_of(&self, subject: &ResourceId) -> impl Iterator<Item = &Declaration> {
         self.declarations
             .iter()
             .map(Cow::as_ref)
             .filter(move |declaration| declaration.name == *subject)
     }
 
-    fn pieces(&self, subject: &ResourceId) -> impl Iterator<Item = &Declaration> {
-        self.about(subject).filter(|declaration| declaration.role == Role::Separate)
+    /// The resources that declare one setting or some members of the subject, such as `aws_route`.
+    fn separate_resources(&self, subject: &ResourceId) -> impl Iterator<Item = &Declaration> {
+        self.declarations_of(subject).filter(|declaration| declaration.role == Role::Separate)
     }
 
-    /// The resources that are the object or, if there are none, that it came with.
-    fn principals(&self, subject: &ResourceId) -> impl Iterator<Item = &Declaration> {
-        let role =
-            self.about(subject).next().map(|it| it.role).filter(|role| *role != Role::Separate);
-        self.about(subject).filter(move |declaration| Some(declaration.role) == role)
+    /// The subject's primary resources or, if it has none, those that it is embedded in. For a
+    /// volume, that is its `aws_ebs_volume` or else its `aws_instance`.
+    fn main_resources(&self, subject: &ResourceId) -> impl Iterator<Item = &Declaration> {
+        let first_role = self.declarations_of(subject).next().map(|declaration| declaration.role);
+        let role = first_role.filter(|role| *role != Role::Separate);
+        self.declarations_of(subject).filter(move |declaration| Some(declaration.role) == role)
     }
 
+    /// The sets of the subject's main and separate resources, including mirrors.
     fn sets(&self, subject: &ResourceId) -> impl Iterator<Item = (&Declaration, &Set)> {
-        let declarations = self.principals(subject).chain(self.pieces(subject));
+        let declarations = self.main_resources(subject).chain(self.separate_resources(subject));
         declarations
             .flat_map(|declaration| declaration.sets.iter().map(move |set| (declaration, set)))
     }

@@ -1,56 +1,56 @@
-//! How the code writes a set, so that a member can be adopted in the same way.
+//! Works out whether the code writes a set inline or as separate resources, so that a member that
+//! was added by hand can be adopted in the same style.
 
 use std::collections::BTreeMap;
 
 use super::View;
-use crate::model::{
-    DeclaredAs, DeclaredMember, EGRESS, INGRESS, Property, PropertyPath, PropertyValue, Role, Set,
-    Style, TAGS,
-};
+use crate::model::{DeclaredAs, EGRESS, INGRESS, Property, Role, Set, Style, TAGS};
 
 impl View<'_> {
+    /// The style of the set that `property` is a member of. Tags and settings have none.
     pub fn style(&self, property: &Property) -> Option<Style> {
-        let (subject, name) = (&property.subject, property.path.set().filter(|set| *set != TAGS)?);
-        // Both directions of a group's rules are written in one style.
-        let is_akin = |set: &Set| {
-            set.name == name || [set.name, name].iter().all(|it| [INGRESS, EGRESS].contains(it))
-        };
-        let is_stray = |set: &Set, held: &DeclaredMember| {
-            let path = PropertyPath::member(set.name, &held.member.item);
-            self.kept.get(&Property { subject: subject.clone(), path })
-                == Some(&PropertyValue::Absent)
-        };
+        let subject = &property.subject;
+        let name = property.path.set().filter(|set| *set != TAGS)?;
+        // A group's ingress and egress rules are usually written in the same style.
+        let is_rules = |name: &str| name == INGRESS || name == EGRESS;
+        let is_related = |set: &Set| set.name == name || is_rules(set.name) && is_rules(name);
         let is_inline = |set: &Set| match set.declared_as {
             DeclaredAs::Inline | DeclaredAs::Attribute => true,
             DeclaredAs::InlineOrMirror => {
-                self.declares(subject, set) && !set.members.iter().all(|it| is_stray(set, it))
+                self.declares_members(subject, set)
+                    && !self.has_only_undeclared_members(subject, set)
             }
             _ => false,
         };
-        let (mut inline, mut kinds, mut exclusive) =
-            (Vec::new(), BTreeMap::<_, usize>::new(), None);
-        for (declaration, set) in self.sets(subject).filter(|(_, set)| is_akin(set)) {
+        let mut inline_sets = Vec::new();
+        let mut count_by_type = BTreeMap::<_, usize>::new();
+        let mut exclusive = None;
+        for (declaration, set) in self.sets(subject).filter(|(_, set)| is_related(set)) {
             let address = &declaration.owner.address;
             match set.declared_as {
                 DeclaredAs::Exclusive { .. } if set.name == name => {
                     exclusive = Some((address.clone(), set.argument.to_owned()));
                 }
                 _ if set.declared_as.is_separate() => {
-                    *kinds.entry(kind_of(address)).or_default() += 1
+                    *count_by_type.entry(resource_type(address)).or_default() += 1
                 }
-                _ if declaration.role != Role::Separate && is_inline(set) => inline.push(set.name),
+                _ if declaration.role != Role::Separate && is_inline(set) => {
+                    inline_sets.push(set.name)
+                }
                 _ => {}
             }
         }
-        let kind = kinds.into_iter().max_by_key(|(_, count)| *count).and_then(|(kind, _)| kind);
-        let is_apart = kind.is_some() || exclusive.is_some();
-        Some(match inline.contains(&name) || !inline.is_empty() && !is_apart {
-            true => Style::Inline,
-            false => Style::Separate { kind, exclusive },
-        })
+        let most_common = count_by_type.into_iter().max_by_key(|(_, count)| *count);
+        let kind = most_common.and_then(|(kind, _)| kind);
+        let has_separate = kind.is_some() || exclusive.is_some();
+        if inline_sets.contains(&name) || !inline_sets.is_empty() && !has_separate {
+            Some(Style::Inline)
+        } else {
+            Some(Style::Separate { kind, exclusive })
+        }
     }
 }
 
-fn kind_of(address: &str) -> Option<String> {
+fn resource_type(address: &str) -> Option<String> {
     address.parse::<crate::terraform::address::Address>().ok()?.kind().map(Into::into)
 }
