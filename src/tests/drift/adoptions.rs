@@ -1,4 +1,4 @@
-//! The code that adopts a finding. `make e2e` pastes it, and asks a real plan.
+//! The HCL that adopts a finding. `make e2e` also pastes it into the code and runs a real plan.
 
 use std::path::Path;
 
@@ -14,6 +14,7 @@ use crate::tests::world::{World, finish};
 
 const POLICY: &str = "arn:aws:iam::aws:policy/job-function/ViewOnlyAccess";
 
+/// Sends one record, and returns the HCL that adopts its finding.
 #[track_caller]
 fn adoption(state: &[Value], code: &str, record: Value) -> String {
     let world = World::new(state, code);
@@ -29,8 +30,9 @@ fn declaring(kind: &str, name: &str, body: &str) -> String {
 }
 
 #[test]
-fn a_rule_is_written_as_the_groups_others_are() {
-    let (inline, bound) = ("\ningress {", "resource \"aws_vpc_security_group_ingress_rule\"");
+fn a_rule_is_written_in_the_style_of_the_groups_other_rules() {
+    let inline = "\ningress {";
+    let separate = "resource \"aws_vpc_security_group_ingress_rule\"";
     let bare = group_code(&[]);
     let outbound =
         [object("aws_security_group", "group", "sg-1", json!({"egress": [block(53, LAN)]}))];
@@ -41,8 +43,8 @@ fn a_rule_is_written_as_the_groups_others_are() {
         (&outbound, declaring("aws_security_group", "group", "egress {}"), inline),
         (&outbound, String::new(), inline),
         (&[group(&[])], declaring("aws_security_group", "group", "ingress = []"), "\ningress = ["),
-        (&[group(&[])], bare.clone(), bound),
-        (&[copied.clone(), rule("ssh", "sgr-1", 22, LAN)], String::new(), bound),
+        (&[group(&[])], bare.clone(), separate),
+        (&[copied.clone(), rule("ssh", "sgr-1", 22, LAN)], String::new(), separate),
         (
             &[copied.clone(), legacy("ssh", block(22, LAN))],
             bare,
@@ -57,12 +59,14 @@ fn a_rule_is_written_as_the_groups_others_are() {
 
 #[test]
 fn a_tag_stays_text_whatever_it_says() {
-    let (key, value) = ("a\" = 1\n# ${x}", "%{ if }\\\u{1b}[2J\u{202e}");
+    let key = "a\" = 1\n# ${x}";
+    let value = "%{ if }\\\u{1b}[2J\u{202e}";
     let hcl = adoption(&sized("small"), &instance_code(""), tag(1, "i-1", key, value));
     let body = hcl_edit::parser::parse_body(&hcl).unwrap();
     let tags = body.get_attribute("tags").unwrap().value.as_object().unwrap();
-    let (name, it) = tags.iter().last().unwrap();
-    assert_eq!((name.as_expr().unwrap().as_str(), it.expr().as_str()), (Some(key), Some(value)));
+    let (parsed_key, parsed_value) = tags.iter().last().unwrap();
+    assert_eq!(parsed_key.as_expr().unwrap().as_str(), Some(key));
+    assert_eq!(parsed_value.expr().as_str(), Some(value));
     assert!(hcl.is_ascii() && !hcl.contains('\u{1b}'));
 }
 
@@ -75,9 +79,9 @@ fn each_kind_of_drift_has_its_code() {
         json!({"roleName": "app", "policyName": "Extra", "policyDocument": document.to_string()});
     let route =
         json!({"routeTableId": "rtb-1", "destinationCidrBlock": WORLD, "natGatewayId": "nat-1"});
-    let lister = "aws_iam_role_policy_attachments_exclusive";
+    let exclusive_type = "aws_iam_role_policy_attachments_exclusive";
     let exclusive =
-        [role(), resource(lister, "all", json!({"role_name": "app", "policy_arns": []}))];
+        [role(), resource(exclusive_type, "all", json!({"role_name": "app", "policy_arns": []}))];
     let role_code = declaring("aws_iam_role", "role", "provider = aws.global");
     let mut in_module = group(&[]);
     in_module["module"] = "module.web[0]".into();
@@ -98,7 +102,7 @@ fn each_kind_of_drift_has_its_code() {
         adoption(&[role()], &role_code, attach()),
         adoption(
             &exclusive,
-            &(role_code.clone() + &declaring(lister, "all", "policy_arns = []")),
+            &(role_code.clone() + &declaring(exclusive_type, "all", "policy_arns = []")),
             attach(),
         ),
         adoption(&[role()], &role_code, api(1, "iam:PutRolePolicy", put)),

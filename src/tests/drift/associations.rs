@@ -33,7 +33,7 @@ fn an_association_made_by_hand_is_followed_through_its_ids_in_any_order() {
     for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
         let send = |last| {
             let world = World::new(&[subnet()], "");
-            let sent = order.iter().filter(|at| **at <= last).map(|at| calls[*at].clone());
+            let sent = order.iter().filter(|step| **step <= last).map(|step| calls[*step].clone());
             world.send(&sent.collect::<Vec<_>>());
             world
         };
@@ -54,7 +54,7 @@ fn a_declared_association_is_replaced_and_put_back() {
 }
 
 #[test]
-fn a_circle_of_aliases_ends() {
+fn a_cycle_of_aliases_is_not_followed_forever() {
     World::new(&[subnet()], "")
         .send(&[replace(1, "a1", "rtb-1", "a2"), replace(2, "a2", "rtb-1", "a1")])
         .expect(&[]);

@@ -1,4 +1,5 @@
-//! What services and controllers do as their job, and what they do for people.
+//! Calls by AWS services and controllers. Routine work, such as autoscaling, is ignored. A change
+//! that a service makes on someone's behalf, as CloudFormation does, is drift.
 
 use serde_json::{Value, json};
 
@@ -7,10 +8,8 @@ use crate::tests::states::*;
 use crate::tests::world::World;
 
 fn by_service(record: Value, service: &str, role: &str) -> Value {
-    let (host, arn) = (
-        format!("{service}.amazonaws.com"),
-        format!("arn:aws:sts::123456789012:assumed-role/{role}/session"),
-    );
+    let host = format!("{service}.amazonaws.com");
+    let arn = format!("arn:aws:sts::123456789012:assumed-role/{role}/session");
     with(record, json!({"userAgent": host, "userIdentity": {"arn": arn, "invokedBy": host}}))
 }
 
@@ -46,7 +45,7 @@ fn scaling_is_ignored_with_a_reason_and_cloudformation_is_drift() {
 }
 
 #[test]
-fn the_comings_and_goings_of_targets_leave_no_trace() {
+fn targets_that_a_service_or_controller_registers_are_not_stored() {
     let group = arn("elasticloadbalancing", "targetgroup/web/1");
     let world =
         World::new(&[known_as("aws_lb_target_group", &group, group.clone(), json!({}))], "");
@@ -61,7 +60,7 @@ fn the_comings_and_goings_of_targets_leave_no_trace() {
 }
 
 #[test]
-fn the_load_balancer_controllers_name_excuses_only_its_job() {
+fn only_the_load_balancer_controllers_routine_changes_are_ignored() {
     let world = || World::new(&[group(&[block(22, LAN)]), role()], "");
     world()
         .send(&[by_controller(authorize(1, 8080, LAN, "sgr-2"))])

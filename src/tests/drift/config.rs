@@ -1,4 +1,4 @@
-//! The configuration's rules.
+//! The `[[ignore]]` and `[[severity]]` rules of `driftwire.toml`.
 
 use serde_json::json;
 
@@ -47,7 +47,7 @@ fn each_selector_picks_its_findings_and_no_others() {
 }
 
 #[test]
-fn an_ignored_actor_does_not_cover_for_a_person() {
+fn an_ignored_actor_repeating_a_persons_change_does_not_hide_it() {
     let bot = |record| with(record, json!({"userIdentity": {"userName": "bot"}}));
     let world = configured("[[ignore]]\nactor = 'bot'\nreason = 'Known'");
     assert_eq!(world.send(&[bot(resize(1, "medium"))]).only().status, Ignored);

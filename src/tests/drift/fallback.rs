@@ -1,4 +1,4 @@
-//! Calls and types that have no row.
+//! The fallback, which handles the calls and resource types that are not in the catalogue.
 
 use serde_json::{Value, json};
 
@@ -50,11 +50,11 @@ fn machine() -> String {
     arn("states", "stateMachine:flow")
 }
 
-/// The resource and the kind of each finding on a managed resource.
+/// Sends one call, and returns the resource and the kind of each finding on a managed resource.
 fn hits(name: &str, request: Value) -> Vec<String> {
     let findings = world().send(&[api(1, name, request)]).unresolved().into_iter();
-    let managed = findings.filter(|it| !it.starts_with('_'));
-    managed.map(|it| it.split(' ').take(2).collect::<Vec<_>>().join(" ")).collect()
+    let managed = findings.filter(|line| !line.starts_with('_'));
+    managed.map(|line| line.split(' ').take(2).collect::<Vec<_>>().join(" ")).collect()
 }
 
 #[test]
@@ -147,7 +147,7 @@ fn a_call_that_came_before_its_state_is_judged_again() {
 }
 
 #[test]
-fn nothing_but_identifiers_is_kept() {
+fn nothing_but_identifiers_is_stored() {
     let request = json!({"jobName": "etl", "password": "hunter2", "webhookUrl": "https://example.com/hunter2"});
     assert!(
         !world().send(&[api(1, "glue:UpdateJob", request)]).stored().concat().contains("hunter2")
@@ -155,7 +155,7 @@ fn nothing_but_identifiers_is_kept() {
 }
 
 #[test]
-fn a_rows_unknown_key_touches_its_resource() {
+fn an_unknown_parameter_of_a_catalogued_call_touches_its_resource() {
     let request = json!({"logGroupName": "app", "retentionInDays": 30, "invented": 1});
     World::new(&[log_group(json!({}))], "")
         .send(&[api(1, "logs:PutRetentionPolicy", request)])

@@ -1,4 +1,4 @@
-//! Instances, their interfaces, and the EC2 calls that have no row.
+//! Instances, their interfaces, and the EC2 calls that are not in the catalogue.
 
 use serde_json::{Value, json};
 
@@ -59,7 +59,7 @@ fn groups_changed_through_the_instance_are_undone_through_its_interface() {
 }
 
 #[test]
-fn an_interface_with_a_resource_of_its_own_answers_for_itself() {
+fn an_interface_with_a_resource_of_its_own_gets_its_own_findings() {
     let attributes = json!({"security_groups": ["sg-1"], "source_dest_check": true});
     let attachment = json!({"network_interface_id": "eni-1", "security_group_id": "sg-2"});
     let world = World::new(
@@ -81,7 +81,7 @@ fn an_interface_with_a_resource_of_its_own_answers_for_itself() {
 }
 
 #[test]
-fn a_spot_request_answers_for_its_instance() {
+fn a_spot_request_gets_the_findings_on_its_instance() {
     let attributes = json!({"spot_instance_id": "i-1", "vpc_security_group_ids": ["sg-1"]});
     let world = World::new(&[object("aws_spot_instance_request", "spot", "sir-1", attributes)], "");
     world.send(&[modify(1, groups(&["sg-1", "sg-2"])), tag(2, "i-1", "a", "b")]);
@@ -100,8 +100,10 @@ fn a_launch_template_lets_the_code_omit_the_type() {
 }
 
 #[test]
-fn a_call_without_a_row_touches_what_it_is_about_and_not_what_it_refers_to() {
-    let (vpc, table, subnet) = ("vpc-0000000a", "rtb-0000000a", "subnet-0000000a");
+fn an_uncatalogued_call_touches_what_it_is_about_and_not_what_it_refers_to() {
+    let vpc = "vpc-0000000a";
+    let table = "rtb-0000000a";
+    let subnet = "subnet-0000000a";
     let state = [("aws_vpc", vpc), ("aws_route_table", table), ("aws_subnet", subnet)];
     let state = state.map(|(kind, id)| object(kind, &kind[4..], id, json!({})));
     for (event, request, expected) in [

@@ -1,4 +1,4 @@
-//! A finding's life, as states and code change around it.
+//! How a finding's status changes as states are written and the code is changed.
 
 use serde_json::json;
 
@@ -14,7 +14,7 @@ fn resolution(world: &World) -> String {
 }
 
 #[test]
-fn an_absorbed_value_is_still_undone_and_redone_against_the_first_expected() {
+fn later_edits_of_an_absorbed_value_are_compared_with_the_first_expected_value() {
     let mut world = World::new(&sized("small"), "").at(1);
     world.send(&[resize(1, "medium")]);
     world.write("main", &sized("medium"), "");
@@ -29,7 +29,7 @@ fn an_absorbed_value_is_still_undone_and_redone_against_the_first_expected() {
 }
 
 #[test]
-fn changed_code_settles_an_absorbed_value() {
+fn changing_the_code_resolves_an_absorbed_finding() {
     let code = |size| instance_code(&format!("instance_type = \"{size}\""));
     let mut world = World::new(&sized("small"), &code("small"));
     world.send(&[resize(1, "medium")]);
@@ -66,7 +66,7 @@ fn a_critical_inline_rule_stays_open_until_the_code_has_it() {
 }
 
 #[test]
-fn the_code_shows_drift_that_the_state_took_on_before_the_first_look() {
+fn the_code_shows_drift_that_a_refresh_recorded_before_its_event_arrived() {
     let mut world = World::default().at(5);
     world.write("main", &[group(&[block(22, LAN), block(8080, WORLD)])], &group_code(&[(22, LAN)]));
     world.send(&[authorize(1, 8080, WORLD, "sgr-9")]).expect(&[&format!("{OPENED} reverts")]);
@@ -89,7 +89,7 @@ fn an_imported_rule_is_adopted() {
 }
 
 #[test]
-fn a_stray_that_the_mirror_gained_and_lost_is_gone_though_its_removal_was_never_seen() {
+fn an_undeclared_rule_that_the_mirror_gained_and_lost_is_resolved_without_a_revoke_event() {
     let state = |ingress| [group(ingress), rule("ssh", "sgr-1", 22, LAN)];
     let copied = [block(8080, WORLD)];
     let mut world = World::new(&state(&[]), "");
@@ -97,7 +97,7 @@ fn a_stray_that_the_mirror_gained_and_lost_is_gone_though_its_removal_was_never_
     let old = world.states.clone();
     world.write("main", &state(&copied), "");
 
-    // An old copy of the state shows nothing of the kind.
+    // An older copy of the state also lacks the rule, but that does not show that it was removed.
     world.states = old;
     world.tick();
     world.expect(&[&format!("{OPENED} blind")]);
@@ -106,7 +106,7 @@ fn a_stray_that_the_mirror_gained_and_lost_is_gone_though_its_removal_was_never_
 }
 
 #[test]
-fn an_edited_rule_keeps_its_first_expected_through_refreshes() {
+fn an_edited_rule_keeps_its_first_expected_value_through_refreshes() {
     let edited = |port| {
         format!(
             "ssh: changed ingress tcp 22 from 10.0.0.0/8 > tcp {port} from 0.0.0.0/0; open critical reverts"
@@ -135,7 +135,7 @@ fn a_rule_widened_to_the_world_stays_open_after_a_refresh() {
 }
 
 #[test]
-fn a_deleted_resource_stays_open_until_it_is_made_anew_or_leaves_the_code() {
+fn a_deleted_resource_stays_open_until_it_is_recreated_or_leaves_the_code() {
     let replacement = object("aws_instance", "host", "i-2", json!({}));
     for (state, code, expected) in [
         (vec![replacement], instance_code(""), "Terraform has made it anew"),
@@ -151,7 +151,7 @@ fn a_deleted_resource_stays_open_until_it_is_made_anew_or_leaves_the_code() {
 }
 
 #[test]
-fn a_state_that_drops_out_of_sight_resolves_nothing() {
+fn a_state_that_goes_missing_resolves_nothing() {
     let removed = ["ssh: removed ingress tcp 22 from 10.0.0.0/8 > _; open medium reverts"];
     let mut world = World::new(&[group(&[])], "");
     world.write("rules", &[rule("ssh", "sgr-1", 22, LAN)], "");
@@ -197,7 +197,7 @@ fn a_finding_older_than_the_last_write_says_so() {
 }
 
 #[test]
-fn a_entry_stays_small_however_busy_its_object() {
+fn a_ledger_entry_stays_small_however_often_its_object_changes() {
     let world = World::new(&sized("small"), "");
     let churn = |n: i64| {
         [tag(2 * n, "i-1", &format!("k{n}"), "v"), untag(2 * n + 1, "i-1", &format!("k{n}"))]

@@ -1,4 +1,5 @@
-//! Objects that are known by a name, which outlives them and repeats across regions and accounts.
+//! Resources that AWS identifies by name. Unlike an id, a name can be used again after a deletion,
+//! and in other regions and accounts.
 
 use serde_json::{Value, json};
 
@@ -25,7 +26,7 @@ fn terraform_replacing_an_object_within_one_second_raises_nothing() {
 }
 
 #[test]
-fn terraform_making_it_anew_ends_a_deletion_and_the_drift_before_it() {
+fn terraform_recreating_an_object_resolves_a_deletion_and_the_drift_before_it() {
     let world = world();
     world
         .send(&[retain(1, 1), logs(2, "DeleteLogGroup")])
@@ -53,7 +54,7 @@ fn creating_a_queue_that_is_there_hides_nothing() {
 }
 
 #[test]
-fn a_role_is_one_in_every_region_and_another_in_another_account() {
+fn a_role_is_the_same_in_every_region_but_not_in_another_account() {
     let attach = api(1, "iam:AttachRolePolicy", json!({"roleName": "app", "policyArn": "p"}));
     let elsewhere = with(
         log_group(json!({})),

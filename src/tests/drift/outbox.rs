@@ -19,7 +19,7 @@ fn an_outage_delays_alerts_and_keeps_their_order() {
 }
 
 #[test]
-fn nobody_hears_of_an_edit_whose_undo_came_first() {
+fn no_alert_is_sent_for_an_edit_whose_undo_arrived_first() {
     let world = World::new(&sized("small"), "").at(2);
     world.send(&[resize(2, "small"), resize(1, "large")]);
     assert_eq!((world.only().status, world.alerts()), (Resolved, vec![]));
@@ -36,7 +36,7 @@ fn an_ignored_finding_is_recorded_and_not_sent() {
 }
 
 #[test]
-fn a_finding_that_a_late_event_explains_is_closed_for_those_who_heard_of_it() {
+fn a_finding_that_a_late_event_explains_is_alerted_as_resolved() {
     let world = World::new(&[group(&[block(22, LAN)])], "").at(3);
     world.send(&[revoke_id(2, "sgr-9"), authorize(1, 8080, WORLD, "sgr-9")]).expect(&[]);
     assert_eq!(world.alerts(), [Open, Resolved]);

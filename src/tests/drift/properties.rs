@@ -1,4 +1,4 @@
-//! Random histories of one group and one instance.
+//! Property tests, over random histories of one security group and one instance.
 
 use std::collections::BTreeMap;
 
@@ -21,18 +21,22 @@ fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(seed), failure_persistence: None, ..Config::default() }
 }
 
+/// How the code declares the group's rules.
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum DeclaredAs {
+    /// As `ingress` blocks.
     Inline,
+    /// As `aws_vpc_security_group_ingress_rule`, which tracks its rule by id.
     Bound,
+    /// As `aws_security_group_rule`, which finds its rule by content.
     Legacy,
 }
 
-fn homes() -> impl Strategy<Value = DeclaredAs> {
+fn rule_styles() -> impl Strategy<Value = DeclaredAs> {
     prop_oneof![Just(DeclaredAs::Inline), Just(DeclaredAs::Bound), Just(DeclaredAs::Legacy)]
 }
 
-/// The real thing, which refuses what AWS would.
+/// A model of the resources in AWS. It refuses what AWS would, such as a duplicate rule.
 #[derive(Clone, PartialEq)]
 struct Cloud {
     /// Each rule's port, by id.
@@ -47,10 +51,17 @@ impl Cloud {
         Self { rules, tags: [("Role", "app")].into(), size: "small" }
     }
 
-    fn act(&mut self, second: i64, (action, a, b): (u8, usize, usize)) -> Option<Value> {
-        let (port, key) = (PORTS[a], ["Role", "Owner"][a % 2]);
+    /// Makes one change and returns its CloudTrail record, or `None` if AWS would refuse it.
+    /// `target` picks the port or the tag's key, and `choice` picks the rule, value or size.
+    fn apply(
+        &mut self,
+        second: i64,
+        (action, target, choice): (u8, usize, usize),
+    ) -> Option<Value> {
+        let port = PORTS[target];
+        let key = ["Role", "Owner"][target % 2];
         let taken = self.rules.values().any(|other| *other == port);
-        let some_rule = self.rules.keys().nth(b).cloned();
+        let some_rule = self.rules.keys().nth(choice).cloned();
         Some(match action {
             0 | 1 if !taken => {
                 self.rules.insert(format!("sgr-{second}"), port);
@@ -63,36 +74,42 @@ impl Cloud {
                 edit(second, &some_rule?, port, LAN)
             }
             6 => {
-                self.tags.insert(key, VALUES[b]);
-                tag(second, "i-1", key, VALUES[b])
+                self.tags.insert(key, VALUES[choice]);
+                tag(second, "i-1", key, VALUES[choice])
             }
             7 => {
-                self.tags.retain(|other, value| (*other, *value) != (key, VALUES[b]));
-                tagging(second, "DeleteTags", "i-1", json!([{"key": key, "value": VALUES[b]}]))
+                self.tags.retain(|other, value| (*other, *value) != (key, VALUES[choice]));
+                tagging(second, "DeleteTags", "i-1", json!([{"key": key, "value": VALUES[choice]}]))
             }
             8 => {
-                self.size = SIZES[b];
+                self.size = SIZES[choice];
                 resize(second, self.size)
             }
             _ => return None,
         })
     }
 
-    /// The state after a refresh, given the separate rules that the last one held.
-    fn state(&self, declared_as: DeclaredAs, held: &mut Vec<(&str, u16)>) -> Vec<Value> {
+    /// The state after a refresh. `in_state` has the id and port of each separate rule in the
+    /// previous state, and loses those that the refresh drops.
+    fn state(&self, declared_as: DeclaredAs, in_state: &mut Vec<(&str, u16)>) -> Vec<Value> {
         let blocks: Vec<_> = self.rules.values().map(|port| block(*port, LAN)).collect();
         let host =
             instance(json!({"instance_type": self.size, "tags": self.tags, "tags_all": self.tags}));
         let mut state = vec![group(&blocks), host];
-        held.retain(|(id, port)| {
+        in_state.retain(|(id, port)| {
             let resource = match declared_as {
                 DeclaredAs::Inline => None,
-                DeclaredAs::Bound => self.rules.get(*id).map(|now| rule(id, id, *now, LAN)),
-DeclaredAs::Legacy => {
+                DeclaredAs::Bound => {
+                    self.rules.get(*id).map(|live_port| rule(id, id, *live_port, LAN))
+                }
+                DeclaredAs::Legacy => {
                     // Older providers keep no id, and neither does a rule with several peers.
-                    let found = self.rules.iter().find(|(_, now)| *now == port);
-                    let kept = |(now, _): (&String, _)| json!({"security_group_rule_id": (*port == 22).then_some(now)});
-                    found.map(|found| legacy(id, with(block(*port, LAN), kept(found))))
+                    let found = self.rules.iter().find(|(_, live_port)| *live_port == port);
+                    found.map(|(live_id, _)| {
+                        let rule_id = (*port == 22).then_some(live_id);
+                        let attributes = json!({"security_group_rule_id": rule_id});
+                        legacy(id, with(block(*port, LAN), attributes))
+                    })
                 }
             };
             state.extend(resource.clone());
@@ -120,6 +137,7 @@ fn code(declared_as: DeclaredAs) -> String {
     group + &instance_code("instance_type = \"small\"")
 }
 
+/// The arguments of [`Cloud::apply`].
 fn actions() -> impl Strategy<Value = (u8, usize, usize)> {
     (0..9_u8, 0..4_usize, 0..3_usize)
 }
@@ -131,16 +149,17 @@ proptest! {
     /// Terraform's, and some delete the object.
     #[test]
     fn order_and_repeats_do_not_change_the_findings(
-        declared_as in homes(),
+        declared_as in rule_styles(),
         with_source: bool,
         steps in prop::collection::vec((actions(), 0..8_i64, 0..12_u8), 1..16),
         arrivals in prop::collection::vec(any::<prop::sample::Index>(), 24),
     ) {
-        let (mut cloud, mut records) = (Cloud::declared(), Vec::new());
-        for (serial, (action, second, twist)) in (0..).zip(steps) {
-            let Some(record) = cloud.act(serial, action) else { continue };
+        let mut cloud = Cloud::declared();
+        let mut records = Vec::new();
+        for (serial, (action, second, variation)) in (0..).zip(steps) {
+            let Some(record) = cloud.apply(serial, action) else { continue };
             let record = with(record, json!({"eventTime": time(second)}));
-            match twist {
+            match variation {
                 0 => {}
                 1..=3 => records.push(terraform(record)),
                 4 if second > 5 => records.push(terminate(second)),
@@ -163,63 +182,83 @@ proptest! {
         prop_assert_eq!(world().send(&shuffled).findings(), clean.findings());
     }
 
-    /// Each apply makes one change. Its event comes before or after its state, or some applies later.
+    /// Each apply makes one change. Its event arrives just before its state, or up to three applies
+    /// later.
     #[test]
     fn terraform_alone_never_raises_an_alert(
-        declared_as in homes(),
+        declared_as in rule_styles(),
         steps in prop::collection::vec((actions(), 0..4_i64), 1..14),
     ) {
         let applied = |cloud: &Cloud| {
-            let mut held = cloud.rules.iter().map(|(id, port)| (id.as_str(), *port)).collect();
-            cloud.state(declared_as, &mut held)
+            let mut in_state = cloud.rules.iter().map(|(id, port)| (id.as_str(), *port)).collect();
+            cloud.state(declared_as, &mut in_state)
         };
         let mut cloud = Cloud::declared();
-        let (mut world, mut under_way) = (World::new(&applied(&cloud), "").at(0), Vec::new());
+        let mut world = World::new(&applied(&cloud), "").at(0);
+        let mut in_transit = Vec::new();
         for (second, (action, delay)) in (1..).zip(steps) {
-            // Only the resources that hold a rule by its id ever name it so.
+            // Terraform names a rule by id only if its resource tracks it by id.
             let by_id = (3..=5).contains(&action.0);
-            let record = (declared_as == DeclaredAs::Bound || !by_id).then(|| cloud.act(second, action)).flatten();
-            under_way.extend(record.map(|record| (second + delay, terraform(record))));
+            let is_possible = declared_as == DeclaredAs::Bound || !by_id;
+            let record = is_possible.then(|| cloud.apply(second, action)).flatten();
+            in_transit.extend(record.map(|record| (second + delay, terraform(record))));
             world.wait_until(second);
-            for (_, record) in under_way.extract_if(.., |(due, _)| *due <= second) {
+            for (_, record) in in_transit.extract_if(.., |(due, _)| *due <= second) {
                 world.send(&[record]);
             }
             world.write("main", &applied(&cloud), "");
         }
-        under_way.into_iter().for_each(|(_, record)| world.send_batch(&[record]));
+        in_transit.into_iter().for_each(|(_, record)| world.send_batch(&[record]));
         world.wait_until(99_999);
         prop_assert_eq!(world.alerts(), []);
     }
 
     /// Refreshes copy the drift into the state at random moments, and must hide none of it.
     #[test]
-    fn something_stands_exactly_when_the_cloud_differs(
-        declared_as in homes(),
+    fn a_finding_is_unresolved_exactly_when_aws_differs_from_the_code(
+        declared_as in rule_styles(),
         with_source: bool,
         steps in prop::collection::vec((actions(), 0..4_u8), 1..14),
     ) {
-        let (declared, mut held) = (Cloud::declared(), DECLARED.into());
+        let declared = Cloud::declared();
+        let mut in_state = DECLARED.into();
         let code = if with_source { code(declared_as) } else { String::new() };
-        let (mut cloud, mut world) = (declared.clone(), World::new(&declared.state(declared_as, &mut held), &code));
-        let (mut by_unknown_id, mut story) = (false, Vec::new());
+        let mut cloud = declared.clone();
+        let mut world = World::new(&declared.state(declared_as, &mut in_state), &code);
+        let mut by_unknown_id = false;
+        let mut trace = Vec::new();
         for (second, (action, refresh)) in (1..).zip(steps) {
-            let Some(record) = cloud.act(second, action) else { continue };
-            by_unknown_id |= declared_as != DeclaredAs::Bound && DECLARED.iter().any(|(id, _)| record.to_string().contains(id));
+            let Some(record) = cloud.apply(second, action) else { continue };
+            by_unknown_id |= declared_as != DeclaredAs::Bound
+                && DECLARED.iter().any(|(id, _)| record.to_string().contains(id));
             world.now = Some(second);
-            story.push(format!("{:?}{}", cloud.rules, if refresh == 0 { " refreshed" } else { "" }));
+            let suffix = if refresh == 0 { " refreshed" } else { "" };
+            trace.push(format!("{:?}{suffix}", cloud.rules));
             world.send(&[record]);
             if refresh == 0 {
-                world.write("main", &cloud.state(declared_as, &mut held), &code);
+                world.write("main", &cloud.state(declared_as, &mut in_state), &code);
             }
 
             let unresolved = world.unresolved();
-            let on = |attribute: &str| unresolved.iter().filter(|it| it.contains(attribute)).count();
-            let tags = ["Role", "Owner"].iter().filter(|key| cloud.tags.get(*key) != declared.tags.get(*key));
-            prop_assert_eq!(on("tags."), tags.count());
-            prop_assert_eq!(on("instance_type"), usize::from(cloud.size != declared.size));
-            let differs = if declared_as == DeclaredAs::Bound { cloud.rules != declared.rules } else { cloud.ports() != declared.ports() };
-            // After a call by an id that no state holds, doubt is allowed, but silence is not.
-            prop_assert!(differs == (on("ingress") > 0) || by_unknown_id && !differs, "{:?}: {:?}", story, unresolved);
+            let findings_on = |attribute: &str| {
+                unresolved.iter().filter(|finding| finding.contains(attribute)).count()
+            };
+            let tags = ["Role", "Owner"]
+                .iter()
+                .filter(|key| cloud.tags.get(*key) != declared.tags.get(*key));
+            prop_assert_eq!(findings_on("tags."), tags.count());
+            let is_resized = cloud.size != declared.size;
+            prop_assert_eq!(findings_on("instance_type"), usize::from(is_resized));
+            let differs = if declared_as == DeclaredAs::Bound {
+                cloud.rules != declared.rules
+            } else {
+                cloud.ports() != declared.ports()
+            };
+            // After a call by an id that no state has, a false alarm is allowed, but a miss is not.
+            prop_assert!(
+                differs == (findings_on("ingress") > 0) || by_unknown_id && !differs,
+                "{:?}: {:?}", trace, unresolved
+            );
         }
     }
 }

@@ -24,7 +24,7 @@ fn each_kind_of_drift_has_its_remedies() {
         state[3]["instances"][0]["attributes"]["metadata_options"] =
             json!([{"http_tokens": "required"}]);
         let finding = World::new(&state, "").send(&records).only();
-        [finding.undo, finding.adopt].map(|it| it.unwrap_or("-".into())).join("\n") + "\n\n"
+        [finding.undo, finding.adopt].map(|remedy| remedy.unwrap_or("-".into())).join("\n") + "\n\n"
     };
     let cases = [
         vec![call(1, "AuthorizeSecurityGroupEgress", permission(25, WORLD))],

@@ -1,4 +1,4 @@
-//! Security group rules: every form of request, and every home.
+//! Security group rules: every form of request, and every way of declaring them.
 
 use serde_json::{Value, json};
 
@@ -9,14 +9,17 @@ use crate::tests::world::World;
 const AUTHORIZE: &str = "AuthorizeSecurityGroupIngress";
 const OPENED: &str = "group: added ingress _ > tcp 8080 from 0.0.0.0/0; open critical";
 
+/// A group with an inline rule for port 22, and its code.
 fn inline() -> World {
     World::new(&[group(&[block(22, LAN)])], &group_code(&[(22, LAN)]))
 }
 
+/// A group whose rule for port 22 is a separate resource, without the code.
 fn separate() -> World {
     World::new(&[group(&[]), rule("ssh", "sgr-1", 22, LAN)], "")
 }
 
+/// A call on the rule for port 22 from `peers`.
 fn from_peer(second: i64, event: &str, peers: Value) -> Value {
     let item = with(json!({"ipProtocol": "6", "fromPort": 22, "toPort": 22}), peers);
     call(second, event, json!({"groupId": "sg-1", "ipPermissions": {"items": [item]}}))
@@ -106,7 +109,7 @@ fn a_revoke_that_matched_nothing_is_not_drift() {
 }
 
 #[test]
-fn a_stray_is_followed_by_its_id() {
+fn an_undeclared_rule_is_followed_by_its_id() {
     let world = separate();
     world.send(&[authorize(1, 9000, LAN, "sgr-9"), edit(2, "sgr-9", 8080, WORLD)]);
     world.expect(&[&format!("{OPENED} blind")]);
@@ -131,7 +134,7 @@ fn a_rule_typed_in_again_is_lost_to_terraform_even_where_no_id_is_logged() {
 }
 
 #[test]
-fn an_inline_rule_edited_by_an_unknown_id() {
+fn an_edit_by_an_unknown_id_is_drift_until_the_inline_rule_is_back() {
     let edited = "group: changed ingress _ > tcp 3306 from 0.0.0.0/0; open critical reverts";
     let world = inline();
     world.send(&[edit(1, "sgr-7", 22, LAN)]).expect(&[]);
@@ -207,10 +210,10 @@ fn deleting_a_group_ends_the_findings_on_it() {
 }
 
 #[test]
-fn without_source_a_set_with_no_members_and_no_home_is_unknown() {
+fn without_source_a_set_with_no_members_and_no_separate_resources_is_unknown() {
     let mut world = World::new(&[group(&[])], "");
     world.send(&[authorize(1, 8080, WORLD, "sgr-9")]).expect(&[&format!("{OPENED} unknown")]);
-    // A stray that a refresh copied in is no evidence of inline code.
+    // A rule that was added by hand and recorded by a refresh is no evidence of inline blocks.
     world.write("main", &[group(&[block(8080, WORLD)])], "");
     world.send(&[authorize(2, 443, WORLD, "sgr-8")]);
     world.expect(&[
@@ -220,7 +223,7 @@ fn without_source_a_set_with_no_members_and_no_home_is_unknown() {
 }
 
 #[test]
-fn an_unreadable_state_takes_away_an_inferred_reverts() {
+fn an_unreadable_state_turns_an_inferred_reverts_into_unknown() {
     let mut world = World::new(&[group(&[block(22, LAN)])], "");
     world.incomplete = true;
     world.send(&[authorize(1, 8080, WORLD, "sgr-9")]).expect(&[&format!("{OPENED} unknown")]);

@@ -1,4 +1,4 @@
-//! Tags: on any EC2 object, in every home.
+//! Tags on EC2 resources, in every way that they can be declared.
 
 use serde_json::json;
 
@@ -45,7 +45,7 @@ fn a_type_whose_id_is_a_name_is_found_by_its_ec2_id() {
 }
 
 #[test]
-fn a_separate_tag_answers_for_its_own_key_only() {
+fn a_separate_tag_resource_manages_only_its_own_key() {
     let separate = resource(
         "aws_ec2_tag",
         "one",
@@ -57,7 +57,7 @@ fn a_separate_tag_answers_for_its_own_key_only() {
 }
 
 #[test]
-fn a_volume_answers_through_its_instance_unless_it_has_a_resource() {
+fn a_volume_is_reported_on_its_instance_unless_it_has_its_own_resource() {
     let host = instance(
         json!({"volume_tags": {"Role": "app"}, "ebs_block_device": [{"volume_id": "vol-2"}]}),
     );
@@ -99,7 +99,7 @@ fn ignoring_tags_does_not_cover_removing_a_default_tag_even_after_a_refresh() {
 }
 
 #[test]
-fn sending_the_same_value_again_does_not_take_the_blame() {
+fn sending_the_same_value_again_does_not_change_the_actor() {
     let other = json!({"userIdentity": {"userName": "someone-else"}});
     let world = World::new(&sized("small"), "");
     world.send(&[tag(1, "i-1", "Role", "x"), with(tag(2, "i-1", "Role", "x"), other)]);

@@ -1,4 +1,4 @@
-//! Terraform's own calls are expected, and then confirmed.
+//! Terraform's own calls, which raise no finding if a state confirms them within the settle time.
 
 use serde_json::json;
 
@@ -42,7 +42,7 @@ fn an_apply_lock_stretches_the_wait_up_to_the_cap() {
 }
 
 #[test]
-fn listed_principals_decide_and_the_agent_does_not() {
+fn terraform_principals_override_the_user_agent() {
     for (principal, by_terraform, by_hand) in
         [("deploy", "unconfirmed", "changed"), ("admin", "changed", "unconfirmed")]
     {
@@ -57,7 +57,7 @@ fn listed_principals_decide_and_the_agent_does_not() {
 }
 
 #[test]
-fn a_rule_that_it_made_and_later_edited_is_confirmed_by_the_last_state() {
+fn a_rule_that_terraform_made_and_later_edited_is_confirmed_by_the_last_state() {
     let calls = [authorize(1, 22, LAN, "sgr-1"), edit(2, "sgr-1", 23, LAN)].map(terraform);
     World::new(&[group(&[]), rule("ssh", "sgr-1", 23, LAN)], "").send(&calls).expect(&[]);
 }
@@ -86,7 +86,7 @@ fn a_call_without_a_value_is_confirmed_by_any_later_write() {
 }
 
 #[test]
-fn among_its_own_calls_in_one_second_the_one_that_matches_the_state_wins() {
+fn among_terraforms_calls_in_one_second_the_one_that_matches_the_state_wins() {
     let calls = [authorize(1, 22, LAN, "sgr-1"), revoke(1, 22, LAN)].map(terraform);
     World::new(&[group(&[block(22, LAN)])], "").send(&calls).expect(&[]);
     World::new(&[group(&[])], "").send(&calls).expect(&[]);
@@ -111,7 +111,7 @@ fn destroying_the_last_separate_rule_is_confirmed_though_the_mirror_is_stale() {
 }
 
 #[test]
-fn a_confirmed_call_is_superseded_when_the_code_moves_on() {
+fn a_confirmed_call_is_superseded_when_the_state_changes_again() {
     let mut world = World::new(&sized("large"), "");
     world.send(&[terraform(resize(1, "large"))]);
     world.write("main", &sized("huge"), "");

@@ -1,4 +1,4 @@
-//! What people do outside the watched states.
+//! Manual changes to resources that are in no watched state.
 
 use serde_json::json;
 
@@ -15,12 +15,12 @@ fn world() -> World {
 fn a_resource_of_any_type_made_by_hand_is_recorded_until_it_is_deleted() {
     let activity = json!({"activityArn": arn("states", "activity:a")});
     #[rustfmt::skip]
-    let lives = [
+    let lifecycles = [
         (api(1, "glue:CreateJob", json!({"name": "a"})), api(2, "glue:DeleteJob", json!({"jobName": "a"}))),
         (answered(api(1, "states:CreateActivity", json!({"name": "a"})), activity.clone()), api(2, "states:DeleteActivity", activity)),
         (api(1, "s3:CreateBucket", json!({"bucketName": "a"})), api(2, "s3:DeleteBucket", json!({"bucketName": "a"}))),
     ];
-    for (create, delete) in lives {
+    for (create, delete) in lifecycles {
         let world = world();
         world.send(&[terraform(create.clone())]).expect(&[]);
         world.send(&[create]).expect(&["_: unmanaged _ _ > a; open low blind"]);
