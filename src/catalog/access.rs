@@ -1,7 +1,8 @@
-//! The three kinds of permission that are not IAM policies or security group rules.
+//! Lambda permissions, network ACL entries and bucket ACLs: the three kinds of permission that are
+//! neither IAM policies nor security group rules.
 //!
 //! The ledger stores every value as one line of text, which is also what a finding shows. Each type
-//! here owns its line: it writes it and reads it back, so that severity is decided on fields.
+//! here parses its line back into fields, so that severity does not depend on searching text.
 
 use std::fmt;
 
@@ -53,8 +54,8 @@ impl fmt::Display for LambdaPermission {
             ("organization", &self.organization),
             ("url", &self.url_auth_type),
         ];
-        let given = fields.iter().filter(|(_, value)| !value.is_empty());
-        let pairs: Vec<_> = given.map(|(label, value)| format!("{label}={value}")).collect();
+        let present = fields.iter().filter(|(_, value)| !value.is_empty());
+        let pairs: Vec<_> = present.map(|(label, value)| format!("{label}={value}")).collect();
         write!(f, "principal={} {}", self.principal, pairs.join(" "))
     }
 }
@@ -74,10 +75,12 @@ impl NetworkAclEntry {
         (allows || action.eq_ignore_ascii_case("deny")).then_some(Self { allows, rule })
     }
 
+    /// The key of the entry with this rule number.
     pub fn key(number: &str) -> String {
         format!("rule {number}")
     }
 
+    /// The rule number in a key.
     pub fn number_in(key: &str) -> Option<&str> {
         key.strip_prefix("rule ")
     }

@@ -1,55 +1,64 @@
-//! What the catalogue covers, and on what evidence.
+//! Lists the events that the catalogue covers, and the evidence for each, for `driftwire coverage`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::declare::declared;
 use super::field::Form;
 use super::table::{Does, Row, Table, Type};
 use super::{names, services};
 
-/// Written by `make oracle`: each event of the cases, and why no plan judges it, if none does.
+/// Each event in the oracle's cases, with `checked` or the reason why it is not checked against a
+/// plan. `make coverage` writes the file.
 const CASES: &str = include_str!("evidence/cases.tsv");
-/// The events of which a public record is known to decode rightly.
+/// The events for which a public CloudTrail record is known to decode correctly.
 const RECORDED: &str = include_str!("evidence/recorded.tsv");
 
+/// What driftwire can do with one event.
 #[derive(Serialize)]
 pub struct Coverage {
     /// CloudTrail's `eventSource`.
     pub source: String,
     pub event: &'static str,
+    /// The Terraform types that its findings can be about.
     pub types: BTreeSet<&'static str>,
     pub depth: Depth,
     pub evidence: Evidence,
+    /// Whether a test case checks its verdict against a real `terraform plan`.
     pub plan_checked: bool,
     /// Why a case of this event cannot be checked against a plan.
     pub unchecked_because: Option<&'static str>,
 }
 
+/// How much driftwire learns from an event.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Depth {
     /// The new value is compared with the declared one.
     Value,
-    /// Only that the object was made, deleted or written to is known.
+    /// Only that the object was created, deleted or written to.
     Existence,
 }
 
+/// How the format of an event is known.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Evidence {
+    /// From a real CloudTrail record.
     Recorded,
+    /// From AWS's documentation alone.
     Documented,
 }
 
-/// Each event once, by source.
+/// Every covered event once, sorted by source and name.
 pub fn all() -> Vec<Coverage> {
     let mut all = BTreeMap::new();
     for table in services::tables() {
         let source = names::source_of(table.service());
         let rows = table.rows.iter().map(|row| (row.event, depth(row), Some(row)));
-        for (event, depth, row) in rows.chain(table.tags.iter().map(|it| (*it, Depth::Value, None)))
-        {
+        let tag_calls = table.tags.iter().map(|event| (*event, Depth::Value, None));
+        for (event, depth, row) in rows.chain(tag_calls) {
             let entry =
                 all.entry((source, event)).or_insert_with(|| coverage(source, event, depth));
             entry.types.extend(types(table, row));
@@ -66,44 +75,44 @@ fn coverage(source: &str, event: &'static str, depth: Depth) -> Coverage {
         event,
         types: BTreeSet::new(),
         depth,
-        evidence: if RECORDED.lines().any(|it| it == key) {
+        evidence: if RECORDED.lines().any(|line| line == key) {
             Evidence::Recorded
         } else {
             Evidence::Documented
         },
         plan_checked: case == Some("checked"),
-        unchecked_because: case.filter(|it| *it != "checked"),
+        unchecked_because: case.filter(|reason| *reason != "checked"),
     }
 }
 
 fn depth(row: &Row) -> Depth {
-    let has_value = row.fields.iter().any(|it| !matches!(it.form, Form::Hidden | Form::Quiet));
+    let has_value =
+        row.fields.iter().any(|field| !matches!(field.form, Form::Hidden | Form::Quiet));
     if has_value || matches!(row.does, Does::Decode(_)) { Depth::Value } else { Depth::Existence }
 }
 
-/// The types that a row's findings can be on. EC2's tag calls serve all of its tables.
+/// The Terraform types that a row's findings can be about. `row` is `None` for a tag call.
 fn types(table: &Table, row: Option<&Row>) -> Vec<&'static str> {
+    // The table of EC2's tag calls has no types, because those calls serve all of EC2's tables.
     if table.types.is_empty() {
-        let service =
-            services::tables().filter(|it| it.service() == table.service() && !it.key.is_empty());
-        return service
-            .flat_map(|it| it.types)
-            .filter(|it| it.is_primary)
-            .map(|it| it.name)
+        return services::tables()
+            .filter(|other| other.service() == table.service() && !other.key.is_empty())
+            .flat_map(|other| other.types)
+            .filter(|resource_type| resource_type.is_primary)
+            .map(|resource_type| resource_type.name)
             .collect();
     }
-    let declares = |kind: &&Type| match row {
-        Some(row) if !row.fields.is_empty() && !kind.is_primary => {
-            kind.declares.is_empty()
-                || kind
-                    .declares
-                    .iter()
-                    .any(|it| row.fields.iter().any(|field| field.attribute == it.attribute()))
+    let fields = row.map_or(&[][..], |row| row.fields);
+    let changes = |attribute: &str| fields.iter().any(|field| field.attribute == attribute);
+    let is_affected = |resource_type: &&Type| {
+        if fields.is_empty() {
+            resource_type.is_primary || row.is_some_and(|row| matches!(row.does, Does::Decode(_)))
+        } else if resource_type.is_primary {
+            declared(table, resource_type).iter().any(|(field, _)| changes(field.attribute))
+        } else {
+            resource_type.declares.is_empty()
+                || resource_type.declares.iter().any(|declares| changes(declares.attribute()))
         }
-        Some(row) if !row.fields.is_empty() => super::declare::declared(table, kind)
-            .iter()
-            .any(|(it, _)| row.fields.iter().any(|field| field.attribute == it.attribute)),
-        _ => kind.is_primary || row.is_some_and(|row| matches!(row.does, Does::Decode(_))),
     };
-    table.types.iter().filter(declares).map(|kind| kind.name).collect()
+    table.types.iter().filter(is_affected).map(|resource_type| resource_type.name).collect()
 }

@@ -1,4 +1,4 @@
-//! Addresses in the AWS console. All that comes from a record is percent-encoded.
+//! Links to the AWS console. Everything that comes from a record is percent-encoded.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -6,7 +6,8 @@ use crate::model::ResourceKey;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
-/// A kind, or how an EC2 id begins, and the page that the id completes.
+/// A kind or an EC2 id prefix, the path of its console page, and the fragment that precedes the id.
+/// If there is no fragment, the id follows the path.
 #[rustfmt::skip]
 const PAGES: [(&str, &str, &str); 24] = [
     ("sg", "ec2/home", "#SecurityGroup:groupId="),
@@ -35,21 +36,23 @@ const PAGES: [(&str, &str, &str); 24] = [
     ("events:rule", "events/home", "#/rules/"),
 ];
 
-/// The resource's own page, or else its history in CloudTrail.
+/// The resource's page in the console or, if none is listed, its history in CloudTrail.
 pub fn resource_url(object: &ResourceKey) -> Option<String> {
-    let (name, id) = (&object.name, encoded(&object.name.id));
-    let kind = name.kind_or_prefix()?;
-    match PAGES.iter().find(|page| page.0 == kind) {
+    let id = encoded(&object.name.id);
+    let kind = object.name.kind_or_prefix()?;
+    match PAGES.iter().find(|(page_kind, ..)| *page_kind == kind) {
         Some((_, path, "")) => url(object, &format!("{path}{id}"), ""),
         Some((_, path, fragment)) => url(object, path, &format!("{fragment}{id}")),
         None => url(object, "cloudtrailv2/home", &format!("#/events?ResourceName={id}")),
     }
 }
 
+/// The event's page in the CloudTrail console.
 pub fn event_url(object: &ResourceKey, event_id: &str) -> Option<String> {
     url(object, "cloudtrailv2/home", &format!("#/events/{}", encoded(event_id)))
 }
 
+/// Returns `None` if the region is unknown, or is an isolated one with no public console.
 fn url(object: &ResourceKey, path: &str, fragment: &str) -> Option<String> {
     let host = match &object.region {
         region if region.is_empty() || region.contains("-iso") => return None,
@@ -70,7 +73,7 @@ mod tests {
     use crate::model::ResourceId;
 
     #[test]
-    fn a_name_cannot_leave_its_place_in_the_address() {
+    fn special_characters_in_a_name_are_encoded() {
         let name = ResourceId { kind: "iam:role".into(), id: "a>|b) c#".into() };
         let object = ResourceKey { account: String::new(), region: "cn-north-1".into(), name };
         assert_eq!(

@@ -1,5 +1,7 @@
-//! The few calls that driftwire makes itself, in the query protocol of EC2, IAM and STS, and what
-//! their answers say.
+//! The requests that driftwire itself sends to EC2, IAM and STS, and the parsing of their
+//! responses.
+//!
+//! A live read gives the same [`Op`]s as a CloudTrail event, so both are compared in the same way.
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value as Json;
@@ -10,6 +12,7 @@ use super::services::ec2::{ROUTE, single_rule};
 use super::services::{self, INLINE_POLICIES, MANAGED_POLICIES};
 use crate::model::{EGRESS, INGRESS, Item, Member, Op, TAGS, is_aws_tag};
 
+/// A request in the AWS query protocol.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Request {
     pub service: String,
@@ -19,7 +22,7 @@ pub struct Request {
 
 impl Request {
     pub fn new(service: &str, action: &str, parameters: &[(&str, &str)]) -> Self {
-        let parameters = parameters.iter().map(|(name, it)| ((*name).into(), (*it).into()));
+        let parameters = parameters.iter().map(|(name, value)| ((*name).into(), (*value).into()));
         Self { service: service.into(), action: action.into(), parameters: parameters.collect() }
     }
 
@@ -28,79 +31,90 @@ impl Request {
     }
 }
 
-/// Every text at a path in the pages of an answer.
+/// Every non-empty text at a path, in all the pages of a response.
 pub fn texts(pages: &[Json], path: &str) -> Vec<String> {
     pages.iter().flat_map(|page| Node::new(page).texts(path)).collect()
 }
 
+/// A group's ingress and egress rules, from `DescribeSecurityGroupRules`.
 pub fn rules(pages: &[Json]) -> [Op; 2] {
     [(INGRESS, false), (EGRESS, true)].map(|(set, is_egress)| {
         let rules = nodes(pages, "securityGroupRuleSet").into_iter();
-        whole(set, rules.filter(|it| it.is_true("isEgress") == is_egress).filter_map(single_rule))
+        replace_set(
+            set,
+            rules.filter(|rule| rule.is_true("isEgress") == is_egress).filter_map(single_rule),
+        )
     })
 }
 
+/// The tags in the list at `path`, except those that AWS manages.
 pub fn tags(pages: &[Json], path: &str) -> Op {
-    let tag = |it: Node| {
-        let key = it.text("key").filter(|key| !is_aws_tag(key))?;
-        Some(Member::keyed(key, it.text("value").unwrap_or_default()))
+    let member = |tag: Node| {
+        let key = tag.text("key").filter(|key| !is_aws_tag(key))?;
+        Some(Member::keyed(key, tag.text("value").unwrap_or_default()))
     };
-    whole(TAGS, nodes(pages, path).into_iter().filter_map(tag))
+    replace_set(TAGS, nodes(pages, path).into_iter().filter_map(member))
 }
 
-/// A gateway's propagated routes are in no one's code.
+/// A table's routes, from `DescribeRouteTables`. Those propagated by a virtual private gateway are
+/// left out, because no code declares them.
 pub fn routes(pages: &[Json]) -> Op {
     let mut routes = nodes(pages, "routeTableSet.routeSet");
-    routes.retain(|it| it.text("origin").as_deref() != Some("EnableVgwRoutePropagation"));
-    whole(ROUTE, as_given_to("ec2", "CreateRoute", &routes))
+    routes.retain(|route| route.text("origin").as_deref() != Some("EnableVgwRoutePropagation"));
+    replace_set(ROUTE, members_by_row("ec2", "CreateRoute", &routes))
 }
 
-/// A table's own route, and those that an endpoint keeps in it.
+/// Whether AWS adds this member automatically: a table's `local` route, or the route that a gateway
+/// endpoint maintains in it.
 pub fn comes_by_itself(set: &str, member: &Member) -> bool {
     let target = member.value.text().unwrap_or_default();
     let to_a_service = matches!(&member.item, Item::Key(key) if key.starts_with("pl-"));
     set == ROUTE && (target == "local" || to_a_service && target.starts_with("vpce-"))
 }
 
+/// A role's managed policies, from `ListAttachedRolePolicies`.
 pub fn attachments(pages: &[Json]) -> Op {
     let arns = texts(pages, "attachedPolicies.policyArn");
-    whole(MANAGED_POLICIES, arns.into_iter().map(|arn| Member::keyed(arn, "")))
+    replace_set(MANAGED_POLICIES, arns.into_iter().map(|arn| Member::keyed(arn, "")))
 }
 
+/// A role's inline policies. Each page is the response to one `GetRolePolicy`.
 pub fn inline_policies(pages: &[Json]) -> Op {
     let policy = |page: &Json| {
         let text = |path| Node::new(page).text(path).unwrap_or_default();
-        serde_json::json!({"name": text("policyName"), "policy": decoded(&text("policyDocument"))})
+        serde_json::json!({"name": text("policyName"), "policy": url_decoded(&text("policyDocument"))})
     };
     let policies: Vec<_> = pages.iter().map(policy).collect();
     let policies: Vec<_> = policies.iter().map(Node::new).collect();
-    whole(INLINE_POLICIES, as_given_to("iam", "PutRolePolicy", &policies))
+    replace_set(INLINE_POLICIES, members_by_row("iam", "PutRolePolicy", &policies))
 }
 
+/// A role's trust policy, from `GetRole`.
 pub fn trust(pages: &[Json]) -> Option<Op> {
-    let document = decoded(texts(pages, "role.assumeRolePolicyDocument").first()?).into();
+    let document = url_decoded(texts(pages, "role.assumeRolePolicyDocument").first()?).into();
     let value = read::policy(&[Node::new(&document)])?.into();
     Some(Op::Set { attribute: "assume_role_policy".into(), value })
 }
 
-/// IAM gives documents URL-encoded.
-fn decoded(document: &str) -> String {
-    match document.trim_start().starts_with('{') {
-        true => document.into(),
-        false => percent_decode_str(document).decode_utf8_lossy().into(),
+/// Decodes a policy document, which IAM returns URL-encoded.
+fn url_decoded(document: &str) -> String {
+    if document.trim_start().starts_with('{') {
+        document.into()
+    } else {
+        percent_decode_str(document).decode_utf8_lossy().into()
     }
 }
 
-/// Members as the row of the call that adds them reads them.
-fn as_given_to(service: &str, event: &str, nodes: &[Node]) -> Vec<Member> {
+/// Reads members with the row of the call that adds them, so that they match that call's events.
+fn members_by_row(service: &str, event: &str, nodes: &[Node]) -> Vec<Member> {
     let fields = services::row(service, event).into_iter().flat_map(|(_, row)| row.fields);
-    fields.flat_map(|field| field.members(nodes).0).collect()
+    fields.map(|field| field.members(nodes)).flat_map(|(members, _)| members).collect()
 }
 
 fn nodes<'a>(pages: &'a [Json], path: &str) -> Vec<Node<'a>> {
     pages.iter().flat_map(|page| Node::new(page).all(path)).collect()
 }
 
-fn whole(set: &str, members: impl IntoIterator<Item = Member>) -> Op {
+fn replace_set(set: &str, members: impl IntoIterator<Item = Member>) -> Op {
     Op::Replace { set: set.into(), members: members.into_iter().collect() }
 }

@@ -1,7 +1,50 @@
-//! What driftwire knows of AWS: which calls change what, and which resources declare it.
+//! The catalogue: which AWS calls change what, and which Terraform resources declare it.
 //!
-//! The [`services`] have a [`table`] for each kind of object whose values are compared. The [`fallback`]
-//! takes every other call and type.
+//! It reduces both sides of a comparison to the same terms. [`decode`] turns a CloudTrail record
+//! into [`Change`]s, and [`declare()`] turns a state into declarations. An "object" here is a
+//! resource in AWS, as opposed to a resource in Terraform.
+//!
+//! Each kind of object whose values are compared has a [`Table`](table::Table) in [`services`].
+//! Every other call and resource type goes to the [`fallback`], which compares tags and otherwise
+//! can only say that an object was created, deleted or touched.
+//!
+//! # Adding an event
+//!
+//! Take EC2's `ModifyVolume`. CloudTrail logs its request as:
+//!
+//! ```text
+//! {"ModifyVolumeRequest": {"VolumeId": "vol-0a1b", "VolumeType": "gp3", "Iops": 4000}}
+//! ```
+//!
+//! **1. Find the object's table** in `services/`, or add one as [`table`] describes. The table for
+//! volumes has the key `volumeId`, so it knows which volume the call is about.
+//!
+//! **2. Add a row**, with a field for each parameter of the call:
+//!
+//! ```text
+//! row("ModifyVolume", Edit, &[
+//!     text("size", "size"),
+//!     text("volumeType", "type"),
+//!     number("iops", "iops"),
+//!     number("throughput", "throughput"),
+//!     flag("multiAttachEnabled", "multi_attach_enabled"),
+//! ]),
+//! ```
+//!
+//! `Edit` says that the call sets the parameters that it has, and leaves the others alone.
+//! [`table::Does`] lists the alternatives. Each [`field`] gives a path in the request, and then
+//! Terraform's name for the attribute. The record above becomes two changes to `vol-0a1b`: `type`
+//! is set to `gp3`, and `iops` to `4000`. A parameter that no field covers is not lost: it marks
+//! the volume as touched.
+//!
+//! **3. Check that a Terraform type declares each attribute.** The table lists `aws_ebs_volume` as
+//! `primary`, and the provider's schema has these five arguments, so there is nothing to add. If
+//! the names differ, or the setting has a resource of its own, see [`table::Declares`]. Run
+//! `make schema` after naming a new type, or a new argument inside a block.
+//!
+//! **4. Add a case** to `tests/oracle/suites/`. Run `make oracle SUITES=NAME`, and then
+//! `make test`. The tests in this module catch a mistyped attribute, but only a case catches a
+//! mistyped path.
 
 pub mod access;
 mod by_design;
@@ -33,25 +76,30 @@ pub use self::risk::{guards, risk};
 use crate::event::Record;
 use crate::model::Change;
 
-/// A call and its response, out of their wrappers.
+/// The request and response of one API call, without the wrappers that CloudTrail puts around them.
 pub struct Exchange<'a> {
-    /// As ARNs spell it.
+    /// The service as ARNs spell it: `cloudwatch`, although its event source is `monitoring`.
     service: &'a str,
-    /// The API's name, without a version.
+    /// The name of the API call, without a version suffix.
     event: &'a str,
     request: Node<'a>,
     response: Node<'a>,
     account: &'a str,
-    /// Few calls ask, so the actor is not worked out before one does.
+    /// Whether Terraform made the call. This is a function because few decoders need to know, so
+    /// the actor is only worked out on demand.
     by_terraform: &'a dyn Fn() -> bool,
 }
 
-/// What a successful write changed: nothing, if it changes nothing that Terraform declares. Returns
-/// `None` if the record does not say, as when its parameters were too large to log.
+/// Decodes a successful write into its changes. The list is empty if the call affects nothing that
+/// Terraform declares.
+///
+/// Returns `None` if the record does not say what changed, as when its parameters were too large to
+/// log.
 pub fn decode(record: &Record<'_>, by_terraform: &dyn Fn() -> bool) -> Option<Vec<Change>> {
     let event = unversioned(record.name);
-    let request = unwrap(record.request()?, &format!("{event}Request"));
-    let response = unwrap(record.response().unwrap_or_default(), &format!("{event}Response"));
+    let request = without_wrapper(record.request()?, &format!("{event}Request"));
+    let response =
+        without_wrapper(record.response().unwrap_or_default(), &format!("{event}Response"));
     let exchange = Exchange {
         service: names::service_of(record.service),
         event,
@@ -65,24 +113,28 @@ pub fn decode(record: &Record<'_>, by_terraform: &dyn Fn() -> bool) -> Option<Ve
         return Some(Vec::new());
     }
     match services::row(exchange.service, event) {
-        // Some services share an event's name, as classic load balancers do.
+        // If the row finds no object, the call may belong to another API with the same event name.
+        // Classic load balancers share `DeleteLoadBalancer` with the newer ones.
         Some((table, row)) => row::decode(table, row, &exchange)
             .or_else(|| fallback::decode(&exchange).filter(|changes| !changes.is_empty())),
         None => fallback::decode(&exchange),
     }
 }
 
-/// Lambda logs `AddPermission20150331v2`, and CloudFront once logged `UpdateDistribution2020_05_31`.
+/// Strips the API version from an event name. Lambda logs `AddPermission20150331v2`, and older
+/// CloudFront records have `UpdateDistribution2020_05_31`.
 fn unversioned(event: &str) -> &str {
-    let is_date = |at: &usize| {
-        let digits = event[*at..].bytes().take_while(|byte| byte.is_ascii_digit() || *byte == b'_');
+    let is_date = |start: &usize| {
+        let digits =
+            event[*start..].bytes().take_while(|byte| byte.is_ascii_digit() || *byte == b'_');
         digits.count() >= 8
     };
-    event.match_indices("20").map(|(at, _)| at).find(is_date).map_or(event, |at| &event[..at])
+    let version = event.match_indices("20").map(|(start, _)| start).find(is_date);
+    version.map_or(event, |start| &event[..start])
 }
 
-/// Lifts what is inside the wrapper of this name, if there is one.
-fn unwrap(mut json: Json, wrapper: &str) -> Json {
+/// Moves the contents of a wrapper such as `ModifyVolumeRequest` to the top level, if there is one.
+fn without_wrapper(mut json: Json, wrapper: &str) -> Json {
     if let Some(outer) = json.as_object_mut()
         && let Some(key) = outer.keys().find(|key| key.eq_ignore_ascii_case(wrapper)).cloned()
         && let Some(Json::Object(inner)) = outer.remove(&key)

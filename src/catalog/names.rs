@@ -1,25 +1,27 @@
-//! One name for each object, whether a call or a state gives its name, id, ARN or URL.
+//! Gives each object one [`ResourceId`], whether a call or a state refers to it by name, id, ARN or
+//! URL.
 
 use crate::model::ResourceId;
 
-/// The id of an account's one object of a kind, such as its password policy.
-pub const THE_ACCOUNTS: &str = "account";
+/// The id of an object of which an account has only one, such as its password policy.
+pub const ACCOUNT_WIDE: &str = "account";
 
-/// Services whose objects are known by one name in every region.
+/// Services whose objects do not belong to a region.
 #[rustfmt::skip]
 const GLOBAL: [&str; 9] = [
     "iam", "route53", "cloudfront", "organizations", "globalaccelerator", "shield", "budgets", "waf",
     "account",
 ];
 
-/// Event sources that ARNs spell otherwise.
+/// CloudTrail event sources, each with the different name that ARNs use for the service.
 const SOURCES: [(&str, &str); 3] =
     [("monitoring", "cloudwatch"), ("amazonmq", "mq"), ("tagging", "tag")];
 
-/// Kinds that calls spell out and ARNs abbreviate.
+/// Kinds as calls spell them out, each with the abbreviation that ARNs use.
 const KINDS: [(&str, &str); 2] =
     [("rds:dbinstance", "rds:db"), ("rds:dbsubnetgroup", "rds:subgrp")];
 
+/// The parts of `arn:PARTITION:SERVICE:REGION:ACCOUNT:RESOURCE`.
 pub struct Arn<'a> {
     pub service: &'a str,
     pub region: &'a str,
@@ -34,6 +36,7 @@ impl<'a> Arn<'a> {
         Some(Self { service: service?, region: region?, account: account?, resource: resource? })
     }
 
+    /// The object that the ARN names, without any suffix or path that a call may leave out.
     pub fn name(&self) -> ResourceId {
         let typed = self.resource.trim_start_matches('/').split_once([':', '/']);
         let (noun, id) = match (self.service, typed) {
@@ -53,26 +56,31 @@ impl<'a> Arn<'a> {
             | "iam:policy"
             | "iam:instanceprofile"
             | "iam:servercertificate" => id.rsplit('/').next(),
-            "autoscaling:autoscalinggroup" => id.split_once("autoScalingGroupName/").map(|it| it.1),
-            "eks:nodegroup" => id.rsplit_once('/').map(|it| it.0),
+            "autoscaling:autoscalinggroup" => {
+                id.split_once("autoScalingGroupName/").map(|(_, name)| name)
+            }
+            "eks:nodegroup" => id.rsplit_once('/').map(|(name, _uuid)| name),
             "logs:loggroup" => id.strip_suffix(":*"),
+            // Secrets Manager appends six random characters to the name.
             "secretsmanager:secret" => {
-                id.rsplit_once('-').filter(|it| it.1.len() == 6).map(|it| it.0)
+                id.rsplit_once('-').filter(|(_, suffix)| suffix.len() == 6).map(|(name, _)| name)
             }
             _ => None,
         }
         .unwrap_or(id);
-        plain(&kind, id)
+        normalized(&kind, id)
     }
 }
 
-/// The object that `text` names, where it should be of this kind.
+/// The object that `text` names. An ARN has its own kind, and any other text is taken to be of
+/// `kind`.
 pub fn name(kind: &str, text: &str) -> ResourceId {
-    Arn::parse(text).map_or_else(|| plain(kind, text), |arn| arn.name())
+    Arn::parse(text).map_or_else(|| normalized(kind, text), |arn| arn.name())
 }
 
-fn plain(kind: &str, id: &str) -> ResourceId {
-    let kind = KINDS.iter().find(|it| it.0 == kind).map_or(kind, |it| it.1);
+/// Normalizes an id that is not an ARN. For example, a queue's URL becomes its name.
+fn normalized(kind: &str, id: &str) -> ResourceId {
+    let kind = KINDS.iter().find(|(long, _)| *long == kind).map_or(kind, |(_, short)| short);
     let id = match kind {
         _ if kind.starts_with("ec2:") => return ResourceId::ec2(id),
         _ if kind.starts_with("rds:") => id.to_lowercase(),
@@ -83,7 +91,7 @@ fn plain(kind: &str, id: &str) -> ResourceId {
         "ecs:service" if !id.contains('/') => format!("default/{id}"),
         // An alias or a version is FUNCTION/QUALIFIER.
         "lambda:function" => {
-            let unscoped = id.split_once(":function:").map_or(id, |it| it.1);
+            let unscoped = id.split_once(":function:").map_or(id, |(_, name)| name);
             unscoped.replace(':', "/").trim_end_matches("/$LATEST").into()
         }
         _ => id.into(),
@@ -91,12 +99,13 @@ fn plain(kind: &str, id: &str) -> ResourceId {
     ResourceId { kind: kind.into(), id }
 }
 
-/// The objects that a key names. A key of one path may name several; a longer one names one, by
-/// its parent's name and its own.
-pub fn at(kind: &str, key: &[&str], texts: impl Fn(&str) -> Vec<String>) -> Vec<ResourceId> {
+/// The objects that a table's key names, where `texts` gives the values at a path.
+///
+/// A key with one path may name several objects. A longer key names one, as `PARENT/NAME`.
+pub fn from_key(kind: &str, key: &[&str], texts: impl Fn(&str) -> Vec<String>) -> Vec<ResourceId> {
     match key {
         [] if kind.starts_with("ec2:") => vec![ResourceId::ec2(&kind["ec2:".len()..])],
-        [] => vec![plain(kind, THE_ACCOUNTS)],
+        [] => vec![normalized(kind, ACCOUNT_WIDE)],
         [path] => texts(path).iter().map(|text| name(kind, text)).collect(),
         paths => {
             let parts: Vec<_> = paths.iter().filter_map(|path| texts(path).pop()).collect();
@@ -111,23 +120,31 @@ pub fn at(kind: &str, key: &[&str], texts: impl Fn(&str) -> Vec<String>) -> Vec<
     }
 }
 
+/// Whether the object has the same name in every region.
 pub fn is_global(name: &ResourceId) -> bool {
     name.kind == "s3:bucket" || GLOBAL.contains(&name.service())
 }
 
+/// The service name that ARNs use, for a CloudTrail event source.
 pub fn service_of(source: &str) -> &str {
-    SOURCES.iter().find(|(it, _)| *it == source).map_or(source, |(_, service)| service)
+    SOURCES.iter().find(|(known, _)| *known == source).map_or(source, |(_, service)| service)
 }
 
+/// The reverse of [`service_of`].
 pub fn source_of(service: &str) -> &str {
-    SOURCES.iter().find(|(_, it)| *it == service).map_or(service, |(source, _)| source)
+    SOURCES.iter().find(|(_, known)| *known == service).map_or(service, |(source, _)| source)
 }
 
-/// `log-group`, `log_group` and `logGroup` all give `loggroup`.
+/// Keeps only letters and digits, in lower case. `log-group`, `log_group` and `logGroup` all give
+/// `loggroup`.
 pub fn squash(text: &str) -> String {
-    text.chars().filter(char::is_ascii_alphanumeric).map(|it| it.to_ascii_lowercase()).collect()
+    text.chars()
+        .filter(char::is_ascii_alphanumeric)
+        .map(|letter| letter.to_ascii_lowercase())
+        .collect()
 }
 
+/// Whether the text has the form of `sg-0123abcd` or `tgw-attach-0123abcd`.
 pub fn looks_like_ec2_id(text: &str) -> bool {
     text.rsplit_once('-').is_some_and(|(prefix, number)| {
         !prefix.is_empty()

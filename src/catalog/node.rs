@@ -1,8 +1,8 @@
-//! Paths into JSON that hold across CloudTrail's encodings, and in a state too.
+//! Finds values in JSON by paths that work for all of CloudTrail's encodings, and for a state too.
 //!
-//! Keys are `lowerCamel`, `UpperCamel` or `snake_case`. A list is `{"items": [...]}`, a plain
-//! array, a bare object when it has one element, or `{}` when it has none. A path is dotted, and
-//! `a|b.c` is whichever of the two is there.
+//! A key may be `lowerCamel`, `UpperCamel` or `snake_case`. A list may be `{"items": [...]}`, a
+//! plain array, a bare object if it has one element, or `{}` if it has none. A path is dotted, and
+//! `a|b.c` means the first of the two that has a value.
 
 use serde_json::Value;
 
@@ -12,6 +12,7 @@ use crate::model::scalar;
 const MASKS: [&str; 4] =
     ["<sensitiveDataRemoved>", "HIDDEN_DUE_TO_SECURITY_REASONS", "****", "***"];
 
+/// A JSON value from a call, a state or the code.
 #[derive(Clone, Copy)]
 pub struct Node<'a>(&'a Value);
 
@@ -24,10 +25,12 @@ impl<'a> Node<'a> {
         self.0
     }
 
+    /// The value under one key, ignoring case and underscores.
     pub fn field(self, key: &str) -> Option<Self> {
         self.fields().find(|(name, _)| same_key(name, key)).map(|(_, node)| node)
     }
 
+    /// An object's keys and values, except those that are null.
     pub fn fields(self) -> impl Iterator<Item = (&'a str, Self)> {
         let entries = self.0.as_object().into_iter().flatten();
         entries
@@ -35,7 +38,7 @@ impl<'a> Node<'a> {
             .map(|(key, value)| (key.as_str(), Self(value)))
     }
 
-    /// The elements of a list, or the node itself.
+    /// The elements of a list in any of its encodings, or the node itself if it is not a list.
     pub fn elements(self) -> Vec<Self> {
         match (self.0, self.field("items").or_else(|| self.field("item"))) {
             (_, Some(items)) => items.elements(),
@@ -46,7 +49,8 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Everything at a path, through any lists on the way. An empty list is there, and has nothing.
+    /// Every node at a path, passing through any lists on the way. Returns `None` if the path is
+    /// missing, and an empty `Vec` if it leads to an empty list.
     pub fn find(self, path: &str) -> Option<Vec<Self>> {
         let mut found = path.split('|').filter_map(|path| self.walk(path));
         let is_filled = |nodes: &Vec<Self>| !nodes.iter().all(|node| node.is_blank());
@@ -54,6 +58,7 @@ impl<'a> Node<'a> {
         Some(if is_filled(&first) { first } else { found.find(is_filled).unwrap_or(first) })
     }
 
+    /// Follows one dotted path that has no alternatives.
     fn walk(self, path: &str) -> Option<Vec<Self>> {
         path.split_terminator('.').try_fold(self.elements(), |nodes, step| {
             let mut inner = nodes.into_iter().filter_map(|node| node.field(step)).peekable();
@@ -62,10 +67,12 @@ impl<'a> Node<'a> {
         })
     }
 
+    /// Every node at a path, or none if the path is missing.
     pub fn all(self, path: &str) -> Vec<Self> {
         self.find(path).unwrap_or_default()
     }
 
+    /// The first scalar at a path, as text.
     pub fn text(self, path: &str) -> Option<String> {
         self.all(path).into_iter().find_map(Self::scalar)
     }
@@ -75,9 +82,13 @@ impl<'a> Node<'a> {
         self.text(path).filter(|text| !text.is_empty())
     }
 
-    /// Every text at a path that is not empty.
+    /// Every scalar at a path as text, except those that are empty.
     pub fn texts(self, path: &str) -> Vec<String> {
-        self.all(path).into_iter().filter_map(Self::scalar).filter(|it| !it.is_empty()).collect()
+        self.all(path)
+            .into_iter()
+            .filter_map(Self::scalar)
+            .filter(|text| !text.is_empty())
+            .collect()
     }
 
     pub fn number(self, path: &str) -> Option<i32> {
@@ -88,7 +99,7 @@ impl<'a> Node<'a> {
         self.text(path).as_deref() == Some("true")
     }
 
-    /// The ids in the list at `path`, whose elements are bare or have them under `key`.
+    /// The ids in the list at `path`. Each element is an id, or an object with the id under `key`.
     pub fn ids(self, path: &str, key: &str) -> Vec<String> {
         let id = |element: Self| element.scalar().or_else(|| element.text(key));
         self.all(path).into_iter().filter_map(id).collect()
@@ -99,6 +110,7 @@ impl<'a> Node<'a> {
         scalar(self.0).or_else(|| scalar(self.field("value").or(self.field("content"))?.0))
     }
 
+    /// Whether the node is null or an empty string, or contains nothing else.
     pub fn is_blank(self) -> bool {
         match self.0 {
             Value::String(text) => text.is_empty(),
@@ -113,10 +125,12 @@ impl<'a> Node<'a> {
     }
 }
 
+/// Whether CloudTrail wrote this text in place of the real value.
 pub fn is_masked(text: &str) -> bool {
     MASKS.contains(&text)
 }
 
+/// Whether two keys are equal, ignoring case and underscores.
 pub fn same_key(a: &str, b: &str) -> bool {
     fn letters(key: &str) -> impl Iterator<Item = u8> {
         key.bytes().filter(|byte| *byte != b'_').map(|byte| byte.to_ascii_lowercase())

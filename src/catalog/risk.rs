@@ -1,4 +1,4 @@
-//! The changes that matter more than "another value": those that widen access or blind a defence.
+//! Rates the changes that matter more than most: those that widen access or switch off a defence.
 
 use super::access::{BucketAcl, LambdaPermission, NetworkAclEntry};
 use super::services::ec2::ROUTE;
@@ -9,7 +9,8 @@ use crate::model::{
     Value, Widening,
 };
 
-/// An attribute, a value of it, and how much setting that matters. `*` is any value.
+/// An attribute, a value, and the severity of setting the attribute to that value. `*` is any
+/// value.
 #[rustfmt::skip]
 const VALUES: [(&str, &str, Severity); 17] = [
     ("publicly_accessible", "true", Critical),
@@ -46,9 +47,10 @@ const GRANTING: [&str; 11] = [
     "shared_with", "shared_accounts",
 ];
 
+/// The ends of the ARNs of managed policies that give full control of the account.
 const ADMINISTRATORS: [&str; 2] = [":aws:policy/AdministratorAccess", ":aws:policy/IAMFullAccess"];
 
-/// Parts of the names of uncatalogued calls that change who may do what.
+/// A call with no row is taken to change access if its name contains one of these.
 const ACCESS_CALLS: [&str; 7] = [
     "Permission",
     "ResourcePolicy",
@@ -59,19 +61,21 @@ const ACCESS_CALLS: [&str; 7] = [
     "SubscriptionFilter",
 ];
 
-/// The severity of a fact standing as `seen`, where it is not the usual one for its kind.
+/// The severity of a property that has the `actual` value instead of the `expected` one. Returns
+/// `None` if the usual severity for that kind of finding applies.
 pub fn risk(
     property: &Property,
     expected: &PropertyValue,
     actual: &PropertyValue,
 ) -> Option<Severity> {
-    fn text(actual: &PropertyValue) -> Option<&str> {
-        match actual {
+    fn text(value: &PropertyValue) -> Option<&str> {
+        match value {
             PropertyValue::Present { value: Value::Text(text), .. } => Some(text),
             _ => None,
         }
     }
-    let (old, new) = (text(expected).unwrap_or_default(), text(actual));
+    let old = text(expected).unwrap_or_default();
+    let new = text(actual);
     let kind = property.subject.kind.as_str();
     match (&property.path, actual) {
         (_, PropertyValue::Gone) => None,
@@ -79,36 +83,37 @@ pub fn risk(
             ["kms:key", "cloudtrail:trail"].contains(&kind).then_some(Critical)
         }
         (PropertyPath::Call(event), _) => {
-            ACCESS_CALLS.iter().any(|it| event.contains(it)).then_some(High)
+            ACCESS_CALLS.iter().any(|part| event.contains(part)).then_some(High)
         }
-        (PropertyPath::Value(name), _) => setting(kind, name, old, new),
-        // A deny is all that stands in the way of the entries after it.
+        (PropertyPath::Value(name), _) => setting_risk(kind, name, old, new),
+        // Removing a deny widens access. In a network ACL, it lets the later entries apply.
         (PropertyPath::Member(set, Item::Key(_)), PropertyValue::Absent) => match set.as_str() {
             INGRESS | EGRESS => {
                 NetworkAclEntry::parse(old).filter(|entry| !entry.allows).map(|_| High)
             }
-            INLINE_POLICIES => policy(old, "").map(|_| High),
+            INLINE_POLICIES => widening(old, "").map(|_| High),
             _ => None,
         },
-        (PropertyPath::Member(set, Item::Key(key)), _) => member(set, key, old, new),
+        (PropertyPath::Member(set, Item::Key(key)), _) => member_risk(set, key, old, new),
         _ => None,
     }
 }
 
-/// Whether some change to this attribute or set widens access or blinds a defence.
+/// Whether a change to this attribute or set can widen access or switch off a defence.
 pub fn guards(attribute: &str) -> bool {
     let others = [INGRESS, EGRESS, INLINE_POLICIES, ROUTE, "permission", "acl"];
-    [&SENSITIVE[..], &GRANTING, &others].iter().any(|all| all.contains(&attribute))
-        || VALUES.iter().any(|it| it.0 == attribute && it.2 >= High)
+    [&SENSITIVE[..], &GRANTING, &others].iter().any(|names| names.contains(&attribute))
+        || VALUES.iter().any(|(name, _, severity)| *name == attribute && *severity >= High)
 }
 
-fn setting(kind: &str, name: &str, old: &str, new: Option<&str>) -> Option<Severity> {
+/// Rates a change to a single value. `new` is `None` if the value is not known.
+fn setting_risk(kind: &str, name: &str, old: &str, new: Option<&str>) -> Option<Severity> {
     match (name, new) {
-        // An endpoint's policy is for anyone inside the VPC.
+        // This is a VPC endpoint's policy. It applies only inside the VPC, so it is never critical.
         ("policy", Some(new)) if kind == "ec2" => {
-            (new.is_empty() || policy(old, new).is_some()).then_some(High)
+            (new.is_empty() || widening(old, new).is_some()).then_some(High)
         }
-        ("policy" | "assume_role_policy", Some(new)) => policy(old, new).map(severity),
+        ("policy" | "assume_role_policy", Some(new)) => widening(old, new).map(severity),
         ("acl", Some(new)) => match BucketAcl::parse(new) {
             BucketAcl::Canned("private") => None,
             acl => Some(if acl.is_public() { Critical } else { High }),
@@ -116,20 +121,23 @@ fn setting(kind: &str, name: &str, old: &str, new: Option<&str>) -> Option<Sever
         _ if SENSITIVE.contains(&name) => Some(High),
         _ => VALUES
             .iter()
-            .find(|it| it.0 == name && (it.1 == "*" || new == Some(it.1)))
-            .map(|it| it.2),
+            .find(|(attribute, value, _)| {
+                *attribute == name && (*value == "*" || new == Some(*value))
+            })
+            .map(|(.., severity)| *severity),
     }
 }
 
-fn member(set: &str, key: &str, old: &str, new: Option<&str>) -> Option<Severity> {
+/// Rates adding or changing a member of a set. `new` is `None` if its value is not known.
+fn member_risk(set: &str, key: &str, old: &str, new: Option<&str>) -> Option<Severity> {
     let is_world = |text: &str| Peer::parse(text).is_world();
     match (set, new) {
-        (MANAGED_POLICIES, _) if ADMINISTRATORS.iter().any(|it| key.ends_with(it)) => {
+        (MANAGED_POLICIES, _) if ADMINISTRATORS.iter().any(|arn| key.ends_with(arn)) => {
             Some(Critical)
         }
         ("shared_with" | "shared_accounts", _) if key == "all" => Some(Critical),
         _ if GRANTING.contains(&set) => Some(High),
-        (INLINE_POLICIES, Some(new)) => policy(old, new).map(severity),
+        (INLINE_POLICIES, Some(new)) => widening(old, new).map(severity),
         ("permission", Some(new)) => {
             Some(if LambdaPermission::parse(new).is_public() { Critical } else { High })
         }
@@ -145,7 +153,8 @@ fn member(set: &str, key: &str, old: &str, new: Option<&str>) -> Option<Severity
     }
 }
 
-fn policy(old: &str, new: &str) -> Option<Widening> {
+/// How the new policy widens the old one, if it does.
+fn widening(old: &str, new: &str) -> Option<Widening> {
     let parse = |text: &str| Policy::parse(&text.into()).unwrap_or_default();
     parse(new).widens(&parse(old))
 }

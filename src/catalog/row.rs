@@ -1,4 +1,4 @@
-//! The interpreter of rows: from one call to its changes.
+//! Applies a table's row to one call, which gives the call's changes.
 
 use serde_json::Value as Json;
 
@@ -8,20 +8,24 @@ use super::table::{Does, Row, Table};
 use super::{Exchange, names};
 use crate::model::{Change, Op, ResourceId, Selector, Value};
 
-/// Keys that any request may have, and that set nothing.
-const ENVELOPE: &str = "response|dryRun|clientToken|clientRequestToken|revisionId|host|xmlns";
+/// Keys that any request may have, and that change nothing.
+const ALWAYS_QUIET: &str = "response|dryRun|clientToken|clientRequestToken|revisionId|host|xmlns";
 
-/// Returns `None` if the record names no object of the table's kind.
+/// The changes that the call made. Returns `None` if the record names no object of the table's
+/// kind.
 pub fn decode(table: &Table, row: &Row, exchange: &Exchange) -> Option<Vec<Change>> {
     if let Does::Decode(decode) = row.does {
         return decode(exchange);
     }
     let mut call = Json::from(exchange.request.json().as_object().cloned().unwrap_or_default());
-    row.reshape.inspect(|reshape| reshape(&mut call));
+    if let Some(reshape) = row.reshape {
+        reshape(&mut call);
+    }
     call["response"] = exchange.response.json().clone();
-    let (call, key) = (Node::new(&call), row.key.unwrap_or(table.key));
+    let call = Node::new(&call);
+    let key = row.key.unwrap_or(table.key);
 
-    let subjects = names::at(table.kind, key, |path| call.texts(path));
+    let subjects = names::from_key(table.kind, key, |path| call.texts(path));
     let ops = ops(row, key, call);
     let mut changes = Vec::new();
     for subject in &subjects {
@@ -30,35 +34,40 @@ pub fn decode(table: &Table, row: &Row, exchange: &Exchange) -> Option<Vec<Chang
         let alias = |id| Change::new(&ResourceId::ec2(id), Op::Alias { of: subject.clone() });
         changes.extend(handles.flat_map(|field| call.texts(field.path)).map(alias));
     }
-    row.amend.inspect(|amend| amend(exchange, &mut changes));
+    if let Some(amend) = row.amend {
+        amend(exchange, &mut changes);
+    }
     (!subjects.is_empty() || !changes.is_empty()).then_some(changes)
 }
 
+/// What the call does to each object that it names.
 fn ops(row: &Row, key: &[&str], call: Node) -> Vec<Op> {
-    let life = match row.does {
+    let lifecycle = match row.does {
         Does::Create => Some(Op::Create),
         Does::Ensure | Does::Upsert => Some(Op::Ensure),
         Does::Restore => Some(Op::Restore),
         Does::Delete => Some(Op::Delete),
         _ => None,
     };
-    let is_empty = !row.fields.iter().any(|field| call.find(field.path).is_some());
-    let does = if is_empty && matches!(row.does, Does::Put) { Does::Clear } else { row.does };
+    let has_no_fields = !row.fields.iter().any(|field| call.find(field.path).is_some());
+    let does = if has_no_fields && matches!(row.does, Does::Put) { Does::Clear } else { row.does };
     let fields = row.fields.iter().flat_map(|field| field_ops(field, does, call));
-    let mut ops: Vec<_> = life.into_iter().chain(fields).collect();
+    let mut ops: Vec<_> = lifecycle.into_iter().chain(fields).collect();
 
     let paths = row.fields.iter().filter(|field| !matches!(field.form, Form::Constant(_)));
-    let paths = paths.map(|field| field.path).chain(key.iter().copied()).chain([ENVELOPE]);
+    let paths = paths.map(|field| field.path).chain(key.iter().copied()).chain([ALWAYS_QUIET]);
     let paths: Vec<_> = paths.flat_map(|path| path.split('|')).collect();
 
+    // A call that the row does not fully explain may have changed something else.
     if matches!(row.does, Does::Edit | Does::Put | Does::Upsert)
-        && (is_empty && ops.is_empty() || has_unread(call, &paths))
+        && (has_no_fields && ops.is_empty() || has_unread(call, &paths))
     {
         ops.push(Op::Touch { attribute: None });
     }
     ops
 }
 
+/// What the call does to one field's attribute. A masked or unreadable value gives a touch.
 fn field_ops(field: &Field, does: Does, call: Node) -> Vec<Op> {
     let attribute = || field.attribute.to_owned();
     let touch = || Op::Touch { attribute: Some(attribute()) };
@@ -92,7 +101,7 @@ fn field_ops(field: &Field, does: Does, call: Node) -> Vec<Op> {
                 }
                 Verb::Remove => members
                     .into_iter()
-                    .map(|it| Selector::of(it.item).removal(field.attribute))
+                    .map(|member| Selector::of(member.item).removal(field.attribute))
                     .collect(),
             };
             ops.extend((!understood).then(touch));
@@ -101,21 +110,22 @@ fn field_ops(field: &Field, does: Does, call: Node) -> Vec<Op> {
     }
 }
 
-/// Whether the request says anything that lies under none of these paths.
+/// Whether the request has a value that none of these paths covers.
 fn has_unread(node: Node, paths: &[&str]) -> bool {
     if paths.contains(&"") {
         return false;
     }
-    let unread = |(key, inner): (&str, Node)| {
+    let is_unread = |(key, inner): (&str, Node)| {
         let steps = paths.iter().map(|path| path.split_once('.').unwrap_or((path, "")));
-        let below: Vec<_> = steps.filter(|(step, _)| same_key(step, key)).map(|it| it.1).collect();
+        let below: Vec<_> =
+            steps.filter(|(step, _)| same_key(step, key)).map(|(_, rest)| rest).collect();
         match below[..] {
-            // S3 and EC2 leave marks of their XML, and S3 logs its headers.
+            // `xmlns` and `tag` are left over from the XML of S3 and EC2. S3 also logs its headers.
             [] => {
                 !inner.is_blank() && !["xmlns", "tag"].contains(&key) && !key.starts_with("x-amz-")
             }
             _ => has_unread(inner, &below),
         }
     };
-    node.elements().into_iter().any(|element| element.fields().any(unread))
+    node.elements().into_iter().any(|element| element.fields().any(is_unread))
 }

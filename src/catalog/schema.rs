@@ -1,10 +1,13 @@
-//! Which arguments are optional and computed, and of which type, from the AWS provider's own schema.
+//! The usage and type of each argument, from the AWS provider's own schema.
 //!
-//! `make schema` writes the table for every type that the catalogue names.
+//! `make schema` writes `schema.tsv`. It covers each resource type that is named in a string
+//! literal in `catalog/` or `remedy/`, with its top-level arguments and any nested ones that are
+//! named too.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+/// The usage and shape of each argument, by resource type and dotted path.
 static ARGUMENTS: LazyLock<HashMap<(&str, &str), [&str; 2]>> = LazyLock::new(|| {
     let row = |line: &'static str| {
         let mut columns = line.split('\t');
@@ -13,17 +16,19 @@ static ARGUMENTS: LazyLock<HashMap<(&str, &str), [&str; 2]>> = LazyLock::new(|| 
     include_str!("schema.tsv").lines().filter_map(row).collect()
 });
 
-/// `required`, `optional`, `optional+computed`, `computed` or `block`.
+/// How a resource type uses an argument: `required`, `optional`, `optional+computed`, `computed` or
+/// `block`.
 pub fn usage(kind: &str, path: &str) -> Option<&'static str> {
     ARGUMENTS.get(&(kind, path)).map(|[usage, _]| *usage)
 }
 
-/// `string`, `number`, `bool`, `list`, `set`, `map`, `object` or `block`.
+/// An argument's type: `string`, `number`, `bool`, `list`, `set`, `map`, `object` or `block`.
 pub fn shape(kind: &str, path: &str) -> Option<&'static str> {
     ARGUMENTS.get(&(kind, path)).map(|[_, shape]| *shape)
 }
 
-/// Whether the provider accepts any value for an argument that the code omits.
+/// Whether the provider accepts any value for an argument that the code omits. Optional blocks
+/// count as computed, and so do arguments that are not in `schema.tsv`.
 pub fn is_computed(kind: &str, path: &str) -> bool {
     !matches!(usage(kind, path), Some("required" | "optional"))
 }

@@ -1,4 +1,4 @@
-//! Tests that walk the tables, since a mistyped name looks exactly like "no change".
+//! Checks the names in the tables, because a mistyped one would look exactly like "no change".
 
 use std::collections::BTreeSet;
 
@@ -6,16 +6,17 @@ use super::declare::declared;
 use super::field::Form;
 use super::schema::usage;
 use super::services::tables;
-use super::table::Declares;
+use super::table::{Declares, Type};
 use super::unversioned;
 
 #[test]
 fn every_argument_that_a_type_names_is_in_the_providers_schema() {
-    for kind in tables().flat_map(|table| table.types) {
-        let held = kind.declares.iter().flat_map(Declares::arguments);
-        let refined = kind.refine.iter().flat_map(|refine| refine.1);
-        for path in held.chain(refined).chain(kind.id).flat_map(|it| it.split('|')) {
-            assert!(usage(kind.name, path).is_some(), "{} has no {path}", kind.name);
+    for resource_type in tables().flat_map(|table| table.types) {
+        let Type { name, id, declares, refine, .. } = resource_type;
+        let arguments = declares.iter().flat_map(Declares::arguments);
+        let refined = refine.iter().flat_map(|refine| refine.arguments);
+        for path in arguments.chain(refined).chain(*id).flat_map(|paths| paths.split('|')) {
+            assert!(usage(name, path).is_some(), "{name} has no {path}");
         }
     }
 }
@@ -23,12 +24,17 @@ fn every_argument_that_a_type_names_is_in_the_providers_schema() {
 #[test]
 fn every_attribute_that_a_call_sets_is_declared_by_some_type() {
     for table in tables() {
-        for field in table.fields().filter(|it| !matches!(it.form, Form::Quiet | Form::Handle)) {
-            let declares =
-                |kind| declared(table, kind).iter().any(|it| it.0.attribute == field.attribute);
+        for field in
+            table.fields().filter(|field| !matches!(field.form, Form::Quiet | Form::Handle))
+        {
+            let declares = |resource_type| {
+                declared(table, resource_type)
+                    .iter()
+                    .any(|(other, _)| other.attribute == field.attribute)
+            };
             assert!(table.types.iter().any(declares), "{}: {}", table.kind, field.attribute);
-            let has_synonym = |it: &super::table::Type| {
-                field.synonym.is_none_or(|path| usage(it.name, path).is_some())
+            let has_synonym = |resource_type: &Type| {
+                field.synonym.is_none_or(|path| usage(resource_type.name, path).is_some())
             };
             assert!(table.types.iter().any(has_synonym), "{}: {}", table.kind, field.attribute);
         }
@@ -36,12 +42,12 @@ fn every_attribute_that_a_call_sets_is_declared_by_some_type() {
 }
 
 #[test]
-fn every_attribute_that_a_type_holds_is_set_by_some_call() {
+fn every_attribute_that_a_type_declares_is_set_by_some_call() {
     for table in tables() {
-        for declares in table.types.iter().flat_map(|kind| kind.declares) {
+        for declares in table.types.iter().flat_map(|resource_type| resource_type.declares) {
             let attribute = declares.attribute();
             assert!(
-                table.fields().any(|it| it.attribute == attribute),
+                table.fields().any(|field| field.attribute == attribute),
                 "{}: {attribute}",
                 table.kind
             );
@@ -53,10 +59,9 @@ fn every_attribute_that_a_type_holds_is_set_by_some_call() {
 fn no_event_has_two_rows() {
     let mut seen = BTreeSet::new();
     for table in tables() {
-        table
-            .rows
-            .iter()
-            .for_each(|row| assert!(seen.insert((table.service(), row.event)), "{}", row.event));
+        for row in table.rows {
+            assert!(seen.insert((table.service(), row.event)), "{}", row.event);
+        }
     }
 }
 

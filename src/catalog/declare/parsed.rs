@@ -1,5 +1,7 @@
-//! A state that has been read, and whose resources are declared only when they are wanted. Events
-//! touch few of an estate's resources, and a holding takes more time and memory than its resource.
+//! A parsed state whose declarations are worked out on demand.
+//!
+//! Events touch few of the resources in the watched states, and a declaration takes more time and
+//! memory than the resource that it comes from.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -8,45 +10,48 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Common, Declarer, Origin, StateContext, declarations_of};
+use super::{Declarer, Origin, SharedContext, StateContext, declarations_of};
 use crate::catalog::{DeclaredState, names, services};
 use crate::model::{Declaration, Owner, ResourceId};
 use crate::terraform::address::Address;
 use crate::terraform::state::{Packed, Resource, State};
 
+/// A state's resources in compact form, with the names by which to find them.
 pub struct ParsedState {
-    whole: StateContext,
+    context: StateContext,
     chunks: Vec<StateChunk>,
 }
 
-/// Some of a state's resources.
+/// Some of a state's resources. A large state is parsed in several chunks.
 pub struct StateChunk {
     lineage: Option<String>,
     serial: u64,
-    common: Common,
+    shared: SharedContext,
     resources: Packed,
-    /// Each name that can lead to a resource, and that resource's position.
-    names: Vec<(Lead, usize)>,
+    /// Each name by which a call may refer to a resource, with that resource's position.
+    names: Vec<(NameHash, usize)>,
 }
 
-/// The hashes of a name and, where it is known, of its account.
-type Lead = (u64, Option<NonZeroU64>);
+/// The hash of a name, and the hash of its account if that is known.
+type NameHash = (u64, Option<NonZeroU64>);
 
 impl StateChunk {
     pub fn new(state: &State) -> Self {
-        let (mut common, mut names) = (Common::default(), Vec::new());
+        let mut shared = SharedContext::default();
+        let mut names = Vec::new();
         for (position, resource) in state.resources.iter().enumerate() {
-            let account = common.note(resource).unwrap_or_default();
+            let account = shared.note(resource).unwrap_or_default();
             names.extend(
-                outline(resource)
+                names_only_declarations(resource)
                     .iter()
                     .flat_map(Declaration::names)
-                    .map(|it| (lead(&account, it), position)),
+                    .map(|name| (name_hash(&account, name), position)),
             );
         }
         names.shrink_to_fit();
-        let (lineage, resources) = (state.lineage.clone(), Packed::new(&state.resources));
-        Self { lineage, serial: state.serial, common, resources, names }
+        let lineage = state.lineage.clone();
+        let resources = Packed::new(&state.resources);
+        Self { lineage, serial: state.serial, shared, resources, names }
     }
 
     pub fn addresses(&self) -> impl Iterator<Item = Address> {
@@ -58,70 +63,80 @@ impl ParsedState {
     pub fn new(mut chunks: Vec<StateChunk>, origin: Origin) -> Self {
         let lineage = chunks.iter().find_map(|chunk| chunk.lineage.as_deref());
         let serial = chunks.iter().map(|chunk| chunk.serial).max().unwrap_or_default();
-        let mut whole = StateContext::new(lineage, serial, origin);
-        for Common { scopes, custom_vpcs } in
-            chunks.iter_mut().map(|it| std::mem::take(&mut it.common))
-        {
-            whole.common.scopes.merge(scopes);
-            whole.common.custom_vpcs.extend(custom_vpcs);
+        let mut context = StateContext::new(lineage, serial, origin);
+        for chunk in &mut chunks {
+            let SharedContext { scopes, custom_vpcs } = std::mem::take(&mut chunk.shared);
+            context.shared.scopes.merge(scopes);
+            context.shared.custom_vpcs.extend(custom_vpcs);
         }
-        Self { whole, chunks }
+        Self { context, chunks }
     }
 
     pub fn origin(&self) -> &Origin {
-        &self.whole.origin
+        &self.context.origin
     }
 
-    /// Its lineage, serial and location.
+    /// The state's lineage, serial and location.
     pub fn lineage_and_serial(&self) -> (&str, u64, &str) {
-        (&self.whole.lineage, self.whole.serial, &self.whole.origin.location)
+        (&self.context.lineage, self.context.serial, &self.context.origin.location)
     }
 
+    /// Works out the declarations of every resource.
     pub fn declare(&self) -> DeclaredState {
         let all = |chunk: usize| {
-            (0..self.chunks[chunk].resources.len()).flat_map(move |at| self.declarations(chunk, at))
+            (0..self.chunks[chunk].resources.len())
+                .flat_map(move |position| self.declarations(chunk, position))
         };
-        self.whole.declared((0..self.chunks.len()).flat_map(all).collect())
+        self.context.declared_state((0..self.chunks.len()).flat_map(all).collect())
     }
 
     fn declarations(&self, chunk: usize, position: usize) -> Vec<Declaration> {
         let resource = self.chunks[chunk].resources.get(position);
-        resource.map(|it| self.whole.declarations(&it)).unwrap_or_default()
+        resource.map(|resource| self.context.declarations(&resource)).unwrap_or_default()
     }
 }
 
+/// The hash of each name that is being looked for, with the hashes of the accounts to look in.
 #[derive(Default)]
 struct Wanted(HashMap<u64, HashSet<Option<NonZeroU64>>>);
 
 impl Wanted {
     fn add(&mut self, account: &str, name: &ResourceId) {
-        let (name, account) = lead(account, name);
+        let (name, account) = name_hash(account, name);
         self.0.entry(name).or_default().insert(account);
     }
 
-    /// An account that is not known may be any.
-    fn has(&self, (name, account): Lead) -> bool {
-        self.0
-            .get(&name)
-            .is_some_and(|it| account.is_none() || it.contains(&account) || it.contains(&None))
+    /// Whether this name is wanted. An unknown account, on either side, matches any account.
+    fn has(&self, (name, account): NameHash) -> bool {
+        self.0.get(&name).is_some_and(|accounts| {
+            account.is_none() || accounts.contains(&account) || accounts.contains(&None)
+        })
     }
 }
 
-/// Each state with only the resources that these names lead to, directly or through another. Each
-/// name comes with its account, which may be empty.
+/// Works out the declarations of only the resources that these names refer to, and of related ones.
+/// A rule's id, for example, leads to its security group, and so to the group's other rules.
+///
+/// Each name comes with its account, which is empty if unknown. Returns one result for each state.
 pub fn declare_around<'a>(
     parsed_states: &[Arc<ParsedState>],
     names: impl IntoIterator<Item = (&'a str, ResourceId)>,
 ) -> Vec<DeclaredState> {
     let mut wanted = Wanted::default();
-    names.into_iter().for_each(|(account, name)| wanted.add(account, &name));
-    let (mut taken, mut found) = (BTreeSet::new(), Vec::new());
+    for (account, name) in names {
+        wanted.add(account, &name);
+    }
+    let mut taken = BTreeSet::new();
+    let mut found = Vec::new();
+    // Each round's declarations may name more objects, so repeat until no new resource matches.
     loop {
         let mut next = Vec::new();
         for (state, parsed) in parsed_states.iter().enumerate() {
             for (chunk, StateChunk { names, .. }) in parsed.chunks.iter().enumerate() {
-                let places =
-                    names.iter().filter(|it| wanted.has(it.0)).map(|it| (state, chunk, it.1));
+                let places = names
+                    .iter()
+                    .filter(|(hash, _)| wanted.has(*hash))
+                    .map(|(_, position)| (state, chunk, *position));
                 next.extend(places.filter(|place| taken.insert(*place)));
             }
         }
@@ -130,7 +145,7 @@ pub fn declare_around<'a>(
         }
         let declared: Vec<_> = next
             .par_iter()
-            .map(|&(state, chunk, at)| parsed_states[state].declarations(chunk, at))
+            .map(|&(state, chunk, position)| parsed_states[state].declarations(chunk, position))
             .collect();
         for declaration in declared.iter().flatten() {
             let delegates = declaration.delegates.iter().map(|(_, name)| name);
@@ -143,18 +158,22 @@ pub fn declare_around<'a>(
     }
     found.sort_by_key(|(place, _)| *place);
     let mut declarations = vec![Vec::new(); parsed_states.len()];
-    found.into_iter().for_each(|((state, ..), mut its)| declarations[state].append(&mut its));
+    for ((state, ..), mut declared) in found {
+        declarations[state].append(&mut declared);
+    }
     parsed_states
         .iter()
         .zip(declarations)
-        .map(|(parsed, declarations)| parsed.whole.declared(declarations))
+        .map(|(parsed, declarations)| parsed.context.declared_state(declarations))
         .collect()
 }
 
-/// Holdings with every name that the real ones can have, whatever the code and the other resources.
-fn outline(resource: &Resource) -> Vec<Declaration> {
+/// Cheap declarations that are good only for their names. They have every name that the real ones
+/// could have, whatever the code and the other resources turn out to say.
+fn names_only_declarations(resource: &Resource) -> Vec<Declaration> {
     let kind = services::current_name(&resource.kind);
-    // A type with no table is the account's own if its id is that of the account or region.
+    // A resource with no table is account-wide if its id is that of its account or region. Those
+    // are not known yet, so pass its id as the account, to be sure of getting that name too.
     let id = services::types(&kind).is_empty().then(|| resource.text("id")).flatten();
     declarations_of(&Declarer {
         resource,
@@ -169,7 +188,7 @@ fn outline(resource: &Resource) -> Vec<Declaration> {
     })
 }
 
-fn lead(account: &str, name: &ResourceId) -> Lead {
+fn name_hash(account: &str, name: &ResourceId) -> NameHash {
     let hasher = BuildHasherDefault::<DefaultHasher>::default();
     (
         hasher.hash_one(name),
@@ -191,8 +210,8 @@ mod tests {
     fn states() -> Vec<serde_json::Value> {
         let suites =
             std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases")).unwrap();
-        let states =
-            suites.map(|it| std::fs::read(it.unwrap().path().join("before.tfstate")).unwrap());
+        let states = suites
+            .map(|suite| std::fs::read(suite.unwrap().path().join("before.tfstate")).unwrap());
         states.map(|json| serde_json::from_slice(&json).unwrap()).collect()
     }
 
@@ -202,12 +221,10 @@ mod tests {
 
     #[test]
     fn packing_loses_nothing_and_every_name_leads_to_its_resource() {
-        for state in states().iter().map(|it| format!("{it:#}")) {
+        for state in states().iter().map(|state| format!("{state:#}")) {
             let state = State::parse(state.as_bytes()).unwrap();
-            let (parsed, eager) = (
-                [Arc::new(ParsedState::new(vec![StateChunk::new(&state)], origin()))],
-                declare(&state, origin()),
-            );
+            let parsed = [Arc::new(ParsedState::new(vec![StateChunk::new(&state)], origin()))];
+            let eager = declare(&state, origin());
             assert_eq!(json(&parsed[0].declare()), json(&eager));
             for declaration in &eager.declarations {
                 for name in declaration.names() {
@@ -220,17 +237,17 @@ mod tests {
     }
 
     #[test]
-    fn a_state_in_pieces_declares_what_it_does_whole() {
+    fn a_state_parsed_in_chunks_declares_the_same_as_one_parsed_whole() {
         let states = states();
-        let blocks = states.iter().flat_map(|it| it["resources"].as_array().unwrap());
-        let block = |(at, it): (usize, &serde_json::Value)| {
-            let module = if at % 2 == 0 {
-                format!(r#""module": "module.m[\"{at}\"]","#)
+        let blocks = states.iter().flat_map(|state| state["resources"].as_array().unwrap());
+        let block = |(index, block): (usize, &serde_json::Value)| {
+            let module = if index % 2 == 0 {
+                format!(r#""module": "module.m[\"{index}\"]","#)
             } else {
                 String::new()
             };
             let [kind, name, provider, instances] =
-                ["type", "name", "provider", "instances"].map(|key| &it[key]);
+                ["type", "name", "provider", "instances"].map(|key| &block[key]);
             format!(
                 r#"{{{module} "mode": "managed", "type": {kind}, "name": {name}, "provider": {provider}, "instances": {instances:#}}}"#
             )
@@ -244,15 +261,17 @@ mod tests {
         let pieces: Vec<_> =
             Pieces::new(text.as_bytes(), cut, (u64::MAX, "")).map(Result::unwrap).collect();
         assert!(pieces.len() > 3);
-        let chunk = |(at, piece): (usize, &Vec<u8>)| {
+        let chunk = |(index, piece): (usize, &Vec<u8>)| {
             StateChunk::new(
-                &State::parse(&complete(piece.clone(), at == 0, at + 1 == pieces.len())).unwrap(),
+                &State::parse(&complete(piece.clone(), index == 0, index + 1 == pieces.len()))
+                    .unwrap(),
             )
         };
-        let cut_up =
+        let chunked =
             ParsedState::new(pieces.iter().enumerate().map(chunk).collect(), origin()).declare();
         let whole = declare(&State::parse(text.as_bytes()).unwrap(), origin());
-        assert!(json(&cut_up) == json(&whole));
-        assert_eq!((cut_up.lineage, cut_up.serial), (whole.lineage, 7));
+        assert!(json(&chunked) == json(&whole));
+        assert_eq!(chunked.lineage, whole.lineage);
+        assert_eq!(chunked.serial, 7);
     }
 }

@@ -1,12 +1,13 @@
-//! EC2 writes that have no row. An EC2 id tells its own type, so nothing needs guessing.
+//! Decodes the EC2 calls that have no row. An EC2 id shows its own type, so no kind has to be
+//! guessed.
 
 use crate::catalog::Exchange;
 use crate::catalog::names::looks_like_ec2_id;
 use crate::catalog::node::Node;
 use crate::model::{Change, Op, ResourceId};
 
-/// Running a resource is not configuring it. The last four are what container networking and
-/// storage drivers do to their nodes all day.
+/// Calls that operate a resource without configuring it. Container networking and storage drivers
+/// make the last four on their nodes all day.
 const OPERATIONAL: [&str; 12] = [
     "StopInstances",
     "RebootInstances",
@@ -22,13 +23,14 @@ const OPERATIONAL: [&str; 12] = [
     "UnassignIpv6Addresses",
 ];
 
-/// Calls that make something new only refer to what exists.
-const MAKERS: [&str; 10] = [
+/// The verbs of calls that create something. Any ids in their requests are only references.
+const CREATING_VERBS: [&str; 10] = [
     "Create", "Run", "Copy", "Import", "Export", "Allocate", "Request", "Register", "Purchase",
     "Bundle",
 ];
 
-/// Calls that make or delete something inside another resource, with the key that names it.
+/// Calls that create or delete something inside another resource, each with the key that names that
+/// resource.
 const INSIDE: [(&str, &str); 7] = [
     ("CreateClientVpnRoute", "clientVpnEndpointId"),
     ("CreateLocalGatewayRoute", "localGatewayRouteTableId"),
@@ -39,12 +41,13 @@ const INSIDE: [(&str, &str); 7] = [
     ("CreateVpnConnectionRoute", "vpnConnectionId"),
 ];
 
+/// Returns `None` if the request was too large to log.
 pub fn decode(exchange: &Exchange) -> Option<Vec<Change>> {
     let event = exchange.event;
     let inside = INSIDE.iter().find(|(name, _)| *name == event).map(|(_, key)| *key);
     if OPERATIONAL.contains(&event) || event.starts_with("Start") || event.ends_with("Task") {
         return Some(Vec::new());
-    } else if inside.is_none() && MAKERS.iter().any(|it| event.starts_with(it)) {
+    } else if inside.is_none() && CREATING_VERBS.iter().any(|verb| event.starts_with(verb)) {
         return Some(created(exchange));
     }
     let mut named = Vec::new();
@@ -53,7 +56,8 @@ pub fn decode(exchange: &Exchange) -> Option<Vec<Change>> {
         return exchange.request.field("omitted").is_none().then(Vec::new);
     }
 
-    // The call is about what its name speaks of: `ModifyVpcEndpoint` about `vpcEndpointId`.
+    // The call is about the key that best matches its name: `vpcEndpointId` for
+    // `ModifyVpcEndpoint`.
     let event = event.to_ascii_lowercase();
     let fit = |key: &str| match inside {
         Some(wanted) => usize::from(wanted.eq_ignore_ascii_case(key)),
@@ -62,7 +66,7 @@ pub fn decode(exchange: &Exchange) -> Option<Vec<Change>> {
     let best = named.iter().map(|(key, _)| fit(key)).max().unwrap_or_default();
     let change = |(key, id): (&str, String)| {
         let deleted = event.strip_prefix("delete").or(event.strip_prefix("deregister"));
-        let deletes = deleted.is_some_and(|it| is_named_by(it, key));
+        let deletes = deleted.is_some_and(|subject| is_named_by(subject, key));
         Change::new(
             &ResourceId::ec2(id),
             if deletes { Op::Delete } else { Op::Touch { attribute: None } },
@@ -71,24 +75,27 @@ pub fn decode(exchange: &Exchange) -> Option<Vec<Change>> {
     Some(named.into_iter().filter(|(key, _)| fit(key) == best).map(change).collect())
 }
 
-/// The object that a `Create` call is named after. Copies and runs are not worth recording.
+/// The creation of the object that a `Create` call is named after. Snapshots, images and tasks are
+/// not worth recording.
 fn created(exchange: &Exchange) -> Vec<Change> {
     let event = exchange.event.to_ascii_lowercase();
-    let is_copy = |noun: &&str| ["snapshot", "image", "task"].iter().any(|it| noun.contains(it));
-    let Some(made) = event.strip_prefix("create").filter(|it| !is_copy(it)) else {
+    let is_copy =
+        |noun: &&str| ["snapshot", "image", "task"].iter().any(|word| noun.contains(word));
+    let Some(subject) = event.strip_prefix("create").filter(|subject| !is_copy(subject)) else {
         return Vec::new();
     };
     let mut named = Vec::new();
     collect_ids(exchange.response, "", &mut named);
-    let own = named.into_iter().filter(|(key, _)| is_named_by(made, key));
+    let own = named.into_iter().filter(|(key, _)| is_named_by(subject, key));
     own.map(|(_, id)| Change::new(&ResourceId::ec2(id), Op::Create)).collect()
 }
 
-/// A transit gateway's attachments of all kinds go by `transitGatewayAttachmentId`.
-fn is_named_by(thing: &str, key: &str) -> bool {
-    let thing =
-        thing.replace("vpcattachment", "attachment").replace("peeringattachment", "attachment");
-    thing.trim_end_matches('s') == noun(key).trim_end_matches('s')
+/// Whether `key` holds the id of `subject`, which is the noun in a call's name. Every kind of
+/// transit gateway attachment uses `transitGatewayAttachmentId`.
+fn is_named_by(subject: &str, key: &str) -> bool {
+    let subject =
+        subject.replace("vpcattachment", "attachment").replace("peeringattachment", "attachment");
+    subject.trim_end_matches('s') == noun(key).trim_end_matches('s')
 }
 
 /// `volumeId` and `VolumeIds` both give `volume`.
@@ -96,6 +103,7 @@ fn noun(key: &str) -> String {
     key.to_ascii_lowercase().trim_end_matches('s').trim_end_matches("id").into()
 }
 
+/// Collects the EC2 ids at any depth, each with the key that it is under.
 fn collect_ids<'a>(node: Node<'a>, key: &'a str, found: &mut Vec<(&'a str, String)>) {
     for element in node.elements() {
         match element.scalar() {

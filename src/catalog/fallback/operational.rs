@@ -1,5 +1,6 @@
-//! The calls that run, use or copy a resource and leave its configuration alone. Keeping these
-//! lists up is what keeps the net quiet.
+//! Recognizes the calls that run, use or copy a resource without changing its configuration.
+//!
+//! If the fallback reports a harmless call as a `touched` finding, add the call to these lists.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -10,6 +11,7 @@ use super::words;
 use crate::catalog::Exchange;
 use crate::catalog::names::Arn;
 
+/// A call that begins with one of these verbs is operational.
 #[rustfmt::skip]
 const VERBS: [&str; 66] = [
     "abort", "acknowledge", "analyze", "assume", "cancel", "check", "classify", "complete", "confirm",
@@ -21,7 +23,7 @@ const VERBS: [&str; 66] = [
     "sign", "signal", "simulate", "start", "stop", "submit", "test", "upload", "validate", "verify",
 ];
 
-/// `SERVICE:EVENT` patterns.
+/// Other operational calls, as `SERVICE:EVENT` patterns.
 #[rustfmt::skip]
 const CALLS: &[&str] = &[
     // Copies, runs and sessions, in any service.
@@ -59,7 +61,8 @@ const CALLS: &[&str] = &[
     "elasticache:Batch*UpdateAction", "ecs:RegisterTaskDefinition", "elasticloadbalancing:*Instances*LoadBalancer",
 ];
 
-/// Calls that look like those and are not: they switch a safeguard on or off, or change what is declared.
+/// Exceptions to both lists. These calls switch a safeguard on or off, or change something that
+/// Terraform declares.
 #[rustfmt::skip]
 const CONFIGURING: &[&str] = &[
     "*:St*Recorder", "*:St*Logging", "*:St*Encryption", "*:St*Ingestion", "*:St*Schedule",
@@ -69,13 +72,15 @@ const CONFIGURING: &[&str] = &[
     "iam:DeactivateMFADevice", "glue:St*Trigger", "pipes:St*Pipe", "secretsmanager:StopReplicationToReplica",
 ];
 
+/// Whether the call leaves every resource's configuration as it was.
 pub fn is_operational(exchange: &Exchange) -> bool {
-    /// By service, with those for any service under the empty name.
+    /// `CALLS` and `CONFIGURING` by service. A pattern whose service has a wildcard is under the
+    /// empty name.
     static PATTERNS: LazyLock<[BTreeMap<&str, Vec<WildMatch>>; 2]> = LazyLock::new(|| {
         [CALLS, CONFIGURING].map(|patterns| {
             let mut by_service = BTreeMap::<_, Vec<_>>::new();
             for pattern in patterns {
-                let service = pattern.split(':').next().filter(|it| !it.contains('*'));
+                let service = pattern.split(':').next().filter(|service| !service.contains('*'));
                 by_service
                     .entry(service.unwrap_or_default())
                     .or_default()
@@ -86,19 +91,22 @@ pub fn is_operational(exchange: &Exchange) -> bool {
     });
     let Exchange { service, event, request, account, .. } = exchange;
     let call = format!("{service}:{event}");
-    let [listed, configuring] = PATTERNS.each_ref().map(|all| {
-        || [*service, ""].iter().filter_map(|it| all.get(it)).flatten().any(|it| it.matches(&call))
-    });
+    let [listed, configuring] = &*PATTERNS;
+    let is_in = |by_service: &BTreeMap<&str, Vec<WildMatch>>| {
+        let mut patterns =
+            [*service, ""].into_iter().filter_map(|name| by_service.get(name)).flatten();
+        patterns.any(|pattern| pattern.matches(&call))
+    };
     let by_verb = || words(event).first().is_some_and(|verb| VERBS.contains(&verb.as_str()));
     let by_parameters = match call.as_str() {
-        // With nothing but the secret's id, it only rotates now.
+        // Without these parameters, the call rotates the secret once and configures nothing.
         "secretsmanager:RotateSecret" => request.find("rotationRules|rotationLambdaARN").is_none(),
-        // Using a key often takes a grant. One to another account gives access away.
+        // Using a key often needs a grant, but a grant to another account gives access away.
         "kms:CreateGrant" => request.text("granteePrincipal").is_some_and(|grantee| {
             grantee.ends_with(".amazonaws.com")
-                || Arn::parse(&grantee).is_some_and(|it| it.account == *account)
+                || Arn::parse(&grantee).is_some_and(|arn| arn.account == *account)
         }),
         _ => false,
     };
-    (by_parameters || listed() || by_verb()) && !configuring()
+    (by_parameters || is_in(listed) || by_verb()) && !is_in(configuring)
 }

@@ -1,12 +1,13 @@
-//! The identifiers in a request. Nothing else of an uncatalogued call is read.
+//! Finds the identifiers in the request of a call that has no row.
 
 use crate::catalog::names::{self, Arn, squash};
 use crate::catalog::node::{Node, is_masked};
 use crate::model::ResourceId;
 
+/// A key that ends with one of these names an object, as `logGroupName` does.
 const ENDINGS: [&str; 5] = ["identifier", "name", "arn", "url", "id"];
 
-/// Keys that name an object without saying so.
+/// Keys that name an object although they have none of those endings.
 #[rustfmt::skip]
 const NOUNS: [&str; 15] = [
     "cluster", "service", "rule", "workgroup", "taskdefinition", "capacityprovider", "domain",
@@ -14,22 +15,23 @@ const NOUNS: [&str; 15] = [
     "identity",
 ];
 
-/// What these name is never the subject.
+/// Nouns that never name the object that a call changes, as in `accountId` and `versionId`.
 const SCOPES: [&str; 8] =
     ["account", "awsaccount", "catalog", "registry", "request", "revision", "version", "owner"];
 
-/// Longer than any name, and short enough for a key in the ledger.
+/// This is longer than any real name, and short enough for a key in the ledger.
 const MAX_LENGTH: usize = 1024;
 
 /// A key of a request, and the objects that it names.
 #[derive(Clone)]
 pub struct Key {
-    /// `loggroup`, for `logGroupName`. Empty for a bare `name` or `id`.
+    /// The kind of object: `loggroup` for `logGroupName`. It is empty for a bare `name` or `id`.
     pub noun: String,
     pub values: Vec<String>,
 }
 
-/// The keys that name objects of this service, or of any if that is `None`.
+/// The top-level keys that name objects. ARNs count only if they are of `service`, or if that is
+/// `None`.
 pub fn keys(node: Node, service: Option<&str>) -> Vec<Key> {
     let is_ours = |text: &String| match Arn::parse(text) {
         Some(arn) => service.is_none_or(|service| arn.service == service),
@@ -40,11 +42,11 @@ pub fn keys(node: Node, service: Option<&str>) -> Vec<Key> {
         let singular = key.strip_suffix("list").or(key.strip_suffix('s')).unwrap_or(&key);
         let noun = ENDINGS.iter().find_map(|ending| singular.strip_suffix(ending));
         let noun = noun.or(NOUNS.contains(&key.as_str()).then_some(&key))?;
-        let texts = inner.elements().into_iter().filter_map(|it| it.json().as_str());
+        let texts = inner.elements().into_iter().filter_map(|element| element.json().as_str());
         let texts = texts.filter(|text| text.len() <= MAX_LENGTH).map(String::from);
-        // A URL may hold a token, and only a queue is known by one.
+        // A URL may contain a token, and only queues are identified by URL.
         let values: Vec<_> =
-            texts.filter(is_ours).filter(|it| noun == "queue" || !it.contains("://")).collect();
+            texts.filter(is_ours).filter(|text| noun == "queue" || !text.contains("://")).collect();
         let names_one = !values.is_empty() && !SCOPES.contains(&noun) && !noun.starts_with("new");
         names_one.then(|| Key { noun: noun.into(), values })
     };
@@ -52,7 +54,7 @@ pub fn keys(node: Node, service: Option<&str>) -> Vec<Key> {
 }
 
 impl Key {
-    /// The names that one of its values may go by, as an object of any of these kinds.
+    /// The names that `value` would have as an object of each of these kinds.
     pub fn names(&self, service: &str, nouns: &[&str], value: &str) -> Vec<ResourceId> {
         let nouns = nouns.iter().filter(|noun| !noun.is_empty());
         let name = |noun: &&str| names::name(&format!("{service}:{noun}"), value);

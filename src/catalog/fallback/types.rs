@@ -1,13 +1,14 @@
-//! What any resource declares, whatever its type: that its object exists, and its tags.
+//! What every resource declares, whatever its type: that its object exists, and its tags.
 
 use super::stem;
 use crate::catalog::declare::Declarer;
-use crate::catalog::names::{self, Arn, THE_ACCOUNTS, looks_like_ec2_id, squash};
+use crate::catalog::names::{self, ACCOUNT_WIDE, Arn, looks_like_ec2_id, squash};
 use crate::catalog::tags;
 use crate::model::{Declaration, ResourceId, Role};
 use crate::terraform::state::Resource;
 
-/// How types begin, where that is not with their service's name. The first that fits counts.
+/// Prefixes of Terraform types that are not their service's name, each with that service. The first
+/// match is used.
 #[rustfmt::skip]
 const SERVICES: &[(&str, &str)] = &[
     ("cloudwatch_log", "logs"), ("cloudwatch_event", "events"), ("cloudwatch_query", "logs"),
@@ -27,15 +28,15 @@ const SERVICES: &[(&str, &str)] = &[
     ("vpclattice", "vpc-lattice"), ("wafregional", "waf-regional"),
 ];
 
-/// The first words of EC2's types.
+/// The first words of the Terraform types that belong to EC2.
 #[rustfmt::skip]
 const EC2: [&str; 20] = [
     "ami", "customer", "default", "ebs", "ec2", "egress", "eip", "flow", "instance", "internet", "key",
     "nat", "network", "placement", "route", "spot", "subnet", "verifiedaccess", "vpc", "vpn",
 ];
 
-/// Types whose `arn` is that of something else.
-const OTHERS_ARN: [&str; 5] = [
+/// Types whose `arn` attribute is the ARN of some other object.
+const FOREIGN_ARN: [&str; 5] = [
     "cloudwatch_event_target",
     "lakeformation_resource",
     "notifications_channel_association",
@@ -47,7 +48,7 @@ const OTHERS_ARN: [&str; 5] = [
 const EC2_IDS: [(&str, &str); 2] =
     [("key_pair", "key_pair_id"), ("placement_group", "placement_group_id")];
 
-/// Parts of the names of types that guard access.
+/// A type controls access if its name contains one of these.
 #[rustfmt::skip]
 const GUARDS: [&str; 16] = [
     "_iam_", "_kms_key", "security_group", "network_acl", "_waf", "firewall", "_cloudtrail", "_guardduty_",
@@ -55,9 +56,11 @@ const GUARDS: [&str; 16] = [
     "_resource_policy", "_access_policy",
 ];
 
-/// The object of a resource that is in no table.
+/// The declaration of a resource whose type is in no table. It has an alias for each name that the
+/// fallback may guess from a call.
 pub fn declaration(declarer: &Declarer) -> Option<Declaration> {
-    let (resource, kind) = (declarer.resource, declarer.kind.strip_prefix("aws_")?);
+    let resource = declarer.resource;
+    let kind = declarer.kind.strip_prefix("aws_")?;
     let (prefix, service) = service(kind);
     let arn = own_arn(resource);
     let arn = arn.as_deref().and_then(Arn::parse);
@@ -66,12 +69,14 @@ pub fn declaration(declarer: &Declarer) -> Option<Declaration> {
     }
 
     let service = arn.as_ref().map_or(service, |arn| arn.service);
-    let tail = squash(Some(&kind[prefix.len()..]).filter(|it| !it.is_empty()).unwrap_or(kind));
+    let tail = squash(Some(&kind[prefix.len()..]).filter(|rest| !rest.is_empty()).unwrap_or(kind));
     let by_arn = arn.map(|arn| arn.name());
-    let id =
-        resource.text("id").map(|id| names::name("", &id).id).or(by_arn.clone().map(|it| it.id))?;
+    let id = resource
+        .text("id")
+        .map(|id| names::name("", &id).id)
+        .or(by_arn.clone().map(|name| name.id))?;
     let by_type = names::name(&format!("{service}:{}", stem(&tail)), &id);
-    // An untagged resource's ARN may be its parent's.
+    // A resource that cannot be tagged may have its parent's ARN.
     let is_own = |name: &ResourceId| tags::is_taggable(resource) || tail.ends_with(name.noun());
     let mut declaration =
         primary(declarer, by_arn.clone().filter(is_own).unwrap_or(by_type.clone()));
@@ -83,8 +88,9 @@ pub fn declaration(declarer: &Declarer) -> Option<Declaration> {
     let ids = other_ids(declarer, &id, by_arn.as_ref());
     let alias = |noun| ids.iter().map(move |id| names::name(&format!("{service}:{noun}"), id));
     declaration.aliases =
-        nouns.into_iter().flat_map(alias).filter(|it| *it != declaration.name).collect();
-    // Inside its parent, the last word of a type is enough: a user pool's `user_group` is a group.
+        nouns.into_iter().flat_map(alias).filter(|name| *name != declaration.name).collect();
+    // Within a parent, calls may use only the type's last word: Cognito's `user_group` is a
+    // `group`.
     let last = kind.rsplit('_').next().unwrap_or(kind);
     let inside = ids.iter().filter(|id| id.contains('/') && last != tail);
     declaration.aliases.extend(inside.map(|id| names::name(&format!("{service}:{last}"), id)));
@@ -93,7 +99,7 @@ pub fn declaration(declarer: &Declarer) -> Option<Declaration> {
     Some(declaration)
 }
 
-/// A resource that is the object of this name.
+/// The declaration of a resource that is the object `name` itself, with its tags.
 pub fn primary(declarer: &Declarer, name: ResourceId) -> Declaration {
     let has_tags = !declarer.names_only && tags::is_taggable(declarer.resource);
     let tags = has_tags.then(|| tags::own(declarer));
@@ -104,50 +110,59 @@ pub fn primary(declarer: &Declarer, name: ResourceId) -> Declaration {
     }
 }
 
+/// Whether resources of this Terraform type control access or provide a defence.
 pub fn guards_access(kind: &str) -> bool {
     GUARDS.iter().any(|part| kind.contains(part))
 }
 
-/// In `arn`, in an attribute named after the type such as `db_snapshot_arn`, or in `id`.
+/// The resource's own ARN. It may be in `arn`, in an attribute named after the type such as
+/// `db_snapshot_arn`, or in `id`.
 pub fn own_arn(resource: &Resource) -> Option<String> {
-    let kind = resource.kind.strip_prefix("aws_").filter(|it| !OTHERS_ARN.contains(it))?;
+    let kind = resource.kind.strip_prefix("aws_").filter(|kind| !FOREIGN_ARN.contains(kind))?;
     let arn = |attribute: &str| resource.text(attribute).filter(|text| text.starts_with("arn:"));
-    let tails = [kind].into_iter().chain(kind.match_indices('_').map(|(at, _)| &kind[at + 1..]));
+    let tails =
+        [kind].into_iter().chain(kind.match_indices('_').map(|(index, _)| &kind[index + 1..]));
     let named = || {
         tails.filter(|_| tags::is_taggable(resource)).find_map(|tail| arn(&format!("{tail}_arn")))
     };
     arn("arn").or_else(named).or_else(|| arn("id"))
 }
 
-/// The part of a type's name that tells its service, and that service.
+/// The prefix of a type's name that identifies its service, and that service: `db` and `rds` for
+/// `db_proxy`.
 fn service(kind: &str) -> (&str, &str) {
     let begins = |prefix: &str| {
-        kind.strip_prefix(prefix).is_some_and(|it| it.is_empty() || it.starts_with('_'))
+        kind.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
     };
     let first = kind.split('_').next().unwrap_or(kind);
     SERVICES.iter().copied().find(|(prefix, _)| begins(prefix)).unwrap_or((first, first))
 }
 
-/// Many untagged types borrow their parent's id. Associations and attachments have their own.
+/// The resource's own EC2 id. Many types that cannot be tagged reuse their parent's id, so of those
+/// only associations and attachments count.
 fn ec2_id(resource: &Resource, kind: &str) -> Option<String> {
-    let id = resource.text(EC2_IDS.iter().find(|it| it.0 == kind).map_or("id", |it| it.1))?;
+    let exception = EC2_IDS.iter().find(|(name, _)| *name == kind);
+    let id = resource.text(exception.map_or("id", |(_, attribute)| attribute))?;
     let is_link = looks_like_ec2_id(&id) && (id.contains("assoc-") || id.contains("attach-"));
     (tags::is_taggable(resource) || is_link).then_some(id)
 }
 
-/// All that a call may give to name the object.
+/// Every id by which a call may refer to the object.
 fn other_ids(declarer: &Declarer, id: &str, by_arn: Option<&ResourceId>) -> Vec<String> {
     let mut ids = vec![id.to_owned()];
     ids.extend(by_arn.map(|name| name.id.clone()));
-    // `stack/NAME/UUID` shows a name that is unique, and `CATALOG:DATABASE:TABLE` one inside a parent.
+    // In an ARN such as `stack/NAME/UUID`, the name alone is enough.
     let name = declarer.resource.text("name");
-    ids.extend(name.filter(|name| by_arn.is_some_and(|it| it.id.starts_with(&format!("{name}/")))));
+    ids.extend(
+        name.filter(|name| by_arn.is_some_and(|arn| arn.id.starts_with(&format!("{name}/")))),
+    );
+    // An id such as `CATALOG:DATABASE:TABLE` ends with a parent and a name inside it.
     if let [.., parent, own] = id.split([':', '/', ',', '|']).collect::<Vec<_>>()[..] {
         ids.push(format!("{parent}/{own}"));
         ids.extend((parent == "default").then(|| own.into()));
     }
     if [&declarer.account, &declarer.region].iter().any(|scope| scope.as_deref() == Some(id)) {
-        ids.push(THE_ACCOUNTS.into());
+        ids.push(ACCOUNT_WIDE.into());
     }
     ids
 }

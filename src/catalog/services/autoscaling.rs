@@ -10,7 +10,7 @@ pub const TABLES: &[Table] = &[Table {
     kind: "autoscaling:autoscalinggroup",
     key: &["autoScalingGroupName"],
     types: &[
-        primary("aws_autoscaling_group").named(&["name"]).with(&[As(TAGS, "tag")]).refined(own_tags, &[]),
+        primary("aws_autoscaling_group").named(&["name"]).with(&[As(TAGS, "tag")]).refined(tag_blocks, &[]),
         separate("aws_autoscaling_attachment", GROUP, &[Members(TARGET_GROUPS, "lb_target_group_arn")]),
         separate("aws_autoscaling_group_tag", GROUP, &[Members(TAGS, "tag")]),
     ],
@@ -46,8 +46,8 @@ pub const TABLES: &[Table] = &[Table {
         row("ResumeProcesses", Edit, &[removes("scalingProcesses", "suspended_processes")]).reshaped(all_processes),
         row("AttachLoadBalancerTargetGroups", Edit, &[adds("targetGroupARNs", TARGET_GROUPS)]),
         row("DetachLoadBalancerTargetGroups", Edit, &[removes("targetGroupARNs", TARGET_GROUPS)]),
-        row("CreateOrUpdateTags", Edit, &[adds("tags", TAGS).of(tag).owned()]).on(TAGGED).amended(each_its_own),
-        row("DeleteTags", Edit, &[removes("tags", TAGS).of(tag).owned()]).on(TAGGED).amended(each_its_own),
+        row("CreateOrUpdateTags", Edit, &[adds("tags", TAGS).of(tag).owned()]).on(TAGGED).amended(match_tags_to_groups),
+        row("DeleteTags", Edit, &[removes("tags", TAGS).of(tag).owned()]).on(TAGGED).amended(match_tags_to_groups),
     ],
     tags: &[],
 }];
@@ -56,9 +56,10 @@ const GROUP: &[&str] = &["autoscaling_group_name"];
 const TARGET_GROUPS: &str = "target_group_arns";
 const TAGGED: &[&str] = &["tags.resourceId"];
 
-/// A group's tags are `tag` blocks, so it is that argument which `ignore_changes` names.
-fn own_tags(declarer: &Declarer, mut group: Declaration) -> Vec<Declaration> {
-    // Older providers had a `tags` list too.
+/// Takes a group's tags from its `tag` blocks, which is also the argument that `ignore_changes`
+/// names.
+fn tag_blocks(declarer: &Declarer, mut group: Declaration) -> Vec<Declaration> {
+    // States from older providers also have a `tags` list.
     group.sets.retain(|set| set.argument != TAGS);
     for set in group.sets.iter_mut().filter(|set| set.name == TAGS) {
         set.set_plan(declarer.plan_at("tag", crate::model::Reason::Argument));
@@ -66,16 +67,19 @@ fn own_tags(declarer: &Declarer, mut group: Declaration) -> Vec<Declaration> {
     vec![group]
 }
 
-/// One call can tag several groups, each differently.
-fn each_its_own(exchange: &Exchange, changes: &mut Vec<Change>) {
+/// Keeps only each group's own tags. One call can tag several groups differently, and the row alone
+/// would apply every tag to every group.
+fn match_tags_to_groups(exchange: &Exchange, changes: &mut Vec<Change>) {
     let tags = exchange.request.all("tags");
     changes.retain_mut(|change| {
         let group = change.subject.id.clone();
-        let ours = tags.iter().filter(|tag| tag.text("resourceId").as_ref() == Some(&group));
-        let ours: Vec<_> = ours.filter_map(|it| tag(*it)).flatten().collect();
+        let group_tags = tags.iter().filter(|tag| tag.text("resourceId").as_ref() == Some(&group));
+        let group_tags: Vec<_> = group_tags.filter_map(|node| tag(*node)).flatten().collect();
         match &change.op {
-            Op::Add { member, .. } => ours.contains(member),
-            Op::Remove { which, .. } => ours.iter().any(|it| which.item.as_ref() == Some(&it.item)),
+            Op::Add { member, .. } => group_tags.contains(member),
+            Op::Remove { which, .. } => {
+                group_tags.iter().any(|member| which.item.as_ref() == Some(&member.item))
+            }
             _ => true,
         }
     });
@@ -83,7 +87,7 @@ fn each_its_own(exchange: &Exchange, changes: &mut Vec<Change>) {
     changes.dedup();
 }
 
-/// A call that lists no process means all of them.
+/// Fills in the list of processes, because a call that lists none means all of them.
 fn all_processes(request: &mut Json) {
     #[rustfmt::skip]
     const ALL: [&str; 9] = [
@@ -95,7 +99,7 @@ fn all_processes(request: &mut Json) {
     }
 }
 
-/// A call joins them with commas.
+/// Reads subnet ids, which a call joins with commas.
 fn subnets(node: Node) -> Option<Vec<Member>> {
     Some(node.scalar()?.split(',').map(|id| Member::keyed(id.trim(), "")).collect())
 }

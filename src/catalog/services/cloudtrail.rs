@@ -1,4 +1,4 @@
-//! CloudTrail itself.
+//! CloudTrail's own trails.
 
 use super::prelude::*;
 
@@ -24,7 +24,7 @@ pub const TABLES: &[Table] = &[Table {
             text("cloudWatchLogsLogGroupArn", "cloud_watch_logs_group_arn"),
             text("cloudWatchLogsRoleArn", "cloud_watch_logs_role_arn"),
         ]),
-        // Either kind of selector replaces both.
+        // Setting either kind of selector removes those of the other kind.
         row("PutEventSelectors", Put, &[
             value("eventSelectors", "event_selector", selectors).owned(),
             value("advancedEventSelectors", "advanced_event_selector", advanced_selectors).owned(),
@@ -33,7 +33,7 @@ pub const TABLES: &[Table] = &[Table {
     tags: &["AddTags", "RemoveTags"],
 }];
 
-/// Empty for the selector that a trail has by default.
+/// Summarizes basic event selectors. The selector that a trail has by default gives empty text.
 fn selectors(nodes: &[Node]) -> Option<String> {
     Some(read::summaries(
         nodes,

@@ -33,7 +33,7 @@ pub const TABLES: &[Table] = &[
                 text("thresholdMetricId", "threshold_metric_id"),
                 text("treatMissingData", "treat_missing_data").or("missing"),
                 text("evaluateLowSampleCountPercentile", "evaluate_low_sample_count_percentiles"),
-                // They count only when the alarm is new.
+                // AWS ignores these tags unless the alarm is new.
                 quiet("tags"),
             ]),
         ],
@@ -58,6 +58,7 @@ pub const TABLES: &[Table] = &[
 const RETENTION: &[Field] = &[number("retentionInDays", "retention_in_days")];
 const KEY: &[Field] = &[text("kmsKeyId", "kms_key_id")];
 
+/// Summarizes an alarm's metric queries.
 fn queries(nodes: &[Node]) -> Option<String> {
     const PARTS: &[Part] = &[
         Part("id", "id", ""),

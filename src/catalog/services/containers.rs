@@ -131,7 +131,7 @@ const POLICY: &[Field] = &[policy("policyText", "policy"), REGISTRY];
 const LIFECYCLE: &[Field] =
     &[document("lifecyclePolicyText", "lifecycle_policy", lifecycle), REGISTRY];
 
-/// EKS lists its log types in groups, each switched on or off.
+/// Rewrites EKS's groups of log types, each enabled or not, as `logging.on` and `logging.off`.
 fn log_types(request: &mut Json) {
     let groups = Node::new(request).all("logging.clusterLogging");
     let types = |on| {
@@ -143,7 +143,8 @@ fn log_types(request: &mut Json) {
     }
 }
 
-/// Its rules come in any order, and its numbers as numbers or strings.
+/// Summarizes an ECR lifecycle policy. It cannot be compared as JSON, because its rules come in any
+/// order and its numbers may be strings.
 fn lifecycle(nodes: &[Node]) -> Option<String> {
     const RULE: &[Part] = &[
         Part("priority", "rulePriority", ""),
@@ -181,7 +182,7 @@ fn capacity(nodes: &[Node]) -> Option<String> {
     Some(read::summaries(nodes, &parts))
 }
 
-/// A map of labels, or the key of one.
+/// Reads a map of labels, or the bare key of a label that is being removed.
 fn labels(node: Node) -> Option<Vec<Member>> {
     match node.json().as_str() {
         Some(key) => read::member(key.into(), ""),

@@ -1,4 +1,4 @@
-//! DynamoDB.
+//! DynamoDB tables.
 
 use super::prelude::*;
 
@@ -25,15 +25,15 @@ pub const TABLES: &[Table] = &[Table {
             text("streamSpecification.streamViewType", "stream_view_type"),
             flag("sSESpecification.enabled", "server_side_encryption.enabled"),
             value("sSESpecification.kMSMasterKeyId", "server_side_encryption.kms_key_arn", read::tail),
-            adds("globalSecondaryIndexUpdates.create", "global_secondary_index").of(named),
-            removes("globalSecondaryIndexUpdates.delete", "global_secondary_index").of(named),
+            adds("globalSecondaryIndexUpdates.create", "global_secondary_index").of(index_name),
+            removes("globalSecondaryIndexUpdates.delete", "global_secondary_index").of(index_name),
             hidden("replicaUpdates", "replica"),
             quiet("attributeDefinitions|sSESpecification.sSEType"),
         ]),
         row("UpdateTimeToLive", Edit, &[
             flag("timeToLiveSpecification.enabled", "ttl.enabled"),
             text("timeToLiveSpecification.attributeName", "ttl.attribute_name"),
-        ]).amended(switched_off),
+        ]).amended(drop_attribute_if_ttl_off),
         row("UpdateContinuousBackups", Edit, &[
             flag("pointInTimeRecoverySpecification.pointInTimeRecoveryEnabled", "point_in_time_recovery.enabled"),
             text("pointInTimeRecoverySpecification.recoveryPeriodInDays", "point_in_time_recovery.recovery_period_in_days"),
@@ -42,12 +42,14 @@ pub const TABLES: &[Table] = &[Table {
     tags: &["TagResource", "UntagResource"],
 }];
 
-/// Switching expiry off has to name the attribute, which the table then forgets.
-fn switched_off(exchange: &Exchange, changes: &mut Vec<Change>) {
+/// Drops the attribute name from a call that switches TTL off. The call must give it, but the table
+/// then forgets it.
+fn drop_attribute_if_ttl_off(exchange: &Exchange, changes: &mut Vec<Change>) {
     let is_on = exchange.request.is_true("timeToLiveSpecification.enabled");
     changes.retain(|change| is_on || change.op.attribute() != Some("ttl.attribute_name"));
 }
 
-fn named(node: Node) -> Option<Vec<Member>> {
+/// Reads a global secondary index by its name alone.
+fn index_name(node: Node) -> Option<Vec<Member>> {
     read::member(node.given("indexName|name")?, "")
 }

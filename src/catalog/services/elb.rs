@@ -1,5 +1,5 @@
-//! Application, network and gateway load balancers. Classic ones share these calls' names but not
-//! their keys, and fall to the net.
+//! Application, network and gateway load balancers. Calls on classic load balancers have the same
+//! names but different keys, so they go to the fallback.
 
 use serde_json::Value as Json;
 
@@ -127,10 +127,12 @@ pub const TABLES: &[Table] = &[
 
 const ADDRESS_TYPE: Field = text("ipAddressType", "ip_address_type");
 
+/// Rewrites the list of keys and values as nested objects, so that fields can have paths into it.
 fn attributes(request: &mut Json) {
     read::pivot(request, "attributes", "key", "value");
 }
 
+/// Decodes `SetRulePriorities`, which gives each of several rules a different value.
 fn priorities(exchange: &Exchange) -> Option<Vec<Change>> {
     let change = |rule: Node| {
         let op = Op::Set { attribute: "priority".into(), value: rule.text("priority")?.into() };
@@ -142,11 +144,13 @@ fn priorities(exchange: &Exchange) -> Option<Vec<Change>> {
     exchange.request.find("rulePriorities")?.into_iter().map(change).collect()
 }
 
-/// Either side may leave the port to the target group, so a target is known by its id alone.
+/// Reads a target by its id alone, because the call or the code may leave the port to the target
+/// group.
 fn target(node: Node) -> Option<Vec<Member>> {
     read::member(node.given("targetId|id")?, "")
 }
 
+/// Summarizes the actions of a listener or a rule, in the order in which they run.
 fn actions(nodes: &[Node]) -> Option<String> {
     #[rustfmt::skip]
     const PARTS: &[Part] = &[
@@ -170,20 +174,21 @@ fn actions(nodes: &[Node]) -> Option<String> {
         let groups = action.all("forwardConfig.targetGroups|forward.targetGroup");
         let arn = |group: &Node| group.text("targetGroupArn|arn").unwrap_or_default();
         let weighted =
-            |it: &Node| format!("{}*{}", arn(it), it.text("weight").unwrap_or("1".into()));
+            |group: &Node| format!("{}*{}", arn(group), group.text("weight").unwrap_or("1".into()));
         let targets = match &groups[..] {
             [] => arn(action),
             [only] => arn(only),
             several => read::sorted(several.iter().map(weighted).collect(), " "),
         };
         let words = [action.text("type")?, targets, read::summary(*action, PARTS)];
-        Some(words.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join(" "))
+        Some(words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "))
     };
     let mut ordered = nodes.to_vec();
     ordered.sort_by_key(|action| action.number("order"));
     Some(ordered.iter().map(action).collect::<Option<Vec<_>>>()?.join("; "))
 }
 
+/// Summarizes the conditions of a listener rule.
 fn conditions(nodes: &[Node]) -> Option<String> {
     #[rustfmt::skip]
     const PARTS: &[Part] = &[
@@ -196,11 +201,13 @@ fn conditions(nodes: &[Node]) -> Option<String> {
         Part("source", "sourceIpConfig.values|sourceIp.values", ""),
     ];
     let condition = |node: &Node| {
-        // The older form has its values beside the field's name.
+        // The API's older form has `field` and `values` instead of a block for each kind.
         let older =
             || Some(format!("{}={}", node.text("field")?, read::sorted(node.texts("values"), ",")));
-        let words = Some(read::summary(*node, PARTS)).filter(|it| !it.is_empty()).or_else(older)?;
-        // A header's value is often a shared secret, so it is compared and not shown.
+        let words = Some(read::summary(*node, PARTS))
+            .filter(|summary| !summary.is_empty())
+            .or_else(older)?;
+        // A header's value is often a shared secret, so only a short hash is compared and shown.
         let header = read::sorted(node.texts("httpHeaderConfig.values|httpHeader.values"), ",");
         Some(if header.is_empty() {
             words

@@ -7,7 +7,7 @@ pub const TABLES: &[Table] = &[Table {
     kind: "events:rule",
     key: &["eventBusName", "name|rule"],
     types: &[
-        primary("aws_cloudwatch_event_rule").named(&["event_bus_name", "name"]).refined(older_switch, &[]),
+        primary("aws_cloudwatch_event_rule").named(&["event_bus_name", "name"]).refined(deprecated_is_enabled, &[]),
         separate("aws_cloudwatch_event_target", &["event_bus_name", "rule"], &[Declares::Member("target", &[
             "arn", "role_arn", "input", "input_path", "input_transformer", "dead_letter_config", "ecs_target",
         ])]),
@@ -22,30 +22,33 @@ pub const TABLES: &[Table] = &[Table {
             json("eventPattern", "event_pattern"),
             text("description", "description"),
             text("roleArn", "role_arn"),
-            // They count only when the rule is new.
+            // AWS ignores these tags unless the rule is new.
             quiet("tags"),
         ]),
-        row("PutTargets", Edit, &[adds("targets", "target").of(target)]).amended(unless_refused),
-        row("RemoveTargets", Edit, &[removes("ids", "target").of(target), quiet("force")]).amended(unless_refused),
+        row("PutTargets", Edit, &[adds("targets", "target").of(target)]).amended(drop_failed_targets),
+        row("RemoveTargets", Edit, &[removes("ids", "target").of(target), quiet("force")]).amended(drop_failed_targets),
     ],
     tags: &["TagResource", "UntagResource"],
 }];
 
-/// Code may still say with `is_enabled` what `state` now does.
-fn older_switch(declarer: &Declarer, mut rule: Declaration) -> Vec<Declaration> {
-    let states = rule.settings.iter_mut().filter(|it| it.attribute == "state");
+/// Takes the verdict for `state` from the deprecated `is_enabled`, if the code sets that.
+fn deprecated_is_enabled(declarer: &Declarer, mut rule: Declaration) -> Vec<Declaration> {
+    let states = rule.settings.iter_mut().filter(|setting| setting.attribute == "state");
     for state in states.filter(|_| declarer.argument("is_enabled").is_some()) {
         state.plan = declarer.argument_plan("is_enabled");
     }
     vec![rule]
 }
 
-/// The call succeeds, and lists the targets that it refused.
-fn unless_refused(exchange: &Exchange, changes: &mut Vec<Change>) {
-    let refused = exchange.response.texts("failedEntries.targetId");
-    changes.retain(|change| change.op.item().is_none_or(|it| !refused.contains(&it.describe(""))));
+/// Drops the targets that the call failed on. It still succeeds, and lists them.
+fn drop_failed_targets(exchange: &Exchange, changes: &mut Vec<Change>) {
+    let failed = exchange.response.texts("failedEntries.targetId");
+    changes.retain(|change| {
+        change.op.item().is_none_or(|target| !failed.contains(&target.describe("")))
+    });
 }
 
+/// Reads a target, keyed by its id. `RemoveTargets` gives only the id.
 fn target(node: Node) -> Option<Vec<Member>> {
     const PARTS: &[Part] = &[
         Part("arn", "arn", ""),
@@ -63,10 +66,10 @@ fn target(node: Node) -> Option<Vec<Member>> {
     if let Some(id) = node.json().as_str() {
         return read::member(id.into(), "");
     }
-    // A payload may hold a secret, so it is compared and not shown.
+    // The input may contain a secret, so only a short hash of it is compared and shown.
     let input = node.all("input|inputTransformer.inputTemplate");
-    let input = read::json(&input).or_else(|| read::text(&input)).filter(|it| !it.is_empty());
-    let input = input.map(|it| format!(" input=#{}", &crate::util::text::digest([it])[..4]));
+    let input = read::json(&input).or_else(|| read::text(&input)).filter(|text| !text.is_empty());
+    let input = input.map(|text| format!(" input=#{}", &crate::util::text::digest([text])[..4]));
     read::member(
         node.given("targetId|id")?,
         read::summary(node, PARTS) + &input.unwrap_or_default(),

@@ -1,4 +1,4 @@
-//! IAM: roles, users and groups, and the many homes of their policies.
+//! IAM: roles, users and groups, and the many resource types that can declare their policies.
 
 use serde_json::Value as Json;
 
@@ -7,7 +7,9 @@ pub use crate::model::MANAGED_POLICIES;
 use crate::model::{DeclaredAs, Policy, Reason, ResourceId, Role, Set};
 
 pub const INLINE_POLICIES: &str = "inline_policy";
+/// The set of a group's users.
 pub const USERS: &str = "users";
+/// The set of a user's groups.
 pub const GROUPS: &str = "groups";
 
 #[rustfmt::skip]
@@ -18,13 +20,13 @@ pub const TABLES: &[Table] = &[
         types: &[
             primary("aws_iam_role"),
             separate("aws_iam_role_policy_attachment", &["role"], ATTACHED),
-            separate("aws_iam_policy_attachment", &["roles"], ATTACHED).refined(sole_attachment, &[]),
+            separate("aws_iam_policy_attachment", &["roles"], ATTACHED).refined(exclusive_attachment, &[]),
             separate("aws_iam_role_policy", &["role"], INLINE),
             separate("aws_iam_role_policy_attachments_exclusive", &["role_name"], ALL_ATTACHED),
             separate("aws_iam_role_policies_exclusive", &["role_name"], ALL_INLINE),
         ],
         rows: &[
-            row("CreateRole", Create, &[policy("assumeRolePolicyDocument", "assume_role_policy")]).amended(unless_for_a_service),
+            row("CreateRole", Create, &[policy("assumeRolePolicyDocument", "assume_role_policy")]).amended(drop_service_trust),
             row("DeleteRole", Delete, &[]),
             row("UpdateAssumeRolePolicy", Edit, &[policy("policyDocument", "assume_role_policy")]),
             row("UpdateRole", Edit, &[text("description", "description"), text("maxSessionDuration", "max_session_duration")]),
@@ -44,7 +46,7 @@ pub const TABLES: &[Table] = &[
         types: &[
             primary("aws_iam_user").refined(memberships, &[]),
             separate("aws_iam_user_policy_attachment", &["user"], ATTACHED),
-            separate("aws_iam_policy_attachment", &["users"], ATTACHED).refined(sole_attachment, &[]),
+            separate("aws_iam_policy_attachment", &["users"], ATTACHED).refined(exclusive_attachment, &[]),
             separate("aws_iam_user_policy", &["user"], INLINE),
             separate("aws_iam_user_policy_attachments_exclusive", &["user_name"], ALL_ATTACHED),
             separate("aws_iam_user_policies_exclusive", &["user_name"], ALL_INLINE),
@@ -68,7 +70,7 @@ pub const TABLES: &[Table] = &[
         types: &[
             primary("aws_iam_group"),
             separate("aws_iam_group_policy_attachment", &["group"], ATTACHED),
-            separate("aws_iam_policy_attachment", &["groups"], ATTACHED).refined(sole_attachment, &[]),
+            separate("aws_iam_policy_attachment", &["groups"], ATTACHED).refined(exclusive_attachment, &[]),
             separate("aws_iam_group_policy", &["group"], INLINE),
             separate("aws_iam_group_policy_attachments_exclusive", &["group_name"], ALL_ATTACHED),
             separate("aws_iam_group_policies_exclusive", &["group_name"], ALL_INLINE),
@@ -83,8 +85,8 @@ pub const TABLES: &[Table] = &[
             row("DetachGroupPolicy", Edit, DETACH),
             row("PutGroupPolicy", Edit, PUT),
             row("DeleteGroupPolicy", Edit, DELETE),
-            row("AddUserToGroup", Edit, &[adds("userName", USERS)]).amended(or_the_user),
-            row("RemoveUserFromGroup", Edit, &[removes("userName", USERS)]).amended(or_the_user),
+            row("AddUserToGroup", Edit, &[adds("userName", USERS)]).amended(fall_back_to_user),
+            row("RemoveUserFromGroup", Edit, &[removes("userName", USERS)]).amended(fall_back_to_user),
         ],
         tags: &[],
     },
@@ -95,7 +97,7 @@ pub const TABLES: &[Table] = &[
         rows: &[
             row("CreatePolicy", Create, &[]),
             row("DeletePolicy", Delete, &[]),
-            row("CreatePolicyVersion", Edit, &[policy("policyDocument", "policy"), quiet("setAsDefault")]).amended(unless_a_draft),
+            row("CreatePolicyVersion", Edit, &[policy("policyDocument", "policy"), quiet("setAsDefault")]).amended(only_if_default_version),
             row("SetDefaultPolicyVersion", Edit, &[hidden("versionId", "policy")]),
         ],
         tags: &["TagPolicy", "UntagPolicy"],
@@ -152,33 +154,38 @@ const INLINE: &[Declares] = &[Declares::Member(INLINE_POLICIES, &["policy"])];
 const ALL_ATTACHED: &[Declares] = &[Exclusive(MANAGED_POLICIES, "policy_arns")];
 const ALL_INLINE: &[Declares] = &[Names(INLINE_POLICIES, "policy_names")];
 
+/// Reads an inline policy as its name, with its document as the value. A deletion has no document.
 fn inline_policy(node: Node) -> Option<Vec<Member>> {
     let document = node.all("policyDocument|policy");
     let document = if document.is_empty() { String::new() } else { read::policy(&document)? };
     read::member(node.given("policyName|name")?, document)
 }
 
-/// A new role that only AWS services can assume lets no one in.
-fn unless_for_a_service(exchange: &Exchange, changes: &mut Vec<Change>) {
-    let trust =
-        exchange.request.field("assumeRolePolicyDocument").and_then(|it| Policy::parse(it.json()));
-    let is_service =
-        |it: &Json| it["Principal"].as_object().is_some_and(|kinds| kinds.keys().eq(["Service"]));
+/// Drops the trust policy of a new role that only AWS services can assume, since it lets no one in.
+fn drop_service_trust(exchange: &Exchange, changes: &mut Vec<Change>) {
+    let trust = exchange
+        .request
+        .field("assumeRolePolicyDocument")
+        .and_then(|document| Policy::parse(document.json()));
+    let is_service = |statement: &Json| {
+        statement["Principal"].as_object().is_some_and(|kinds| kinds.keys().eq(["Service"]))
+    };
     if trust.is_some_and(|trust| trust.statements.iter().all(is_service)) {
         changes.retain(|change| change.op == Op::Create);
     }
 }
 
-/// A version that is not the default changes nothing.
-fn unless_a_draft(exchange: &Exchange, changes: &mut Vec<Change>) {
+/// Drops a new policy version that is not made the default, since it has no effect.
+fn only_if_default_version(exchange: &Exchange, changes: &mut Vec<Change>) {
     changes.retain(|_| exchange.request.is_true("setAsDefault"));
 }
 
-/// A membership counts on its group or, where no state knows the group, on its user.
-fn or_the_user(_: &Exchange, changes: &mut Vec<Change>) {
-    or_on_the_member(changes, "iam:user", GROUPS);
+/// Reports a membership on the user, if no state has the group.
+fn fall_back_to_user(_: &Exchange, changes: &mut Vec<Change>) {
+    fall_back_to_member(changes, "iam:user", GROUPS);
 }
 
+/// Gives a user an empty set of groups, on which [`fall_back_to_user`] can report a membership.
 fn memberships(declarer: &Declarer, mut user: Declaration) -> Vec<Declaration> {
     user.sets.push(Set::new(
         GROUPS,
@@ -190,11 +197,12 @@ fn memberships(declarer: &Declarer, mut user: Declaration) -> Vec<Declaration> {
     vec![user]
 }
 
-/// `aws_iam_policy_attachment` also detaches its policy from everyone that it does not list.
-fn sole_attachment(declarer: &Declarer, principal: Declaration) -> Vec<Declaration> {
+/// Declares that an `aws_iam_policy_attachment` owns every attachment of its policy, because it
+/// detaches the policy from any role, user or group that it does not list.
+fn exclusive_attachment(declarer: &Declarer, principal: Declaration) -> Vec<Declaration> {
     let owner = |policy: String| {
-        let (declared_as, plan) =
-            (DeclaredAs::Exclusive { ids: Vec::new() }, declarer.plan(Reason::Exclusive));
+        let declared_as = DeclaredAs::Exclusive { ids: Vec::new() };
+        let plan = declarer.plan(Reason::Exclusive);
         let sets = vec![Set::new(MANAGED_POLICIES, MANAGED_POLICIES, declared_as, [], plan)];
         let name = ResourceId::member(MANAGED_POLICIES, &policy);
         Declaration { sets, region: None, ..declarer.declaration(name, Role::Separate) }

@@ -1,4 +1,4 @@
-//! KMS.
+//! KMS keys and aliases.
 
 use super::prelude::*;
 
@@ -15,7 +15,7 @@ pub const TABLES: &[Table] = &[
         ],
         rows: &[
             row("CreateKey", Create, &[]),
-            // To the provider, a key that waits to be deleted is gone.
+            // The provider treats a key that is pending deletion as deleted.
             row("ScheduleKeyDeletion", Delete, &[]),
             row("CancelKeyDeletion", Restore, &[constant("is_enabled", "false")]),
             row("EnableKey", Edit, &[constant("is_enabled", "true")]),

@@ -1,4 +1,5 @@
-//! Lambda. An alias is known as `FUNCTION/ALIAS`, and can have permissions and a URL as a function can.
+//! Lambda. An alias is named `FUNCTION/ALIAS`, and can have permissions and a URL just as a
+//! function can.
 
 use super::prelude::*;
 use crate::catalog::access::LambdaPermission;
@@ -43,7 +44,7 @@ pub const TABLES: &[Table] = &[
                 text("loggingConfig.logGroup", "logging_config.log_group"),
                 text("loggingConfig.applicationLogLevel", "logging_config.application_log_level"),
                 text("loggingConfig.systemLogLevel", "logging_config.system_log_level"),
-                // It is logged as `{}` whatever became of the variables.
+                // CloudTrail logs this as `{}`, whatever the variables are.
                 hidden("environment", "environment").owned(),
             ]),
             row("UpdateFunctionCode", Edit, &[
@@ -51,7 +52,7 @@ pub const TABLES: &[Table] = &[
                 text("response.codeSha256", "code_sha256"),
                 value("architectures", "architectures", read::list),
                 quiet("zipFile|s3Bucket|s3Key|s3ObjectVersion|publish|fullyQualifiedArn"),
-            ]).amended(new_code),
+            ]).amended(report_new_code),
             row("PutFunctionConcurrency", Edit, CONCURRENCY),
             row("DeleteFunctionConcurrency", Clear, CONCURRENCY),
             row("AddPermission", Edit, &[adds("", "permission").of(permission)]),
@@ -100,8 +101,9 @@ const CONCURRENCY: &[Field] =
 const URL: &[Field] =
     &[text("authType", "authorization_type"), text("invokeMode", "invoke_mode").or("BUFFERED")];
 
-/// An image says all that its digest does. With neither, the code has still changed.
-fn new_code(exchange: &Exchange, changes: &mut Vec<Change>) {
+/// Reports new code once: by its image URI if it has one, or else by its digest. If the record has
+/// neither, the code has still changed, so `code_sha256` is touched. A dry run changes nothing.
+fn report_new_code(exchange: &Exchange, changes: &mut Vec<Change>) {
     let is_digest = |change: &Change| change.op.attribute() == Some("code_sha256");
     if exchange.request.is_true("dryRun") {
         changes.clear();
@@ -115,6 +117,7 @@ fn new_code(exchange: &Exchange, changes: &mut Vec<Change>) {
     }
 }
 
+/// Reads a function's name, whether it is given bare or as an ARN.
 fn function(nodes: &[Node]) -> Option<String> {
     Some(crate::catalog::names::name("lambda:function", &read::text(nodes)?).id)
 }
@@ -123,9 +126,10 @@ fn file_systems(nodes: &[Node]) -> Option<String> {
     Some(read::summaries(nodes, &[Part("arn", "arn", ""), Part("path", "localMountPath", "")]))
 }
 
+/// Reads a statement of the function's policy, keyed by its statement id.
 fn permission(node: Node) -> Option<Vec<Member>> {
     let field = |path| read::sorted(node.texts(path), ",");
-    // An account's id comes back as the ARN of its root.
+    // AWS returns an account id as the ARN of the account's root user.
     let principal = node.text("principal").unwrap_or_default();
     let account = principal.strip_suffix(":root").and_then(|arn| arn.rsplit(':').next());
     let permission = LambdaPermission {

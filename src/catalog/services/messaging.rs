@@ -1,4 +1,4 @@
-//! SQS and SNS.
+//! SQS queues, and SNS topics and subscriptions.
 
 use serde_json::Value as Json;
 
@@ -77,6 +77,7 @@ pub const TABLES: &[Table] = &[
 
 const QUEUE: &[&str] = &["queue_url"];
 
+/// Rewrites the `attributeName` and `attributeValue` of an SNS call as `attributes.NAME`.
 fn one_attribute(request: &mut Json) {
     let mut take = |key| request.as_object_mut()?.remove(key);
     if let (Some(Json::String(name)), value) = (take("attributeName"), take("attributeValue")) {
@@ -84,7 +85,8 @@ fn one_attribute(request: &mut Json) {
     }
 }
 
-/// The count is a number or a string, as the caller likes.
+/// Summarizes a redrive policy. It cannot be compared as JSON, because callers may give the count
+/// as a number or as a string.
 fn redrive(nodes: &[Node]) -> Option<String> {
     let policy = crate::model::document(nodes.first()?.json())?;
     let parts = [Part("to", "deadLetterTargetArn", ""), Part("after", "maxReceiveCount", "")];

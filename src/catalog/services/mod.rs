@@ -1,4 +1,5 @@
-//! The tables, and the look-ups into them.
+//! The tables of every service, and lookups by event and by Terraform type. [`super::table`]
+//! explains how they are written.
 
 mod autoscaling;
 mod cloudtrail;
@@ -26,9 +27,9 @@ use super::names;
 use super::table::{Row, Table, Type};
 use crate::model::{Change, Member, Op, Selector};
 
-/// What a file of tables needs.
+/// The words of the table language, which each file of tables imports.
 mod prelude {
-    pub(super) use super::or_on_the_member;
+    pub(super) use super::fall_back_to_member;
     pub use crate::catalog::Exchange;
     pub use crate::catalog::declare::Declarer;
     pub use crate::catalog::field::*;
@@ -47,42 +48,50 @@ const SERVICES: [&[Table]; 18] = [
     messaging::TABLES, secrets::TABLES, cloudwatch::TABLES, events::TABLES, cloudtrail::TABLES,
 ];
 
-type Entry = (&'static Table, &'static Row);
+type TableRow = (&'static Table, &'static Row);
 
 pub fn tables() -> impl Iterator<Item = &'static Table> {
     SERVICES.into_iter().flatten()
 }
 
-pub fn row(service: &str, event: &str) -> Option<Entry> {
-    static ROWS: LazyLock<HashMap<(&str, &str), Entry>> = LazyLock::new(|| {
+/// The row for an event, with its table. `service` is spelled as in ARNs.
+pub fn row(service: &str, event: &str) -> Option<TableRow> {
+    static ROWS: LazyLock<HashMap<(&str, &str), TableRow>> = LazyLock::new(|| {
         let rows = tables().flat_map(|table| table.rows.iter().map(move |row| (table, row)));
         rows.map(|(table, row)| ((table.service(), row.event), (table, row))).collect()
     });
     ROWS.get(&(service, event)).copied()
 }
 
-/// The places of a Terraform type in the tables. One type may declare pieces of several kinds.
+/// Each table that lists this Terraform type, with the type's entry in it. There may be several:
+/// `aws_iam_policy_attachment` attaches a policy to roles, users and groups.
 pub fn types(name: &str) -> &'static [(&'static Table, &'static Type)] {
     static TYPES: LazyLock<HashMap<&str, Vec<(&Table, &Type)>>> = LazyLock::new(|| {
         let mut types: HashMap<_, Vec<_>> = HashMap::new();
         for table in tables() {
-            table.types.iter().for_each(|it| types.entry(it.name).or_default().push((table, it)));
+            for resource_type in table.types {
+                types.entry(resource_type.name).or_default().push((table, resource_type));
+            }
         }
         types
     });
     TYPES.get(name).map_or(&[], Vec::as_slice)
 }
 
-/// The load balancer's types are also spelled with `alb`.
+/// The name under which the tables list a type. `aws_alb_listener` is an alias of
+/// `aws_lb_listener`, and likewise for the other load balancer types.
 pub fn current_name(kind: &str) -> Cow<'_, str> {
     kind.strip_prefix("aws_alb").map_or(kind.into(), |rest| format!("aws_lb{rest}").into())
 }
 
-/// Lets a link between two objects count on the other one, in this set of its own, where no state
-/// knows the first.
-fn or_on_the_member(changes: &mut Vec<Change>, kind: &str, set: &str) {
+/// Gives each change to a set an alternative from the member's side, which is used if no state has
+/// the set's object. The member is an object of `kind`, and `set` is its own set of such links.
+///
+/// For example, adding a managed user to an unmanaged group is reported on the user's `groups`.
+fn fall_back_to_member(changes: &mut Vec<Change>, kind: &str, set: &str) {
     for change in changes {
-        let Some(other) = change.op.item().map(|it| names::name(kind, &it.describe(set))) else {
+        let Some(other) = change.op.item().map(|item| names::name(kind, &item.describe(set)))
+        else {
             continue;
         };
         let member = Member::keyed(&change.subject.id, "");

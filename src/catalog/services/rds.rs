@@ -10,7 +10,7 @@ pub const TABLES: &[Table] = &[
         kind: "rds:db",
         key: &["dBInstanceIdentifier"],
         types: &[
-            primary("aws_db_instance").refined(fixed_storage, &[]),
+            primary("aws_db_instance").refined(storage_autoscaling_off, &[]),
             primary("aws_rds_cluster_instance").with(&[
                 As("parameter_group_name", "db_parameter_group_name"),
                 As("backup_window", "preferred_backup_window"),
@@ -58,8 +58,8 @@ pub const TABLES: &[Table] = &[
                 adds("cloudwatchLogsExportConfiguration.enableLogTypes", LOG_EXPORTS),
                 removes("cloudwatchLogsExportConfiguration.disableLogTypes", LOG_EXPORTS),
                 hidden("masterUserPassword", "password"),
-                HOW,
-            ]).amended(deferred),
+                APPLY_OPTIONS,
+            ]).amended(touch_if_deferred),
         ],
         tags: TAGS,
     },
@@ -97,8 +97,8 @@ pub const TABLES: &[Table] = &[
                 adds("cloudwatchLogsExportConfiguration.enableLogTypes", LOG_EXPORTS),
                 removes("cloudwatchLogsExportConfiguration.disableLogTypes", LOG_EXPORTS),
                 hidden("masterUserPassword", "master_password"),
-                HOW,
-            ]).amended(deferred),
+                APPLY_OPTIONS,
+            ]).amended(touch_if_deferred),
         ],
         tags: TAGS,
     },
@@ -130,26 +130,29 @@ pub const TABLES: &[Table] = &[
 
 const TAGS: &[&str] = &["AddTagsToResource", "RemoveTagsFromResource"];
 
-/// How and when to make the change.
-const HOW: Field = quiet(
+/// The parameters that only say how and when to make the change.
+const APPLY_OPTIONS: Field = quiet(
     "applyImmediately|allowMajorVersionUpgrade|allowEngineModeChange|certificateRotationRestart|\
      rotateMasterUserPassword",
 );
 
-/// A limit equal to the present size switches growth off, which a state has as 0.
-fn fixed_storage(declarer: &Declarer, mut instance: Declaration) -> Vec<Declaration> {
-    let limits = instance.settings.iter_mut().filter(|it| it.attribute == "max_allocated_storage");
-    for limit in limits.filter(|it| it.value == Some("0".into())) {
+/// Accepts a storage limit that equals the allocated size, where the state has a limit of 0. Both
+/// mean that storage autoscaling is off.
+fn storage_autoscaling_off(declarer: &Declarer, mut instance: Declaration) -> Vec<Declaration> {
+    let limits =
+        instance.settings.iter_mut().filter(|setting| setting.attribute == "max_allocated_storage");
+    for limit in limits.filter(|limit| limit.value == Some("0".into())) {
         limit.synonym = declarer.resource.text("allocated_storage").map(Into::into);
     }
     vec![instance]
 }
 
-/// A change that waits for the maintenance window is not in the state that its apply writes.
+/// Turns Terraform's own changes into touches if they wait for the maintenance window, because the
+/// state that the apply writes does not have the new values yet.
 #[expect(clippy::ptr_arg, reason = "a row takes this signature")]
-fn deferred(exchange: &Exchange, changes: &mut Vec<Change>) {
+fn touch_if_deferred(exchange: &Exchange, changes: &mut Vec<Change>) {
     if (exchange.by_terraform)() && !exchange.request.is_true("applyImmediately") {
-        for change in changes.iter_mut().filter(|it| matches!(it.op, Op::Set { .. })) {
+        for change in changes.iter_mut().filter(|change| matches!(change.op, Op::Set { .. })) {
             change.op = Op::Touch { attribute: change.op.attribute().map(Into::into) };
         }
     }

@@ -1,4 +1,5 @@
-//! S3. Each of a bucket's settings has a resource of its own, and an old argument of the bucket's.
+//! S3. A bucket's settings each have a resource type of their own, and most also have a deprecated
+//! argument of `aws_s3_bucket`.
 
 use super::prelude::*;
 use crate::model::{DeclaredAs, Reason};
@@ -17,7 +18,7 @@ pub const TABLES: &[Table] = &[
                 As("ignore_public_acls", "ignore_public_acls"),
                 As("restrict_public_buckets", "restrict_public_buckets"),
             ]),
-            separate("aws_s3_bucket_acl", BUCKET, &[As(ACL, "access_control_policy")]).refined(canned, &["acl"]),
+            separate("aws_s3_bucket_acl", BUCKET, &[As(ACL, "access_control_policy")]).refined(canned_acl, &["acl"]),
             separate("aws_s3_bucket_versioning", BUCKET, &[
                 As("versioning.enabled", "versioning_configuration.status"),
                 As("versioning.mfa_delete", "versioning_configuration.mfa_delete"),
@@ -35,7 +36,7 @@ pub const TABLES: &[Table] = &[
             separate("aws_s3_bucket_ownership_controls", BUCKET, &[As(OWNERSHIP, "rule.object_ownership")]),
         ],
         rows: &[
-            // In us-east-1, creating one's own bucket again succeeds.
+            // In us-east-1, creating a bucket that you already own succeeds.
             row("CreateBucket", Ensure, &[]),
             row("DeleteBucket", Delete, &[]),
             row("PutBucketPolicy", Put, POLICY),
@@ -47,16 +48,16 @@ pub const TABLES: &[Table] = &[
                 value("versioningConfiguration.status", "versioning.enabled", versioning).or("Suspended"),
                 flag("versioningConfiguration.mfaDelete", "versioning.mfa_delete"),
             ]),
-            row("PutBucketEncryption", Put, ENCRYPTED),
-            row("DeleteBucketEncryption", Clear, ENCRYPTED),
+            row("PutBucketEncryption", Put, ENCRYPTION),
+            row("DeleteBucketEncryption", Clear, ENCRYPTION),
             row("PutBucketLifecycle", Put, LIFECYCLE),
             row("DeleteBucketLifecycle", Clear, LIFECYCLE),
             row("PutBucketLogging", Put, &[
                 text("bucketLoggingStatus.loggingEnabled.targetBucket", "logging.target_bucket"),
                 text("bucketLoggingStatus.loggingEnabled.targetPrefix", "logging.target_prefix"),
             ]),
-            row("PutBucketOwnershipControls", Put, OWNED),
-            row("DeleteBucketOwnershipControls", Clear, OWNED),
+            row("PutBucketOwnershipControls", Put, OWNERSHIP_CONTROLS),
+            row("DeleteBucketOwnershipControls", Clear, OWNERSHIP_CONTROLS),
         ],
         tags: &["PutBucketTagging", "DeleteBucketTagging"],
     },
@@ -87,9 +88,9 @@ const ACCESS_BLOCK: &[Field] = &[
     flag("publicAccessBlockConfiguration.restrictPublicBuckets", "restrict_public_buckets"),
     quiet("accountId"),
 ];
-/// S3 encrypts with its own key where nothing says otherwise.
+/// A bucket with no encryption configuration uses S3's own key, which is `AES256`.
 #[rustfmt::skip]
-const ENCRYPTED: &[Field] = &[
+const ENCRYPTION: &[Field] = &[
     text("serverSideEncryptionConfiguration.rule.applyServerSideEncryptionByDefault.sseAlgorithm", ALGORITHM).or("AES256"),
     text("serverSideEncryptionConfiguration.rule.applyServerSideEncryptionByDefault.kmsMasterKeyId", KEY),
     flag("serverSideEncryptionConfiguration.rule.bucketKeyEnabled", BUCKET_KEY),
@@ -97,39 +98,49 @@ const ENCRYPTED: &[Field] = &[
     quiet("serverSideEncryptionConfiguration.rule.blockedEncryptionTypes"),
 ];
 const LIFECYCLE: &[Field] = &[value("lifecycleConfiguration.rule", "lifecycle_rule", lifecycle)];
-const OWNED: &[Field] = &[text("ownershipControls.rule.objectOwnership", OWNERSHIP)];
+const OWNERSHIP_CONTROLS: &[Field] = &[text("ownershipControls.rule.objectOwnership", OWNERSHIP)];
 
+/// Gives the expected values of the settings that the bucket's own resource does not declare.
 fn bucket(declarer: &Declarer, mut bucket: Declaration) -> Vec<Declaration> {
-    for setting in bucket.settings.iter_mut().filter(|it| it.declared_as == DeclaredAs::Mirror) {
+    for setting in
+        bucket.settings.iter_mut().filter(|setting| setting.declared_as == DeclaredAs::Mirror)
+    {
         let expected = match (setting.attribute, setting.plan.reason) {
             // A mirror declares nothing, whatever a refresh has copied into it.
             ("policy", Reason::Omitted) => "",
-            // What nothing declares is expected to stay as S3 makes it for a new bucket.
+            // An undeclared setting is expected to stay as it is on a new bucket: ACLs are
+            // disabled, and all four public access blocks are on.
             (OWNERSHIP, _) => "BucketOwnerEnforced",
             (_, Reason::Unowned) => "true",
             _ => continue,
         };
         setting.value = Some(expected.into());
     }
-    canned(declarer, bucket)
+    canned_acl(declarer, bucket)
 }
 
-/// The provider sends a canned ACL, and never reads it back.
-fn canned(declarer: &Declarer, mut bucket: Declaration) -> Vec<Declaration> {
-    for setting in bucket.settings.iter_mut().filter(|it| it.attribute == ACL) {
+/// Expects the canned ACL in `acl`, unless the code lists grants. The provider sends a canned ACL
+/// but never reads it back, so a plan does not show a change.
+fn canned_acl(declarer: &Declarer, mut bucket: Declaration) -> Vec<Declaration> {
+    for setting in bucket.settings.iter_mut().filter(|setting| setting.attribute == ACL) {
         let has_grants = declarer.argument(setting.argument).is_some();
         if let Some(canned) = declarer.resource.text(ACL).filter(|_| !has_grants) {
-            (setting.argument, setting.value) = (ACL, Some(canned.into()));
+            setting.argument = ACL;
+            setting.value = Some(canned.into());
             setting.plan = declarer.plan(Reason::NeverCompared);
         }
     }
     vec![bucket]
 }
 
+/// Reads a status or a boolean as `Enabled` or `Suspended`. Versioning that was never enabled
+/// counts as suspended.
 fn versioning(nodes: &[Node]) -> Option<String> {
     Some(if read::flag(nodes).as_deref() == Some("true") { "Enabled" } else { "Suspended" }.into())
 }
 
+/// Summarizes lifecycle rules from a call, a lifecycle configuration or the bucket's
+/// `lifecycle_rule`.
 fn lifecycle(rules: &[Node]) -> Option<String> {
     #[rustfmt::skip]
     const RULE: &[Part] = &[
@@ -144,14 +155,20 @@ fn lifecycle(rules: &[Node]) -> Option<String> {
     ];
     let rule = |rule: &Node| {
         let day = |node: Node| Some(node.given("date")?.get(..10)?.to_owned());
-        let moves = |path| {
-            let when = |it: Node| day(it).or(it.given("days|noncurrentDays")).unwrap_or("0".into());
-            let each = |it: Node| {
-                format!("{path}={}@{}", it.text("storageClass").unwrap_or_default(), when(it))
+        let transitions = |path| {
+            let when = |transition: Node| {
+                day(transition).or(transition.given("days|noncurrentDays")).unwrap_or("0".into())
             };
-            read::sorted(rule.all(path).into_iter().map(each).collect(), " ")
+            let describe = |transition: Node| {
+                format!(
+                    "{path}={}@{}",
+                    transition.text("storageClass").unwrap_or_default(),
+                    when(transition)
+                )
+            };
+            read::sorted(rule.all(path).into_iter().map(describe).collect(), " ")
         };
-        let tag = |it: Node| Some(format!("{}={}", it.text("key")?, it.text("value")?));
+        let tag = |tag: Node| Some(format!("{}={}", tag.text("key")?, tag.text("value")?));
         let tags = rule.all("filter.tag|filter.and.tag").into_iter().filter_map(tag);
         let tags = tags.chain(read::pairs(&rule.all("tags|filter.and.tags")));
         let is_on = read::flag(&rule.all("status|enabled")).as_deref() == Some("true");
@@ -163,17 +180,17 @@ fn lifecycle(rules: &[Node]) -> Option<String> {
             rule.all("expiration")
                 .into_iter()
                 .find_map(day)
-                .map(|it| format!("expire_on={it}"))
+                .map(|date| format!("expire_on={date}"))
                 .unwrap_or_default(),
-            moves("transition"),
-            moves("noncurrentVersionTransition"),
+            transitions("transition"),
+            transitions("noncurrentVersionTransition"),
         ];
-        words.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join(" ")
+        words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
     };
     Some(read::sorted(rules.iter().map(rule).collect(), "; "))
 }
 
-/// The grants beyond the owner's, under their canned name where they have one.
+/// Reads an ACL as its grants other than the owner's, or as the canned ACL that has those grants.
 fn acl(nodes: &[Node]) -> Option<String> {
     const CANNED: [(&str, &str); 4] = [
         ("AllUsers:READ", "public-read"),
@@ -186,17 +203,25 @@ fn acl(nodes: &[Node]) -> Option<String> {
         return Some(canned);
     }
     let mut grants: Vec<_> = nodes.iter().flat_map(|node| grants(*node)).collect();
-    // The bucket's old `grant` blocks do not say who the owner is, and one of them is the owner's.
+    // The bucket's deprecated `grant` blocks do not say who the owner is, so take one that has full
+    // control to be the owner's.
     let owner = first.given("owner.id|accessControlPolicy.owner.id").or_else(|| {
-        let full = nodes.iter().filter(|it| it.texts("permissions") == ["FULL_CONTROL"]);
-        full.filter_map(|it| it.given("id")).min()
+        let full = nodes.iter().filter(|block| block.texts("permissions") == ["FULL_CONTROL"]);
+        full.filter_map(|block| block.given("id")).min()
     });
-    grants.retain(|it| owner.as_ref().is_none_or(|owner| *it != format!("{owner}:FULL_CONTROL")));
+    grants.retain(|grant| {
+        owner.as_ref().is_none_or(|owner| *grant != format!("{owner}:FULL_CONTROL"))
+    });
     let grants = read::sorted(grants, ", ");
-    Some(CANNED.iter().find(|it| it.0 == grants).map_or(grants, |it| it.1.into()))
+    Some(
+        CANNED
+            .iter()
+            .find(|(canned_grants, _)| *canned_grants == grants)
+            .map_or(grants, |(_, name)| (*name).into()),
+    )
 }
 
-/// `GRANTEE:PERMISSION`, from headers, a body or a block.
+/// Each grant as `GRANTEE:PERMISSION`, from a request's headers or body, or from a Terraform block.
 fn grants(node: Node) -> Vec<String> {
     let grant = |grantee: &str, permission: &str| {
         let grantee =
@@ -207,7 +232,11 @@ fn grants(node: Node) -> Vec<String> {
     for (header, value) in node.all("accessControlList").into_iter().flat_map(Node::fields) {
         let permission = header.trim_start_matches("x-amz-grant-");
         grants.extend(
-            value.texts("").iter().flat_map(|it| it.split(',')).map(|it| grant(it, permission)),
+            value
+                .texts("")
+                .iter()
+                .flat_map(|list| list.split(','))
+                .map(|grantee| grant(grantee, permission)),
         );
     }
     for block in
@@ -215,7 +244,12 @@ fn grants(node: Node) -> Vec<String> {
     {
         let grantee =
             block.given("grantee.uri|grantee.id|grantee.emailAddress|uri|id").unwrap_or_default();
-        grants.extend(block.texts("permission|permissions").iter().map(|it| grant(&grantee, it)));
+        grants.extend(
+            block
+                .texts("permission|permissions")
+                .iter()
+                .map(|permission| grant(&grantee, permission)),
+        );
     }
     grants
 }

@@ -1,4 +1,4 @@
-//! Secrets Manager and Parameter Store. Their values are never read, from a call or a state.
+//! Secrets Manager and Parameter Store. Secret values are never read, from a call or from a state.
 
 use super::prelude::*;
 
@@ -51,7 +51,7 @@ pub const TABLES: &[Table] = &[
 const VALUE: &str = "secret_string";
 const POLICY: &[Field] = &[policy("resourcePolicy", "policy"), quiet("blockPublicPolicy")];
 
-/// A rotation function stages its new value as pending.
+/// Drops a value that is only staged as `AWSPENDING`, which is what a rotation function does.
 fn unless_rotating(exchange: &Exchange, changes: &mut Vec<Change>) {
     changes.retain(|_| exchange.request.texts("versionStages") != ["AWSPENDING"]);
 }

@@ -1,4 +1,5 @@
-//! The homes of tags in a state.
+//! Finds the tags that a state declares: a resource's own, those that are resources themselves, and
+//! those of an instance's volumes.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +17,8 @@ use crate::terraform::state::Resource;
 const TAGS_ALL: &str = "tags_all";
 const VOLUME_TAGS: &str = "volume_tags";
 
-/// The types that are one tag, with the kind of what they tag and the attribute that names it.
+/// The types that declare a single tag, each with the kind of object that it tags and the argument
+/// that names the object.
 const SEPARATE: [(&str, &str, &str); 6] = [
     ("aws_ec2_tag", "ec2:resource", "resource_id"),
     ("aws_dynamodb_tag", "dynamodb:table", "resource_arn"),
@@ -28,21 +30,23 @@ const SEPARATE: [(&str, &str, &str); 6] = [
 
 type Tags = BTreeMap<String, String>;
 
+/// Whether this argument of this resource type holds tags, or the value of one.
 pub fn is_catalogued(kind: &str, path: &str) -> bool {
-    [TAGS, TAGS_ALL].contains(&path) || path == "value" && SEPARATE.iter().any(|it| it.0 == kind)
+    [TAGS, TAGS_ALL].contains(&path)
+        || path == "value" && SEPARATE.iter().any(|(name, ..)| *name == kind)
 }
 
 pub fn is_taggable(resource: &Resource) -> bool {
     resource.has(TAGS_ALL) || resource.has(TAGS)
 }
 
-/// A resource's own tags, which with the provider's default tags make up `tags_all`.
+/// A resource's tags, including the provider's default tags.
 pub fn own(declarer: &Declarer) -> Set {
     let resource = declarer.resource;
-    let own = map(&resource.get(TAGS));
-    let all = map(&resource.get(TAGS_ALL)).into_iter().chain(own.clone()).collect();
-    // Every edit shows in `tags`, but for the removal of a default tag, which shows in `tags_all`.
-    // The provider sends only what differs in the latter.
+    let own = read_tags(&resource.get(TAGS));
+    let all = read_tags(&resource.get(TAGS_ALL)).into_iter().chain(own.clone()).collect();
+    // A plan shows every edit in `tags`, except the removal of a default tag, which it shows in
+    // `tags_all`. An apply sends only what differs in `tags_all`.
     let removed = |key: &str| {
         (!own.contains_key(key)).then(|| declarer.unless_ignored(&[TAGS_ALL, key], Reason::Tags))
     };
@@ -50,41 +54,47 @@ pub fn own(declarer: &Declarer) -> Set {
     tag_set(declarer, TAGS, all, reason, removed)
 }
 
-/// A resource that is one tag.
+/// The declaration of a resource that is a single tag, such as `aws_ec2_tag`.
 pub fn separate(declarer: &Declarer) -> Option<Declaration> {
     let resource = declarer.resource;
-    let (_, kind, id) = SEPARATE.iter().find(|it| it.0 == declarer.kind)?;
+    let (_, kind, id) = SEPARATE.iter().find(|(name, ..)| *name == declarer.kind)?;
     let key = resource.text("key")?;
     let member = |value: &Json| Member::keyed(&key, scalar(value).unwrap_or_default());
     let changed = declarer.unless_ignored(&["value"], Reason::Argument);
     let removed = declarer.plan(Reason::Recreates);
     let set = Set {
         members: vec![DeclaredMember { member: member(&resource.get("value")), changed, removed }],
-        code: declarer.code_value("value").map(|told| told.map(|value| vec![member(value)])),
+        code: declarer
+            .code_value("value")
+            .map(|from_code| from_code.map(|value| vec![member(value)])),
         ..Set::new(TAGS, "value", DeclaredAs::Separate, [], changed)
     };
     let name = names::name(kind, &resource.text(id)?);
     Some(Declaration { sets: vec![set], ..declarer.declaration(name, Role::Separate) })
 }
 
-/// The id and tags of each of an instance's volumes.
+/// The id and tags of each of an instance's volumes. The tags come from `volume_tags` if the
+/// instance has any, and otherwise from the volume's own block.
 pub fn volumes(declarer: &Declarer) -> impl Iterator<Item = (String, Set)> {
     let resource = declarer.resource;
-    let shared = map(&resource.get(VOLUME_TAGS));
-    let (root, mut others) = (resource.get("root_block_device"), resource.get("ebs_block_device"));
-    // Where the code has no such block, it mirrors whatever has been attached since.
-    if shared.is_empty() && declarer.ownership("ebs_block_device") == Reason::Omitted {
+    let volume_tags = read_tags(&resource.get(VOLUME_TAGS));
+    let root = resource.get("root_block_device");
+    let mut others = resource.get("ebs_block_device");
+    // If the code has no `ebs_block_device`, the state only mirrors the volumes attached later.
+    if volume_tags.is_empty() && declarer.ownership("ebs_block_device") == Reason::Omitted {
         others = Json::Null;
     }
-    let (root, others) = (Node::new(&root).elements(), Node::new(&others).elements());
-    let several = root.len() + others.len() > 1;
-    let own = map(&resource.get(TAGS));
-    let mut defaults = map(&resource.get(TAGS_ALL));
-    defaults.retain(|key, _| !own.contains_key(key) && !shared.contains_key(key));
+    let root = Node::new(&root).elements();
+    let others = Node::new(&others).elements();
+    let has_several = root.len() + others.len() > 1;
+    let own = read_tags(&resource.get(TAGS));
+    let mut defaults = read_tags(&resource.get(TAGS_ALL));
+    defaults.retain(|key, _| !own.contains_key(key) && !volume_tags.contains_key(key));
 
     let volume = |block: &Json, argument| {
-        let set = if shared.is_empty() {
-            let tags = map(&block[TAGS_ALL]).into_iter().chain(map(&block[TAGS])).collect();
+        let set = if volume_tags.is_empty() {
+            let tags =
+                read_tags(&block[TAGS_ALL]).into_iter().chain(read_tags(&block[TAGS])).collect();
             let reason = match declarer.ownership(argument) {
                 _ if argument.starts_with("ebs") => Reason::NeverCompared,
                 Reason::Argument | Reason::Default => Reason::Tags,
@@ -95,14 +105,16 @@ pub fn volumes(declarer: &Declarer) -> impl Iterator<Item = (String, Set)> {
                 is_default(key).then(|| declarer.plan(Reason::NeverCompared))
             })
         } else {
-            let tags = defaults.clone().into_iter().chain(shared.clone()).collect();
+            let tags = defaults.clone().into_iter().chain(volume_tags.clone()).collect();
             let removed = |key: &str| {
                 defaults.contains_key(key).then(|| declarer.plan(Reason::NeverCompared))
             };
             let mut set = tag_set(declarer, VOLUME_TAGS, tags, Reason::Tags, removed);
-            let plans =
-                set.members.iter_mut().flat_map(|held| [&mut held.changed, &mut held.removed]);
-            for plan in plans.filter(|plan| several && plan.verdict() == Verdict::Reverts) {
+            let plans = set
+                .members
+                .iter_mut()
+                .flat_map(|declared| [&mut declared.changed, &mut declared.removed]);
+            for plan in plans.filter(|plan| has_several && plan.verdict() == Verdict::Reverts) {
                 *plan = plan.because(Reason::Merged);
             }
             set
@@ -114,7 +126,9 @@ pub fn volumes(declarer: &Declarer) -> impl Iterator<Item = (String, Set)> {
     root.chain(others).collect::<Vec<_>>().into_iter()
 }
 
-/// `removed` gives the verdict on removing a tag, where that differs from changing it.
+/// Builds the set of tags in `argument`, applying `ignore_tags` and `ignore_changes`.
+///
+/// `removed` gives the verdict on removing a tag, if that differs from the verdict on changing it.
 fn tag_set(
     declarer: &Declarer,
     argument: &'static str,
@@ -128,14 +142,17 @@ fn tag_set(
     if let Some(ignored) = declarer.provider.map(|provider| &provider.ignore_tags) {
         let keys = ignored.keys.iter().cloned().map(KeyPattern::Exact);
         let patterns = keys.chain(ignored.key_prefixes.iter().cloned().map(KeyPattern::Prefix));
-        let unseen = PlanOutcome { reason: Reason::IgnoreTags, basis: Basis::Source };
-        exceptions.extend(patterns.map(|pattern| (pattern, unseen)));
+        let ignored_plan = PlanOutcome { reason: Reason::IgnoreTags, basis: Basis::Source };
+        exceptions.extend(patterns.map(|pattern| (pattern, ignored_plan)));
         if ignored.partial && plan.verdict() == Verdict::Reverts {
             plan = plan.because(Reason::MaybeIgnored);
         }
     }
-    let ignored =
-        declarer.code.iter().flat_map(|code| &code.ignore_changes).filter_map(|it| it.split_last());
+    let ignored = declarer
+        .code
+        .iter()
+        .flat_map(|code| &code.ignore_changes)
+        .filter_map(|steps| steps.split_last());
     for (key, _) in ignored.filter(|(_, parent)| *parent == path) {
         exceptions.push((KeyPattern::Exact(key.clone()), plan.because(Reason::IgnoreChanges)));
     }
@@ -144,7 +161,7 @@ fn tag_set(
     let mut set =
         Set { exceptions, code, ..Set::new(TAGS, argument, DeclaredAs::Attribute, [], plan) };
     for (key, value) in tags {
-        // A tag that reached the state is not among those that the provider ignores.
+        // A tag that is in the state cannot be one that the provider ignores.
         let changed = match set.plan_for(&key) {
             plan if plan.reason == Reason::MaybeIgnored => plan.because(reason),
             plan => plan,
@@ -155,25 +172,29 @@ fn tag_set(
     set
 }
 
-/// The tags that the code asks for: the provider's defaults under the resource's own.
+/// The tags that the code asks for: the provider's default tags, overridden by the resource's own.
 fn code_value(declarer: &Declarer, argument: &str) -> Option<FromCode<Vec<Member>>> {
     declarer.code?;
-    // With no provider block in sight, it may be generated, and have default tags.
-    let (mut tags, mut assumed, mut partial) = (Tags::new(), false, declarer.provider.is_none());
+    let mut tags = Tags::new();
+    let mut assumed = false;
+    // If no provider block was found, it may be generated, and may have default tags.
+    let mut partial = declarer.provider.is_none();
     let defaults = declarer.provider.and_then(|provider| provider.default_tags.as_ref());
     for layer in defaults.into_iter().chain(declarer.argument(argument)) {
+        // A layer that is not fully known may override any tag from the one before.
         if layer.partial || layer.maybe || layer.value.is_none() {
             tags.clear();
             partial = true;
         }
-        tags.extend(layer.value.iter().flat_map(map));
+        tags.extend(layer.value.iter().flat_map(read_tags));
         assumed |= layer.assumed;
     }
     let value = tags.into_iter().map(|(key, value)| Member::keyed(key, value)).collect();
     Some(FromCode { value, assumed, partial })
 }
 
-fn map(json: &Json) -> Tags {
+/// Reads a JSON map of tags, except those that AWS manages.
+fn read_tags(json: &Json) -> Tags {
     let entries = json.as_object().into_iter().flatten().filter(|(key, _)| !is_aws_tag(key));
     entries.filter_map(|(key, value)| Some((key.clone(), scalar(value)?))).collect()
 }

@@ -1,4 +1,4 @@
-//! Tags, which are compared by value on every type.
+//! Tags. Their values are compared on every resource type, whether or not it has a table.
 
 mod calls;
 mod declare;

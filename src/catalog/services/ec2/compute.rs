@@ -1,4 +1,4 @@
-//! Instances, their volumes and images, and launch templates.
+//! Instances, network interfaces, volumes, snapshots, images and launch templates.
 
 use serde_json::Value as Json;
 
@@ -7,6 +7,7 @@ use super::tag_calls;
 use crate::catalog::services::prelude::*;
 use crate::model::SECURITY_GROUPS;
 
+/// The set of accounts, groups and organizations that may use a snapshot or an image.
 const SHARED_WITH: &str = "shared_with";
 
 #[rustfmt::skip]
@@ -38,7 +39,7 @@ pub const TABLES: &[Table] = &[
                 flag("sourceDestCheck", "source_dest_check"),
                 ids("groupSet", SECURITY_GROUPS).of(group),
                 hidden("userData", "user_data"),
-            ]).reshaped(named_attribute),
+            ]).reshaped(flatten_attribute),
             row("ModifyInstanceMetadataOptions", Edit, &[
                 text("httpTokens", "metadata_options.http_tokens"),
                 text("httpEndpoint", "metadata_options.http_endpoint"),
@@ -49,8 +50,8 @@ pub const TABLES: &[Table] = &[
             row("MonitorInstances", Edit, &[constant("monitoring", "true").or("false")]).on(INSTANCES),
             row("UnmonitorInstances", Edit, &[constant("monitoring", "false").or("false")]).on(INSTANCES),
             row("AssociateIamInstanceProfile", Edit, PROFILE),
-            row("ReplaceIamInstanceProfileAssociation", Edit, PROFILE).on(PROFILED),
-            row("DisassociateIamInstanceProfile", Clear, PROFILE).on(PROFILED),
+            row("ReplaceIamInstanceProfileAssociation", Edit, PROFILE).on(PROFILE_INSTANCE),
+            row("DisassociateIamInstanceProfile", Clear, PROFILE).on(PROFILE_INSTANCE),
         ],
         tags: &[],
     },
@@ -66,7 +67,7 @@ pub const TABLES: &[Table] = &[
                 text("description", "description"),
                 flag("sourceDestCheck", "source_dest_check"),
                 ids("groupSet", SECURITY_GROUPS).of(group),
-            ]).reshaped(named_attribute),
+            ]).reshaped(flatten_attribute),
         ],
         tags: &[],
     },
@@ -87,8 +88,8 @@ pub const TABLES: &[Table] = &[
                 number("throughput", "throughput"),
                 flag("multiAttachEnabled", "multi_attach_enabled"),
             ]),
-            row("AttachVolume", Edit, &[adds("", ATTACHMENT).of(attachment)]).amended(or_the_instance),
-            row("DetachVolume", Edit, &[removes("", ATTACHMENT).of(attachment)]).amended(or_the_instance),
+            row("AttachVolume", Edit, &[adds("", ATTACHMENT).of(attachment)]).amended(fall_back_to_instance),
+            row("DetachVolume", Edit, &[removes("", ATTACHMENT).of(attachment)]).amended(fall_back_to_instance),
         ],
         tags: &[],
     },
@@ -148,7 +149,7 @@ pub const TABLES: &[Table] = &[
                 hidden("launchTemplateData.userData", "user_data"),
                 text("versionDescription", "description"),
                 quiet("launchTemplateName|sourceVersion|resolveAlias"),
-            ]).amended(made_from_nothing),
+            ]).amended(touch_if_no_source_version),
         ],
         tags: &[],
     },
@@ -166,14 +167,15 @@ pub const TABLES: &[Table] = &[
 
 const INSTANCES: &[&str] = &["instancesSet.instanceId|response.instancesSet.instanceId"];
 const INSTANCE_GROUPS: &[Declares] = &[As(SECURITY_GROUPS, "vpc_security_group_ids")];
-const PROFILED: &[&str] = &["response.iamInstanceProfileAssociation.instanceId"];
+const PROFILE_INSTANCE: &[&str] = &["response.iamInstanceProfileAssociation.instanceId"];
 const PROFILE: &[Field] = &[
     value("iamInstanceProfile.name|iamInstanceProfile.arn", "iam_instance_profile", read::tail),
     quiet("associationId"),
 ];
 
-/// The older form names one attribute, and gives its value apart.
-fn named_attribute(request: &mut Json) {
+/// Rewrites the older form of the call, `{"attribute": NAME, "value": VALUE}`, as `{NAME: VALUE}`.
+/// A missing value is treated as masked.
+fn flatten_attribute(request: &mut Json) {
     let Some(fields) = request.as_object_mut() else { return };
     let value = fields.remove("value");
     if let Some(Json::String(name)) = fields.remove("attribute") {
@@ -183,8 +185,9 @@ fn named_attribute(request: &mut Json) {
     fields.retain(|_, value| !Node::new(value).elements().is_empty());
 }
 
-/// A version with no source loses whatever the call leaves out.
-fn made_from_nothing(exchange: &Exchange, changes: &mut Vec<Change>) {
+/// Touches the template if the new version has no `sourceVersion`, because it then loses every
+/// setting that the call leaves out.
+fn touch_if_no_source_version(exchange: &Exchange, changes: &mut Vec<Change>) {
     if let Some(first) =
         changes.first().filter(|_| exchange.request.field("sourceVersion").is_none())
     {
@@ -192,14 +195,16 @@ fn made_from_nothing(exchange: &Exchange, changes: &mut Vec<Change>) {
     }
 }
 
-fn or_the_instance(_: &Exchange, changes: &mut Vec<Change>) {
-    or_on_the_member(changes, "ec2:instance", ATTACHMENT);
+/// Reports an attachment on the instance, if no state has the volume.
+fn fall_back_to_instance(_: &Exchange, changes: &mut Vec<Change>) {
+    fall_back_to_member(changes, "ec2:instance", ATTACHMENT);
 }
 
 fn group(node: Node) -> Option<Vec<Member>> {
     read::member(node.scalar().or_else(|| node.text("groupId"))?, "")
 }
 
+/// Reads an attachment as its instance's id, with the device name as its value.
 fn attachment(node: Node) -> Option<Vec<Member>> {
     let device = node.text("device|deviceName").unwrap_or_default();
     read::member(node.given("instanceId|response.instanceId")?, device)

@@ -1,7 +1,8 @@
-//! Instances, and the parts that they come with.
+//! Declares instances, with the volumes and network interface that are embedded in them.
 //!
-//! An instance's groups and source check are really its primary interface's, and can be changed
-//! through either. They are declared on the interface, so that one way undoes the other.
+//! An instance's security groups and source check really belong to its primary interface, and calls
+//! can change them through either. They are declared on the interface, so that a change made one
+//! way can be undone the other way.
 
 use crate::catalog::declare::Declarer;
 use crate::catalog::node::Node;
@@ -11,13 +12,15 @@ use crate::model::{
     Verdict,
 };
 
-/// A volume's instances, or an instance's volumes that no state holds.
+/// The set of instances that a volume is attached to. On an instance, it is the set of attached
+/// volumes that are in no state.
 pub const ATTACHMENT: &str = "attachment";
 const SOURCE_CHECK: &str = "source_dest_check";
 
+/// The arguments of an instance that tag its volumes.
 pub const ARGUMENTS: &[&str] = &["volume_tags", "root_block_device.tags", "ebs_block_device.tags"];
 
-/// A volume's attributes, and an instance's arguments for those of its root volume.
+/// The attributes of a volume, each with the instance's argument that sets it on the root volume.
 const ROOT_VOLUME: [(&str, &str); 4] = [
     ("size", "root_block_device.volume_size"),
     ("type", "root_block_device.volume_type"),
@@ -25,6 +28,7 @@ const ROOT_VOLUME: [(&str, &str); 4] = [
     ("throughput", "root_block_device.throughput"),
 ];
 
+/// Splits an instance into declarations of its volumes, its primary interface and itself.
 pub fn instance(declarer: &Declarer, mut instance: Declaration) -> Vec<Declaration> {
     let resource = declarer.resource;
     let has = |block| !Node::new(&resource.get(block)).elements().is_empty();
@@ -40,11 +44,9 @@ pub fn instance(declarer: &Declarer, mut instance: Declaration) -> Vec<Declarati
             _ => {}
         }
     }
-    instance
-        .sets
-        .iter_mut()
-        .filter(|set| set.name == SECURITY_GROUPS)
-        .for_each(|set| groups(declarer, set));
+    for set in instance.sets.iter_mut().filter(|set| set.name == SECURITY_GROUPS) {
+        correct_groups_plan(declarer, set);
+    }
 
     instance.sets.push(Set::new(
         ATTACHMENT,
@@ -55,7 +57,7 @@ pub fn instance(declarer: &Declarer, mut instance: Declaration) -> Vec<Declarati
     ));
 
     let parent = instance.name.clone();
-    let part = |id: &str| Declaration {
+    let embedded = |id: &str| Declaration {
         parent: Some(parent.clone()),
         ..declarer.declaration(ResourceId::ec2(id), Role::Embedded)
     };
@@ -71,23 +73,25 @@ pub fn instance(declarer: &Declarer, mut instance: Declaration) -> Vec<Declarati
                 plan: declarer.argument_plan(argument),
                 code: None,
             });
-        Declaration { settings: settings.collect(), sets: vec![tags], ..part(&id) }
+        Declaration { settings: settings.collect(), sets: vec![tags], ..embedded(&id) }
     };
-    let mut parts: Vec<_> = tags::volumes(declarer).map(volume).collect();
+    let mut declarations: Vec<_> = tags::volumes(declarer).map(volume).collect();
     if let Some(id) = resource.text("primary_network_interface_id") {
         let settings =
-            instance.settings.extract_if(.., |it| it.attribute == SOURCE_CHECK).collect();
-        let sets = instance.sets.extract_if(.., |it| it.name == SECURITY_GROUPS).collect();
-        parts.push(Declaration { settings, sets, ..part(&id) });
-        instance.delegates =
-            [SOURCE_CHECK, SECURITY_GROUPS].map(|it| (it.into(), ResourceId::ec2(&id))).into();
+            instance.settings.extract_if(.., |setting| setting.attribute == SOURCE_CHECK).collect();
+        let sets = instance.sets.extract_if(.., |set| set.name == SECURITY_GROUPS).collect();
+        declarations.push(Declaration { settings, sets, ..embedded(&id) });
+        instance.delegates = [SOURCE_CHECK, SECURITY_GROUPS]
+            .map(|attribute| (attribute.into(), ResourceId::ec2(&id)))
+            .into();
     }
-    parts.push(instance);
-    parts
+    declarations.push(instance);
+    declarations
 }
 
-/// A spot request mirrors the instance that fulfils it, but for that instance's tags. What a plan
-/// does about a change depends on whether AWS keeps the request open.
+/// Declares a spot request and the instance that fulfils it. The request mirrors everything about
+/// that instance except its tags. What a plan does about a change depends on whether AWS keeps the
+/// request open, so the verdict is unknown.
 pub fn spot_request(declarer: &Declarer, fulfilled: Declaration) -> Vec<Declaration> {
     let request =
         declarer.resource.text("id").map(|id| fallback::primary(declarer, ResourceId::ec2(id)));
@@ -106,6 +110,7 @@ pub fn spot_request(declarer: &Declarer, fulfilled: Declaration) -> Vec<Declarat
     declarations.into_iter().chain(request).collect()
 }
 
+/// Declares the one group that an `aws_network_interface_sg_attachment` adds to its interface.
 pub fn attachment(declarer: &Declarer, mut interface: Declaration) -> Vec<Declaration> {
     let group = declarer.resource.text("security_group_id").map(|id| Member::keyed(id, ""));
     let plan = declarer.plan(Reason::Recreates);
@@ -119,13 +124,15 @@ pub fn attachment(declarer: &Declarer, mut interface: Declaration) -> Vec<Declar
     vec![interface]
 }
 
-fn groups(declarer: &Declarer, set: &mut Set) {
-    // An instance can list its groups by name instead.
+/// Corrects the verdict on a change to an instance's security groups.
+fn correct_groups_plan(declarer: &Declarer, set: &mut Set) {
+    // The code may list the groups by name in `security_groups`, instead of by id.
     if set.plan.reason == Reason::Omitted {
         set.plan = declarer.argument_plan(SECURITY_GROUPS);
     }
-    // An interface cannot have no groups, and what the provider makes of being asked for none varies.
-    let asks_for_none = set.code.as_ref().is_some_and(|it| it.value.is_empty() && !it.partial);
+    // An interface must have a group, and what the provider does with an empty list varies.
+    let asks_for_none =
+        set.code.as_ref().is_some_and(|code| code.value.is_empty() && !code.partial);
     if set.plan.reason == Reason::Argument && asks_for_none {
         set.plan = set.plan.because(Reason::MaybeSet);
     }

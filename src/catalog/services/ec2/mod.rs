@@ -1,4 +1,5 @@
-//! EC2. Its ids are unique across its types, so all its objects are of one kind to the ledger.
+//! EC2. Its ids are unique across its resource types, so the ledger gives all its objects the one
+//! kind `ec2`.
 
 mod compute;
 mod groups;

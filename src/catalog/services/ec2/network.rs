@@ -1,4 +1,4 @@
-//! VPCs, security groups, and the ways in and out.
+//! Security groups, VPCs, gateways, endpoints, Elastic IPs and flow logs.
 
 use super::{groups, rule_calls};
 use crate::catalog::services::prelude::*;
@@ -84,7 +84,7 @@ pub const TABLES: &[Table] = &[
         ],
         rows: &[
             row("CreateVpcEndpoint", Create, &[]),
-            row("DeleteVpcEndpoints", Delete, &[]).amended(spare_unsuccessful),
+            row("DeleteVpcEndpoints", Delete, &[]).amended(drop_unsuccessful),
             row("ModifyVpcEndpoint", Edit, &[
                 policy("policyDocument", "policy"),
                 hidden("resetPolicy", "policy"),
@@ -120,7 +120,7 @@ pub const TABLES: &[Table] = &[
         kind: "ec2:vpcflowlog",
         key: &["flowLogId|flowLogIds|response.flowLogIdSet"],
         types: &[primary("aws_flow_log")],
-        rows: &[row("CreateFlowLogs", Create, &[]), row("DeleteFlowLogs", Delete, &[]).amended(spare_unsuccessful)],
+        rows: &[row("CreateFlowLogs", Create, &[]), row("DeleteFlowLogs", Delete, &[]).amended(drop_unsuccessful)],
         tags: &[],
     },
 ];
@@ -133,13 +133,14 @@ const ASSOCIATION: &[Field] = &[
     quiet("allowReassociation|privateIpAddress"),
 ];
 
-/// A batch call succeeds, and lists what it failed to delete.
-fn spare_unsuccessful(exchange: &Exchange, changes: &mut Vec<Change>) {
-    let spared = exchange.response.texts("unsuccessful.resourceId");
-    changes.retain(|change| !spared.contains(&change.subject.id));
+/// Drops the objects that a batch call failed to delete. The call still succeeds, and lists them.
+fn drop_unsuccessful(exchange: &Exchange, changes: &mut Vec<Change>) {
+    let failed = exchange.response.texts("unsuccessful.resourceId");
+    changes.retain(|change| !failed.contains(&change.subject.id));
 }
 
-/// Calls name an address by its association or its IP too, and its holder by instance or interface.
+/// Declares the other names that calls use. They may refer to an Elastic IP by its association id
+/// or its address, and to what it is attached to by instance or by interface.
 fn address(declarer: &Declarer, mut address: Declaration) -> Vec<Declaration> {
     let text = |paths: &[&str]| paths.iter().find_map(|path| declarer.resource.text(path));
     let aliases = [text(&["association_id", "id"]), text(&["public_ip"])].into_iter().flatten();
@@ -150,11 +151,12 @@ fn address(declarer: &Declarer, mut address: Declaration) -> Vec<Declaration> {
     };
     for setting in &mut address.settings {
         setting.synonym = interface.clone().map(Into::into);
-        if setting.value.as_ref().is_some_and(|it| it.is_empty()) && interface.is_some() {
+        if setting.value.as_ref().is_some_and(|value| value.is_empty()) && interface.is_some() {
             setting.value = setting.synonym.take();
         }
         if declarer.argument(argument).is_some() {
-            (setting.argument, setting.plan) = (argument, declarer.argument_plan(argument));
+            setting.argument = argument;
+            setting.plan = declarer.argument_plan(argument);
         }
     }
     vec![address]

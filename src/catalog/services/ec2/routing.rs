@@ -1,12 +1,14 @@
-//! Subnets, and the route tables and ACLs that they are associated with.
+//! Subnets, and the route tables and network ACLs that they are associated with.
 //!
-//! An association is a setting of its subnet. Calls that name it by its own id reach the subnet
-//! through an alias, from the state or from the call that made it.
+//! An association is treated as a setting of its subnet. A call that gives only the association's
+//! id finds the subnet through an alias, which comes from the state or from the call that created
+//! it.
 
 use crate::catalog::access::NetworkAclEntry;
 use crate::catalog::services::prelude::*;
 use crate::model::{EGRESS, INGRESS, Peer, Reason, ResourceId, Rule};
 
+/// The set of a route table's routes.
 pub const ROUTE: &str = "route";
 
 #[rustfmt::skip]
@@ -34,10 +36,10 @@ pub const TABLES: &[Table] = &[
                 flag("enableResourceNameDnsAAAARecordOnLaunch", "enable_resource_name_dns_aaaa_record_on_launch"),
             ]),
             row("AssociateRouteTable", Edit, ASSOCIATED).on(&["subnetId|gatewayId"]),
-            row("ReplaceRouteTableAssociation", Edit, ASSOCIATED).on(&["associationId"]).amended(or_the_target),
+            row("ReplaceRouteTableAssociation", Edit, ASSOCIATED).on(&["associationId"]).amended(fall_back_to_new_id_or_target),
             row("DisassociateRouteTable", Clear, ASSOCIATED).on(&["associationId"]),
             row("ReplaceNetworkAclAssociation", Edit, &[text("networkAclId", "network_acl_id"), handle("response.newAssociationId")])
-                .on(&["associationId"]).amended(or_the_target),
+                .on(&["associationId"]).amended(fall_back_to_new_id_or_target),
         ],
         tags: &[],
     },
@@ -89,17 +91,21 @@ const ENTRIES: &[Field] = &[adds("", INGRESS).of(inbound), adds("", EGRESS).of(o
 const ENTRY: &[&str] =
     &["cidr_block", "ipv6_cidr_block", "rule_action", "protocol", "from_port", "to_port", "icmp_type", "icmp_code"];
 
+/// Makes the association's id an alias of its subnet.
 fn association(declarer: &Declarer, mut subnet: Declaration) -> Vec<Declaration> {
     subnet.aliases.extend(declarer.resource.text("id").map(ResourceId::ec2));
-    // Replacing an association gives it a new id, so Terraform loses it whatever it ignores.
-    subnet.settings.iter_mut().for_each(|it| it.plan = declarer.plan(Reason::Recreates));
+    // Replacing an association changes its id, so Terraform recreates it despite `ignore_changes`.
+    for setting in &mut subnet.settings {
+        setting.plan = declarer.plan(Reason::Recreates);
+    }
     vec![subnet]
 }
 
-/// A state written since knows the association by its new id. Where nothing knows it, all that is
-/// known is that its table or ACL gained a subnet.
+/// Adds two alternatives for when no state has the association's old id. A state that was written
+/// after the call has its new id. Failing that, the route table or ACL that gained a subnet is
+/// touched.
 #[expect(clippy::ptr_arg, reason = "a row takes this signature")]
-fn or_the_target(exchange: &Exchange, changes: &mut Vec<Change>) {
+fn fall_back_to_new_id_or_target(exchange: &Exchange, changes: &mut Vec<Change>) {
     let Some(change) = changes.first_mut() else { return };
     let renamed = exchange.response.text("newAssociationId").map(|id| (id, change.op.clone()));
     let target = exchange
@@ -111,7 +117,7 @@ fn or_the_target(exchange: &Exchange, changes: &mut Vec<Change>) {
     );
 }
 
-/// The default ACL's resource empties a direction that its code omits.
+/// `aws_default_network_acl` owns all of its entries: it empties a direction that the code omits.
 fn default_acl(declarer: &Declarer, mut acl: Declaration) -> Vec<Declaration> {
     for set in acl.sets.iter_mut().filter(|set| [INGRESS, EGRESS].contains(&set.name)) {
         set.declared_as = crate::model::DeclaredAs::Inline;
@@ -121,6 +127,7 @@ fn default_acl(declarer: &Declarer, mut acl: Declaration) -> Vec<Declaration> {
     vec![acl]
 }
 
+/// Reads a route as its destination, with its target as the value.
 fn route(node: Node) -> Option<Vec<Member>> {
     let destination = node.given(
         "destinationCidrBlock|cidrBlock|destinationIpv6CidrBlock|ipv6CidrBlock|destinationPrefixListId",
@@ -134,11 +141,13 @@ fn route(node: Node) -> Option<Vec<Member>> {
     read::member(Peer::parse(&destination).to_string(), target.unwrap_or_default())
 }
 
+/// Reads a network ACL entry, unless it is an egress entry.
 fn inbound(node: Node) -> Option<Vec<Member>> {
     if node.is_true("egress") { Some(Vec::new()) } else { entry(node, INGRESS) }
 }
 
-/// An inline block has no `egress`: its attribute tells the direction.
+/// Reads a network ACL entry, unless it is an ingress entry. An inline block, which has `rule_no`,
+/// has no `egress` flag, because the attribute that it is in gives its direction.
 fn outbound(node: Node) -> Option<Vec<Member>> {
     if node.is_true("egress") || node.field("ruleNo").is_some() {
         entry(node, EGRESS)
@@ -147,8 +156,10 @@ fn outbound(node: Node) -> Option<Vec<Member>> {
     }
 }
 
+/// Reads an entry as its rule number, with a value such as `allow tcp 22 from 0.0.0.0/0`. The value
+/// is empty for a deletion, which gives only the number.
 fn entry(node: Node, set: &str) -> Option<Vec<Member>> {
-    let words = || {
+    let description = || {
         let peer = Peer::parse(&node.given("cidrBlock|ipv6CidrBlock")?);
         let protocol = node.given("aclProtocol|protocol")?;
         let between =
@@ -161,6 +172,6 @@ fn entry(node: Node, set: &str) -> Option<Vec<Member>> {
     };
     read::member(
         NetworkAclEntry::key(&node.given("ruleNumber|ruleNo")?),
-        words().unwrap_or_default(),
+        description().unwrap_or_default(),
     )
 }

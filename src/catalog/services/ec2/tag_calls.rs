@@ -1,4 +1,4 @@
-//! EC2's two tag calls, which serve all its types.
+//! Decodes `CreateTags` and `DeleteTags`, which serve all of EC2's resource types.
 
 use crate::catalog::Exchange;
 use crate::catalog::node::{Node, is_masked};
@@ -13,7 +13,8 @@ pub fn create(exchange: &Exchange) -> Option<Vec<Change>> {
     })
 }
 
-/// A tag given with a value goes only if it has that value. With no tags given, all go.
+/// A tag that is given with a value is deleted only if it has that value. A call with no tags
+/// deletes them all.
 pub fn delete(exchange: &Exchange) -> Option<Vec<Change>> {
     on_resources(exchange, Op::Replace { set: TAGS.into(), members: Vec::new() }, |key, value| {
         let which = Selector::of(Item::Key(key));
@@ -21,6 +22,7 @@ pub fn delete(exchange: &Exchange) -> Option<Vec<Change>> {
     })
 }
 
+/// Applies `op` to each tag on each resource of the call, or `without_tags` if it lists no tags.
 fn on_resources(
     exchange: &Exchange,
     without_tags: Op,
@@ -41,7 +43,8 @@ fn on_resources(
         .into_iter()
         .map(ResourceId::ec2)
         .collect();
-    let changes =
-        subjects.iter().flat_map(|it| ops.iter().map(move |op| Change::new(it, op.clone())));
+    let changes = subjects
+        .iter()
+        .flat_map(|subject| ops.iter().map(move |op| Change::new(subject, op.clone())));
     (!subjects.is_empty()).then(|| changes.collect())
 }

@@ -1,4 +1,4 @@
-//! The interpreter of a table's types: from one resource to what it declares.
+//! Applies a table's type to one resource, which gives the resource's declarations.
 
 use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
@@ -15,95 +15,123 @@ use crate::model::{
     Setting, Value,
 };
 
-pub fn declarations(declarer: &Declarer, table: &Table, kind: &Type) -> Vec<Declaration> {
+/// The resource's declarations, for each object of the table's kind that it names.
+pub fn declarations(declarer: &Declarer, table: &Table, resource_type: &Type) -> Vec<Declaration> {
     let texts = |path: &str| {
-        let each = path.split('|').map(|path| Node::new(&declarer.resource.get(path)).texts(""));
-        each.into_iter().find(|texts| !texts.is_empty()).unwrap_or_default()
+        let alternatives =
+            path.split('|').map(|path| Node::new(&declarer.resource.get(path)).texts(""));
+        alternatives.into_iter().find(|texts| !texts.is_empty()).unwrap_or_default()
     };
-    let named = match kind.id {
-        [] if !table.key.is_empty() => names::at(table.kind, &["arn|id"], texts),
-        id => names::at(table.kind, id, texts),
+    let objects = match resource_type.id {
+        [] if !table.key.is_empty() => names::from_key(table.kind, &["arn|id"], texts),
+        id => names::from_key(table.kind, id, texts),
     };
-    let declaration = |name| {
-        let mut declaration = match kind.is_primary {
-            true => fallback::primary(declarer, name),
-            false => Declaration {
+    let declare = |name| {
+        let mut declaration = if resource_type.is_primary {
+            fallback::primary(declarer, name)
+        } else {
+            Declaration {
                 guards_access: !declarer.names_only && fallback::guards_access(declarer.kind),
                 ..declarer.declaration(name, Role::Separate)
-            },
+            }
         };
-        for &(field, declares, is_shared) in
-            if declarer.names_only { &[] } else { places(table, kind) }
-        {
-            Place { declarer, field, is_shared }.declare(declares, &mut declaration);
+        if !declarer.names_only {
+            for &TypeAttribute { field, declares, is_shared } in attributes(table, resource_type) {
+                AttributeDeclarer { declarer, field, is_shared }
+                    .declare(declares, &mut declaration);
+            }
         }
-        match kind.refine {
-            Some(Refine(refine, _)) => refine(declarer, declaration),
+        match resource_type.refine {
+            Some(Refine { function, .. }) => function(declarer, declaration),
             None => vec![declaration],
         }
     };
-    named.into_iter().flat_map(declaration).collect()
+    objects.into_iter().flat_map(declare).collect()
 }
 
-/// As [`declared`], worked out once, with whether another type may declare each instead.
-fn places(table: &Table, kind: &Type) -> &'static [(&'static Field, Declares, bool)] {
-    type Places = Vec<(&'static Field, Declares, bool)>;
-    static ALL: LazyLock<HashMap<(&str, &str), OnceLock<Places>>> = LazyLock::new(|| {
-        let types =
-            services::tables().flat_map(|table| table.types.iter().map(|it| (table.kind, it.name)));
-        types.map(|key| (key, OnceLock::new())).collect()
-    });
-    let place = |(field, declares): (&'static Field, _)| {
-        (field, declares, kind.is_primary && has_piece(table, field.attribute))
-    };
-    let work_out = || declared(table, kind).into_iter().map(place).collect();
-    ALL.get(&(table.kind, kind.name)).map_or(&[], |it| it.get_or_init(work_out))
-}
-
-/// Whether the values of an argument are compared, and so may be kept.
-pub fn is_catalogued(kind: &str, path: &str) -> bool {
-    let keeps = |(table, kind): &(&Table, &Type)| {
-        let read = places(table, kind).iter().filter(|it| !matches!(it.0.form, Form::Hidden));
-        let refined = kind.refine.iter().flat_map(|refine| refine.1);
-        read.flat_map(|it| it.1.arguments()).chain(refined).any(|it| *it == path)
-    };
-    tags::is_catalogued(kind, path)
-        || services::types(&services::current_name(kind)).iter().any(keeps)
-}
-
-/// Each attribute that a type declares, with the field that reads it and where the type keeps it.
-pub fn declared(table: &Table, kind: &Type) -> Vec<(&'static Field, Declares)> {
-    let mut fields: Vec<_> = table.fields().filter(|field| !field.attribute.is_empty()).collect();
-    // Of several fields for one attribute, one with a reader speaks for all.
-    fields.sort_by_key(|it| (it.attribute, matches!(it.form, Form::Hidden | Form::Constant(_))));
-    fields.dedup_by_key(|field| field.attribute);
-    let place = |field: &'static Field| {
-        let attribute = field.attribute;
-        let implied = schema::usage(kind.name, attribute).is_some() || has_piece(table, attribute);
-        let given =
-            kind.declares.iter().copied().find(|declares| declares.attribute() == attribute);
-        Some((
-            field,
-            given.or((kind.is_primary && implied).then_some(Declares::As(attribute, attribute)))?,
-        ))
-    };
-    fields.into_iter().filter_map(place).collect()
-}
-
-fn has_piece(table: &Table, attribute: &str) -> bool {
-    let pieces = table.types.iter().filter(|kind| !kind.is_primary);
-    pieces.flat_map(|kind| kind.declares).any(|declares| declares.attribute() == attribute)
-}
-
-/// One attribute of one resource.
-struct Place<'a> {
-    declarer: &'a Declarer<'a>,
+/// An attribute that a type declares.
+struct TypeAttribute {
     field: &'static Field,
-    /// A resource of another type may declare it instead.
+    declares: Declares,
+    /// Whether this is a primary type, and a separate resource may declare the attribute instead.
     is_shared: bool,
 }
 
-impl Place<'_> {
+/// The attributes that [`declared`] gives, worked out once for each type.
+fn attributes(table: &Table, resource_type: &Type) -> &'static [TypeAttribute] {
+    type Cached = OnceLock<Vec<TypeAttribute>>;
+    static CACHE: LazyLock<HashMap<(&str, &str), Cached>> = LazyLock::new(|| {
+        let keys = services::tables().flat_map(|table| {
+            table.types.iter().map(|resource_type| (table.kind, resource_type.name))
+        });
+        keys.map(|key| (key, OnceLock::new())).collect()
+    });
+    let attribute = |(field, declares): (&'static Field, _)| {
+        let is_shared = resource_type.is_primary && has_separate_type(table, field.attribute);
+        TypeAttribute { field, declares, is_shared }
+    };
+    let work_out = || declared(table, resource_type).into_iter().map(attribute).collect();
+    CACHE.get(&(table.kind, resource_type.name)).map_or(&[], |cached| cached.get_or_init(work_out))
+}
+
+/// Whether driftwire compares this argument of this resource type, and so may store its values.
+pub fn is_catalogued(kind: &str, path: &str) -> bool {
+    let compares = |(table, resource_type): &(&Table, &Type)| {
+        let arguments = attributes(table, resource_type)
+            .iter()
+            .filter(|attribute| !matches!(attribute.field.form, Form::Hidden))
+            .flat_map(|attribute| attribute.declares.arguments());
+        let refined = resource_type.refine.iter().flat_map(|refine| refine.arguments);
+        arguments.chain(refined).any(|argument| *argument == path)
+    };
+    tags::is_catalogued(kind, path)
+        || services::types(&services::current_name(kind)).iter().any(compares)
+}
+
+/// Each attribute that a type declares, with the field that reads it and where the type keeps it.
+pub fn declared(table: &Table, resource_type: &Type) -> Vec<(&'static Field, Declares)> {
+    let mut fields: Vec<_> = table.fields().filter(|field| !field.attribute.is_empty()).collect();
+    // If several fields have the same attribute, keep the first one that has a reader.
+    fields.sort_by_key(|field| {
+        (field.attribute, matches!(field.form, Form::Hidden | Form::Constant(_)))
+    });
+    fields.dedup_by_key(|field| field.attribute);
+    let locate = |field: &'static Field| {
+        let attribute = field.attribute;
+        // A primary type also gets the attributes that only a separate type has an argument for,
+        // so that a change is still reported when no such resource exists.
+        let is_implied = resource_type.is_primary
+            && (schema::usage(resource_type.name, attribute).is_some()
+                || has_separate_type(table, attribute));
+        let implied = is_implied.then_some(Declares::As(attribute, attribute));
+        let listed = resource_type
+            .declares
+            .iter()
+            .copied()
+            .find(|declares| declares.attribute() == attribute);
+        Some((field, listed.or(implied)?))
+    };
+    fields.into_iter().filter_map(locate).collect()
+}
+
+/// Whether one of the table's separate types declares this attribute.
+fn has_separate_type(table: &Table, attribute: &str) -> bool {
+    let separate = table.types.iter().filter(|resource_type| !resource_type.is_primary);
+    separate
+        .flat_map(|resource_type| resource_type.declares)
+        .any(|declares| declares.attribute() == attribute)
+}
+
+/// Builds the setting or set for one attribute of one resource.
+struct AttributeDeclarer<'a> {
+    declarer: &'a Declarer<'a>,
+    field: &'static Field,
+    /// Whether a separate resource may declare the attribute instead.
+    is_shared: bool,
+}
+
+impl AttributeDeclarer<'_> {
+    /// Adds the attribute to the declaration.
     fn declare(&self, declares: Declares, declaration: &mut Declaration) {
         let declarer = self.declarer;
         let exclusive = |argument| declarer.plan_at(argument, Reason::Exclusive);
@@ -139,6 +167,7 @@ impl Place<'_> {
         }
     }
 
+    /// [`Declarer::ownership`], corrected by what the field says about the provider's behaviour.
     fn ownership(&self, argument: &str) -> Reason {
         match (self.declarer.ownership(argument), self.field.ownership) {
             _ if schema::usage(self.declarer.kind, argument).is_none() => Reason::Unowned,
@@ -155,13 +184,15 @@ impl Place<'_> {
         }
     }
 
+    /// A single value, as the state and the code have it.
     fn setting(&self, argument: &'static str, role: Role) -> Setting {
         let Self { declarer, field, .. } = self;
         let read = |json: &Json| field.read(&Node::new(json).elements()).map(Value::from);
         let state = |path| read(&declarer.resource.get(path));
         let is_read = !matches!(field.form, Form::Hidden);
         let reason = self.ownership(argument);
-        let told = declarer.code_value(argument).filter(|told| is_read && !told.partial);
+        let from_code =
+            declarer.code_value(argument).filter(|from_code| is_read && !from_code.partial);
         Setting {
             attribute: field.attribute,
             argument,
@@ -174,13 +205,16 @@ impl Place<'_> {
             value: is_read.then(|| state(argument).unwrap_or_default()),
             synonym: field.synonym.and_then(state).filter(|value| !value.is_empty()),
             plan: declarer.plan_at(argument, reason),
-            code: told.and_then(|told| {
-                Some(FromCode { value: read(told.value)?, ..told.map(|_| Value::default()) })
+            code: from_code.and_then(|from_code| {
+                Some(FromCode {
+                    value: read(from_code.value)?,
+                    ..from_code.map(|_| Value::default())
+                })
             }),
         }
     }
 
-    /// A set in an attribute of the object's own resource.
+    /// A set that is an attribute of the primary resource, such as a route table's `route`.
     fn inline(&self, argument: &'static str) -> Set {
         let (declared_as, reason) = match self.ownership(argument) {
             reason if !self.is_shared => (DeclaredAs::Attribute, reason),
@@ -190,38 +224,41 @@ impl Place<'_> {
             unsure => (DeclaredAs::InlineOrMirror, unsure),
         };
         let mut set = self.set(argument, declared_as, self.declarer.plan_at(argument, reason));
-        // Without source, members that declare anything are taken to be inline.
+        // Without source facts, a member that counts as declared is assumed to be inline.
         if set.declared_as == DeclaredAs::InlineOrMirror && set.plan.reason == Reason::NoSource {
             set.set_plan(set.plan.because(Reason::Inline));
         }
         set
     }
 
+    /// The set whose members are in `argument`.
     fn set(&self, argument: &'static str, declared_as: DeclaredAs, plan: PlanOutcome) -> Set {
         let members = self.members(&self.declarer.resource.get(argument));
-        let code =
-            self.declarer.code_value(argument).map(|told| told.map(|json| self.members(json)));
+        let code = self
+            .declarer
+            .code_value(argument)
+            .map(|from_code| from_code.map(|json| self.members(json)));
         Set { code, ..Set::new(self.field.attribute, argument, declared_as, members, plan) }
     }
 
-    /// A resource that is one member. The first of the arguments is the main one.
+    /// A set of one member, which is the whole resource. The first argument is the main one.
     fn member(&self, arguments: &[&'static str]) -> Set {
         let declarer = self.declarer;
         let argument = if let [only] = arguments { only } else { self.field.attribute };
-        let changed =
-            declarer.plan(match arguments.iter().position(|it| declarer.ignores(&[it])) {
+        let changed = declarer.plan(
+            match arguments.iter().position(|argument| declarer.ignores(&[argument])) {
                 Some(0) => Reason::IgnoreChanges,
                 Some(_) => Reason::PartlyIgnored,
                 None => Reason::Argument,
-            });
+            },
+        );
         let removed = declarer.plan(Reason::Recreates);
         let mut attributes = declarer.resource.all();
-        let held = self.members(&attributes).into_iter().map(|member| DeclaredMember {
-            member,
-            changed,
-            removed,
-        });
-        let members = held.collect();
+        let members = self
+            .members(&attributes)
+            .into_iter()
+            .map(|member| DeclaredMember { member, changed, removed })
+            .collect();
         let code = self.overlay(&mut attributes, arguments);
         Set {
             members,
@@ -234,19 +271,23 @@ impl Place<'_> {
         }
     }
 
-    /// Puts the code's values over the state's, if it tells them all. Returns whether any is assumed.
+    /// Overwrites the state's values of these arguments with the code's, and returns whether any of
+    /// them is assumed. Returns `None` if there is no code, or an argument cannot be evaluated.
     fn overlay(&self, attributes: &mut Json, arguments: &[&str]) -> Option<bool> {
         let code = self.declarer.code?;
         let mut assumed = false;
-        for argument in arguments.iter().filter(|it| code.arguments.contains_key(**it)) {
-            let told = self.declarer.code_value(argument).filter(|told| !told.partial)?;
-            attributes[argument] = told.value.clone();
-            assumed |= told.assumed;
+        for argument in arguments.iter().filter(|argument| code.arguments.contains_key(**argument))
+        {
+            let from_code =
+                self.declarer.code_value(argument).filter(|from_code| !from_code.partial)?;
+            attributes[argument] = from_code.value.clone();
+            assumed |= from_code.assumed;
         }
         Some(assumed)
     }
 
     fn members(&self, json: &Json) -> Vec<Member> {
-        self.field.members(&Node::new(json).elements()).0
+        let (members, _) = self.field.members(&Node::new(json).elements());
+        members
     }
 }
