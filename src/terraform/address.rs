@@ -9,24 +9,26 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::source::parse_expression;
 
+/// The key of one instance of a block: an index from `count`, or a name from `for_each`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(untagged)]
 pub enum Key {
     Index(u64),
     Name(String),
-    /// `[*]`: in source facts, any instance of a block whose instances are not known.
+    /// The wildcard `[*]`. Source facts use it for a block whose instances are not all known.
     #[serde(skip)]
     Any,
 }
 
-/// The dotted steps of an address, or of a module's path. The root module has none.
+/// The address of a resource or a module, as its dot-separated steps. The root module has no steps.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Address(Vec<Step>);
 
+/// One step of an address and its key, such as `web["us"]`.
 type Step = (String, Option<Key>);
 
 impl Address {
-    /// `kind` is `module`, or a resource's type.
+    /// The address of a resource or module in this module. `kind` is a resource type, or `module`.
     pub fn child(&self, kind: &str, name: &str, key: Option<Key>) -> Self {
         Self(self.0.iter().cloned().chain([(kind.into(), None), (name.into(), key)]).collect())
     }
@@ -36,12 +38,12 @@ impl Address {
         self.0.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(".")
     }
 
-    /// A resource's type.
+    /// The resource's type, such as `aws_vpc`.
     pub fn kind(&self) -> Option<&str> {
         self.0.iter().nth_back(1).map(|(kind, _)| kind.as_str())
     }
 
-    /// The module that a resource or a module is in, its name and its key.
+    /// Splits the address of a resource or module into its parent module, its name and its key.
     pub fn parts(&self) -> (Self, &str, Option<&Key>) {
         match &self.0[..] {
             [module @ .., _, (name, key)] => (Self(module.into()), name, key.as_ref()),
@@ -49,12 +51,12 @@ impl Address {
         }
     }
 
-    /// A resource's name and key.
+    /// The resource's name and key.
     pub fn last(&self) -> (&str, Option<Key>) {
         self.0.last().map_or(("", None), |(name, key)| (name, key.clone()))
     }
 
-    /// The module that a resource is in.
+    /// The module that contains the resource.
     pub fn module(&self) -> Self {
         Self(self.0[..self.0.len().saturating_sub(2)].into())
     }
@@ -63,31 +65,35 @@ impl Address {
         self.0[..self.0.len().saturating_sub(2)] == module.0
     }
 
-    /// The names of the modules on the way, and then a resource's type and name.
+    /// The module names, the resource type and the resource name. For example,
+    /// `module.a.module.b.aws_vpc.main` gives `(["a", "b"], "aws_vpc", "main")`.
     pub fn names(&self) -> Option<(Vec<&str>, &str, &str)> {
         let [modules @ .., (kind, _), (name, _)] = &self.0[..] else { return None };
-        Some((modules.iter().skip(1).step_by(2).map(|it| it.0.as_str()).collect(), kind, name))
+        let modules = modules.iter().skip(1).step_by(2).map(|(module, _)| module.as_str());
+        Some((modules.collect(), kind, name))
     }
 
-    /// Whether `count` or `for_each` makes other instances from the same block.
+    /// Whether the resource, or a module that contains it, uses `count` or `for_each`.
     pub fn is_repeated(&self) -> bool {
         self.0.iter().any(|(_, key)| key.is_some())
     }
 
-    /// Whether this pattern names `address`.
+    /// Whether `address` matches this pattern, in which `[*]` stands for any key.
     pub fn matches(&self, address: &Self) -> bool {
-        let step = |((name, key), (other_name, other_key)): (&Step, &Step)| {
-            // Before 0.12, the one instance of `count = 1` had no index.
-            let lone = *key == Some(Key::Index(0)) && other_key.is_none();
-            name == other_name && (key == other_key || *key == Some(Key::Any) || lone)
+        let step_matches = |((name, key), (other_name, other_key)): (&Step, &Step)| {
+            // Before Terraform 0.12, the only instance of `count = 1` had no index.
+            let is_only_instance = *key == Some(Key::Index(0)) && other_key.is_none();
+            name == other_name && (key == other_key || *key == Some(Key::Any) || is_only_instance)
         };
-        self.0.len() == address.0.len() && self.0.iter().zip(&address.0).all(step)
+        self.0.len() == address.0.len() && self.0.iter().zip(&address.0).all(step_matches)
     }
 
+    /// The number of `[*]` keys. The fewer a pattern has, the more specific it is.
     pub fn wildcards(&self) -> usize {
         self.0.iter().filter(|(_, key)| *key == Some(Key::Any)).count()
     }
 
+    /// Reads an address that is written in HCL, such as the `from` of a `moved` block.
     pub fn from_expression(expression: &Expression) -> Option<Self> {
         let traversal = expression.as_traversal()?;
         let mut steps = vec![(traversal.expr.as_variable()?.as_str().into(), None)];
@@ -113,22 +119,23 @@ impl Address {
 impl FromStr for Address {
     type Err = &'static str;
 
-    /// HCL's own parser can take exponential time to refuse an expression, so it gets only strings.
+    /// Parses the address by hand. The HCL parser can take exponential time to reject an
+    /// expression, so it is given only the quoted keys.
     fn from_str(mut text: &str) -> Result<Self, Self::Err> {
-        const FAULT: &str = "not a Terraform address";
+        const INVALID: &str = "not a Terraform address";
         let mut steps = Vec::new();
         loop {
-            let (step, rest) = first_step(text).ok_or(FAULT)?;
+            let (step, rest) = first_step(text).ok_or(INVALID)?;
             steps.push(step);
             if rest.is_empty() {
                 return Ok(Self(steps));
             }
-            text = rest.strip_prefix('.').ok_or(FAULT)?;
+            text = rest.strip_prefix('.').ok_or(INVALID)?;
         }
     }
 }
 
-/// A step, and the text after it.
+/// Parses the first step of an address, and returns it with the remaining text.
 fn first_step(text: &str) -> Option<(Step, &str)> {
     let (name, rest) = text.split_at(text.find(['.', '[']).unwrap_or(text.len()));
     Ident::try_new(name).ok()?;
@@ -145,22 +152,23 @@ fn first_step(text: &str) -> Option<(Step, &str)> {
     Some(((name.into(), Some(key)), rest.strip_prefix(']')?))
 }
 
-/// That of the quoted string that the text begins with.
+/// The length in bytes, including both quotes, of the quoted string at the start of `text`.
 fn string_length(text: &str) -> Option<usize> {
     let mut is_escaped = false;
-    let ends = |byte: u8| {
+    let is_closing_quote = |byte: u8| {
         let is_end = byte == b'"' && !is_escaped;
         is_escaped = byte == b'\\' && !is_escaped;
         is_end
     };
-    Some(text.strip_prefix('"')?.bytes().position(ends)? + 2)
+    Some(text.strip_prefix('"')?.bytes().position(is_closing_quote)? + 2)
 }
 
+/// Whether the string has a `${` or `%{` that is not escaped as `$${` or `%%{`.
 fn has_template(string: &str) -> bool {
-    let opens = |(mark, opening)| {
-        string.match_indices(opening).any(|(at, _)| !string[..at].ends_with(mark))
+    let has_unescaped = |(escape, opening)| {
+        string.match_indices(opening).any(|(start, _)| !string[..start].ends_with(escape))
     };
-    [('$', "${"), ('%', "%{")].into_iter().any(opens)
+    [('$', "${"), ('%', "%{")].into_iter().any(has_unescaped)
 }
 
 impl fmt::Display for Address {
@@ -190,7 +198,7 @@ impl<'de> Deserialize<'de> for Address {
     }
 }
 
-/// `text` as an HCL string, the way Terraform prints one.
+/// Quotes `text` as an HCL string, the way Terraform prints one.
 pub fn quote(text: &str) -> String {
     let mut quoted = String::from('"');
     for character in text.replace("${", "$${").replace("%{", "%%{").chars() {

@@ -1,4 +1,6 @@
-//! Source facts: what the code says and the state cannot, in the form that is stored.
+//! Source facts: a JSON summary of what the Terraform code says and the state does not.
+//!
+//! [`super::source`] computes them, and `driftwire facts` stores them next to the state.
 
 use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,23 +11,27 @@ use serde_json::Value;
 use super::address::Address;
 use crate::util::text::describe_json_error;
 
+/// The version of the file format.
 const VERSION: u32 = 1;
 
-/// What a facts file adds to the name of the state that it lies beside.
+/// A facts file is named after its state, with this suffix.
 pub const SUFFIX: &str = ".driftwire.json";
 
+/// The source facts of one root module and the modules that it calls.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SourceFacts {
     driftwire_facts: u32,
-    /// By provider configuration: `aws`, `aws.west`, `module.a.aws`.
+    /// The provider configurations, by name: `aws`, `aws.west`, `module.a.aws`.
     pub providers: BTreeMap<String, Provider>,
-    /// By block address. A block has several variants where its instances differ.
+    /// The resource blocks, by address without keys. A block has several variants if its instances
+    /// differ.
     pub resources: BTreeMap<String, Vec<Variant>>,
-    /// Modules that could not be read, and old names of moved blocks. Nothing is known of what a
-    /// state holds under them.
+    /// The addresses of modules that could not be read, and the old addresses in `moved` blocks.
+    /// Nothing is known about the resources that a state has under them.
     pub opaque: BTreeSet<String>,
 }
 
+/// One configuration of the AWS provider.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Provider {
@@ -37,45 +43,50 @@ pub struct Provider {
     pub ignore_tags: IgnoreTags,
 }
 
+/// The provider's `ignore_tags` block.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct IgnoreTags {
     pub keys: Vec<String>,
     pub key_prefixes: Vec<String>,
-    /// There may be more than these.
+    /// The block could not be fully evaluated, so it may have more keys or prefixes.
     pub partial: bool,
 }
 
+/// The instances of a resource block for which the code evaluates to the same thing.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Variant {
+    /// The addresses of those instances, which may contain `[*]`.
     pub addresses: Vec<Address>,
     #[serde(flatten)]
     pub code: Code,
 }
 
+/// What the code says about one resource instance.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Code {
-    /// By dotted path. An argument that the code omits, or sets to null, is absent.
+    /// The arguments that the code sets, by dotted path. One that is omitted or null is left out.
     pub arguments: BTreeMap<String, Argument>,
-    /// Paths without their list indexes. The empty path stands for `all`.
+    /// The paths in `ignore_changes`, without their list indexes. The empty path stands for `all`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignore_changes: Vec<Vec<String>>,
 }
 
+/// An argument or nested block that the code sets.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Argument {
-    /// It may be null, or a `dynamic` block that may be empty.
+    /// The argument may turn out to be unset: it may be null, or a `dynamic` block that is empty.
     #[serde(skip_serializing_if = "is_default")]
     pub maybe: bool,
-    /// Only for catalogued arguments, and only where the code tells it.
+    /// The value, if the argument is in the catalogue and could be evaluated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<Value>,
-    /// The value is a list or map that has more elements than these.
+    /// The value is a list or map, and may have more elements than are recorded.
     #[serde(skip_serializing_if = "is_default")]
     pub partial: bool,
-    /// The value rests on a root variable, which a command line can override.
+    /// The value depends on a root variable, which `-var` or `-var-file` could override.
     #[serde(skip_serializing_if = "is_default")]
     pub assumed: bool,
 }
@@ -84,6 +95,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+/// Why a facts file could not be read.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}; write it again with `driftwire facts`")]
 pub struct SourceFactsError(String);
@@ -105,10 +117,10 @@ impl SourceFacts {
         struct Header {
             driftwire_facts: u32,
         }
-        let fault =
+        let invalid =
             |error| SourceFactsError(format!("not a facts file: {}", describe_json_error(&error)));
-        match serde_json::from_slice::<Header>(json).map_err(fault)?.driftwire_facts {
-            VERSION => serde_json::from_slice(json).map_err(fault),
+        match serde_json::from_slice::<Header>(json).map_err(invalid)?.driftwire_facts {
+            VERSION => serde_json::from_slice(json).map_err(invalid),
             other => {
                 Err(SourceFactsError(format!("this release cannot read facts of version {other}")))
             }
@@ -119,13 +131,15 @@ impl SourceFacts {
         serde_json::to_string(self).unwrap_or_default() + "\n"
     }
 
-    /// A state that does not name the configuration can have used only the one that there is.
+    /// Looks up a provider configuration. An empty key means that the state does not name one, and
+    /// it matches if the code has only one.
     pub fn provider(&self, key: &str) -> Option<&Provider> {
         let only =
             self.providers.values().next().filter(|_| key.is_empty() && self.providers.len() == 1);
         self.providers.get(key).or(only)
     }
 
+    /// Records the code of an instance. Instances with equal code share one variant.
     pub fn add(&mut self, address: Address, code: Code) {
         let variants = self.resources.entry(address.block()).or_default();
         match variants.iter_mut().find(|variant| variant.code == code) {
@@ -134,7 +148,7 @@ impl SourceFacts {
         }
     }
 
-    /// The code of one resource instance.
+    /// The code of one resource instance, from the most specific pattern that matches it.
     pub fn code(&self, address: &Address) -> Option<&Code> {
         let variants = self.resources.get(&address.block())?.iter();
         variants
@@ -144,27 +158,30 @@ impl SourceFacts {
             .map(|(_, variant)| &variant.code)
     }
 
-    /// Only which resources the code has.
+    /// A copy that says only which resources the code has, without their arguments or providers.
     pub fn outline(&self) -> Self {
         let mut outline = Self { providers: BTreeMap::new(), ..self.clone() };
-        outline.resources.values_mut().flatten().for_each(|variant| variant.code = Code::default());
+        for variant in outline.resources.values_mut().flatten() {
+            variant.code = Code::default();
+        }
         outline
     }
 
     /// Whether the code certainly has no such resource.
     pub fn lacks(&self, address: &Address) -> bool {
         let block = address.block();
-        let hides = |prefix: &String| {
+        let contains_block = |prefix: &String| {
             block.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         };
-        self.code(address).is_none() && !self.opaque.iter().any(hides)
+        self.code(address).is_none() && !self.opaque.iter().any(contains_block)
     }
 
-    /// Whether this could be the code of a state with these resources. Addresses repeat across
-    /// states, so a few in common prove nothing.
+    /// Whether this could be the code of a state with these resources: at least half of them must
+    /// be in it, or under an opaque address. Different states often reuse an address, so a few
+    /// matches prove nothing.
     pub fn fits(&self, addresses: impl Iterator<Item = impl Borrow<Address>>) -> bool {
         let (lacking, found): (Vec<_>, Vec<_>) =
-            addresses.map(|it| self.lacks(it.borrow())).partition(|lacks| *lacks);
+            addresses.map(|address| self.lacks(address.borrow())).partition(|lacks| *lacks);
         !found.is_empty() && found.len() >= lacking.len()
     }
 }

@@ -1,4 +1,4 @@
-//! Terraform's own files: addresses, state, plans, and the facts that only the code can tell.
+//! Reads Terraform's addresses, states, plans and code, and writes snippets of HCL.
 
 pub mod address;
 pub mod facts;

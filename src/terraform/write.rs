@@ -1,21 +1,21 @@
-//! HCL as `terraform fmt` would leave it.
+//! Writes HCL, formatted as `terraform fmt` would format it.
 
 use serde_json::Value as Json;
 
 use super::address::quote;
 
-/// A name and an expression. With no name, the expression stands alone on its line.
+/// An argument's name and expression. If the name is empty, only the expression is written.
 pub type Argument = (String, String);
 
 pub fn argument(name: &str, expression: impl Into<String>) -> Argument {
     (name.into(), expression.into())
 }
 
-/// Arguments one below the other, with the equals signs of neighbouring single lines aligned.
+/// Writes one argument per line, aligning the equals signs of consecutive one-line arguments.
 pub fn lines(arguments: &[Argument]) -> String {
-    let is_short = |(name, expression): &Argument| !name.is_empty() && !expression.contains('\n');
+    let is_aligned = |(name, expression): &Argument| !name.is_empty() && !expression.contains('\n');
     let mut text = Vec::new();
-    for run in arguments.chunk_by(|a, b| is_short(a) && is_short(b)) {
+    for run in arguments.chunk_by(|above, below| is_aligned(above) && is_aligned(below)) {
         let width = run.iter().map(|(name, _)| name.chars().count()).max().unwrap_or_default();
         text.extend(run.iter().map(|(name, expression)| match width {
             0 => expression.clone(),
@@ -33,6 +33,7 @@ pub fn object(arguments: &[Argument]) -> String {
     enclose("{", &lines(arguments), "}")
 }
 
+/// Writes a list on one line if it is short, and otherwise with one element per line.
 pub fn list(elements: &[String]) -> String {
     match elements.join(", ") {
         line if line.len() <= 80 && !line.contains('\n') => format!("[{line}]"),
@@ -40,27 +41,29 @@ pub fn list(elements: &[String]) -> String {
     }
 }
 
-/// An object's key, bare where it can be.
+/// Writes an object's key, with quotes only if it needs them.
 pub fn key(text: &str) -> String {
     let is_bare =
         hcl_edit::Ident::try_new(text).is_ok() && !["for", "null", "true", "false"].contains(&text);
     if is_bare && text.is_ascii() { text.into() } else { quote(text) }
 }
 
+/// Writes a JSON value as an HCL literal.
 pub fn literal(json: &Json) -> String {
     match json {
         Json::String(text) => quote(text),
         Json::Array(elements) => list(&elements.iter().map(literal).collect::<Vec<_>>()),
-        Json::Object(entries) => {
-            object(&entries.iter().map(|(name, it)| (key(name), literal(it))).collect::<Vec<_>>())
-        }
+        Json::Object(entries) => object(
+            &entries.iter().map(|(name, value)| (key(name), literal(value))).collect::<Vec<_>>(),
+        ),
         scalar => scalar.to_string(),
     }
 }
 
-/// A resource's name, made of the letters and digits of these words.
+/// Makes a resource name from free text. For example, `app TCP 8080` becomes `app_tcp_8080`.
 pub fn label(words: &str) -> String {
-    let parts = words.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+    let parts = words.split(|character: char| !character.is_ascii_alphanumeric());
+    let parts = parts.filter(|part| !part.is_empty());
     parts.collect::<Vec<_>>().join("_").to_ascii_lowercase()
 }
 

@@ -1,4 +1,4 @@
-//! One entry of `resource_changes` or `resource_drift`.
+//! The change to one resource in a plan, and comparisons of its values before and after.
 
 use std::collections::BTreeSet;
 
@@ -6,9 +6,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-/// Stands for a value that only the apply will tell.
+/// The placeholder for a value that is not known until the apply.
 pub const UNKNOWN: &str = "(known after apply)";
 
+/// One entry of a plan's `resource_changes` or `resource_drift`.
 #[derive(Deserialize)]
 pub struct Change {
     pub address: String,
@@ -16,13 +17,16 @@ pub struct Change {
     mode: Option<String>,
     #[serde(rename = "type")]
     pub kind: String,
-    /// The key of an old object that a replacement left behind at this address.
+    /// Set if the change is to a deposed object: an old one that a replacement has yet to destroy.
     pub deposed: Option<String>,
     pub action_reason: Option<String>,
     pub change: Difference,
 }
 
-/// The marks have the shape of the values, with `true` at each that they hold for.
+/// The `change` object of an entry: the actions, and the values before and after them.
+///
+/// `after_unknown`, `before_sensitive` and `after_sensitive` are *marks*. They have the same shape
+/// as the values, with `true` wherever a value is unknown or sensitive.
 #[derive(Deserialize)]
 pub struct Difference {
     pub actions: Vec<Action>,
@@ -42,6 +46,7 @@ pub struct Difference {
     importing: Option<IgnoredAny>,
 }
 
+/// What Terraform plans to do to a resource.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
@@ -51,6 +56,7 @@ pub enum Action {
     Update,
     Delete,
     Forget,
+    /// An action that this release of driftwire does not know.
     #[serde(other)]
     Other,
 }
@@ -60,7 +66,8 @@ impl Change {
         !matches!(self.mode.as_deref(), Some("data" | "ephemeral"))
     }
 
-    /// A replacement does two things, in either order.
+    /// Whether the change includes this action. A replacement is a delete and a create, in either
+    /// order.
     pub fn does(&self, action: Action) -> bool {
         self.change.actions.contains(&action)
     }
@@ -73,7 +80,7 @@ impl Change {
         self.previous_address.as_deref().filter(|old| *old != self.address)
     }
 
-    /// Whether all of the argument at a dotted path is known only after the apply.
+    /// Whether the whole argument at a dotted path is unknown until the apply.
     pub fn is_unknown(&self, path: &str) -> bool {
         let mut steps = path.split('.');
         let top = &self.change.after_unknown[steps.next().unwrap_or(path)];
@@ -84,22 +91,25 @@ impl Change {
         steps.fold(top.clone(), |marks, step| inner(&marks, step)) == true
     }
 
-    /// The attributes whose known values differ, by more than a spelling of "nothing".
+    /// The attributes whose known values differ. Null and an empty value count as equal.
     pub fn differences(&self) -> BTreeSet<&str> {
         let Difference { before, after, .. } = &self.change;
-        let names =
-            [before, after].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys());
+        let names = [before, after]
+            .into_iter()
+            .filter_map(Value::as_object)
+            .flat_map(|values| values.keys());
         let differs = |name: &&str| !self.is_unknown(name) && !same(&before[name], &after[name]);
         names.map(String::as_str).filter(differs).collect()
     }
 
-    /// Whether the apply gives an attribute the value that it had in `old`.
+    /// Whether the apply gives an attribute the value that it had before the change `old`.
     pub fn restores(&self, name: &str, old: &Self) -> bool {
         !self.is_unknown(name) && same(&self.change.after[name], &old.change.before[name])
     }
 
-    /// The values after the apply. What the code does not set and only the apply will tell, as an
-    /// id, is taken from `old`, so that the resource still names the same object.
+    /// Predicts the resource's values after the apply. An unknown value that the code does not set,
+    /// such as the id, is taken from `old`, so that the resource still refers to the same AWS
+    /// object.
     pub fn outcome(&self, old: &Value, is_set: impl Fn(&str) -> bool) -> Value {
         let Difference { after, after_unknown, .. } = &self.change;
         let mut values = after.as_object().cloned().unwrap_or_default();
@@ -111,7 +121,7 @@ impl Change {
                 }
                 (Value::Bool(true), "id") if old[name].is_null() => UNKNOWN.into(),
                 (Value::Bool(true), _) => old[name].clone(),
-                _ => filled(&after[name], marks),
+                _ => with_placeholders(&after[name], marks),
             };
             values.insert(name.clone(), value);
         }
@@ -119,25 +129,30 @@ impl Change {
     }
 }
 
-/// A refresh puts a tag that was added by hand into `tags` too.
+/// The provider's default tags: those in `tags_all` but not in `tags`. A tag added by hand is not
+/// mistaken for one, because a refresh puts it into `tags` too.
 fn default_tags(values: &Value) -> Value {
-    let all = values["tags_all"].as_object().into_iter().flatten();
-    all.filter(|(key, _)| values["tags"][key].is_null())
-        .map(|(key, it)| (key, it.clone()))
+    let tags_all = values["tags_all"].as_object().into_iter().flatten();
+    tags_all
+        .filter(|(key, _)| values["tags"][key].is_null())
+        .map(|(key, value)| (key, value.clone()))
         .collect()
 }
 
-fn filled(value: &Value, marks: &Value) -> Value {
+/// Copies `value`, with [`UNKNOWN`] at each place that is marked.
+fn with_placeholders(value: &Value, marks: &Value) -> Value {
     let mut value = value.clone();
     match (&mut value, marks) {
         (_, Value::Bool(true)) => return UNKNOWN.into(),
-        (Value::Array(all), Value::Array(marks)) => {
-            all.iter_mut().zip(marks).for_each(|(it, marks)| *it = filled(it, marks));
+        (Value::Array(elements), Value::Array(marks)) => {
+            for (element, marks) in elements.iter_mut().zip(marks) {
+                *element = with_placeholders(element, marks);
+            }
         }
-        (Value::Object(all), Value::Object(marks)) => {
+        (Value::Object(fields), Value::Object(marks)) => {
             for (key, marks) in marks {
-                let inner = all.entry(key).or_insert(Value::Null);
-                *inner = filled(inner, marks);
+                let inner = fields.entry(key).or_insert(Value::Null);
+                *inner = with_placeholders(inner, marks);
             }
         }
         _ => {}
@@ -145,7 +160,8 @@ fn filled(value: &Value, marks: &Value) -> Value {
     value
 }
 
-/// Providers write null at first, and an empty value once they have read the object.
+/// Compares two values, treating null as equal to an empty value. Providers write null at first,
+/// and an empty value once they have read the resource from AWS.
 fn same(one: &Value, other: &Value) -> bool {
     match (one, other) {
         (Value::Array(one), Value::Array(other)) => {
@@ -161,8 +177,8 @@ fn same(one: &Value, other: &Value) -> bool {
 
 fn is_empty(value: &Value) -> bool {
     match value {
-        Value::Array(all) => all.is_empty(),
-        Value::Object(all) => all.is_empty(),
+        Value::Array(elements) => elements.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
         _ => value.is_null() || *value == "" || *value == false || *value == 0,
     }
 }

@@ -1,5 +1,5 @@
-//! What a plan tells of the code: constants, and which arguments are set. It has neither
-//! `dynamic` blocks nor `ignore_changes`.
+//! Reads a plan's `configuration`, which says which arguments the code sets and gives the values of
+//! constants. Terraform leaves `dynamic` blocks and `ignore_changes` out of it.
 
 use std::collections::BTreeMap;
 
@@ -8,9 +8,11 @@ use serde_json::Value;
 use crate::terraform::address::Address;
 use crate::terraform::facts::{Argument, Code, Provider, SourceFacts};
 
+/// The resource and provider blocks of the code that a plan was made from.
 #[derive(Default)]
 pub struct Configuration {
-    /// By address without keys, each with its provider's configuration as source facts name it.
+    /// The resource blocks, by address without keys. Each has the name of its provider
+    /// configuration, spelled as in source facts.
     blocks: BTreeMap<String, (String, Code)>,
     providers: BTreeMap<String, Provider>,
 }
@@ -24,15 +26,16 @@ impl Configuration {
             configuration.providers.insert(key.replace(':', "."), provider);
         }
         let mut modules = vec![(String::new(), &json["root_module"])];
-        while let Some((at, module)) = modules.pop() {
+        while let Some((prefix, module)) = modules.pop() {
             let calls = entries(&module["module_calls"]);
-            modules
-                .extend(calls.map(|(name, call)| (format!("{at}module.{name}."), &call["module"])));
+            modules.extend(
+                calls.map(|(name, call)| (format!("{prefix}module.{name}."), &call["module"])),
+            );
             for resource in module["resources"].as_array().into_iter().flatten() {
                 let text = |key| resource[key].as_str().unwrap_or_default();
                 let arguments = arguments(&resource["expressions"]);
                 configuration.blocks.insert(
-                    format!("{at}{}", text("address")),
+                    format!("{prefix}{}", text("address")),
                     (
                         text("provider_config_key").replace(':', "."),
                         Code { arguments, ..Code::default() },
@@ -43,18 +46,22 @@ impl Configuration {
         configuration
     }
 
+    /// Whether the code has a block for the resource at this address.
     pub fn has(&self, address: &str) -> bool {
         address.parse().is_ok_and(|address| self.block(&address).is_some())
     }
 
+    /// Whether the resource's block sets this argument.
     pub fn sets(&self, address: &Address, argument: &str) -> bool {
         self.block(address).is_some_and(|(_, code)| code.arguments.contains_key(argument))
     }
 
+    /// The name of the resource's provider configuration, such as `aws.west`.
     pub fn provider(&self, address: &Address) -> &str {
         self.block(address).map_or("aws", |(provider, _)| provider)
     }
 
+    /// Builds source facts for these resources.
     pub fn facts<'a>(&self, addresses: impl Iterator<Item = &'a Address>) -> SourceFacts {
         let mut facts = SourceFacts::default();
         facts.providers = self.providers.clone();
@@ -71,25 +78,29 @@ impl Configuration {
     }
 }
 
-/// By dotted path. Of several blocks of one name, none speaks for the others.
+/// The arguments that a block sets, by dotted path. A nested block's arguments are included only if
+/// it is the only block of its name, because repeated blocks may differ.
 fn arguments(expressions: &Value) -> BTreeMap<String, Argument> {
-    let mut all = BTreeMap::new();
-    let is_set = |(_, it): &(&String, &Value)| it.get("constant_value") != Some(&Value::Null);
-    for (name, expression) in entries(expressions).filter(is_set) {
-        if let Some([block]) = expression.as_array().map(Vec::as_slice) {
-            all.extend(
-                arguments(block).into_iter().map(|(path, it)| (format!("{name}.{path}"), it)),
-            );
+    let mut by_path = BTreeMap::new();
+    for (name, expression) in entries(expressions) {
+        if expression.get("constant_value") == Some(&Value::Null) {
+            continue;
         }
-        all.insert(name.clone(), argument(expression));
+        if let Some([block]) = expression.as_array().map(Vec::as_slice) {
+            for (path, nested) in arguments(block) {
+                by_path.insert(format!("{name}.{path}"), nested);
+            }
+        }
+        by_path.insert(name.clone(), argument(expression));
     }
-    all
+    by_path
 }
 
 fn argument(expression: &Value) -> Argument {
     Argument { value: expression.get("constant_value").cloned(), ..Argument::default() }
 }
 
+/// The entries of a JSON object. Any other value has none.
 pub(super) fn entries(json: &Value) -> impl Iterator<Item = (&String, &Value)> {
     json.as_object().into_iter().flatten()
 }

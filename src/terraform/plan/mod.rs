@@ -1,4 +1,4 @@
-//! A plan, as `terraform show -json` and `tofu show -json` print it.
+//! Parses a plan, as `terraform show -json` and `tofu show -json` print it.
 
 mod change;
 mod configuration;
@@ -16,17 +16,19 @@ pub use self::configuration::Configuration;
 pub use self::secrets::{MASK, Secrets};
 use crate::util::text::describe_json_error;
 
-const SHOW: &str =
+const HOW_TO_EXPORT: &str =
     "run `terraform plan -out=tfplan`, then `terraform show -json tfplan > plan.json`";
 
+/// Why a file could not be read as a plan.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct PlanError(String);
 
+/// The parts of a plan that driftwire uses.
 pub struct Plan {
     /// What the apply does to each managed resource, deposed objects included.
     pub changes: Vec<Change>,
-    /// What the refresh found: `before` is the stored state, and `after` the cloud.
+    /// What the refresh found: `before` is the stored state, and `after` is what AWS has.
     pub drift: Vec<Change>,
     /// The managed resources as they were after that refresh.
     pub prior: Vec<Instance>,
@@ -34,9 +36,9 @@ pub struct Plan {
     pub secrets: Secrets,
     pub scope: Scope,
     pub errored: bool,
-    /// Before Terraform 1.5, a plan does not tell it.
+    /// When the plan was made. Terraform before 1.5 does not record this.
     pub time: Option<Timestamp>,
-    /// The tool vouches that it left nothing out. OpenTofu never says.
+    /// Terraform says that the plan leaves nothing out. OpenTofu never says so.
     pub is_complete: bool,
 }
 
@@ -45,11 +47,12 @@ pub struct Plan {
 #[serde(rename_all = "kebab-case")]
 pub enum Scope {
     Full,
-    /// It was targeted, deferred something, or failed.
+    /// The plan used `-target`, deferred some changes, or failed.
     Partial,
     RefreshOnly,
 }
 
+/// One resource instance in the plan's `prior_state`.
 #[derive(Clone, Deserialize)]
 pub struct Instance {
     pub address: String,
@@ -66,6 +69,7 @@ pub struct Instance {
     pub identity: Value,
 }
 
+/// The top level of a plan's JSON.
 #[derive(Deserialize)]
 struct Document {
     format_version: Option<String>,
@@ -83,7 +87,8 @@ struct Document {
     timestamp: Option<Timestamp>,
     errored: Option<bool>,
     complete: Option<bool>,
-    // These belong to what is given in a plan's place.
+    // A plan has none of these. They identify files that are given by mistake: the log of
+    // `terraform plan -json`, an encrypted file and a state.
     #[serde(alias = "@level")]
     level: Option<IgnoredAny>,
     encrypted_data: Option<IgnoredAny>,
@@ -113,45 +118,51 @@ impl Plan {
         let document = Document::parse(json)?;
         let mut changes = document.resource_changes.unwrap_or_default();
         let mut drift = document.resource_drift.unwrap_or_default();
-        let root = document.prior_state.and_then(|it| it.values?.root_module);
-        let (mut prior, mut modules) = (Vec::new(), Vec::from_iter(root));
+        let root = document.prior_state.and_then(|state| state.values?.root_module);
+        let mut prior = Vec::new();
+        let mut modules = Vec::from_iter(root);
         while let Some(mut module) = modules.pop() {
             prior.append(&mut module.resources);
             modules.append(&mut module.child_modules);
         }
 
-        // Data sources manage nothing, but their secrets turn up in what does.
+        // Collect secrets before dropping the data sources, because managed resources use their
+        // values.
         let mut secrets = Secrets::default();
-        changes.iter().chain(&drift).for_each(|change| secrets.learn_change(change));
-        prior
-            .iter()
-            .for_each(|it| secrets.learn_resource(&it.kind, &it.values, &it.sensitive_values));
+        for change in changes.iter().chain(&drift) {
+            secrets.learn_change(change);
+        }
+        for instance in &prior {
+            secrets.learn_resource(&instance.kind, &instance.values, &instance.sensitive_values);
+        }
         secrets.learn_root(&document.configuration, &document.variables, &document.output_changes);
         changes.retain(Change::is_managed);
-        drift.retain(|it| it.is_managed() && it.deposed.is_none());
-        prior.retain(|it| it.mode == "managed" && it.deposed_key.is_none());
-        if let Some(odd) = changes.iter().find(|it| it.change.actions.contains(&Action::Other)) {
-            let address = secrets.mask_keys(&odd.address);
+        drift.retain(|change| change.is_managed() && change.deposed.is_none());
+        prior.retain(|instance| instance.mode == "managed" && instance.deposed_key.is_none());
+        if let Some(unsupported) = changes.iter().find(|change| change.does(Action::Other)) {
+            let address = secrets.mask_keys(&unsupported.address);
             return Err(PlanError(format!("the action on {address} needs a newer driftwire")));
         }
 
         let errored = document.errored == Some(true);
-        let planned: BTreeSet<_> = changes.iter().map(|it| &it.address).collect();
-        let is_cut_short = errored
+        let planned: BTreeSet<_> = changes.iter().map(|change| &change.address).collect();
+        let is_incomplete = errored
             || document.complete == Some(false)
-            || document.deferred_changes.is_some_and(|it| !it.is_empty());
+            || document.deferred_changes.is_some_and(|deferred| !deferred.is_empty());
         let configuration = Configuration::read(&document.configuration);
-        // No field tells the mode. A plan has an entry, if only a no-op, for all that it compared.
-        let scope = match prior.iter().all(|it| planned.contains(&it.address)) {
-            _ if is_cut_short => Scope::Partial,
-            false if planned.is_empty() => Scope::RefreshOnly,
-            false => Scope::Partial,
-            true if planned.is_empty() && drift.iter().any(|it| configuration.has(&it.address)) => {
-                Scope::RefreshOnly
-            }
-            true => Scope::Full,
+        // No field gives the plan's mode, so infer it. A plan has a change, if only a no-op, for
+        // every resource that it compared with the code, and a refresh-only plan compares none.
+        let covers_prior = prior.iter().all(|instance| planned.contains(&instance.address));
+        let has_drift_in_code = || drift.iter().any(|change| configuration.has(&change.address));
+        let scope = if is_incomplete {
+            Scope::Partial
+        } else if planned.is_empty() && (!covers_prior || has_drift_in_code()) {
+            Scope::RefreshOnly
+        } else if covers_prior {
+            Scope::Full
+        } else {
+            Scope::Partial
         };
-        let (time, is_complete) = (document.timestamp, document.complete == Some(true));
         Ok(Self {
             changes,
             drift,
@@ -160,26 +171,27 @@ impl Plan {
             secrets,
             scope,
             errored,
-            time,
-            is_complete,
+            time: document.timestamp,
+            is_complete: document.complete == Some(true),
         })
     }
 }
 
 impl Document {
+    /// Parses the JSON. If it is some other Terraform file, the error says which.
     fn parse(json: &[u8]) -> Result<Self, PlanError> {
-        let refuse = |what: &str| Err(PlanError(format!("{what}; {SHOW}")));
+        let refuse = |what: &str| Err(PlanError(format!("{what}; {HOW_TO_EXPORT}")));
         match json.trim_ascii_start() {
             [] => return refuse("it is empty"),
             [b'P', b'K', 3, 4, ..] => return refuse("this is a binary plan file"),
             [b'{', ..] => {}
             _ => return refuse("this is not a plan in JSON"),
         }
-        let fault = |error: serde_json::Error| {
+        let invalid = |error: serde_json::Error| {
             PlanError(format!("line {}: {}", error.line(), describe_json_error(&error)))
         };
         let mut reader = serde_json::Deserializer::from_slice(json);
-        let document = Self::deserialize(&mut reader).map_err(fault)?;
+        let document = Self::deserialize(&mut reader).map_err(invalid)?;
         let is_plan = document.planned_values.is_some() || document.resource_changes.is_some();
         match document.format_version.as_deref() {
             _ if document.level.is_some() => refuse("this is the log of `terraform plan -json`"),
@@ -190,7 +202,7 @@ impl Document {
             Some(version) if !version.starts_with(['0', '1']) => {
                 Err(PlanError("this plan's format needs a newer driftwire".into()))
             }
-            _ => reader.end().map(|()| document).map_err(fault),
+            _ => reader.end().map(|()| document).map_err(invalid),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! From the body of a resource or provider to its facts.
+//! Turns the body of a `resource` or `provider` block into source facts.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,55 +14,63 @@ use crate::terraform::facts::{Argument, Code, IgnoreTags, Provider};
 const META_ARGUMENTS: [&str; 7] =
     ["connection", "count", "depends_on", "for_each", "lifecycle", "provider", "provisioner"];
 
-/// No catalogued argument lies in more blocks than this.
+/// No argument in the catalogue is nested in more blocks than this.
 const MAX_DEPTH: usize = 3;
 
+/// Evaluates a resource block. `keep` decides, from an argument's path, whether to record its
+/// value.
 pub fn code(env: &Env, body: &Body, keep: impl Fn(&str) -> bool) -> Code {
     let mut arguments = BTreeMap::new();
     for name in names(body).into_iter().filter(|name| !META_ARGUMENTS.contains(name)) {
         let Some((binding, maybe)) = evaluate(env, body, name) else { continue };
-        note(&mut arguments, name, &binding, maybe, &keep);
+        record(&mut arguments, name, &binding, maybe, &keep);
     }
-    let ignored = body.block("lifecycle").and_then(|it| it.attributes.get("ignore_changes"));
+    let lifecycle = body.block("lifecycle");
+    let ignored = lifecycle.and_then(|lifecycle| lifecycle.attributes.get("ignore_changes"));
     Code { arguments, ignore_changes: ignored.map(ignored_paths).unwrap_or_default() }
 }
 
-/// Notes an argument, and those in the blocks under it.
-fn note(
+/// Records an argument and, if it is a block, the arguments nested in it.
+fn record(
     arguments: &mut BTreeMap<String, Argument>,
     path: &str,
     binding: &Binding,
     maybe: bool,
     keep: &impl Fn(&str) -> bool,
 ) {
-    // JSON syntax writes a block as an attribute, so attributes at the top are looked into as well.
+    // In `.tf.json` a block looks like an attribute, so look inside top-level attributes too.
     let depth = path.matches('.').count();
     let has_blocks = depth == 0 || depth < MAX_DEPTH && matches!(binding.value, Val::List(_));
     if has_blocks && !path.ends_with("tags") {
         for (inner, value) in nested(&binding.value) {
             let binding = Binding { value, assumed: binding.assumed };
-            note(arguments, &format!("{path}.{inner}"), &binding, maybe, keep);
+            record(arguments, &format!("{path}.{inner}"), &binding, maybe, keep);
         }
     }
     arguments.insert(path.into(), argument(binding, maybe, keep(path)));
 }
 
+/// Evaluates a provider block's `region`, `default_tags` and `ignore_tags`.
 pub fn provider(env: &Env, body: &Body) -> Provider {
-    let inner = |block, name| match evaluate(env, body, block) {
+    let nested_argument = |block, name| match evaluate(env, body, block) {
         None => Binding { value: Val::Null, assumed: false },
         Some((Binding { value, assumed }, _)) => {
-            let absent = if blocks(&value).1 { Val::Unknown } else { Val::Null };
+            let (_, more) = blocks(&value);
+            let absent = if more { Val::Unknown } else { Val::Null };
             Binding { value: nested(&value).remove(name).unwrap_or(absent), assumed }
         }
     };
-    let strings = |name| match inner("ignore_tags", name).value {
+    let strings = |name| match nested_argument("ignore_tags", name).value {
         Val::Null => (Vec::new(), false),
-        list => (list.elements().0.iter().filter_map(Val::text).collect(), !list.is_known()),
+        list => {
+            let (elements, _) = list.elements();
+            (elements.iter().filter_map(Val::text).collect(), !list.is_known())
+        }
     };
-    let ((keys, more_keys), (key_prefixes, more_prefixes)) =
-        (strings("keys"), strings("key_prefixes"));
+    let (keys, more_keys) = strings("keys");
+    let (key_prefixes, more_prefixes) = strings("key_prefixes");
     let region = evaluate(env, body, "region").filter(|(region, _)| !region.assumed);
-    let tags = Some(inner("default_tags", "tags")).filter(|tags| tags.value != Val::Null);
+    let tags = Some(nested_argument("default_tags", "tags")).filter(|tags| tags.value != Val::Null);
     Provider {
         region: region.and_then(|(region, _)| region.value.text()),
         default_tags: tags.map(|tags| argument(&tags, false, true)),
@@ -70,6 +78,7 @@ pub fn provider(env: &Env, body: &Body) -> Provider {
     }
 }
 
+/// The names of the arguments in a body, whether they are attributes or blocks.
 fn names(body: &Body) -> BTreeSet<&str> {
     body.attributes
         .keys()
@@ -78,16 +87,19 @@ fn names(body: &Body) -> BTreeSet<&str> {
         .collect()
 }
 
-/// An argument's value, and whether its blocks may come to none. Blocks evaluate to a list of
-/// maps. Null, or no blocks at all, is an argument not set; `name = []` is set.
+/// Evaluates an argument. Returns its value, and whether it consists of `dynamic` blocks that may
+/// produce nothing. Blocks evaluate to a list of maps.
+///
+/// Returns `None` if the argument is not set, because it is null or has no blocks. `name = []`
+/// counts as set.
 fn evaluate(env: &Env, body: &Body, name: &str) -> Option<(Binding, bool)> {
     let written = body.blocks.iter().filter(|block| block.argument() == name);
-    let expanded = env.watch(|| join_lists(written.map(|block| expand(env, block))));
+    let expanded = env.track_assumed(|| join_lists(written.map(|block| expand(env, block))));
     let Some(attribute) = body.attributes.get(name) else {
         let (known, more) = expanded.value.elements();
         return (more || !known.is_empty()).then_some((expanded, known.is_empty()));
     };
-    let mut binding = env.watch(|| env.eval(attribute));
+    let mut binding = env.track_assumed(|| env.eval(attribute));
     if expanded.value != Val::List(Vec::new()) {
         // In JSON, static blocks are an attribute beside the dynamic ones.
         binding.value = join_lists([blocks(&binding.value), expanded.value.elements()].into_iter());
@@ -96,20 +108,20 @@ fn evaluate(env: &Env, body: &Body, name: &str) -> Option<(Binding, bool)> {
     (binding.value != Val::Null).then_some((binding, false))
 }
 
-/// The blocks that `block` comes to, and whether there may be more.
+/// The blocks that a static or `dynamic` block produces, and whether there may be more.
 fn expand(env: &Env, block: &Block) -> (Vec<Val>, bool) {
     let fields = |env: &Env, body: &Body| {
-        let field = |name: &str| Some((name.into(), env.read(&evaluate(env, body, name)?.0)));
+        let field = |name: &str| {
+            let (binding, _) = evaluate(env, body, name)?;
+            Some((name.into(), env.read(&binding)))
+        };
         Val::Map(names(body).into_iter().filter_map(field).collect())
     };
     if block.kind != "dynamic" {
         return (vec![fields(env, &block.body)], false);
     }
-    let (Some(for_each), Some(content)) =
-        (block.body.attributes.get("for_each"), block.body.block("content"))
-    else {
-        return (Vec::new(), true);
-    };
+    let Some(for_each) = block.body.attributes.get("for_each") else { return (Vec::new(), true) };
+    let Some(content) = block.body.block("content") else { return (Vec::new(), true) };
     let iterator = block.body.attributes.get("iterator").and_then(Expression::as_variable);
     let iterator = iterator.map_or(block.argument(), |name| name.as_str());
     let (entries, more) = env.eval(for_each).entries();
@@ -117,6 +129,7 @@ fn expand(env: &Env, block: &Block) -> (Vec<Val>, bool) {
     (entries.into_iter().map(each).collect(), more)
 }
 
+/// Reads a value as a list of blocks, and says whether there may be more. A map is one block.
 fn blocks(value: &Val) -> (Vec<Val>, bool) {
     match value {
         Val::Map(_) => (vec![value.clone()], false),
@@ -124,19 +137,20 @@ fn blocks(value: &Val) -> (Vec<Val>, bool) {
     }
 }
 
-/// The arguments inside a kind of block: what holds of each in every one of the blocks.
+/// The arguments inside the blocks of one type, each reduced to what is true in all of them. If two
+/// `ingress` blocks have different ports, the port is known only to be set.
 fn nested(value: &Val) -> BTreeMap<String, Val> {
-    let blocks = blocks(value).0;
-    let keys =
-        blocks.iter().filter(|block| matches!(block, Val::Map(_))).flat_map(|it| it.entries().0);
-    let everywhere = |(key, _): (Val, Val)| {
+    let (blocks, _) = blocks(value);
+    let maps = blocks.iter().filter(|block| matches!(block, Val::Map(_)));
+    let entries = maps.map(Val::entries).flat_map(|(entries, _)| entries);
+    let across_blocks = |(key, _): (Val, Val)| {
         let values = blocks.iter().map(|block| match block.index(&key) {
             Val::Error => Val::Null,
             value => value,
         });
         Some((key.text()?, values.reduce(Val::either).filter(|value| *value != Val::Null)?))
     };
-    keys.filter_map(everywhere).collect()
+    entries.filter_map(across_blocks).collect()
 }
 
 fn argument(binding: &Binding, maybe: bool, keep: bool) -> Argument {
@@ -154,8 +168,9 @@ fn argument(binding: &Binding, maybe: bool, keep: bool) -> Argument {
 fn known_part(value: &Val) -> (Option<Json>, bool) {
     let (entries, _) = value.entries();
     let known: Vec<_> =
-        entries.iter().filter_map(|(key, it)| Some((key.text(), it.json()?))).collect();
-    let (is_partial, known) = (known.len() < entries.len(), known.into_iter());
+        entries.iter().filter_map(|(key, element)| Some((key.text(), element.json()?))).collect();
+    let is_partial = known.len() < entries.len();
+    let known = known.into_iter();
     let part = match value {
         Val::Partial(inner) => return (known_part(inner).0, true),
         Val::Map(_) => known.filter_map(|(key, element)| Some((key?, element))).collect(),
@@ -165,6 +180,7 @@ fn known_part(value: &Val) -> (Option<Json>, bool) {
     (Some(part), is_partial)
 }
 
+/// The paths in `ignore_changes`. Anything but a list means `all`, which is the empty path.
 fn ignored_paths(list: &Expression) -> Vec<Vec<String>> {
     match list {
         Expression::Array(paths) => paths.iter().filter_map(ignored_path).collect(),
@@ -174,10 +190,10 @@ fn ignored_paths(list: &Expression) -> Vec<Vec<String>> {
 
 fn ignored_path(expression: &Expression) -> Option<Vec<String>> {
     match expression {
-        // The spellings of Terraform 0.11, and of JSON.
+        // Terraform 0.11 and `.tf.json` write paths as strings, and 0.11 writes `all` as `"*"`.
         Expression::String(text) if text.as_str() == "*" => Some(Vec::new()),
         Expression::String(text) => {
-            ignored_path(&parse_expression(text).filter(|it| it.as_str().is_none())?)
+            ignored_path(&parse_expression(text).filter(|parsed| parsed.as_str().is_none())?)
         }
         Expression::Variable(name) => Some(vec![name.as_str().into()]),
         Expression::Traversal(traversal) => {

@@ -1,5 +1,5 @@
-//! Evaluates as much of an expression as literals, variables and locals allow. What depends on
-//! the cloud stays unknown, and nothing is guessed.
+//! Evaluates as much of an expression as literals, variables and locals allow. Anything that
+//! depends on AWS stays unknown, and nothing is guessed.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -18,22 +18,25 @@ use super::syntax::Body;
 use super::value::Val;
 use crate::terraform::address::Key;
 
-/// Blocks with more instances are evaluated once, for any key.
+/// The limit on the instances of a block that are evaluated one by one. Past it, the block is
+/// evaluated once for [`Key::Any`].
 const MAX_INSTANCES: usize = 1000;
 
-/// A value, and whether it rests on a root variable that a command line could override.
+/// An evaluated value.
 #[derive(Clone)]
 pub struct Binding {
     pub value: Val,
+    /// The value depends on a root variable, which `-var` or `-var-file` could override.
     pub assumed: bool,
 }
 
-/// One instance of a module.
+/// The variables and locals of one instance of a module.
 pub struct Scope<'a> {
     pub module: &'a Module,
     variables: BTreeMap<String, Binding>,
+    /// The locals that have been evaluated so far.
     locals: RefCell<BTreeMap<String, Binding>>,
-    /// Set whenever an assumed binding is read.
+    /// Set whenever an assumed binding is read. See [`Env::track_assumed`].
     assumed: Cell<bool>,
 }
 
@@ -61,24 +64,24 @@ impl<'a> Env<'a> {
         env
     }
 
-    /// Binds `name.key` and `name.value`.
+    /// Binds `name.key` and `name.value`, as in `each.key` or the iterator of a `dynamic` block.
     pub fn with_entry(&self, name: &str, (key, value): (Val, Val), assumed: bool) -> Self {
         self.with(name, Val::Map([("key".into(), key), ("value".into(), value)].into()), assumed)
     }
 
-    /// Runs `evaluate`, noting whether it read anything assumed.
-    pub fn watch(&self, evaluate: impl FnOnce() -> Val) -> Binding {
+    /// Runs `evaluate`, and marks its result as assumed if it read any assumed binding.
+    pub fn track_assumed(&self, evaluate: impl FnOnce() -> Val) -> Binding {
         let outer = self.scope.assumed.replace(false);
         let value = evaluate();
         Binding { value, assumed: self.scope.assumed.replace(outer) }
     }
 
-    /// The instances of a resource or module block. Where they are not certain, a last one with
-    /// [`Key::Any`] stands for the others.
+    /// The key and environment of each instance of a resource or module block. If `count` or
+    /// `for_each` is not certain, an extra instance with [`Key::Any`] stands for any others.
     pub fn instances(&self, body: &Body) -> Vec<(Option<Key>, Self)> {
         let mut instances = Vec::new();
         if let Some(count) = body.attributes.get("count") {
-            let Binding { value, assumed } = self.watch(|| self.eval(count));
+            let Binding { value, assumed } = self.track_assumed(|| self.eval(count));
             let env = |index| self.with("count", Val::Map([("index".into(), index)].into()), false);
             let count = value.number().filter(|count| *count <= MAX_INSTANCES as f64);
             for index in 0..count.unwrap_or_default() as u32 {
@@ -88,7 +91,7 @@ impl<'a> Env<'a> {
                 instances.push((Some(Key::Any), env(Val::Present)));
             }
         } else if let Some(for_each) = body.attributes.get("for_each") {
-            let Binding { value, assumed } = self.watch(|| self.eval(for_each));
+            let Binding { value, assumed } = self.track_assumed(|| self.eval(for_each));
             let (entries, mut more) = value.entries();
             more |= assumed || entries.len() > MAX_INSTANCES;
             for entry in entries.into_iter().take(MAX_INSTANCES) {
@@ -110,6 +113,7 @@ impl<'a> Env<'a> {
         instances
     }
 
+    /// Evaluates an expression as far as it can be known.
     pub fn eval(&self, expression: &Expression) -> Val {
         match expression {
             Expression::Null(_) => Val::Null,
@@ -127,16 +131,19 @@ impl<'a> Env<'a> {
             Expression::Variable(name) => {
                 self.names.get(name.as_str()).map_or(Val::Unknown, |binding| self.read(binding))
             }
-            Expression::Conditional(it) => match self.eval(&it.cond_expr) {
+            Expression::Conditional(conditional) => match self.eval(&conditional.cond_expr) {
                 Val::Error => Val::Error,
                 condition => match condition.bool() {
-                    Some(true) => self.eval(&it.true_expr),
-                    Some(false) => self.eval(&it.false_expr),
-                    None => self.eval(&it.true_expr).either(self.eval(&it.false_expr)),
+                    Some(true) => self.eval(&conditional.true_expr),
+                    Some(false) => self.eval(&conditional.false_expr),
+                    None => {
+                        self.eval(&conditional.true_expr).either(self.eval(&conditional.false_expr))
+                    }
                 },
             },
             Expression::FuncCall(call) if call.name.namespace.is_empty() => {
-                let mut arguments: Vec<_> = call.args.iter().map(|it| self.eval(it)).collect();
+                let mut arguments: Vec<_> =
+                    call.args.iter().map(|argument| self.eval(argument)).collect();
                 if call.args.expand_final() {
                     let (elements, more) = arguments.pop().unwrap_or(Val::Unknown).elements();
                     arguments.extend(elements.into_iter().chain(more.then_some(Val::Unknown)));
@@ -145,17 +152,18 @@ impl<'a> Env<'a> {
             }
             Expression::FuncCall(_) => Val::Unknown,
             Expression::Traversal(traversal) => self.traversal(traversal),
-            Expression::UnaryOp(it) => match (it.operator.value(), self.eval(&it.expr)) {
+            Expression::UnaryOp(unary) => match (unary.operator.value(), self.eval(&unary.expr)) {
                 (_, Val::Error) => Some(Val::Error),
                 (UnaryOperator::Not, value) => value.bool().map(|flag| Val::Bool(!flag)),
                 (UnaryOperator::Neg, value) => value.number().map(|number| Val::Number(-number)),
             }
             .unwrap_or(Val::Present),
             Expression::BinaryOp(operation) => self.binary(operation).unwrap_or(Val::Present),
-            Expression::ForExpr(it) => self.comprehension(it),
+            Expression::ForExpr(for_expr) => self.for_expression(for_expr),
         }
     }
 
+    /// Returns a binding's value, and notes if it is assumed.
     pub fn read(&self, binding: &Binding) -> Val {
         self.scope.assumed.set(self.scope.assumed.get() || binding.assumed);
         binding.value.clone()
@@ -167,13 +175,15 @@ impl<'a> Env<'a> {
             return self.read(binding);
         }
         let Some(expression) = self.scope.module.locals.get(name) else { return Val::Unknown };
-        // The placeholder is what a cycle of locals finds.
+        // Store a placeholder first, so that a local that refers to itself is unknown and does not
+        // recurse forever.
         locals.borrow_mut().insert(name.into(), Binding { value: Val::Unknown, assumed: false });
-        let binding = self.watch(|| Env::new(self.scope).eval(expression));
+        let binding = self.track_assumed(|| Env::new(self.scope).eval(expression));
         locals.borrow_mut().insert(name.into(), binding.clone());
         self.read(&binding)
     }
 
+    /// Evaluates a reference such as `var.ports[0]`, `local.tags` or `aws_vpc.main.id`.
     fn traversal(&self, traversal: &Traversal) -> Val {
         let steps = &traversal.operators[..];
         let root = traversal.expr.as_variable().map(|root| root.as_str());
@@ -182,16 +192,20 @@ impl<'a> Env<'a> {
             (None, ..) => self.follow(self.eval(&traversal.expr), steps),
             (Some("var"), Some(name), _) => {
                 let variable = self.scope.variables.get(name);
-                self.follow(variable.map_or(Val::Unknown, |it| self.read(it)), &steps[1..])
+                self.follow(
+                    variable.map_or(Val::Unknown, |binding| self.read(binding)),
+                    &steps[1..],
+                )
             }
             (Some("local"), Some(name), _) => self.follow(self.local(name), &steps[1..]),
             (Some("path" | "terraform"), ..) => Val::Present,
-            // A resource always has these; a module's output may be anything.
+            // These attributes of a resource are never null, but a module's output may be.
             (Some(root), _, Some("id" | "arn" | "name")) if root != "module" => Val::Present,
             _ => Val::Unknown,
         }
     }
 
+    /// Applies attribute accesses, indexes and splats to a value.
     fn follow(&self, value: Val, steps: &[Decorated<TraversalOperator>]) -> Val {
         let Some((step, rest)) = steps.split_first() else { return value };
         let key = match step.value() {
@@ -206,7 +220,9 @@ impl<'a> Env<'a> {
                     Val::Partial(_) | Val::Present | Val::Unknown => return Val::Present,
                     single => vec![single],
                 };
-                return Val::List(elements.into_iter().map(|it| self.follow(it, rest)).collect());
+                return Val::List(
+                    elements.into_iter().map(|element| self.follow(element, rest)).collect(),
+                );
             }
             TraversalOperator::AttrSplat(_) => return Val::Unknown,
         };
@@ -229,19 +245,26 @@ impl<'a> Env<'a> {
             parts.push(match element {
                 Element::Literal(text) => Val::Text(text.value().clone()),
                 // A lone interpolation keeps its value's type.
-                Element::Interpolation(it) if template.len() == 1 => return self.eval(&it.expr),
-                Element::Interpolation(it) if it.strip == Strip::None => self.eval(&it.expr),
+                Element::Interpolation(interpolation) if template.len() == 1 => {
+                    return self.eval(&interpolation.expr);
+                }
+                Element::Interpolation(interpolation) if interpolation.strip == Strip::None => {
+                    self.eval(&interpolation.expr)
+                }
                 _ => Val::Present,
             });
         }
         functions::call("join", vec![Val::Text(String::new()), Val::List(parts)])
     }
 
+    /// Evaluates a binary operation. Returns `None` if the result is not known.
     fn binary(&self, operation: &BinaryOp) -> Option<Val> {
-        let (left, right) = (self.eval(&operation.lhs_expr), self.eval(&operation.rhs_expr));
+        let left = self.eval(&operation.lhs_expr);
+        let right = self.eval(&operation.rhs_expr);
         let operator = *operation.operator.value();
         Some(match operator {
             Op::And | Op::Or => {
+                // One side is enough if it is `true` for `||`, or `false` for `&&`.
                 let decisive = operator == Op::Or;
                 let sides = [left.bool(), right.bool()];
                 Val::Bool(if sides.contains(&Some(decisive)) {
@@ -264,14 +287,14 @@ impl<'a> Env<'a> {
         })
     }
 
-    fn comprehension(&self, expression: &ForExpr) -> Val {
+    fn for_expression(&self, expression: &ForExpr) -> Val {
         let intro = &expression.intro;
         let (entries, mut more) = match self.eval(&intro.collection_expr) {
             Val::Error | Val::Null => return Val::Error,
             _ if expression.grouping => return Val::Present,
             collection => collection.entries(),
         };
-        let mut kept = Vec::new();
+        let mut results = Vec::new();
         for (key, value) in entries {
             let mut env = self.with(intro.value_var.as_str(), value, false);
             if let Some(name) = &intro.key_var {
@@ -280,16 +303,18 @@ impl<'a> Env<'a> {
             match expression.cond.as_ref().map_or(Some(true), |cond| env.eval(&cond.expr).bool()) {
                 Some(true) => {
                     let key = expression.key_expr.as_ref().map_or(Val::Null, |key| env.eval(key));
-                    kept.push((key, env.eval(&expression.value_expr)));
+                    results.push((key, env.eval(&expression.value_expr)));
                 }
                 Some(false) => {}
                 None => more = true,
             }
         }
         match expression.key_expr {
-            _ if kept.iter().any(|(_, value)| *value == Val::Error) => Val::Error,
-            Some(_) => map(kept.into_iter().chain(more.then_some((Val::Unknown, Val::Unknown)))),
-            None => Val::List(kept.into_iter().map(|(_, value)| value).collect()).partial_if(more),
+            _ if results.iter().any(|(_, value)| *value == Val::Error) => Val::Error,
+            Some(_) => map(results.into_iter().chain(more.then_some((Val::Unknown, Val::Unknown)))),
+            None => {
+                Val::List(results.into_iter().map(|(_, value)| value).collect()).partial_if(more)
+            }
         }
     }
 }
@@ -301,9 +326,10 @@ fn attribute(step: &Decorated<TraversalOperator>) -> Option<&str> {
     }
 }
 
-/// A map of the entries whose keys are known.
+/// Builds a map from the entries whose keys are known. It is partial if any key is unknown.
 fn map(entries: impl Iterator<Item = (Val, Val)>) -> Val {
-    let (mut known, mut more) = (BTreeMap::new(), false);
+    let mut known = BTreeMap::new();
+    let mut more = false;
     for (key, value) in entries {
         match key.text() {
             _ if key == Val::Error || value == Val::Error => return Val::Error,
@@ -314,6 +340,7 @@ fn map(entries: impl Iterator<Item = (Val, Val)>) -> Val {
     Val::Map(known).partial_if(more)
 }
 
+/// Whether two values are equal, or `None` if that is not known.
 fn equal(left: &Val, right: &Val) -> Option<bool> {
     match (left, right) {
         (Val::Null, Val::Null) => Some(true),

@@ -1,7 +1,8 @@
-//! `.tf.json` and `.tfvars.json`, read into the tree of the native syntax.
+//! Reads `.tf.json` and `.tfvars.json` files into the same tree as the native syntax.
 //!
-//! JSON does not tell a provider's blocks from its object arguments. Both become attributes,
-//! which evaluate to the same values; only the language's own blocks are picked out.
+//! In JSON, a resource's nested block looks the same as an argument whose value is an object. Both
+//! become attributes, which evaluate to the same values. Only Terraform's own blocks, such as
+//! `resource` and `lifecycle`, become blocks.
 
 use hcl_edit::expr::{Expression, Object, ObjectKey};
 use hcl_edit::template::StringTemplate;
@@ -9,13 +10,15 @@ use serde_json::{Map, Value};
 
 use super::syntax::{Block, Body, parse_expression};
 
+/// Converts a file's JSON to a body: either [`configuration`] or [`variables`].
 pub type Reader = fn(&Value) -> Body;
 
+/// Reads a `.tf.json` file.
 pub fn configuration(json: &Value) -> Body {
     body("", objects(json).into_iter().flatten())
 }
 
-/// In a variables file, strings are not templates.
+/// Reads a `.tfvars.json` file, in which strings are not templates.
 pub fn variables(json: &Value) -> Body {
     let entries = objects(json).into_iter().flatten();
     let attributes = entries.map(|(name, value)| (name.clone(), expression(value, false)));
@@ -36,11 +39,11 @@ fn labels_of(parent: &str, name: &str) -> Option<usize> {
 fn body<'a>(kind: &str, entries: impl Iterator<Item = (&'a String, &'a Value)>) -> Body {
     let mut body = Body::default();
     for (name, value) in entries.filter(|(name, _)| *name != "//") {
-        if let Some(count) = labels_of(kind, name) {
-            blocks(name, count, &[], value, &mut body.blocks);
+        if let Some(label_count) = labels_of(kind, name) {
+            blocks(name, label_count, &[], value, &mut body.blocks);
             continue;
         }
-        // These hold code in a string, with no `${}` around it.
+        // These arguments are expressions in a string, with no `${}` around them.
         let is_code = matches!(
             (kind, name.as_str()),
             ("variable", "type") | ("dynamic", "iterator") | ("moved", "from")
@@ -52,20 +55,22 @@ fn body<'a>(kind: &str, entries: impl Iterator<Item = (&'a String, &'a Value)>) 
     body
 }
 
-fn blocks(kind: &str, count: usize, labels: &[String], json: &Value, into: &mut Vec<Block>) {
+/// Collects the blocks of one kind. Each of their `label_count` labels is a level of JSON objects,
+/// as in `{"aws_vpc": {"main": {}}}`.
+fn blocks(kind: &str, label_count: usize, labels: &[String], json: &Value, into: &mut Vec<Block>) {
     for object in objects(json) {
-        if labels.len() == count {
+        if labels.len() == label_count {
             let body = body(kind, object.iter());
             into.push(Block { kind: kind.into(), labels: labels.into(), body });
             continue;
         }
         for (label, inner) in object.iter().filter(|(label, _)| *label != "//") {
-            blocks(kind, count, &[labels, std::slice::from_ref(label)].concat(), inner, into);
+            blocks(kind, label_count, &[labels, std::slice::from_ref(label)].concat(), inner, into);
         }
     }
 }
 
-/// Wherever the syntax takes an object it also takes an array of them.
+/// The objects in a value. Wherever the syntax takes an object, it also takes an array of them.
 fn objects(json: &Value) -> Vec<&Map<String, Value>> {
     match json {
         Value::Array(elements) => elements.iter().filter_map(Value::as_object).collect(),
@@ -79,7 +84,9 @@ fn expression(json: &Value, templates: bool) -> Expression {
         Value::Bool(flag) => (*flag).into(),
         Value::Number(number) => number.as_f64().unwrap_or_default().into(),
         Value::String(text) => string(text, templates),
-        Value::Array(elements) => elements.iter().map(|it| expression(it, templates)).collect(),
+        Value::Array(elements) => {
+            elements.iter().map(|element| expression(element, templates)).collect()
+        }
         Value::Object(entries) => {
             let entry = |(key, value): (&String, &Value)| {
                 (ObjectKey::Expression(string(key, templates)), expression(value, templates))

@@ -1,4 +1,4 @@
-//! Reads a root module and the modules it calls, and boils them down to [`SourceFacts`].
+//! Reads a root module and the modules that it calls, and summarizes them as [`SourceFacts`].
 
 mod arguments;
 mod eval;
@@ -24,17 +24,19 @@ use super::address::Address;
 use super::facts::SourceFacts;
 use crate::util::text;
 
-/// Past this many module instances, the rest are left opaque. It also ends a cycle of modules.
+/// Modules past these limits are recorded as opaque. The limits also stop modules that call each
+/// other in a cycle.
 const MAX_MODULE_INSTANCES: usize = 10_000;
 const MAX_MODULE_DEPTH: usize = 24;
 
-/// Where the code is kept.
+/// Access to the files of Terraform code, on disk or in memory.
 pub trait Files {
-    /// The names in a folder.
+    /// The names of the files and folders in a folder.
     fn list(&self, folder: &Path) -> io::Result<Vec<String>>;
     fn read(&self, file: &Path) -> io::Result<Vec<u8>>;
 }
 
+/// A file or folder of code that could not be read or parsed.
 #[derive(Debug, thiserror::Error)]
 #[error("{}{}: {cause}", path.display(), line.map(|line| format!(":{line}")).unwrap_or_default())]
 pub struct SourceError {
@@ -49,16 +51,17 @@ impl SourceError {
     }
 }
 
-/// Whether to keep the value of an argument, given the resource's type and the argument's path.
-pub type Keep = fn(&str, &str) -> bool;
+/// Decides whether to record an argument's value, given the resource type and the argument's path.
+pub type KeepValue = fn(&str, &str) -> bool;
 
-/// The facts of the root module in `root`, and a warning for each module that is not there to read.
+/// Reads the root module in `root`. Returns its source facts, and a warning for each module or
+/// resource that had to be left out.
 pub fn read(
     files: &dyn Files,
     root: &Path,
-    keep: Keep,
+    keep: KeepValue,
 ) -> Result<(SourceFacts, Vec<String>), SourceError> {
-    let mut walk = Walk {
+    let mut walker = ModuleWalker {
         files,
         keep,
         installed: installed_modules(files, root)?,
@@ -67,24 +70,27 @@ pub fn read(
         facts: SourceFacts::default(),
         warnings: Vec::new(),
     };
-    let module = walk.load(root)?;
+    let module = walker.load(root)?;
     let variables = variables::of_root(files, root, &module)?;
-    walk.module(&Scope::new(&module, variables), &Address::default(), &[])?;
-    Ok((walk.facts, walk.warnings))
+    walker.walk_module(&Scope::new(&module, variables), &Address::default(), &[])?;
+    Ok((walker.facts, walker.warnings))
 }
 
-struct Walk<'a> {
+/// Walks the tree of module calls and collects the source facts.
+struct ModuleWalker<'a> {
     files: &'a dyn Files,
-    keep: Keep,
-    /// Where `terraform init` put each module, by its dotted names.
+    keep: KeepValue,
+    /// Where `terraform init` put each module, keyed by the names of its calls, such as `web.vpc`.
     installed: BTreeMap<String, PathBuf>,
+    /// The modules that have been parsed, by folder.
     modules: BTreeMap<PathBuf, Rc<Module>>,
+    /// How many module instances have been walked.
     instances: usize,
     facts: SourceFacts,
     warnings: Vec<String>,
 }
 
-impl Walk<'_> {
+impl ModuleWalker<'_> {
     fn load(&mut self, folder: &Path) -> Result<Rc<Module>, SourceError> {
         if let Some(module) = self.modules.get(folder) {
             return Ok(module.clone());
@@ -94,39 +100,50 @@ impl Walk<'_> {
         Ok(module)
     }
 
-    fn module(&mut self, scope: &Scope, at: &Address, names: &[&str]) -> Result<(), SourceError> {
+    /// Records the facts of the module instance at `address`. `names` are the names of the module
+    /// calls that lead to it.
+    fn walk_module(
+        &mut self,
+        scope: &Scope,
+        address: &Address,
+        names: &[&str],
+    ) -> Result<(), SourceError> {
         let env = Env::new(scope);
-        let within = |name: &str| format!("{}.{name}", at.block()).trim_start_matches('.').into();
+        let qualify =
+            |name: &str| format!("{}.{name}", address.block()).trim_start_matches('.').into();
         for block in &scope.module.blocks {
             match (block.kind.as_str(), &block.labels[..]) {
-                // No address could spell it. Terraform before 0.12 took a name such as `1st`.
+                // Terraform before 0.12 accepted a name such as `1st`, which is not valid in an
+                // address.
                 (kind @ ("resource" | "module"), labels)
-                    if !labels.iter().all(|it| is_name(it)) =>
+                    if !labels.iter().all(|label| is_name(label)) =>
                 {
                     let prefix = if kind == "module" { "module." } else { "" };
-                    let address = within(&format!("{prefix}{}", labels.join(".")));
-                    self.leave_out(address, "is left out: its name is not valid");
+                    let invalid = qualify(&format!("{prefix}{}", labels.join(".")));
+                    self.leave_out(invalid, "is left out: its name is not valid");
                 }
                 ("resource", [kind, name]) if kind.starts_with("aws_") => {
                     for (key, env) in env.instances(&block.body) {
                         let code =
                             arguments::code(&env, &block.body, |path| (self.keep)(kind, path));
-                        self.facts.add(at.child(kind, name, key), code);
+                        self.facts.add(address.child(kind, name, key), code);
                     }
                 }
                 ("provider", [name]) if name == "aws" => {
                     let alias = block.body.string("alias").map(|alias| format!(".{alias}"));
-                    let key = within(&format!("aws{}", alias.unwrap_or_default()));
+                    let key = qualify(&format!("aws{}", alias.unwrap_or_default()));
                     self.facts.providers.insert(key, arguments::provider(&env, &block.body));
                 }
                 ("module", [name]) => {
-                    if let Some(cause) = self.call(&env, block, at, &[names, &[name]].concat())? {
-                        self.leave_out(within(&format!("module.{name}")), cause);
+                    if let Some(cause) =
+                        self.walk_call(&env, block, address, &[names, &[name]].concat())?
+                    {
+                        self.leave_out(qualify(&format!("module.{name}")), cause);
                     }
                 }
                 ("moved", []) => {
                     let from = block.body.attributes.get("from").and_then(Address::from_expression);
-                    self.facts.opaque.extend(from.map(|from| within(&from.block())));
+                    self.facts.opaque.extend(from.map(|from| qualify(&from.block())));
                 }
                 _ => {}
             }
@@ -134,18 +151,19 @@ impl Walk<'_> {
         Ok(())
     }
 
+    /// Records an address as opaque, and warns about it once.
     fn leave_out(&mut self, address: String, cause: &str) {
         if self.facts.opaque.insert(address.clone()) {
             self.warnings.push(format!("{address} {cause}"));
         }
     }
 
-    /// Walks each instance of a module call, or says why it cannot.
-    fn call(
+    /// Walks each instance of a module call. Returns the reason if the module has to be left out.
+    fn walk_call(
         &mut self,
         env: &Env,
         block: &Block,
-        at: &Address,
+        parent: &Address,
         names: &[&str],
     ) -> Result<Option<&'static str>, SourceError> {
         let Some(folder) = folder_of(&self.installed, &env.scope.module.folder, &block.body, names)
@@ -161,7 +179,7 @@ impl Walk<'_> {
                 ));
             }
             let scope = Scope::new(&module, variables::of_call(&env, &block.body, &module));
-            self.module(&scope, &at.child("module", &block.labels[0], key), names)?;
+            self.walk_module(&scope, &parent.child("module", &block.labels[0], key), names)?;
         }
         Ok(None)
     }
@@ -171,7 +189,8 @@ fn is_name(label: &str) -> bool {
     hcl_edit::Ident::try_new(label).is_ok()
 }
 
-/// Where the module that a call names is, if it is there to read.
+/// The folder of the module that a call refers to. Returns `None` for a remote module that is not
+/// installed.
 fn folder_of(
     installed: &BTreeMap<String, PathBuf>,
     caller: &Path,
@@ -186,6 +205,7 @@ fn folder_of(
     }
 }
 
+/// Reads the manifest in which `terraform init` lists the folder of each module.
 fn installed_modules(
     files: &dyn Files,
     root: &Path,
@@ -204,7 +224,7 @@ fn installed_modules(
     Ok(modules.filter_map(entry).collect())
 }
 
-/// Code held in memory: each file's path and text.
+/// Code in memory, as each file's path and text.
 impl Files for &[(&str, &str)] {
     fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
         let folder = folder.strip_prefix(".").unwrap_or(folder);

@@ -1,3 +1,5 @@
+//! Tests of the source facts that are read from small pieces of Terraform code.
+
 use serde_json::json;
 
 use super::*;
@@ -8,16 +10,20 @@ fn try_read(files: &[(&str, &str)]) -> Result<(SourceFacts, Vec<String>), Source
 }
 
 fn code_at(files: &[(&str, &str)], address: &str) -> Code {
-    try_read(files).unwrap().0.code(&address.parse().unwrap()).unwrap().clone()
+    let (facts, _) = try_read(files).unwrap();
+    facts.code(&address.parse().unwrap()).unwrap().clone()
 }
 
+/// Evaluates a resource with this body, in a file that begins with `preamble`.
 fn code(preamble: &str, body: &str) -> Code {
     let source = format!("{preamble}\nresource \"aws_x\" \"y\" {{\n{body}\n}}\n");
     code_at(&[("main.tf", &source)], "aws_x.y")
 }
 
 fn presence(code: &Code, path: &str) -> &'static str {
-    code.arguments.get(path).map_or("omitted", |it| if it.maybe { "maybe" } else { "set" })
+    code.arguments
+        .get(path)
+        .map_or("omitted", |argument| if argument.maybe { "maybe" } else { "set" })
 }
 
 const VARIABLES: &str = r#"
@@ -114,7 +120,7 @@ fn ignore_changes_is_read_in_every_form() {
 }
 
 #[test]
-fn json_says_the_same_as_native_syntax() {
+fn json_gives_the_same_facts_as_native_syntax() {
     let native = code(
         "locals { ports = [22] }",
         r#"a = null
@@ -147,7 +153,7 @@ fn each_instance_of_a_module_has_its_own_inputs() {
     ];
     assert_eq!(presence(&code_at(&files, "module.m[\"a\"].aws_x.y[1]"), "a"), "set");
     assert_eq!(presence(&code_at(&files, "module.m[\"b\"].aws_x.y[0]"), "a"), "omitted");
-    let facts = try_read(&files).unwrap().0;
+    let (facts, _) = try_read(&files).unwrap();
     assert!(facts.lacks(&"module.m[\"a\"].aws_x.y[2]".parse().unwrap()));
     assert_eq!(SourceFacts::parse(json!(facts).to_string().as_bytes()).unwrap(), facts);
 }
@@ -169,13 +175,13 @@ fn a_remote_module_is_read_once_installed_and_is_opaque_before() {
 }
 
 #[test]
-fn a_module_that_calls_itself_ends() {
+fn a_module_that_calls_itself_is_left_out_with_a_warning() {
     let (_, warnings) = try_read(&[("main.tf", "module \"m\" { source = \"./\" }")]).unwrap();
     assert!(warnings[0].contains("call each other"));
 }
 
 #[test]
-fn variables_files_count_by_whether_terraform_must_load_them() {
+fn only_automatically_loaded_variables_files_are_certain() {
     let main =
         ("main.tf", "variable \"v\" { default = null }\nresource \"aws_x\" \"y\" { a = var.v }");
     for (file, expected) in
@@ -192,7 +198,8 @@ fn variables_files_count_by_whether_terraform_must_load_them() {
 #[test]
 fn overrides_and_tofu_files_win() {
     let resource = |body| format!("resource \"aws_x\" \"y\" {{\n{body}\n}}");
-    let (old, new) = (resource("a = 1\nb = 1"), resource("a = null"));
+    let old = resource("a = 1\nb = 1");
+    let new = resource("a = null");
     let overridden = code_at(&[("a_override.tf", &new), ("main.tf", &old)], "aws_x.y");
     assert_eq!((presence(&overridden, "a"), presence(&overridden, "b")), ("omitted", "set"));
     assert_eq!(
@@ -202,7 +209,7 @@ fn overrides_and_tofu_files_win() {
 }
 
 #[test]
-fn secrets_and_uncatalogued_values_are_not_kept() {
+fn secrets_and_uncatalogued_values_are_not_recorded() {
     let variable = "variable \"s\" {\nsensitive = true\ndefault = \"hunter2\"\n}";
     let code = code(
         variable,
@@ -222,7 +229,8 @@ fn an_error_names_the_file_and_line_but_quotes_nothing() {
 
 #[test]
 fn a_value_too_deep_to_read_back_is_not_known() {
-    let (open, close) = ("[".repeat(50), "]".repeat(50));
+    let open = "[".repeat(50);
+    let close = "]".repeat(50);
     let hcl = format!(
         "locals {{\na = {open}1{close}\nb = {open}local.a{close}\n}}\n\
          resource aws_x y {{ tags = {{ a = {open}local.b{close}, b = 1 }} }}"
@@ -230,7 +238,7 @@ fn a_value_too_deep_to_read_back_is_not_known() {
     let deep = "[".repeat(122) + &"]".repeat(122);
     let json = format!(r#"{{"resource":{{"aws_x":{{"y":{{"tags":{{"a":{deep},"b":1}}}}}}}}}}"#);
     for file in [("main.tf", hcl.as_str()), ("main.tf.json", &json)] {
-        let facts = try_read(&[file]).unwrap().0;
+        let (facts, _) = try_read(&[file]).unwrap();
         assert_eq!(SourceFacts::parse(facts.to_json().as_bytes()).unwrap(), facts);
         let tags = &code_at(&[file], "aws_x.y").arguments["tags"];
         assert_eq!((&tags.value, tags.partial), (&Some(json!({"b": "1"})), true));
@@ -238,7 +246,7 @@ fn a_value_too_deep_to_read_back_is_not_known() {
 }
 
 #[test]
-fn a_name_that_no_address_can_spell_is_left_out_with_a_warning() {
+fn an_invalid_name_is_left_out_with_a_warning() {
     for name in ["a.b", "a b", "1st", ""] {
         let code = format!(
             "resource \"aws_x\" {name:?} {{}}\nmodule {name:?} {{ source = \"./a\" }}\nresource aws_x y {{}}"

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
-/// JSON is read back only to 128 levels, and what stores a value adds its own.
+/// The limit on how deeply a stored value nests. `serde_json` reads only 128 levels, and the
+/// document around the value uses some of them.
 const MAX_DEPTH: u8 = 64;
 
+/// A Terraform value, which may be partly or wholly unknown.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Val {
     Null,
@@ -19,8 +21,9 @@ pub enum Val {
     Map(BTreeMap<String, Val>),
     /// A list or map with these elements, and perhaps more.
     Partial(Box<Val>),
-    /// Not known, but not null.
+    /// The value is unknown, but it is not null. An example is `aws_vpc.main.id`.
     Present,
+    /// The value is unknown, and may be null.
     Unknown,
     /// Evaluation fails here, which matters to `try` and `can`.
     Error,
@@ -31,6 +34,7 @@ impl Val {
         if partial { Self::Partial(Box::new(self)) } else { self }
     }
 
+    /// Builds a set, dropping duplicates. Unknown elements all stay, because they may differ.
     pub fn set(elements: Vec<Self>) -> Self {
         let mut unique = Vec::new();
         for element in elements {
@@ -41,6 +45,7 @@ impl Val {
         Self::Set(unique)
     }
 
+    /// Whether the value and everything in it are known.
     pub fn is_known(&self) -> bool {
         match self {
             Self::Null | Self::Bool(_) | Self::Number(_) | Self::Text(_) => true,
@@ -60,14 +65,17 @@ impl Val {
             Self::List(elements) => {
                 (0..).map(f64::from).map(Self::Number).zip(elements.clone()).collect()
             }
-            Self::Set(elements) => elements.iter().map(|it| (it.clone(), it.clone())).collect(),
-            Self::Map(map) => map.iter().map(|(k, v)| (Self::Text(k.clone()), v.clone())).collect(),
-            // Positions are lost among elements that are not known.
+            Self::Set(elements) => {
+                elements.iter().map(|element| (element.clone(), element.clone())).collect()
+            }
+            Self::Map(map) => {
+                map.iter().map(|(key, value)| (Self::Text(key.clone()), value.clone())).collect()
+            }
+            // The indexes are unknown, because the missing elements could be anywhere in the list.
             Self::Partial(known) if matches!(**known, Self::List(_)) => {
-                return (
-                    known.elements().0.into_iter().map(|it| (Self::Present, it)).collect(),
-                    true,
-                );
+                let (elements, _) = known.elements();
+                let entries = elements.into_iter().map(|element| (Self::Present, element));
+                return (entries.collect(), true);
             }
             Self::Partial(known) => return (known.entries().0, true),
             _ => return (Vec::new(), true),
@@ -75,19 +83,21 @@ impl Val {
         (entries, false)
     }
 
+    /// A collection's elements, and whether there may be more.
     pub fn elements(&self) -> (Vec<Self>, bool) {
         let (entries, more) = self.entries();
         (entries.into_iter().map(|(_, element)| element).collect(), more)
     }
 
-    /// What holds of a value that is either this or `other`.
+    /// What is known about a value that is either `self` or `other`. For example, `var.x ? 1 : 2`
+    /// is not null, and `var.x ? [1] : [2, 3]` is not empty.
     pub fn either(self, other: Self) -> Self {
         match (self, other) {
             (Self::Error, only) | (only, Self::Error) => only,
-            (a, b) if a == b => a,
-            (a, b) if a.may_be_null() || b.may_be_null() => Self::Unknown,
-            (Self::List(a), Self::List(b)) | (Self::Set(a), Self::Set(b))
-                if !a.is_empty() && !b.is_empty() =>
+            (left, right) if left == right => left,
+            (left, right) if left.may_be_null() || right.may_be_null() => Self::Unknown,
+            (Self::List(left), Self::List(right)) | (Self::Set(left), Self::Set(right))
+                if !left.is_empty() && !right.is_empty() =>
             {
                 Self::List(vec![Self::Unknown]).partial_if(true)
             }
@@ -95,7 +105,7 @@ impl Val {
         }
     }
 
-    /// `self[key]`.
+    /// Evaluates `self[key]`.
     pub fn index(&self, key: &Self) -> Self {
         match (self, key.text()) {
             (Self::Map(entries), Some(key)) => entries.get(&key).cloned().unwrap_or(Self::Error),
@@ -114,6 +124,7 @@ impl Val {
         }
     }
 
+    /// A known scalar, converted to a string.
     pub fn text(&self) -> Option<String> {
         match self {
             Self::Text(text) => Some(text.clone()),

@@ -1,4 +1,4 @@
-//! OpenTofu's encrypted state: AES-GCM, under a key from a passphrase or from AWS KMS.
+//! Decrypts OpenTofu's encrypted states, which use AES-GCM with a key from a passphrase or AWS KMS.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -11,18 +11,20 @@ use serde::Deserialize;
 use super::StateError;
 use crate::util::text::describe_json_error;
 
-/// OpenTofu's default is 600,000. Far more would hold the function up for minutes.
+/// The limit on PBKDF2 iterations. OpenTofu's default is 600,000, and far more would block the
+/// Lambda function for minutes.
 const MAX_ITERATIONS: u32 = 20_000_000;
 
+/// An encrypted state file: the ciphertext, and what is needed to get its key.
 #[derive(Deserialize)]
 pub struct Envelope {
-    /// By key provider, under a name that the user may choose.
+    /// Each key provider's metadata, as JSON in base64, under a name that the user may choose.
     meta: BTreeMap<String, String>,
     encrypted_data: String,
     encryption_version: String,
 }
 
-/// How to come by the key.
+/// A key provider's metadata, which says how to get the decryption key.
 #[derive(Deserialize)]
 #[serde(untagged)]
 pub enum Lock {
@@ -30,6 +32,7 @@ pub enum Lock {
     Kms { ciphertext_blob: Bytes, encryption_context: Option<BTreeMap<String, String>> },
 }
 
+/// The PBKDF2 parameters that turn a passphrase into the key.
 #[derive(Deserialize)]
 pub struct Derivation {
     salt: Bytes,
@@ -38,6 +41,7 @@ pub struct Derivation {
     key_length: u8,
 }
 
+/// Bytes that are written in base64.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 pub struct Bytes(pub Vec<u8>);
@@ -51,7 +55,7 @@ impl TryFrom<String> for Bytes {
 }
 
 impl Envelope {
-    /// Nothing, if this is no encrypted state.
+    /// Returns `None` if this is not an encrypted state.
     pub fn parse(json: &[u8]) -> Result<Option<Self>, StateError> {
         let has = |key: &[u8]| memchr::memmem::find(json, key).is_some();
         if has(b"\"terraform_version\"") || !has(b"\"encrypted_data\"") {
@@ -68,13 +72,15 @@ impl Envelope {
         }
     }
 
-    /// The key providers that are understood. There are several during a change of keys.
+    /// The key providers that driftwire supports. A state has several while its key is being
+    /// changed.
     pub fn locks(&self) -> Vec<Lock> {
-        let lock = |meta: &String| serde_json::from_slice(&BASE64_STANDARD.decode(meta).ok()?).ok();
-        self.meta.values().filter_map(lock).collect()
+        let decode =
+            |meta: &String| serde_json::from_slice(&BASE64_STANDARD.decode(meta).ok()?).ok();
+        self.meta.values().filter_map(decode).collect()
     }
 
-    /// The state, if this is its key.
+    /// Decrypts the state. Returns `None` if the key is wrong or the data is damaged.
     pub fn open(&self, key: &[u8]) -> Option<Vec<u8>> {
         let algorithm = if key.len() == 16 { &aead::AES_128_GCM } else { &aead::AES_256_GCM };
         let key = aead::LessSafeKey::new(aead::UnboundKey::new(algorithm, key).ok()?);

@@ -1,4 +1,7 @@
-//! The flat attributes of old states: `ingress.# = 1`, `ingress.2617.to_port = 22`, `tags.% = 1`.
+//! Converts the flat attributes of old states to nested values.
+//!
+//! Flat attributes look like `ingress.# = 1`, `ingress.2617.to_port = 22` and `tags.% = 1`, where
+//! `#` is the length of a list or set, and `%` is the size of a map.
 
 use std::collections::BTreeMap;
 
@@ -6,10 +9,10 @@ use serde_json::{Map, Value};
 
 pub type Flat = BTreeMap<String, String>;
 
-/// No schema nests anywhere near this deep.
+/// A limit on recursion. No provider's schema nests anywhere near this deep.
 const MAX_DEPTH: usize = 64;
 
-/// Keys, less the steps already taken, and their values.
+/// The attributes under one prefix: the rest of each key, and its value.
 type Entries<'a> = Vec<(&'a str, &'a str)>;
 
 pub fn unflatten(flat: &Flat) -> Map<String, Value> {
@@ -26,27 +29,28 @@ fn object(entries: Entries, depth: usize) -> Map<String, Value> {
 }
 
 fn value(mut entries: Entries, depth: usize) -> Value {
-    let count =
-        entries.iter().position(|(key, _)| ["#", "%"].contains(key)).map(|at| entries.remove(at).0);
-    let numbered = |(key, _): &(&str, &str)| {
+    let count_position = entries.iter().position(|(key, _)| ["#", "%"].contains(key));
+    let count_key = count_position.map(|position| entries.remove(position)).map(|(key, _)| key);
+    let is_numbered = |(key, _): &(&str, &str)| {
         let step = key.split('.').next().unwrap_or_default().trim_start_matches('~');
         step.parse::<u64>().is_ok()
     };
-    match (count, &entries[..]) {
+    match (count_key, &entries[..]) {
         _ if depth > MAX_DEPTH => Value::Null,
         (None, [("", scalar)]) => (*scalar).into(),
         (None, _) => object(entries, depth).into(),
-        (Some("#"), all) if all.iter().all(numbered) => {
+        (Some("#"), rest) if rest.iter().all(is_numbered) => {
             let mut elements: Vec<_> = object(entries, depth).into_iter().collect();
             elements.sort_by_key(|(index, _)| index.parse::<u64>().ok());
             elements.into_iter().map(|(_, element)| element).collect()
         }
-        // A map, which before 0.7 was counted with `#` too. Its keys may have dots in them.
+        // This is a map, whose keys may contain dots. Before Terraform 0.7, maps used `#` too.
         _ => entries.into_iter().collect(),
     }
 }
 
-/// Gives the attributes of a block their likely types. The values of maps and lists stay text.
+/// Applies [`guess_type`] to a block's attributes and nested blocks. Strings in maps and lists are
+/// left as they are.
 pub fn guess_types(block: &mut Value) {
     for (name, value) in block.as_object_mut().into_iter().flatten() {
         match value {
@@ -57,7 +61,9 @@ pub fn guess_types(block: &mut Value) {
     }
 }
 
-/// With no schema at hand, what reads as a number or a boolean is one, unless its name says not.
+/// Guesses an attribute's type without the provider's schema. Text that parses as a number or a
+/// boolean becomes one, unless the name suggests a string: `to_port` is a number, but `owner_id` is
+/// not.
 pub fn guess_type(name: &str, text: &str) -> Value {
     #[rustfmt::skip]
     const TEXTUAL: [&str; 12] = [

@@ -1,4 +1,4 @@
-//! Terraform's state, in each form that it is kept in.
+//! Parses a Terraform state: format versions 1 to 4, and the output of `terraform show -json`.
 
 pub mod encrypted;
 mod flat;
@@ -20,24 +20,27 @@ pub use self::resource::Resource;
 use crate::util::json::{self, Raw};
 use crate::util::text::describe_json_error;
 
+/// Why a file could not be read as a state.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct StateError(String);
 
+/// A parsed state, which borrows from its JSON.
 pub struct State<'a> {
-    /// What the state is known by. `terraform show` and Terraform before 0.7 give none.
+    /// The state's unique id. The output of `terraform show` has none, nor do states from before
+    /// Terraform 0.7.
     pub lineage: Option<String>,
     pub serial: u64,
-    /// The current objects of the managed resources.
+    /// The instances of the managed resources, without deposed objects.
     pub resources: Vec<Resource<'a>>,
     pub terraform_version: Option<String>,
     outputs: Option<Raw<'a>>,
 }
 
-/// Which types of resource are read.
-type Wanted = fn(&str) -> bool;
+/// Decides whether to read the resources of a type, such as `aws_vpc`.
+type TypeFilter = fn(&str) -> bool;
 
-/// The top level of every form.
+/// The top-level fields of all the formats. Those that are present show which format it is.
 #[derive(Deserialize)]
 struct Document<'a> {
     version: Option<u64>,
@@ -53,39 +56,44 @@ struct Document<'a> {
     format_version: Option<String>,
     values: Option<shown::Values<'a>>,
     planned_values: Option<Raw<'a>>,
+    /// Set by [`pieces::complete`] on every piece of a large state but the last.
     #[serde(default)]
     driftwire_cut: bool,
 }
 
 impl Document<'_> {
-    /// Whether this is a piece that ends anywhere but among the resources of version 4.
+    /// Whether this is a piece that was cut anywhere but in the `resources` list of a version 4
+    /// state.
     fn is_cut_wrongly(&self) -> bool {
         let last = self.resources.as_ref().and_then(|blocks| blocks.last());
-        self.driftwire_cut && !(self.version == Some(4) && last.is_some_and(v4::Block::marks_a_cut))
+        self.driftwire_cut
+            && !(self.version == Some(4) && last.is_some_and(v4::Block::is_cut_marker))
     }
 }
 
 impl<'a> State<'a> {
+    /// Builds a state from resources that were read elsewhere, such as from a plan.
     pub fn of(lineage: Option<String>, resources: Vec<Resource<'a>>) -> Self {
         Self { lineage, serial: 0, resources, terraform_version: None, outputs: None }
     }
 
-    /// With the AWS provider's resources only, since others manage nothing in AWS.
+    /// Parses a state, keeping only the AWS provider's resources. Others manage nothing in AWS.
     pub fn parse(json: &'a [u8]) -> Result<Self, StateError> {
         Self::read(json, |kind| kind.starts_with("aws_"))
     }
 
-    /// With the resources of every provider.
+    /// Parses a state, keeping the resources of every provider.
     pub fn parse_all(json: &'a [u8]) -> Result<Self, StateError> {
         Self::read(json, |_| true)
     }
 
-    /// The root module's, each with its `value`, `type` and `sensitive`. Old states give none.
+    /// The root module's outputs, each with its `value`, `type` and `sensitive`. Null for states
+    /// before version 4.
     pub fn outputs(&self) -> Value {
-        self.outputs.and_then(|it| serde_json::from_str(it.get()).ok()).unwrap_or_default()
+        self.outputs.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
     }
 
-    fn read(json: &'a [u8], wanted: Wanted) -> Result<Self, StateError> {
+    fn read(json: &'a [u8], wanted: TypeFilter) -> Result<Self, StateError> {
         let refuse = |cause: &str| Err(StateError(cause.into()));
         if !json.trim_ascii_start().starts_with(b"{") {
             return refuse("this is not a Terraform state");
@@ -94,10 +102,11 @@ impl<'a> State<'a> {
         let parsed =
             str::from_utf8(json).map_or_else(|_| serde_json::from_slice(json), json::parse);
         let document: Document<'a> = parsed.map_err(|error| {
-            let doubt = if error.is_data() { ", so this is not a Terraform state" } else { "" };
-            StateError(format!("line {}: {}{doubt}", error.line(), describe_json_error(&error)))
+            let hint = if error.is_data() { ", so this is not a Terraform state" } else { "" };
+            StateError(format!("line {}: {}{hint}", error.line(), describe_json_error(&error)))
         })?;
-        let outputs = document.outputs.or(document.values.as_ref().and_then(|it| it.outputs));
+        let outputs =
+            document.outputs.or(document.values.as_ref().and_then(|values| values.outputs));
         let resources = match document {
             _ if document.is_cut_wrongly() => return refuse("it cannot be read in pieces"),
             Document { planned_values: Some(_), .. } => {
@@ -120,7 +129,7 @@ impl<'a> State<'a> {
             _ => return refuse("this is not a Terraform state"),
         };
         Ok(Self {
-            lineage: document.lineage.filter(|it| !it.is_empty()),
+            lineage: document.lineage.filter(|lineage| !lineage.is_empty()),
             serial: document.serial,
             resources,
             terraform_version: document.terraform_version,
@@ -129,14 +138,16 @@ impl<'a> State<'a> {
     }
 }
 
-/// A provider's address in its registry. Old states have only the type to tell it by.
+/// A provider's registry address. Old states do not record it, so it is derived from the resource
+/// type: `aws_vpc` gives `registry.terraform.io/hashicorp/aws`.
 fn provider_source(address: Option<&str>, kind: &str) -> Arc<str> {
     let name = kind.split('_').next().unwrap_or(kind);
-    let given = address.filter(|it| it.contains('/'));
+    let given = address.filter(|address| address.contains('/'));
     given.map_or_else(|| format!("registry.terraform.io/hashicorp/{name}").into(), Into::into)
 }
 
-/// `module.a.provider["hashicorp/aws"].west` and `module.a.provider.aws.west` both become
+/// The name of a provider configuration, spelled as in source facts. Both
+/// `module.a.provider["hashicorp/aws"].west` and `module.a.provider.aws.west` become
 /// `module.a.aws.west`.
 fn provider_key(text: Option<&str>) -> String {
     let Some(text) = text.filter(|text| !text.is_empty()) else { return "aws".into() };
@@ -150,7 +161,7 @@ fn provider_key(text: Option<&str>) -> String {
     }
 }
 
-/// The lineage of a state, from as much of it as is at hand. An encrypted state shows it too.
+/// Finds the lineage in the first bytes of a state. An encrypted state has it in plain text too.
 pub fn lineage_in(head: &[u8]) -> Option<String> {
     const KEY: &[u8] = b"\"lineage\"";
     let after = head[memchr::memmem::find(head, KEY)? + KEY.len()..]
@@ -159,13 +170,13 @@ pub fn lineage_in(head: &[u8]) -> Option<String> {
     serde_json::Deserializer::from_slice(after).into_iter().next()?.ok()
 }
 
-/// Whether a file that begins with `head` is a state, whatever it is called.
+/// Whether a file that begins with `head` looks like a state, whatever its name.
 pub fn looks_like_state(head: &[u8]) -> bool {
     let has = |key: &str| memchr::memmem::find(head, format!("\"{key}\"").as_bytes()).is_some();
-    let stored = has("lineage") && (has("serial") || has("outputs"));
-    let shown =
+    let is_state_file = has("lineage") && (has("serial") || has("outputs"));
+    let is_show_output =
         has("format_version") && has("values") && !has("planned_values") && !has("variables");
-    head.trim_ascii_start().starts_with(b"{") && (stored || shown)
+    head.trim_ascii_start().starts_with(b"{") && (is_state_file || is_show_output)
 }
 
 #[cfg(test)]

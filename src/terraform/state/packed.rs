@@ -1,4 +1,7 @@
-//! Resources in little memory: their values as the state has them, without keys or indentation.
+//! Stores resources in little memory.
+//!
+//! Values stay as the state's JSON without its indentation, and similar resources share one list of
+//! attribute names.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -7,36 +10,45 @@ use std::ops::Range;
 use super::resource::{Attributes, Resource, Unparsed};
 use crate::terraform::address::{Address, Key};
 
+/// A compact, read-only list of resources.
 #[derive(Default)]
 pub struct Packed {
-    shapes: Vec<Shape>,
-    /// Neighbours mostly share their module and provider.
-    places: Vec<(Address, String)>,
+    layouts: Vec<Layout>,
+    /// Pairs of a module and a provider configuration. Consecutive resources mostly share one.
+    scopes: Vec<(Address, String)>,
     rows: Vec<Row>,
+    /// The JSON of all the resources, one value per line.
     text: Box<str>,
 }
 
+/// One resource.
 struct Row {
-    shape: usize,
-    place: usize,
+    /// An index into `Packed::layouts`.
+    layout: usize,
+    /// An index into `Packed::scopes`.
+    scope: usize,
     name: Box<str>,
     key: Option<Key>,
-    /// A line each for the identity, the sensitive paths and then every value.
+    /// The resource's bytes in `Packed::text`: a line for its identity, a line for its sensitive
+    /// paths, and then a line for each attribute.
     lines: Range<usize>,
 }
 
-/// What many resources have in common.
-struct Shape {
+/// A resource type and its attribute names, which many resources share.
+struct Layout {
     kind: String,
-    /// One to a line.
+    /// The attribute names, one per line, in the same order as the values.
     keys: String,
 }
 
 impl Packed {
-    /// It keeps what the catalogue reads, which is not the provider's source or schema version.
+    /// Packs the resources. The provider's source and the schema version are dropped, because the
+    /// catalogue does not read them.
     pub fn new(resources: &[Resource]) -> Self {
-        let (mut packed, mut latest) = (Self::default(), HashMap::new());
-        let (mut text, mut keys) = (String::with_capacity(1024 * resources.len()), String::new());
+        let mut packed = Self::default();
+        let mut latest_layouts = HashMap::new();
+        let mut text = String::with_capacity(1024 * resources.len());
+        let mut keys = String::new();
         for resource in resources {
             let Resource { address, kind, provider, identity, attributes, sensitive, .. } =
                 resource;
@@ -48,7 +60,8 @@ impl Packed {
             }
             keys.clear();
             let mut add = |key: &Cow<str>, json: &str| {
-                // No provider has such an attribute, and a borrowed key had no escapes.
+                // Skip a name with a line break, which no provider uses. Only an owned name can
+                // have one, because a borrowed name had no escapes in the JSON.
                 if !matches!(key, Cow::Owned(key) if key.contains('\n')) {
                     keys.push_str(key);
                     keys.push('\n');
@@ -56,27 +69,32 @@ impl Packed {
                 }
             };
             match attributes {
-                Attributes::Unparsed(all) => all.0.iter().for_each(|(key, json)| add(key, json)),
-                Attributes::Parsed(all) => {
-                    all.iter().for_each(|(key, it)| add(&key.clone().into(), &it.to_string()))
+                Attributes::Unparsed(Unparsed(attributes)) => {
+                    for (key, json) in attributes {
+                        add(key, json);
+                    }
+                }
+                Attributes::Parsed(attributes) => {
+                    for (key, value) in attributes {
+                        add(&key.clone().into(), &value.to_string());
+                    }
                 }
             }
-            let shape = latest.entry(kind).or_insert(usize::MAX);
-            if packed.shapes.get(*shape).is_none_or(|it| it.keys != keys) {
-                *shape = packed.shapes.len();
-                packed.shapes.push(Shape { kind: kind.to_string(), keys: keys.clone() });
+            let layout = latest_layouts.entry(kind).or_insert(usize::MAX);
+            if packed.layouts.get(*layout).is_none_or(|latest| latest.keys != keys) {
+                *layout = packed.layouts.len();
+                packed.layouts.push(Layout { kind: kind.to_string(), keys: keys.clone() });
             }
             let (name, key) = address.last();
-            if !packed
-                .places
-                .last()
-                .is_some_and(|it| address.is_child_of(&it.0) && it.1 == *provider)
-            {
-                packed.places.push((address.module(), provider.clone()));
+            let shares_scope = packed.scopes.last().is_some_and(|(module, last_provider)| {
+                address.is_child_of(module) && last_provider == provider
+            });
+            if !shares_scope {
+                packed.scopes.push((address.module(), provider.clone()));
             }
             packed.rows.push(Row {
-                shape: *shape,
-                place: packed.places.len() - 1,
+                layout: *layout,
+                scope: packed.scopes.len() - 1,
                 name: name.into(),
                 key,
                 lines: start..text.len(),
@@ -95,17 +113,20 @@ impl Packed {
     }
 
     fn address(&self, row: &Row) -> Address {
-        self.places[row.place].0.child(&self.shapes[row.shape].kind, &row.name, row.key.clone())
+        let (module, _) = &self.scopes[row.scope];
+        module.child(&self.layouts[row.layout].kind, &row.name, row.key.clone())
     }
 
+    /// Unpacks the resource at this position.
     pub fn get(&self, position: usize) -> Option<Resource<'_>> {
         let row = self.rows.get(position)?;
-        let (Shape { kind, keys }, mut lines) =
-            (&self.shapes[row.shape], self.text.get(row.lines.clone())?.split('\n'));
+        let Layout { kind, keys } = &self.layouts[row.layout];
+        let (_, provider) = &self.scopes[row.scope];
+        let mut lines = self.text.get(row.lines.clone())?.split('\n');
         Some(Resource {
             address: self.address(row),
             kind: kind.into(),
-            provider: self.places[row.place].1.clone(),
+            provider: provider.clone(),
             source: Default::default(),
             schema_version: 0,
             identity: lines.next()?.into(),
@@ -117,7 +138,7 @@ impl Packed {
     }
 }
 
-/// JSON has line breaks only between its tokens.
+/// Appends `json` as one line. JSON has line breaks only between tokens, so removing them is safe.
 fn add_line(text: &mut String, mut json: &str) {
     if let [b'{' | b'[', _, _, ..] = json.as_bytes() {
         while let Some(end) = memchr::memchr(b'\n', json.as_bytes()) {

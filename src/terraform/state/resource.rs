@@ -1,5 +1,7 @@
-//! One resource instance. Its attributes stay unparsed until the catalogue asks for one by name,
-//! so what it does not ask for, secrets above all, is never copied out.
+//! One resource instance in a state.
+//!
+//! Its attributes stay unparsed until the catalogue asks for one by name. The others, and secrets
+//! in particular, are never copied out of the state.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -13,7 +15,8 @@ use crate::model::scalar;
 use crate::terraform::address::Address;
 use crate::util::json::Raw;
 
-/// Each attribute's name and JSON. They are few, and few are asked for, so a list beats a map.
+/// Each attribute's name and raw JSON. A resource has few attributes and few are looked up, so a
+/// list is faster than a map.
 #[derive(Default)]
 pub(super) struct Unparsed<'a>(pub Vec<(Cow<'a, str>, &'a str)>);
 
@@ -28,8 +31,8 @@ impl<'de: 'a, 'a> Deserialize<'de> for Unparsed<'a> {
         #[derive(Deserialize)]
         struct AttributeName<'a>(#[serde(borrow)] Cow<'a, str>);
 
-        struct Entries;
-        impl<'de> Visitor<'de> for Entries {
+        struct AttributesVisitor;
+        impl<'de> Visitor<'de> for AttributesVisitor {
             type Value = Unparsed<'de>;
 
             fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -44,35 +47,38 @@ impl<'de: 'a, 'a> Deserialize<'de> for Unparsed<'a> {
                 Ok(Unparsed(entries))
             }
         }
-        deserializer.deserialize_map(Entries)
+        deserializer.deserialize_map(AttributesVisitor)
     }
 }
 
+/// An instance of a managed resource, such as `aws_subnet.private[0]`.
 pub struct Resource<'a> {
     pub address: Address,
+    /// The resource type, such as `aws_subnet`.
     pub kind: Cow<'a, str>,
-    /// The provider's configuration, as source facts name it: `aws`, `module.a.aws.west`.
+    /// The provider configuration, spelled as in source facts: `aws`, `module.a.aws.west`.
     pub provider: String,
-    /// The provider itself: `registry.terraform.io/hashicorp/aws`.
+    /// The provider's registry address, such as `registry.terraform.io/hashicorp/aws`.
     pub source: Arc<str>,
     pub schema_version: u64,
-    /// JSON, or nothing.
+    /// The resource identity as JSON, or an empty string if the state has none.
     pub identity: Cow<'a, str>,
     pub(super) attributes: Attributes<'a>,
-    /// Paths of keys and indexes.
+    /// The path of each sensitive value, as a list of keys and indexes.
     pub(super) sensitive: Vec<Vec<Value>>,
 }
 
 pub(super) enum Attributes<'a> {
     Unparsed(Unparsed<'a>),
+    /// Attributes that came from a plan, or from the flat format of an old state.
     Parsed(Map<String, Value>),
 }
 
 impl Resource<'_> {
     pub fn has(&self, attribute: &str) -> bool {
         match &self.attributes {
-            Attributes::Unparsed(all) => all.get(attribute).is_some(),
-            Attributes::Parsed(all) => all.contains_key(attribute),
+            Attributes::Unparsed(attributes) => attributes.get(attribute).is_some(),
+            Attributes::Parsed(attributes) => attributes.contains_key(attribute),
         }
     }
 
@@ -80,41 +86,44 @@ impl Resource<'_> {
     pub fn get(&self, path: &str) -> Value {
         let mut steps = path.split('.');
         let top = steps.next().and_then(|name| match &self.attributes {
-            Attributes::Unparsed(all) => serde_json::from_str(all.get(name)?).ok(),
-            Attributes::Parsed(all) => all.get(name).cloned(),
+            Attributes::Unparsed(attributes) => serde_json::from_str(attributes.get(name)?).ok(),
+            Attributes::Parsed(attributes) => attributes.get(name).cloned(),
         });
         let inner = |mut value: Value, step| Some(value.get_mut(0)?.get_mut(step)?.take());
         top.and_then(|top| steps.try_fold(top, inner)).unwrap_or_default()
     }
 
-    /// Every attribute, for a resource that is read as one member of a set.
+    /// Parses every attribute, for callers that need the whole resource, such as one that is a
+    /// member of a set.
     pub fn all(&self) -> Value {
         match &self.attributes {
-            Attributes::Unparsed(all) => all
-                .0
+            Attributes::Unparsed(Unparsed(attributes)) => attributes
                 .iter()
                 .map(|(name, json)| {
                     (name.clone(), serde_json::from_str::<Value>(json).unwrap_or_default())
                 })
                 .collect(),
-            Attributes::Parsed(all) => all.clone().into(),
+            Attributes::Parsed(attributes) => attributes.clone().into(),
         }
     }
 
-    /// As [`Self::all`], with numbers and booleans where an old state has only text.
+    /// Like [`Self::all`], but guesses numbers and booleans where an old state has only strings.
     pub fn typed(&self) -> Value {
-        let mut all = self.all();
+        let mut values = self.all();
         if matches!(self.attributes, Attributes::Parsed(_)) {
-            guess_types(&mut all);
+            guess_types(&mut values);
         }
-        all
+        values
     }
 
-    /// The sensitive paths as a plan marks them: the shape of the values, with `true` at each.
+    /// The sensitive paths in a plan's format: the shape of the values, with `true` at each
+    /// sensitive one.
     pub fn marks(&self) -> Value {
         let mut marks = Value::Object(Map::new());
-        let all = if self.sensitive.is_empty() { Value::Null } else { self.all() };
-        self.sensitive.iter().filter(|it| !it.is_empty()).for_each(|it| mark(&mut marks, &all, it));
+        let values = if self.sensitive.is_empty() { Value::Null } else { self.all() };
+        for path in self.sensitive.iter().filter(|path| !path.is_empty()) {
+            mark(&mut marks, &values, path);
+        }
         marks
     }
 
@@ -137,7 +146,8 @@ impl Resource<'_> {
                     Value::String(key) => value.get(key),
                     _ => key.as_u64().and_then(|index| value.get(usize::try_from(index).ok()?)),
                 };
-                // A step that cannot be followed, as into a set, leaves all below it sensitive.
+                // If a step cannot be followed, such as one into a set, treat the whole value so
+                // far as sensitive.
                 let Some(inner) = inner else { break };
                 value = inner.clone();
             }
@@ -146,6 +156,7 @@ impl Resource<'_> {
     }
 }
 
+/// Sets `marks` to `true` at `path`, or at the last step of it that `value` can be followed to.
 fn mark(marks: &mut Value, value: &Value, path: &[Value]) {
     let index = path.first().and_then(|step| usize::try_from(step.as_u64()?).ok());
     match (value, path, index) {
@@ -156,11 +167,11 @@ fn mark(marks: &mut Value, value: &Value, path: &[Value]) {
             }
             mark(&mut marks[key], &value[key], rest);
         }
-        (Value::Array(all), [_, rest @ ..], Some(index)) if index < all.len() => {
+        (Value::Array(elements), [_, rest @ ..], Some(index)) if index < elements.len() => {
             if !marks.is_array() {
-                *marks = vec![false; all.len()].into();
+                *marks = vec![false; elements.len()].into();
             }
-            mark(&mut marks[index], &all[index], rest);
+            mark(&mut marks[index], &elements[index], rest);
         }
         _ => *marks = true.into(),
     }

@@ -1,13 +1,14 @@
-//! A state as `terraform show -json` prints it.
+//! Reads a state as `terraform show -json` prints it.
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::resource::{Attributes, Resource, Unparsed};
-use super::{Wanted, provider_source};
+use super::{TypeFilter, provider_source};
 use crate::terraform::address::{Address, Key};
 use crate::util::json::Raw;
 
+/// The `values` object of the output.
 #[derive(Deserialize)]
 pub struct Values<'a> {
     #[serde(borrow)]
@@ -24,7 +25,8 @@ struct Module<'a> {
     child_modules: Vec<Module<'a>>,
 }
 
-/// Its own `address` is not used: Terraform 0.12 left the module and the key out of it.
+/// One resource instance. Its `address` is not read, because Terraform 0.12 left the module and the
+/// key out of it.
 #[derive(Deserialize)]
 struct Instance<'a> {
     mode: &'a str,
@@ -44,32 +46,33 @@ struct Instance<'a> {
     identity: Option<Raw<'a>>,
 }
 
-pub fn resources(values: Values<'_>, wanted: Wanted) -> Vec<Resource<'_>> {
-    let (mut resources, mut modules) = (Vec::new(), vec![values.root_module]);
+pub fn resources(values: Values<'_>, wanted: TypeFilter) -> Vec<Resource<'_>> {
+    let mut resources = Vec::new();
+    let mut modules = vec![values.root_module];
     while let Some(mut module) = modules.pop() {
         modules.append(&mut module.child_modules);
-        let at = module.address.unwrap_or_default();
-        let current = module
-            .resources
-            .into_iter()
-            .filter(|it| it.mode == "managed" && wanted(it.kind) && it.deposed_key.is_none());
+        let module_address = module.address.unwrap_or_default();
+        let current = module.resources.into_iter().filter(|instance| {
+            instance.mode == "managed" && wanted(instance.kind) && instance.deposed_key.is_none()
+        });
         resources.extend(current.map(|instance| Resource {
-            address: at.child(instance.kind, &instance.name, instance.index),
+            address: module_address.child(instance.kind, &instance.name, instance.index),
             kind: instance.kind.into(),
-            // This form does not tell which of a provider's configurations was used.
+            // This format does not say which provider configuration was used.
             provider: String::new(),
             source: provider_source(instance.provider_name.as_deref(), instance.kind),
             schema_version: instance.schema_version,
             identity: instance.identity.map_or("", Raw::get).into(),
             attributes: Attributes::Unparsed(instance.values.unwrap_or_default()),
-            sensitive: marked(&instance.sensitive_values),
+            sensitive: sensitive_paths(&instance.sensitive_values),
         }));
     }
     resources
 }
 
 impl Resource<'static> {
-    /// A resource from its values in a plan, unless it is not AWS's.
+    /// Builds a resource from its values in a plan. Returns `None` if it has no values, or is not
+    /// an AWS resource.
     pub fn shown(address: Address, kind: &str, values: &Value, marks: &Value) -> Option<Self> {
         let values = values.as_object().filter(|_| kind.starts_with("aws_"))?;
         Some(Self {
@@ -80,21 +83,26 @@ impl Resource<'static> {
             schema_version: 0,
             identity: "".into(),
             attributes: Attributes::Parsed(values.clone()),
-            sensitive: marked(marks),
+            sensitive: sensitive_paths(marks),
         })
     }
 }
 
-fn marked(marks: &Value) -> Vec<Vec<Value>> {
-    let below = |(key, marks): (Value, &Value)| {
-        marked(marks).into_iter().map(move |path| [vec![key.clone()], path].concat())
+/// The path of each `true` in `marks`. For example, `{"tags": {"a": true}}` gives `tags`, `a`.
+fn sensitive_paths(marks: &Value) -> Vec<Vec<Value>> {
+    let paths_under = |(key, marks): (Value, &Value)| {
+        sensitive_paths(marks).into_iter().map(move |path| [vec![key.clone()], path].concat())
     };
     match marks {
         Value::Bool(true) => vec![Vec::new()],
-        Value::Array(all) => (0_u64..).map(Value::from).zip(all).flat_map(below).collect(),
-        Value::Object(all) => {
-            all.iter().map(|(key, it)| (key.as_str().into(), it)).flat_map(below).collect()
+        Value::Array(elements) => {
+            (0_u64..).map(Value::from).zip(elements).flat_map(paths_under).collect()
         }
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, field)| (key.as_str().into(), field))
+            .flat_map(paths_under)
+            .collect(),
         _ => Vec::new(),
     }
 }

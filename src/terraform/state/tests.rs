@@ -1,14 +1,24 @@
+//! Tests that each state format gives the same resources, and that other files are refused.
+
 use serde_json::{Value, json};
 
 use super::*;
 
 /// The address, provider, first ingress port, tags and secrets of the state's one resource.
-fn only(state: &Value) -> Value {
+fn summarize(state: &Value) -> Value {
     let json = state.to_string();
     assert!(looks_like_state(json.as_bytes()));
-    let [only] = &State::parse(json.as_bytes()).unwrap().resources[..] else { panic!("{state}") };
-    let secrets: Vec<_> = only.secrets().map(|(_, secret)| secret).collect();
-    json!([only.address, only.provider, only.text("ingress.to_port"), only.get("tags"), secrets])
+    let [resource] = &State::parse(json.as_bytes()).unwrap().resources[..] else {
+        panic!("{state}")
+    };
+    let secrets: Vec<_> = resource.secrets().map(|(_, secret)| secret).collect();
+    json!([
+        resource.address,
+        resource.provider,
+        resource.text("ingress.to_port"),
+        resource.get("tags"),
+        secrets
+    ])
 }
 
 fn attributes() -> Value {
@@ -33,14 +43,14 @@ fn version_4_gives_only_current_managed_objects() {
             ]},
         ]});
         assert_eq!(
-            only(&state),
+            summarize(&state),
             json!(["module.a[\"x\"].aws_x.y[0]", "aws.each", "22", {"a.b": "c"}, ["c"]])
         );
     }
 }
 
 #[test]
-fn version_3_gives_the_same() {
+fn version_3_gives_only_current_managed_objects() {
     let entry =
         json!({"provider": "provider.aws.west", "primary": {"id": "x-1", "attributes": flat()}});
     let resources =
@@ -49,13 +59,13 @@ fn version_3_gives_the_same() {
         {"path": ["root"], "resources": {}}, {"path": ["root", "a", "b"], "resources": resources},
     ]});
     assert_eq!(
-        only(&state),
+        summarize(&state),
         json!(["module.a.module.b.aws_x.y[1]", "aws.west", "22", {"a.b": "c"}, []])
     );
 }
 
 #[test]
-fn what_terraform_shows_gives_the_same() {
+fn show_output_gives_only_current_managed_objects() {
     let instance = |mode, deposed: Value| {
         json!({"mode": mode, "type": "aws_x", "name": "y", "index": "k", "deposed_key": deposed,
                "values": attributes(), "sensitive_values": {"ingress": [{}], "tags": {"a.b": true}}})
@@ -67,11 +77,14 @@ fn what_terraform_shows_gives_the_same() {
     ];
     let module = json!({"child_modules": [{"address": "module.a[0]", "resources": resources}]});
     let state = json!({"format_version": "1.0", "values": {"root_module": module}});
-    assert_eq!(only(&state), json!(["module.a[0].aws_x.y[\"k\"]", "", "22", {"a.b": "c"}, ["c"]]));
+    assert_eq!(
+        summarize(&state),
+        json!(["module.a[0].aws_x.y[\"k\"]", "", "22", {"a.b": "c"}, ["c"]])
+    );
 }
 
 #[test]
-fn flat_attributes_nest_again() {
+fn flat_attributes_become_nested_values() {
     let flat = json!({
         "list.#": "2", "list.10": "b", "list.2": "a", "none.#": "0", "old.#": "1", "old.Name": "x",
         "set.#": "1", "set.7.map.%": "1", "set.7.map.0": "zero", "set.7.ids.#": "1", "set.7.ids.9": "i",
@@ -101,9 +114,9 @@ fn refusals_name_the_cause() {
 }
 
 #[test]
-fn a_cut_in_another_list_than_the_resources_is_refused() {
+fn a_cut_outside_the_resources_list_is_refused() {
     let block = r#"{"mode": "managed", "type": "aws_x", "name": "y", "instances": [{}]}"#;
-    for (opening, is_sound) in [
+    for (opening, is_valid) in [
         (r#""version": 4, "resources""#, true),
         (r#""version": 4, "resources": [], "others""#, false),
         (r#""version": 3, "modules": [], "resources""#, false),
@@ -111,6 +124,6 @@ fn a_cut_in_another_list_than_the_resources_is_refused() {
         let json = format!(r#"{{"lineage": "l", {opening}: [{block}, {block}]}}"#);
         let (end, _) = pieces::cut(json.as_bytes()).unwrap();
         let first = pieces::complete(json[..end].into(), true, false);
-        assert_eq!(State::parse(&first).is_ok(), is_sound, "{opening}");
+        assert_eq!(State::parse(&first).is_ok(), is_valid, "{opening}");
     }
 }

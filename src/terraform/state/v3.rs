@@ -1,4 +1,4 @@
-//! State versions 1 to 3: Terraform 0.11 and older.
+//! Reads state versions 1 to 3, which were written by Terraform 0.11 and older.
 
 use std::collections::BTreeMap;
 
@@ -6,21 +6,23 @@ use serde::Deserialize;
 
 use super::flat::{Flat, unflatten};
 use super::resource::{Attributes, Resource};
-use super::{Wanted, provider_key, provider_source};
+use super::{TypeFilter, provider_key, provider_source};
 use crate::terraform::address::{Address, Key};
 
+/// One entry of the state's `modules`.
 #[derive(Deserialize)]
 pub struct Module {
-    /// Begins with `root`.
+    /// The names of the modules that lead to this one, beginning with `root`.
     path: Vec<String>,
-    /// By `TYPE.NAME` or `TYPE.NAME.INDEX`, after `data.` for a data source.
+    /// The resources, by `TYPE.NAME` or `TYPE.NAME.INDEX`. The key of a data source begins with
+    /// `data.`.
     resources: Option<BTreeMap<String, Entry>>,
 }
 
 #[derive(Deserialize)]
 struct Entry {
     provider: Option<String>,
-    /// Absent where only deposed objects are left.
+    /// The current object. It is absent if only deposed objects are left.
     primary: Option<V3Instance>,
 }
 
@@ -30,11 +32,13 @@ struct V3Instance {
     attributes: Option<Flat>,
 }
 
-pub fn resources(modules: Vec<Module>, wanted: Wanted) -> Vec<Resource<'static>> {
+pub fn resources(modules: Vec<Module>, wanted: TypeFilter) -> Vec<Resource<'static>> {
     let mut resources = Vec::new();
     for Module { path, resources: entries } in modules {
-        let module =
-            path.iter().skip(1).fold(Address::default(), |at, name| at.child("module", name, None));
+        let module = path
+            .iter()
+            .skip(1)
+            .fold(Address::default(), |parent, name| parent.child("module", name, None));
         let entries = entries.unwrap_or_default();
         resources.extend(
             entries.into_iter().filter_map(|(key, entry)| resource(&module, &key, entry, wanted)),
@@ -47,11 +51,11 @@ fn resource(
     module: &Address,
     key: &str,
     entry: Entry,
-    wanted: Wanted,
+    wanted: TypeFilter,
 ) -> Option<Resource<'static>> {
     let mut steps = key.split('.');
-    let (kind, name) =
-        (steps.next().filter(|kind| *kind != "data" && wanted(kind))?, steps.next()?);
+    let kind = steps.next().filter(|kind| *kind != "data" && wanted(kind))?;
+    let name = steps.next()?;
     let index = steps.next().and_then(|index| index.parse().ok()).map(Key::Index);
     let V3Instance { id, attributes } = entry.primary?;
     let mut attributes = unflatten(&attributes.unwrap_or_default());

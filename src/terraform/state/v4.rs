@@ -1,4 +1,4 @@
-//! State version 4: Terraform from 0.12 on, and OpenTofu.
+//! Reads state version 4, which is written by Terraform 0.12 and later and by OpenTofu.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -8,13 +8,15 @@ use serde_json::Value;
 
 use super::flat::{Flat, unflatten};
 use super::resource::{Attributes, Resource, Unparsed};
-use super::{StateError, Wanted, provider_key, provider_source};
+use super::{StateError, TypeFilter, provider_key, provider_source};
 use crate::terraform::address::{Address, Key};
 use crate::util::json::Raw;
 
+/// One entry of the state's `resources`: a resource block and its instances.
 #[derive(Deserialize)]
 pub struct Block<'a> {
-    /// As JSON, like `provider`. Neighbours mostly share both, so they are seldom parsed.
+    /// Left as raw JSON, like `provider`. Consecutive blocks mostly share both, so they are parsed
+    /// only when they change.
     module: Option<Raw<'a>>,
     mode: &'a str,
     #[serde(rename = "type")]
@@ -27,8 +29,8 @@ pub struct Block<'a> {
 }
 
 impl Block<'_> {
-    /// Whether this is what [`super::pieces::complete`] ends a piece with.
-    pub fn marks_a_cut(&self) -> bool {
+    /// Whether this is the dummy block that [`super::pieces::complete`] adds at the end of a piece.
+    pub fn is_cut_marker(&self) -> bool {
         self.mode == "cut"
     }
 
@@ -36,9 +38,9 @@ impl Block<'_> {
         let Self { module: Some(json), kind, name, .. } = self else {
             return Ok(Address::default());
         };
-        let fault =
+        let invalid =
             |_| StateError(format!("the module of {kind}.{name} is not a Terraform address"));
-        serde_json::from_str(json.get()).map_err(fault)
+        serde_json::from_str(json.get()).map_err(invalid)
     }
 }
 
@@ -52,19 +54,26 @@ struct Instance<'a> {
     provider: Option<String>,
     #[serde(borrow)]
     attributes: Option<Unparsed<'a>>,
-    /// In their place, until the first refresh after an upgrade from version 3.
+    /// Takes the place of `attributes` until the first refresh after an upgrade from version 3.
     attributes_flat: Option<Flat>,
     sensitive_attributes: Option<Vec<Value>>,
     identity: Option<Raw<'a>>,
 }
 
-pub fn resources(blocks: Vec<Block<'_>>, wanted: Wanted) -> Result<Vec<Resource<'_>>, StateError> {
-    let (mut resources, mut provider) = (Vec::with_capacity(blocks.len()), Provider::default());
-    let (mut module_json, mut module) = (None, Address::default());
+/// The instances of the wanted managed resources, without deposed objects.
+pub fn resources(
+    blocks: Vec<Block<'_>>,
+    wanted: TypeFilter,
+) -> Result<Vec<Resource<'_>>, StateError> {
+    let mut resources = Vec::with_capacity(blocks.len());
+    let mut provider = ProviderCache::default();
+    let mut module_json = None;
+    let mut module = Address::default();
     for block in blocks.into_iter().filter(|block| block.mode == "managed" && wanted(block.kind)) {
-        provider.become_that_of(&block);
+        provider.update(&block);
         if block.module != module_json {
-            (module_json, module) = (block.module, block.module()?);
+            module = block.module()?;
+            module_json = block.module;
         }
         let current = block.instances.into_iter().filter(|instance| instance.deposed.is_none());
         resources.extend(current.map(|instance| Resource {
@@ -83,37 +92,40 @@ pub fn resources(blocks: Vec<Block<'_>>, wanted: Wanted) -> Result<Vec<Resource<
                     Attributes::Parsed(unflatten(&instance.attributes_flat.unwrap_or_default()))
                 }
             },
-            sensitive: instance.sensitive_attributes.iter().flatten().map(path).collect(),
+            sensitive: instance.sensitive_attributes.iter().flatten().map(sensitive_path).collect(),
         }));
     }
     Ok(resources)
 }
 
-/// The provider of the latest block.
+/// The parsed provider of the latest block, which the next block can usually reuse.
 #[derive(Default)]
-struct Provider<'a> {
-    /// Its JSON, and the first word of the block's type.
-    told_by: Option<(&'a str, Option<&'a str>)>,
+struct ProviderCache<'a> {
+    /// The cache key: the block's `provider` as JSON, and the first word of its type.
+    parsed_from: Option<(&'a str, Option<&'a str>)>,
     key: String,
     source: Arc<str>,
 }
 
-impl<'a> Provider<'a> {
-    fn become_that_of(&mut self, block: &Block<'a>) {
+impl<'a> ProviderCache<'a> {
+    fn update(&mut self, block: &Block<'a>) {
         let json = block.provider.map_or("", Raw::get);
-        let told_by = Some((json, block.kind.split('_').next()));
-        if told_by != self.told_by {
+        let parsed_from = Some((json, block.kind.split('_').next()));
+        if parsed_from != self.parsed_from {
             let text = serde_json::from_str::<String>(json).ok();
-            let quoted =
-                text.as_deref().and_then(|it| it.split_once("provider[\"")?.1.split('"').next());
+            let quoted = text.as_deref().and_then(|text| {
+                let (_, rest) = text.split_once("provider[\"")?;
+                rest.split('"').next()
+            });
             let source = provider_source(quoted, block.kind);
-            *self = Self { told_by, key: provider_key(text.as_deref()), source };
+            *self = Self { parsed_from, key: provider_key(text.as_deref()), source };
         }
     }
 }
 
-/// A step holds an attribute's name, or an index wrapped with its type.
-fn path(steps: &Value) -> Vec<Value> {
+/// Reads one path in `sensitive_attributes`. A step's `value` is either an attribute name, or an
+/// index that is wrapped with its type: `{"value": 0, "type": "number"}`.
+fn sensitive_path(steps: &Value) -> Vec<Value> {
     let key = |step: &Value| step["value"].get("value").unwrap_or(&step["value"]).clone();
     steps.as_array().into_iter().flatten().map(key).collect()
 }
