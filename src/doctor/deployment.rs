@@ -1,5 +1,7 @@
-//! The checks of a live install. The function's own permissions are judged by what it has
-//! recorded, since whoever runs these has others.
+//! The checks of `driftwire doctor --deployment`.
+//!
+//! The Lambda function's permissions are checked through the errors that it has recorded. They
+//! cannot be tested directly, because whoever runs the command has different ones.
 
 use std::collections::BTreeMap;
 
@@ -12,24 +14,29 @@ use crate::model::Policy;
 use crate::model::Severity::{self, Critical, High, Medium};
 use crate::util::text::counted;
 
-/// A tick is due each minute, and one that crashed keeps the next off for three.
+/// How old the last tick may be. One is due every minute, but one that crashes blocks the next for
+/// three minutes.
 const TICK_OVERDUE: SignedDuration = SignedDuration::from_mins(5);
-const APPLY: &str = "Apply the module again.";
-const LOG: &str = "The function's log has the error.";
+const REAPPLY: &str = "Apply the module again.";
+const SEE_LOG: &str = "The function's log has the error.";
 
-/// A trail that covers some region.
+/// A CloudTrail trail that covers the region being checked.
 pub struct Trail {
     pub name: String,
     pub is_logging: bool,
+    /// The trail's event selectors include management write events.
     pub takes_writes: bool,
 }
 
+/// An EventBridge rule.
 pub struct Rule {
     pub arn: String,
     pub is_enabled: bool,
+    /// The ARNs of the rule's targets.
     pub targets: Vec<String>,
 }
 
+/// An SQS queue.
 pub struct Queue {
     pub url: String,
     pub arn: String,
@@ -37,19 +44,22 @@ pub struct Queue {
     pub messages: usize,
 }
 
-/// What the function has recorded of itself.
+/// What the function has recorded about its own work.
 #[derive(Default)]
 pub struct Health {
     pub last_tick: Option<Timestamp>,
+    /// How many states are indexed.
     pub states: usize,
     /// The last tick could not list or read everything.
     pub incomplete: bool,
-    /// Why a state, or its facts, could not be read.
+    /// The states that could not be read, or whose source facts could not, with the reason.
     pub faults: BTreeMap<String, ReadFailure>,
-    /// By account and region: those whose history cannot be read, and those known only from it.
+    /// The streams, as `ACCOUNT/REGION`, whose CloudTrail event history the function cannot read.
     pub unreadable_streams: Vec<String>,
+    /// The streams whose events are found only by the catch-up, and do not arrive through
+    /// EventBridge.
     pub silent_streams: Vec<String>,
-    /// How many old alerts each sink has yet to take.
+    /// The number of overdue, undelivered alerts for each sink.
     pub stuck: BTreeMap<String, usize>,
 }
 
@@ -67,14 +77,25 @@ fn problem(
     message: &str,
     fix: &str,
 ) -> Problem {
-    let [address, message, fix] = [address, message, fix].map(Into::into);
-    Problem { check, severity, address, state: None, message, fix, inferred: false }
+    Problem {
+        check,
+        severity,
+        address: address.into(),
+        state: None,
+        message: message.into(),
+        fix: fix.into(),
+        inferred: false,
+    }
 }
 
+/// Checks that some trail logs management writes in the region. EventBridge gets no API calls
+/// without one.
 pub fn trails(region: &str, trails: &[Trail]) -> Option<Problem> {
-    let names = listed(trails.iter().map(|it| &it.name));
-    let (message, fix) = match trails.iter().find(|it| it.takes_writes) {
-        _ if trails.iter().any(|it| it.is_logging && it.takes_writes) => return None,
+    if trails.iter().any(|trail| trail.is_logging && trail.takes_writes) {
+        return None;
+    }
+    let names = listed(trails.iter().map(|trail| &trail.name));
+    let (message, fix) = match trails.iter().find(|trail| trail.takes_writes) {
         Some(Trail { name, .. }) => (
             format!("The trail {name} is not logging"),
             format!("aws cloudtrail start-logging --name {name}"),
@@ -97,60 +118,66 @@ pub fn trails(region: &str, trails: &[Trail]) -> Option<Problem> {
     ))
 }
 
-/// A rule that should feed `queue`, or without one the function itself.
+/// Checks that an EventBridge rule is enabled and sends to `queue`. With no queue, it is the tick's
+/// rule, which invokes the function directly.
 pub fn rule(name: &str, rule: Option<&Rule>, queue: Option<&Queue>) -> Option<Problem> {
     let fault = match rule {
         None => "does not exist",
         Some(rule) if !rule.is_enabled => "is disabled",
         Some(rule) if rule.targets.is_empty() => "has no target",
-        Some(rule) if queue.is_some_and(|it| !rule.targets.contains(&it.arn)) => {
+        Some(rule) if queue.is_some_and(|queue| !rule.targets.contains(&queue.arn)) => {
             "does not send to the event queue"
         }
         Some(_) => return None,
     };
     let effect = if queue.is_some() { "no event arrives" } else { "the function never ticks" };
-    Some(problem("rule", Critical, name, &format!("The rule {fault}, so {effect}."), APPLY))
+    Some(problem("rule", Critical, name, &format!("The rule {fault}, so {effect}."), REAPPLY))
 }
 
-/// Whether a queue lets a rule send to it.
+/// Checks that a queue's policy lets an EventBridge rule send messages to it.
 pub fn admission(queue: &Queue, rule: &Rule) -> Option<Problem> {
-    let fits = |patterns: &Value, text: &str| {
-        let all = patterns.as_array().map_or(std::slice::from_ref(patterns), Vec::as_slice);
-        all.iter()
+    let matches_any = |patterns: &Value, text: &str| {
+        let patterns = patterns.as_array().map_or(std::slice::from_ref(patterns), Vec::as_slice);
+        patterns
+            .iter()
             .filter_map(Value::as_str)
-            .any(|it| WildMatch::new_case_insensitive(it).matches(text))
+            .any(|pattern| WildMatch::new_case_insensitive(pattern).matches(text))
     };
     let conditions = |statement: &'_ Value| {
-        let tests = statement["Condition"].as_object().into_iter().flatten();
-        let keys = tests.flat_map(|(_, keys)| keys.as_object().into_iter().flatten());
+        let operators = statement["Condition"].as_object().into_iter().flatten();
+        let keys = operators.flat_map(|(_, keys)| keys.as_object().into_iter().flatten());
         keys.map(|(key, values)| (key.to_lowercase(), values.clone())).collect::<Vec<_>>()
     };
-    let applies = |it: &&Value| {
-        let callers = [&it["Principal"], &it["Principal"]["Service"], &it["Principal"]["AWS"]];
-        callers.iter().any(|it| fits(it, "events.amazonaws.com"))
-            && fits(&it["Action"], "sqs:SendMessage")
+    let applies = |statement: &&Value| {
+        let principal = &statement["Principal"];
+        let callers = [principal, &principal["Service"], &principal["AWS"]];
+        callers.iter().any(|caller| matches_any(caller, "events.amazonaws.com"))
+            && matches_any(&statement["Action"], "sqs:SendMessage")
     };
-    let admits = |it: &Value| {
-        it["Effect"] == "Allow"
-            && conditions(it)
+    let allows = |statement: &Value| {
+        statement["Effect"] == "Allow"
+            && conditions(statement)
                 .iter()
-                .all(|(key, arns)| key != "aws:sourcearn" || fits(arns, &rule.arn))
+                .all(|(key, arns)| key != "aws:sourcearn" || matches_any(arns, &rule.arn))
     };
-    let bars = |it: &Value| it["Effect"] == "Deny" && conditions(it).is_empty();
+    let always_denies =
+        |statement: &Value| statement["Effect"] == "Deny" && conditions(statement).is_empty();
     let policy =
-        queue.policy.as_deref().and_then(|it| Policy::parse(&it.into())).unwrap_or_default();
+        queue.policy.as_deref().and_then(|json| Policy::parse(&json.into())).unwrap_or_default();
     let statements = || policy.statements.iter().filter(applies);
     let message = format!("Its policy does not let {} send to it.", rule.arn);
-    (!statements().any(admits) || statements().any(bars))
-        .then(|| problem("permissions", Critical, &queue.url, &message, APPLY))
+    (!statements().any(allows) || statements().any(always_denies))
+        .then(|| problem("permissions", Critical, &queue.url, &message, REAPPLY))
 }
 
+/// Checks that the dead-letter queue is empty.
 pub fn dead_letters(queue: &Queue, table: &str) -> Option<Problem> {
     let message = format!("It holds {}, never judged.", counted(queue.messages, "event"));
     let fix = format!("Mend the cause, and then: driftwire redrive --ledger {table}");
     (queue.messages > 0).then(|| problem("dead-letters", High, &queue.url, &message, &fix))
 }
 
+/// Reports the problems that the function has recorded with its ticks, states, streams and sinks.
 pub fn health(health: &Health, table: &str, now: Timestamp) -> Vec<Problem> {
     let mut problems = Vec::new();
     let mut add = |check, severity, address: &str, message: &str, fix: &str| {
@@ -165,7 +192,7 @@ pub fn health(health: &Health, table: &str, now: Timestamp) -> Vec<Problem> {
         }
         Some(_) => {}
     }
-    let fix = format!("Check the module's state buckets and prefixes. {LOG}");
+    let fix = format!("Check the module's state buckets and prefixes. {SEE_LOG}");
     if health.states == 0 && health.last_tick.is_some() {
         add("states", Critical, table, "No state is indexed, so nothing is judged.", &fix);
     } else if health.incomplete && health.faults.is_empty() {
@@ -177,9 +204,9 @@ pub fn health(health: &Health, table: &str, now: Timestamp) -> Vec<Problem> {
             &fix,
         );
     }
-    for (state, fault) in &health.faults {
-        let message = format!("The function cannot read it: {}", fault.message);
-        if fault.is_denied {
+    for (state, failure) in &health.faults {
+        let message = format!("The function cannot read it: {}", failure.message);
+        if failure.is_denied {
             let fix = "Let the function's role read it, in the bucket's policy and its KMS key's \
                        (the module's decrypt_key_arns).";
             add("permissions", High, state, &message, fix);
@@ -196,7 +223,8 @@ pub fn health(health: &Health, table: &str, now: Timestamp) -> Vec<Problem> {
     for stream in &health.unreadable_streams {
         let message =
             "The function cannot read CloudTrail's history here, so lost events stay lost.";
-        let fix = format!("Apply the forwarder, which makes the read role, in that account. {LOG}");
+        let fix =
+            format!("Apply the forwarder, which makes the read role, in that account. {SEE_LOG}");
         add("permissions", High, stream, message, &fix);
     }
     for stream in &health.silent_streams {
@@ -211,8 +239,9 @@ pub fn health(health: &Health, table: &str, now: Timestamp) -> Vec<Problem> {
     }
     for (sink, count) in &health.stuck {
         let message = format!("This sink has yet to take {}.", counted(*count, "old alert"));
-        let fix =
-            format!("{LOG} To try the sink: driftwire alert-test --ledger {table} --sink {sink}");
+        let fix = format!(
+            "{SEE_LOG} To try the sink: driftwire alert-test --ledger {table} --sink {sink}"
+        );
         add("permissions", High, sink, &message, &fix);
     }
     problems

@@ -1,14 +1,20 @@
-//! States whose source facts are missing or stale.
+//! The `missing-facts` and `stale-facts` checks, which compare a state with its source facts.
 
 use super::{Problem, listed, quoted};
 use crate::catalog::DeclaredState;
 use crate::model::Severity;
 use crate::terraform::address::Address;
 
-/// `orphans` are missing from the code for a reason that is told already.
-pub fn faults(state: &DeclaredState, orphans: &[Problem], is_outdated: bool) -> Vec<Problem> {
+/// Checks one state. The resources in `orphans` are skipped, because `orphaned-rule` already
+/// explains why the code lacks them. `is_outdated` means that the stored facts differ from the
+/// code.
+pub fn missing_or_stale(
+    state: &DeclaredState,
+    orphans: &[Problem],
+    is_outdated: bool,
+) -> Vec<Problem> {
     let location = &state.location;
-    let write = format!("driftwire facts DIR --state {}", quoted(location));
+    let command = format!("driftwire facts DIR --state {}", quoted(location));
     let problem = |check, message: String, fix: String| Problem {
         check,
         severity: Severity::Low,
@@ -19,21 +25,26 @@ pub fn faults(state: &DeclaredState, orphans: &[Problem], is_outdated: bool) -> 
         inferred: false,
     };
     let Some(facts) = &state.facts else {
+        if state.addresses.is_empty() {
+            return Vec::new();
+        }
         let message = "It has no source facts, so its plan verdicts are only inferred, and its \
                        ignore_changes and inline blocks cannot be checked.";
-        let fix = format!("Run after each apply: {write}");
-        return Vec::from_iter(
-            (!state.addresses.is_empty()).then(|| problem("missing-facts", message.into(), fix)),
-        );
+        let fix = format!("Run after each apply: {command}");
+        return vec![problem("missing-facts", message.into(), fix)];
     };
     let is_orphan = |address: &String| {
-        orphans.iter().any(|it| it.address == *address && it.state.as_ref() == Some(location))
+        orphans
+            .iter()
+            .any(|orphan| orphan.address == *address && orphan.state.as_ref() == Some(location))
     };
-    let addresses = state.addresses.iter().filter(|it| !is_orphan(it));
-    let unknown =
-        addresses.filter_map(|it| it.parse::<Address>().ok()).filter(|it| facts.code(it).is_none());
-    let (lacking, opaque): (Vec<_>, Vec<_>) = unknown.partition(|it| facts.lacks(it));
-    let [lacking, opaque] = [lacking, opaque].map(|all| listed(all.iter().map(Address::to_string)));
+    let addresses = state.addresses.iter().filter(|address| !is_orphan(address));
+    let unknown = addresses
+        .filter_map(|address| address.parse::<Address>().ok())
+        .filter(|address| facts.code(address).is_none());
+    let (lacking, opaque): (Vec<_>, Vec<_>) = unknown.partition(|address| facts.lacks(address));
+    let lacking = listed(lacking.iter().map(Address::to_string));
+    let opaque = listed(opaque.iter().map(Address::to_string));
 
     let mut problems = Vec::new();
     if !lacking.is_empty() {
@@ -42,7 +53,7 @@ pub fn faults(state: &DeclaredState, orphans: &[Problem], is_outdated: bool) -> 
              or the next plan destroys what they lack."
         );
         let fix =
-            format!("Apply the code, or write the facts from the code that was applied: {write}");
+            format!("Apply the code, or write the facts from the code that was applied: {command}");
         problems.push(problem("stale-facts", message, fix));
     }
     if is_outdated {
@@ -50,7 +61,7 @@ pub fn faults(state: &DeclaredState, orphans: &[Problem], is_outdated: bool) -> 
         problems.push(problem(
             "stale-facts",
             message.into(),
-            format!("Once this code is applied: {write}"),
+            format!("Once this code is applied: {command}"),
         ));
     }
     if !opaque.is_empty() {
@@ -61,7 +72,7 @@ pub fn faults(state: &DeclaredState, orphans: &[Problem], is_outdated: bool) -> 
         problems.push(problem(
             "missing-facts",
             message,
-            format!("Run 'terraform init', and then: {write}"),
+            format!("Run 'terraform init', and then: {command}"),
         ));
     }
     problems

@@ -1,4 +1,5 @@
-//! `ignore_changes` over something that guards access.
+//! The `ignored-guard` check: `ignore_changes` that covers an argument which controls access, such
+//! as a security group's rules or a role's trust policy.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,71 +8,82 @@ use crate::catalog::{DeclaredState, guards};
 use crate::drift::index::Index;
 use crate::model::{Declaration, DeclaredAs, PlanOutcome, Reason, Role, Set, Severity};
 
-/// Even on a type that guards access, these do not.
+/// Arguments that never control access, even on a resource type that does.
 const HARMLESS: [&str; 5] = ["tags", "tags_all", "description", "name", "name_prefix"];
 
+/// Reports one problem for each resource in the state that ignores such arguments.
 pub fn ignored(state: &DeclaredState, index: &Index) -> Vec<Problem> {
     let mut found = BTreeMap::<_, (_, BTreeSet<String>)>::new();
     for declaration in &state.declarations {
         let code = state.facts.as_ref().zip(declaration.owner.address.parse().ok());
         let Some(code) = code.and_then(|(facts, address)| facts.code(&address)) else { continue };
         let paths = &code.ignore_changes;
-        let guarded = match declaration.settings.is_empty()
-            && declaration.sets.iter().all(|it| it.name == "tags")
-        {
-            _ if paths.is_empty() => continue,
-            // The catalogue does not know this type's arguments, and a rule's are told by its group.
-            true if declaration.guards_access && declaration.parent.is_none() => {
+        if paths.is_empty() {
+            continue;
+        }
+        // If the catalogue knows none of the type's arguments, any that is not harmless counts.
+        // A rule is the exception, because its arguments are in the declaration for its group.
+        let is_uncatalogued = declaration.settings.is_empty()
+            && declaration.sets.iter().all(|set| set.name == "tags");
+        let guarded =
+            if is_uncatalogued && declaration.guards_access && declaration.parent.is_none() {
                 let names = paths.iter().map(|path| path.first().map_or("all", String::as_str));
                 names
                     .filter(|name| !HARMLESS.contains(name) && !name.starts_with("password"))
                     .map(Into::into)
                     .collect()
-            }
-            _ => catalogued(declaration, index),
-        };
-        found
-            .entry(&declaration.owner.address)
-            .or_insert((&declaration.owner, BTreeSet::new()))
-            .1
-            .extend(guarded);
+            } else {
+                ignored_in_catalogue(declaration, index)
+            };
+        let owner = &declaration.owner;
+        let (_, names) = found.entry(&owner.address).or_insert((owner, BTreeSet::new()));
+        names.extend(guarded);
     }
-    let problems = found.into_values().filter(|(_, names)| !names.is_empty()).map(|(owner, names)| {
+    let mut problems = Vec::new();
+    for (owner, names) in found.into_values().filter(|(_, names)| !names.is_empty()) {
         let names = listed(names);
-        let message = format!("ignore_changes covers {names}, so access can be widened and no plan will show it.");
-        let fix = format!("Narrow ignore_changes so that it no longer covers {names}, and review the next plan.");
-        Problem::new("ignored-guard", Severity::Medium, owner, message, fix)
-    });
-    problems.collect()
+        let message = format!(
+            "ignore_changes covers {names}, so access can be widened and no plan will show it."
+        );
+        let fix = format!(
+            "Narrow ignore_changes so that it no longer covers {names}, and review the next plan."
+        );
+        problems.push(Problem::new("ignored-guard", Severity::Medium, owner, message, fix));
+    }
+    problems
 }
 
-fn catalogued(declaration: &Declaration, index: &Index) -> Vec<String> {
+/// The ignored arguments that control access according to the catalogue.
+fn ignored_in_catalogue(declaration: &Declaration, index: &Index) -> Vec<String> {
     let is_ignored =
         |plan: PlanOutcome| [Reason::IgnoreChanges, Reason::PartlyIgnored].contains(&plan.reason);
     let object = declaration.object();
-    let pieces = || {
+    let separate = || {
         index
             .declarations_of(&object)
-            .filter(|it| it.role == Role::Separate && declaration.role != Role::Separate)
+            .filter(|other| other.role == Role::Separate && declaration.role != Role::Separate)
     };
-    // Ignoring what another resource owns is how the two are kept from fighting.
+    // It is fine to ignore what another resource manages: that stops the two from undoing each
+    // other.
     let is_owned_elsewhere = |set: &Set| {
-        let mut homes = pieces().flat_map(|it| &it.sets).filter(|it| it.name == set.name);
-        homes.any(|it| {
+        let mut other_sets =
+            separate().flat_map(|other| &other.sets).filter(|other| other.name == set.name);
+        other_sets.any(|other| {
             set.declared_as == DeclaredAs::Mirror
-                || matches!(it.declared_as, DeclaredAs::Exclusive { .. })
+                || matches!(other.declared_as, DeclaredAs::Exclusive { .. })
         })
     };
     let settings = (declaration.settings.iter())
-        .filter(|it| guards(it.attribute) && is_ignored(it.plan))
-        .filter(|setting| !pieces().any(|it| it.declares(setting.attribute)));
-    let mut names: Vec<String> = settings.map(|it| it.argument.into()).collect();
+        .filter(|setting| guards(setting.attribute) && is_ignored(setting.plan))
+        .filter(|setting| !separate().any(|other| other.declares(setting.attribute)));
+    let mut names: Vec<String> = settings.map(|setting| setting.argument.into()).collect();
     for set in declaration.sets.iter().filter(|set| guards(set.name) && !is_owned_elsewhere(set)) {
         match &set.declared_as {
             DeclaredAs::Bound { ignored } => {
-                names.extend(ignored.iter().filter(|it| *it != "description").cloned())
+                names.extend(ignored.iter().filter(|field| *field != "description").cloned())
             }
-            // It finds its member by content, so no edit of that can be ignored.
+            // This resource finds its member by content, so an edited member looks deleted, and
+            // `ignore_changes` cannot hide that.
             DeclaredAs::Separate => {}
             _ => names.extend(is_ignored(set.plan).then(|| set.argument.into())),
         }

@@ -1,4 +1,4 @@
-//! One object, setting or member that several resources manage.
+//! The `managed-twice` check: an AWS object, setting or member that several resources manage.
 
 use std::collections::BTreeSet;
 
@@ -7,29 +7,32 @@ use super::{Problem, listed, quoted};
 use crate::drift::index::Index;
 use crate::model::{Declaration, Item, Role, Severity};
 
-/// Each is told once, under the first of its managers.
-pub fn shared(index: &Index) -> Vec<Problem> {
-    let (mut problems, mut told) = (Vec::new(), BTreeSet::new());
+/// Reports each conflict once, under the first of the resources that are involved.
+pub fn managed_twice(index: &Index) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    let mut reported = BTreeSet::new();
     for ours in index.states().iter().flat_map(|state| &state.declarations) {
-        let (object, owner) = (ours.object(), &ours.owner);
-        let others = index
+        let object = ours.object();
+        let owner = &ours.owner;
+        let conflicts: Vec<_> = index
             .declarations_of(&object)
-            .filter(|it| !it.owner.is(owner) && is_same_object(ours, it));
-        let rivals: Vec<_> =
-            others.filter_map(|it| Some((&it.owner, overlap(ours, it)?))).collect();
-        let Some((_, what)) =
-            rivals.first().filter(|_| told.insert((&owner.lineage, &owner.address)))
-        else {
+            .filter(|other| !other.owner.is(owner) && is_same_object(ours, other))
+            .filter_map(|other| Some((&other.owner, overlap(ours, other)?)))
+            .collect();
+        let Some((_, what)) = conflicts.first() else { continue };
+        if !reported.insert((&owner.lineage, &owner.address)) {
             continue;
-        };
-        told.extend(rivals.iter().map(|(it, _)| (&it.lineage, &it.address)));
-        let names = listed(rivals.iter().map(|(it, _)| format!("{} in {}", it.address, it.state)));
+        }
+        let others = || conflicts.iter().map(|(other, _)| *other);
+        reported.extend(others().map(|other| (&other.lineage, &other.address)));
+        let names = listed(others().map(|other| format!("{} in {}", other.address, other.state)));
         let message = format!(
-            "It manages {what}, and so does {names}. Each apply can undo the other's, and a destroy \
-             in one takes it from both."
+            "It manages {what}, and so does {names}. Each apply can undo the other's, and a \
+             destroy in one takes it from both."
         );
         let fix = format!(
-            "Keep it in one place. Elsewhere take it out of the code and the state: terraform state rm {}",
+            "Keep it in one place. Elsewhere take it out of the code and the state: \
+             terraform state rm {}",
             quoted(&owner.address)
         );
         problems.push(Problem::new("managed-twice", Severity::High, owner, message, fix));
@@ -37,7 +40,9 @@ pub fn shared(index: &Index) -> Vec<Problem> {
     problems
 }
 
-/// A name can be used again in another account, so there both accounts have to be known.
+/// Whether two declarations with the same id are certainly of the same AWS object. EC2 ids and
+/// bucket names are unique everywhere. Other names can be reused, so the accounts must be known,
+/// and they and the regions must be equal.
 fn is_same_object(one: &Declaration, other: &Declaration) -> bool {
     let is_unique = match one.name.kind.as_str() {
         "ec2" => one.name.id.contains('-'),
@@ -47,34 +52,40 @@ fn is_same_object(one: &Declaration, other: &Declaration) -> bool {
         || one.account.is_some() && (&one.account, &one.region) == (&other.account, &other.region)
 }
 
-/// What both manage. Different pieces of one object have nothing in common.
+/// Describes what both resources manage, if anything. Two different rules of one security group do
+/// not overlap.
 fn overlap(one: &Declaration, other: &Declaration) -> Option<String> {
     let id = &one.name.id;
     match (one.role, other.role) {
         (Role::Primary, Role::Primary) => {
-            // A type with no values and no tags is known by an id that need not be unique.
+            // A type with no values and no tags is known only by an id that may not be unique.
             let is_identified = !one.settings.is_empty() || !one.sets.is_empty();
-            let plain =
-                |it: &Declaration| kind(&it.owner).replace("_default_", "_").replace("_alb", "_lb");
-            (is_identified && plain(one) == plain(other)).then(|| id.clone())
+            // `aws_default_vpc` is the same as `aws_vpc`, and `aws_alb` is the same as `aws_lb`.
+            let base_type = |declaration: &Declaration| {
+                kind(&declaration.owner).replace("_default_", "_").replace("_alb", "_lb")
+            };
+            (is_identified && base_type(one) == base_type(other)).then(|| id.clone())
         }
         (Role::Separate, Role::Separate) => {
-            // A secret has many versions.
-            let mut settings = one.settings.iter().filter(|it| it.value.is_some());
-            let setting = settings.find(|it| other.declares(it.attribute));
-            let is_apart = one.owner.lineage != other.owner.lineage;
-            let member = members(one).find(|ours| is_apart && members(other).any(|it| it == *ours));
+            // Skip settings with no value, such as the string of a secret, which can have many
+            // versions.
+            let mut settings = one.settings.iter().filter(|setting| setting.value.is_some());
+            let setting = settings.find(|setting| other.declares(setting.attribute));
+            let in_different_states = one.owner.lineage != other.owner.lineage;
+            let member = members(one)
+                .find(|ours| in_different_states && members(other).any(|theirs| theirs == *ours));
             let member = member.map(|(set, item)| format!("{set} {}", item.describe(set)));
             setting
-                .map(|it| format!("the {}", it.attribute))
+                .map(|setting| format!("the {}", setting.attribute))
                 .or(member)
-                .map(|it| format!("{it} of {id}"))
+                .map(|what| format!("{what} of {id}"))
         }
         _ => None,
     }
 }
 
+/// The members that a separate resource declares, each with the name of its set.
 fn members(declaration: &Declaration) -> impl Iterator<Item = (&str, &Item)> {
     let sets = declaration.sets.iter().filter(|set| set.declared_as.is_separate());
-    sets.flat_map(|set| set.members.iter().map(|held| (set.name, &held.member.item)))
+    sets.flat_map(|set| set.members.iter().map(|declared| (set.name, &declared.member.item)))
 }

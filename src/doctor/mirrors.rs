@@ -1,4 +1,7 @@
-//! An object's own attributes beside the separate resources for the same sets.
+//! The `mixed-styles`, `orphaned-rule` and `stray-member` checks.
+//!
+//! Each compares a resource's own attributes, such as a security group's `ingress`, with the
+//! separate resources that declare members of the same sets.
 
 use super::resource::{CheckedResource, kind};
 use super::{Problem, listed, quoted};
@@ -8,19 +11,22 @@ use crate::model::{
     PropertyPath, PropertyValue, Reason, Set, Severity, TAGS, Verdict,
 };
 
-/// In other mirrors, AWS itself puts members that nothing declares.
-const ONLY_BY_HAND: [&str; 5] = [INGRESS, EGRESS, "route", MANAGED_POLICIES, "inline_policy"];
-/// Before version 3 of the provider, importing the parent also wrote these into the state.
-const IMPORTED_ALONG: [&str; 3] = ["aws_security_group_rule", "aws_route", "aws_network_acl_rule"];
+/// The mirrors in which an undeclared member must have been added by hand. In others, AWS adds
+/// members itself.
+const CHECKED_MIRRORS: [&str; 5] = [INGRESS, EGRESS, "route", MANAGED_POLICIES, "inline_policy"];
+/// Before version 3 of the AWS provider, importing a security group, route table or network ACL
+/// also wrote resources of these types into the state.
+const IMPORTED_WITH_PARENT: [&str; 3] =
+    ["aws_security_group_rule", "aws_route", "aws_network_acl_rule"];
 
-/// The code gives one set or setting both inline and in resources of its own.
-pub fn mixed(checked: &CheckedResource) -> Vec<Problem> {
-    let whole = &checked.whole;
-    let problem = |argument: &str, rivals: Vec<&Declaration>| {
-        let rivals = rivals.iter().filter(|it| !checked.is_out_of_the_code(&it.owner));
-        let rivals = listed(rivals.map(|it| checked.name(&it.owner)));
+/// Finds sets and settings that the code declares both inline and in separate resources.
+pub fn mixed_styles(checked: &CheckedResource) -> Vec<Problem> {
+    let primary = &checked.primary;
+    let problem = |argument: &str, separate: Vec<&Declaration>| {
+        let in_code = separate.iter().filter(|other| !checked.is_missing_from_code(&other.owner));
+        let names = listed(in_code.map(|other| checked.name(&other.owner)));
         let message = format!(
-            "Its {argument} is both inline and in separate resources: {rivals}. Each apply undoes \
+            "Its {argument} is both inline and in separate resources: {names}. Each apply undoes \
              what the other style declares."
         );
         let fix = format!(
@@ -28,129 +34,153 @@ pub fn mixed(checked: &CheckedResource) -> Vec<Problem> {
              or move those inline and forget them with 'removed' blocks."
         );
         let severity = if argument == TAGS { Severity::Low } else { Severity::High };
-        (!rivals.is_empty())
-            .then(|| Problem::new("mixed-styles", severity, &whole.owner, message, fix))
+        (!names.is_empty())
+            .then(|| Problem::new("mixed-styles", severity, &primary.owner, message, fix))
     };
-    let sets = whole.sets.iter().filter(|set| set.plan.basis == Basis::Source).filter_map(|set| {
-        let is_removed = |member: &Member| {
-            let plan = set.plan_for(&member.item.describe(set.name));
-            [Reason::Inline, Reason::Argument, Reason::Tags].contains(&plan.reason)
-        };
-        let rivals = checked.separate(set.name).filter(|(_, it)| members(it).any(is_removed));
-        problem(set.argument, rivals.map(|(piece, _)| piece).collect())
-    });
-    let set_inline = whole.settings.iter().filter(|it| it.plan.reason == Reason::Argument);
-    let settings = set_inline.filter_map(|setting| {
-        let rivals = checked.pieces.iter().filter(|it| it.declares(setting.attribute));
-        problem(setting.argument.split('.').next()?, rivals.collect())
+    let sets =
+        primary.sets.iter().filter(|set| set.plan.basis == Basis::Source).filter_map(|set| {
+            let is_removed_by_apply = |member: &Member| {
+                let plan = set.plan_for(&member.item.describe(set.name));
+                [Reason::Inline, Reason::Argument, Reason::Tags].contains(&plan.reason)
+            };
+            let conflicting = checked
+                .separate_sets(set.name)
+                .filter(|(_, other)| members(other).any(is_removed_by_apply));
+            problem(set.argument, conflicting.map(|(declaration, _)| declaration).collect())
+        });
+    let inline_settings =
+        primary.settings.iter().filter(|setting| setting.plan.reason == Reason::Argument);
+    let settings = inline_settings.filter_map(|setting| {
+        let conflicting = checked.separate.iter().filter(|other| other.declares(setting.attribute));
+        problem(setting.argument.split('.').next()?, conflicting.collect())
     });
     sets.chain(settings).collect()
 }
 
-/// Entries that an old `terraform import` wrote beside their parent, and that no code has.
+/// Finds rule and route resources that an old `terraform import` of their parent wrote into the
+/// state, and that are not in the code. The next apply would destroy them.
 pub fn orphans(checked: &CheckedResource) -> Vec<Problem> {
-    let whole = &checked.whole;
-    let entries: Vec<_> = (checked.pieces.iter())
-        .filter(|it| it.owner.lineage == whole.owner.lineage)
-        .filter(|it| IMPORTED_ALONG.contains(&kind(&it.owner).as_str()))
+    let primary = &checked.primary;
+    let candidates: Vec<_> = (checked.separate.iter())
+        .filter(|other| other.owner.lineage == primary.owner.lineage)
+        .filter(|other| IMPORTED_WITH_PARENT.contains(&kind(&other.owner).as_str()))
         .collect();
     // The import named them after the parent: NAME, NAME-1, NAME-2.
-    let numbering = |piece: &Declaration| {
-        let first = whole.owner.address.replace(&kind(&whole.owner), &kind(&piece.owner));
-        let number = piece.owner.address.strip_prefix(&first)?;
+    let import_number = |candidate: &Declaration| {
+        let first = primary.owner.address.replace(&kind(&primary.owner), &kind(&candidate.owner));
+        let number = candidate.owner.address.strip_prefix(&first)?;
         if number.is_empty() { Some(0) } else { number.strip_prefix('-')?.parse::<usize>().ok() }
     };
-    let has = |number| entries.iter().any(|it| numbering(it) == Some(number));
-    let inferred = !checked.has_source(&whole.owner);
-    let is_orphan = |piece: &&&Declaration| {
+    let has_number =
+        |number| candidates.iter().any(|candidate| import_number(candidate) == Some(number));
+    let inferred = !checked.has_source(&primary.owner);
+    let is_orphan = |candidate: &&&Declaration| {
         let is_inline =
-            |set: &Set| set.declared_as == DeclaredAs::Inline && piece.declares(set.name);
-        match inferred {
-            true => numbering(piece).is_some() && has(0) && has(1),
-            // Any other rule that has left the code is meant to go.
-            false => {
-                checked.is_out_of_the_code(&piece.owner)
-                    && (numbering(piece).is_some() || whole.sets.iter().any(is_inline))
-            }
+            |set: &Set| set.declared_as == DeclaredAs::Inline && candidate.declares(set.name);
+        if inferred {
+            import_number(candidate).is_some() && has_number(0) && has_number(1)
+        } else {
+            // Any other rule that is missing from the code was removed on purpose.
+            checked.is_missing_from_code(&candidate.owner)
+                && (import_number(candidate).is_some() || primary.sets.iter().any(is_inline))
         }
     };
-    let problem = |piece: &&Declaration| {
-        let items = piece.sets.iter().flat_map(|set| members(set).map(|it| words(set, &it.item)));
-        let (parent, items) = (&whole.owner.address, listed(items));
-        let finding = match inferred {
-            true => format!(
+    let problem = |orphan: &&Declaration| {
+        let parent = &primary.owner.address;
+        let items = listed(
+            orphan
+                .sets
+                .iter()
+                .flat_map(|set| members(set).map(|member| describe_member(set, &member.item))),
+        );
+        let cause = if inferred {
+            format!(
                 "It is named as an old import of {parent} names its entries. If the code lacks it,"
-            ),
-            false => format!(
+            )
+        } else {
+            format!(
                 "It is in the state and not in the code, as an old import of {parent} leaves it, so"
-            ),
+            )
         };
-        let message = format!("{finding} the next plan destroys it, which removes {items}.");
-        let fix = format!("terraform state rm {}", quoted(&piece.owner.address));
-        Problem::new("orphaned-rule", Severity::High, &piece.owner, message, fix).inferred(inferred)
+        let message = format!("{cause} the next plan destroys it, which removes {items}.");
+        let fix = format!("terraform state rm {}", quoted(&orphan.owner.address));
+        Problem::new("orphaned-rule", Severity::High, &orphan.owner, message, fix)
+            .inferred(inferred)
     };
-    entries.iter().filter(is_orphan).map(problem).collect()
+    candidates.iter().filter(is_orphan).map(problem).collect()
 }
 
-/// Members that a refresh has copied into a mirror, and that nothing declares.
-pub fn strays(checked: &CheckedResource) -> Vec<Problem> {
-    let whole = &checked.whole;
+/// Finds members that a refresh has copied into a mirror, and that no resource declares. Each has
+/// the severity that it would have as drift.
+pub fn undeclared_members(checked: &CheckedResource) -> Vec<Problem> {
+    let primary = &checked.primary;
     let problem = |set: &Set, member: &Member| {
         let property = Property {
-            subject: whole.name.clone(),
+            subject: primary.name.clone(),
             path: PropertyPath::member(set.name, &member.item),
         };
         let severity = rate(
             &property,
             &PropertyValue::Absent,
             &PropertyValue::member(member),
-            whole.guards_access,
+            primary.guards_access,
         );
-        let is_sure = set.declared_as == DeclaredAs::Mirror;
-        let or_inline = if is_sure { "" } else { ", or is inline beside the separate resources" };
-        let outlook = match is_sure && !checked.has_exclusive(set.name) {
-            true => " No plan will show it.",
-            false => "",
+        let is_certain = set.declared_as == DeclaredAs::Mirror;
+        let or_inline =
+            if is_certain { "" } else { ", or is inline beside the separate resources" };
+        let plan_note = if is_certain && !checked.has_exclusive(set.name) {
+            " No plan will show it."
+        } else {
+            ""
         };
         let message = format!(
             "The state has {}, which no separate resource declares. It was added by hand or by a \
-             stack that was not given{or_inline}.{outlook}",
-            words(set, &member.item)
+             stack that was not given{or_inline}.{plan_note}",
+            describe_member(set, &member.item)
         );
-        let fix = "Remove it in AWS, or declare it in a resource of its own and import it. If it is \
-                   already gone, run 'terraform apply -refresh-only'.";
-        Problem::new("stray-member", severity, &whole.owner, message, fix.into()).inferred(!is_sure)
+        let fix = "Remove it in AWS, or declare it in a resource of its own and import it. If it \
+                   is already gone, run 'terraform apply -refresh-only'.";
+        Problem::new("stray-member", severity, &primary.owner, message, fix.into())
+            .inferred(!is_certain)
     };
-    let mirrors = whole.sets.iter().filter(|set| is_mirror(checked, set));
-    let strays = mirrors.flat_map(|set| undeclared(checked, set).map(move |member| (set, member)));
-    strays.map(|(set, member)| problem(set, member)).collect()
+    let mut problems = Vec::new();
+    for set in primary.sets.iter().filter(|set| is_checked_mirror(checked, set)) {
+        let undeclared = members(set).filter(|member| !is_declared(checked, set, member));
+        problems.extend(undeclared.map(|member| problem(set, member)));
+    }
+    problems
 }
 
-fn is_mirror(checked: &CheckedResource, set: &Set) -> bool {
-    let has_other_homes = checked.homes(set.name).next().is_some();
-    ONLY_BY_HAND.contains(&set.name)
+/// Whether to look for undeclared members in this set. Without source facts, a set is taken to be a
+/// mirror if other resources declare it too.
+fn is_checked_mirror(checked: &CheckedResource, set: &Set) -> bool {
+    let is_declared_elsewhere = checked.other_sets(set.name).next().is_some();
+    CHECKED_MIRRORS.contains(&set.name)
         && match set.declared_as {
-            // Whoever ignores a set has said that something else fills it.
+            // `ignore_changes` on a set means that something else is expected to add members.
             DeclaredAs::Mirror => set.plan.verdict() != Verdict::Ignored,
-            DeclaredAs::InlineOrMirror => has_other_homes && set.plan.reason == Reason::NoSource,
+            DeclaredAs::InlineOrMirror => {
+                is_declared_elsewhere && set.plan.reason == Reason::NoSource
+            }
             _ => false,
         }
 }
 
-fn undeclared<'a>(checked: &'a CheckedResource, set: &'a Set) -> impl Iterator<Item = &'a Member> {
-    members(set).filter(|member| {
-        let is_named = |declared_as: &DeclaredAs| {
-            matches!((declared_as, &member.item), (DeclaredAs::Exclusive { ids }, Item::Key(key)) if ids.contains(key))
+/// Whether a separate resource declares this member of a mirror, or an exclusive one lists it.
+fn is_declared(checked: &CheckedResource, mirror: &Set, member: &Member) -> bool {
+    checked.other_sets(mirror.name).any(|(_, set)| {
+        let is_listed = match (&set.declared_as, &member.item) {
+            (DeclaredAs::Exclusive { ids }, Item::Key(key)) => ids.contains(key),
+            _ => false,
         };
-        let mut homes = checked.homes(set.name);
-        !homes.any(|(_, declared_as)| is_named(&declared_as.declared_as) || members(declared_as).any(|it| it.item == member.item))
+        is_listed || members(set).any(|declared| declared.item == member.item)
     })
 }
 
 fn members(set: &Set) -> impl Iterator<Item = &Member> {
-    set.members.iter().map(|held| &held.member)
+    set.members.iter().map(|declared| &declared.member)
 }
 
-fn words(set: &Set, item: &Item) -> String {
+fn describe_member(set: &Set, item: &Item) -> String {
     format!("{} {}", set.name, item.describe(set.name))
 }

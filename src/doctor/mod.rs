@@ -1,7 +1,8 @@
-//! Trouble that can be seen before anything drifts, in states and code or in a deployment.
+//! The checks of `driftwire doctor`, which find problems in states, code or a deployment before
+//! anything drifts.
 //!
-//! A false alarm gets a tool muted. So a check says only what the states and the source prove, or
-//! else says that it is inferred.
+//! People mute a tool that raises false alarms. So a check reports only what the states and the
+//! code prove, or else says that the problem is inferred.
 
 mod blind;
 pub mod deployment;
@@ -20,6 +21,7 @@ use self::resource::CheckedResource;
 use crate::drift::index::Index;
 use crate::model::{Owner, Severity};
 
+/// The name of every check.
 #[rustfmt::skip]
 pub const CHECKS: [&str; 15] = [
     "mixed-styles", "orphaned-rule", "managed-twice", "blind-set", "ignored-guard", "stray-member",
@@ -27,17 +29,18 @@ pub const CHECKS: [&str; 15] = [
     "trail", "rule", "permissions", "states", "events", "tick", "dead-letters",
 ];
 
-/// Plain data, and the JSON that the CLI prints.
+/// A problem that a check found. This is also the JSON that the CLI prints.
 #[derive(PartialEq, Eq, Serialize)]
 pub struct Problem {
     pub check: &'static str,
     pub severity: Severity,
-    /// A resource's address, or else the state, rule or queue that it is about.
+    /// The address of the resource that has the problem, or else the name of the state, rule or
+    /// queue.
     pub address: String,
     pub state: Option<String>,
     pub message: String,
     pub fix: String,
-    /// The state suggests it, and only the source could prove it.
+    /// The state suggests the problem, but only the code could prove it.
     pub inferred: bool,
 }
 
@@ -49,10 +52,12 @@ impl Problem {
         message: String,
         fix: String,
     ) -> Self {
-        let (address, state) = (owner.address.clone(), Some(owner.state.clone()));
+        let address = owner.address.clone();
+        let state = Some(owner.state.clone());
         Self { check, severity, address, state, message, fix, inferred: false }
     }
 
+    /// Sets whether the problem is inferred, and if so says that in its message.
     fn inferred(mut self, inferred: bool) -> Self {
         if inferred {
             self.message += " This is inferred from the state, without the code.";
@@ -61,43 +66,50 @@ impl Problem {
     }
 }
 
-/// `outdated` names the states beside which lie other facts than their code gives.
+/// Runs every check on the states and their code. `outdated` has the locations of the states whose
+/// stored source facts differ from their code.
 pub fn examine(index: &Index, outdated: &BTreeSet<String>) -> Vec<Problem> {
-    let (mut problems, mut orphans) = (managers::shared(index), Vec::new());
+    let mut problems = managers::managed_twice(index);
+    let mut orphans = Vec::new();
     for checked in CheckedResource::all(index) {
         orphans.extend(mirrors::orphans(&checked));
-        problems.extend(mirrors::mixed(&checked));
-        problems.extend(mirrors::strays(&checked));
+        problems.extend(mirrors::mixed_styles(&checked));
+        problems.extend(mirrors::undeclared_members(&checked));
         problems.extend(blind::sets(&checked));
     }
     for state in index.states() {
         problems.extend(guards::ignored(state, index));
-        problems.extend(facts::faults(state, &orphans, outdated.contains(&state.location)));
+        problems.extend(facts::missing_or_stale(
+            state,
+            &orphans,
+            outdated.contains(&state.location),
+        ));
     }
     problems.append(&mut orphans);
     problems
 }
 
-/// The gravest first, and each once.
+/// Puts the most severe problems first, and removes duplicates.
 pub fn sort(problems: &mut Vec<Problem>) {
-    problems.sort_by_cached_key(|it| {
-        (Reverse(it.severity), it.state.clone(), it.address.clone(), it.check, it.message.clone())
+    problems.sort_by_cached_key(|Problem { severity, state, address, check, message, .. }| {
+        (Reverse(*severity), state.clone(), address.clone(), *check, message.clone())
     });
     problems.dedup();
 }
 
-/// "a, b, c and 2 more".
-fn listed(all: impl IntoIterator<Item = impl Into<String>>) -> String {
+/// Lists names in a sentence, sorted and without duplicates: "a, b, c and 2 more".
+fn listed(names: impl IntoIterator<Item = impl Into<String>>) -> String {
     const SHOWN: usize = 3;
-    let all: Vec<_> =
-        all.into_iter().map(Into::into).collect::<BTreeSet<String>>().into_iter().collect();
-    match &all[..] {
-        [] | [_] => all.concat(),
+    let names: Vec<_> =
+        names.into_iter().map(Into::into).collect::<BTreeSet<String>>().into_iter().collect();
+    match &names[..] {
+        [] | [_] => names.concat(),
         [head @ .., last] if head.len() <= SHOWN => format!("{} and {last}", head.join(", ")),
-        _ => format!("{} and {} more", all[..SHOWN].join(", "), all.len() - SHOWN),
+        _ => format!("{} and {} more", names[..SHOWN].join(", "), names.len() - SHOWN),
     }
 }
 
+/// Quotes a word for a shell, if it needs quotes.
 fn quoted(word: &str) -> String {
     shlex::try_quote(word).map_or_else(|_| word.into(), Into::into)
 }

@@ -1,67 +1,86 @@
-//! One object, with the resource that it is and the resources that are pieces of it.
+//! Groups a resource with the separate resources that add to it, such as a security group and its
+//! rule resources.
 
 use crate::drift::index::Index;
 use crate::model::{Declaration, DeclaredAs, Owner, Role, Set};
 use crate::terraform::address::Address;
 
+/// One AWS object and the Terraform resources that declare it.
 pub struct CheckedResource<'a> {
     index: &'a Index,
-    pub whole: Declaration,
-    /// From any state.
-    pub pieces: Vec<Declaration>,
+    /// The resource that is the object itself, such as an `aws_security_group`.
+    pub primary: Declaration,
+    /// The resources, in any state, that declare its members or settings, such as an
+    /// `aws_security_group_rule`.
+    pub separate: Vec<Declaration>,
 }
 
 impl<'a> CheckedResource<'a> {
+    /// Every primary resource in the index, with its secrets hashed.
     pub fn all(index: &'a Index) -> impl Iterator<Item = Self> {
         let declarations = index.states().iter().flat_map(|state| &state.declarations);
-        declarations.filter(|it| it.role == Role::Primary).map(move |whole| {
-            let object = whole.object();
-            let pieces = index.declarations_of(&object).filter(|it| it.role == Role::Separate);
-            let (mut whole, mut pieces) = (whole.clone(), pieces.cloned().collect::<Vec<_>>());
-            // A mirror holds other resources' secrets without their marks.
-            for secret_hashes in
-                index.declarations_of(&object).filter_map(|it| it.secret_hashes.as_ref())
-            {
-                pieces.iter_mut().chain([&mut whole]).for_each(|it| it.hash_secrets(secret_hashes));
+        let primaries = declarations.filter(|declaration| declaration.role == Role::Primary);
+        primaries.map(move |primary| {
+            let object = primary.object();
+            let declarations = || index.declarations_of(&object);
+            let mut primary = primary.clone();
+            let mut separate: Vec<_> =
+                declarations().filter(|other| other.role == Role::Separate).cloned().collect();
+            // A mirror copies other resources' secrets without marking them sensitive, so hash
+            // each resource's secrets in all of them.
+            for secret_hashes in declarations().filter_map(|other| other.secret_hashes.as_ref()) {
+                for declaration in separate.iter_mut().chain([&mut primary]) {
+                    declaration.hash_secrets(secret_hashes);
+                }
             }
-            Self { index, whole, pieces }
+            Self { index, primary, separate }
         })
     }
 
-    /// The other homes of one of its sets.
-    pub fn homes(&self, name: &str) -> impl Iterator<Item = (&Declaration, &Set)> {
-        let all =
-            self.pieces.iter().flat_map(|piece| piece.sets.iter().map(move |set| (piece, set)));
-        all.filter(move |(_, set)| set.name == name)
+    /// The declarations of the set `name`, such as `ingress`, by resources other than the primary
+    /// one.
+    pub fn other_sets(&self, name: &str) -> impl Iterator<Item = (&Declaration, &Set)> {
+        let sets = self
+            .separate
+            .iter()
+            .flat_map(|declaration| declaration.sets.iter().map(move |set| (declaration, set)));
+        sets.filter(move |(_, set)| set.name == name)
     }
 
-    pub fn separate(&self, name: &str) -> impl Iterator<Item = (&Declaration, &Set)> {
-        self.homes(name).filter(|(_, set)| set.declared_as.is_separate())
+    /// Like [`Self::other_sets`], but only those that declare single members and not the whole set.
+    pub fn separate_sets(&self, name: &str) -> impl Iterator<Item = (&Declaration, &Set)> {
+        self.other_sets(name).filter(|(_, set)| set.declared_as.is_separate())
     }
 
+    /// Whether an exclusive resource manages the whole set.
     pub fn has_exclusive(&self, name: &str) -> bool {
-        self.homes(name).any(|(_, set)| matches!(set.declared_as, DeclaredAs::Exclusive { .. }))
+        self.other_sets(name)
+            .any(|(_, set)| matches!(set.declared_as, DeclaredAs::Exclusive { .. }))
     }
 
+    /// Whether the resource's state has source facts.
     pub fn has_source(&self, owner: &Owner) -> bool {
         self.index.state_of(owner).is_some_and(|state| state.facts.is_some())
     }
 
     /// Whether the code certainly has no such resource.
-    pub fn is_out_of_the_code(&self, owner: &Owner) -> bool {
+    pub fn is_missing_from_code(&self, owner: &Owner) -> bool {
         let facts = self.index.state_of(owner).and_then(|state| state.facts.as_ref());
         facts.zip(owner.address.parse().ok()).is_some_and(|(facts, address)| facts.lacks(&address))
     }
 
-    /// A resource's address, and its state if that is not the object's own.
+    /// Names a resource in a message: its address, and its state if that is not the primary
+    /// resource's.
     pub fn name(&self, owner: &Owner) -> String {
-        match owner.lineage == self.whole.owner.lineage {
-            true => owner.address.clone(),
-            false => format!("{} (in {})", owner.address, owner.state),
+        if owner.lineage == self.primary.owner.lineage {
+            owner.address.clone()
+        } else {
+            format!("{} (in {})", owner.address, owner.state)
         }
     }
 }
 
+/// The resource's type, such as `aws_route`.
 pub fn kind(owner: &Owner) -> String {
     let address = owner.address.parse::<Address>().unwrap_or_default();
     address.kind().unwrap_or_default().into()
