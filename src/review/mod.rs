@@ -1,30 +1,32 @@
-//! Reviewing a plan: what it does to resources, and to the drift that the ledger knows.
+//! Reviews a Terraform plan: what it does to each resource, and to the drift in the ledger.
 //!
-//! The plan's values are declared as states are, which gives a [`Stack`] that findings are joined
-//! to by cloud object. Addresses repeat across workspaces, so they join nothing.
+//! The plan's values are turned into declarations, just as a state's are, and indexed in a
+//! [`Stack`]. Findings are matched to the plan by AWS object. An address is not enough, because
+//! every workspace has the same addresses.
 
-mod fate;
-mod opinion;
-mod refresh;
-mod refreshed;
+mod effect;
+mod hidden_value;
+mod ledger_updates;
+mod lookup;
+mod new_drift;
+mod plan_index;
+mod predict;
+mod refresh_diff;
 mod resources;
-mod settling;
-mod silence;
-mod stack;
-mod why;
+mod unchanged;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use self::refreshed::{LIVE_READ_SOURCE, RefreshedValue};
+pub use self::effect::{Fate, Why};
+pub use self::new_drift::{LIVE_READ_SOURCE, RefreshedValue};
+pub use self::plan_index::Stack;
 pub use self::resources::{Counts, Doing, Resource};
-pub use self::stack::Stack;
-pub use self::why::{Fate, Why};
 use crate::ledger::FindingDetails;
 use crate::model::{Finding, Status};
 use crate::terraform::plan::{Plan, Scope, Secrets};
 
-/// Plain data with its secrets masked, and the JSON that the CLI prints.
+/// The review of one plan, with its secrets masked. The CLI prints this as its JSON output.
 #[derive(Serialize)]
 pub struct Review {
     #[serde(flatten)]
@@ -35,12 +37,13 @@ pub struct Review {
     pub resources: Vec<Resource>,
     /// The ledger's open and absorbed findings.
     pub drift: Vec<Drift>,
-    /// Its acknowledged findings, and the ignored ones that the apply reverts.
+    /// The ledger's acknowledged findings, and the ignored ones that the apply reverts.
     pub accepted: Vec<Drift>,
-    /// What the plan's refresh found, and the ledger does not have.
+    /// Drift that the plan's refresh found and the ledger does not have.
     pub unrecorded: Vec<Drift>,
 }
 
+/// A finding, and what the apply does to it.
 #[derive(Serialize)]
 pub struct Drift {
     #[serde(flatten)]
@@ -61,6 +64,7 @@ pub enum Recorded {
 }
 
 impl Review {
+    /// Starts a review with the plan's resources, and no drift yet.
     pub fn of(plan: &Plan) -> Self {
         Self {
             counts: Counts::of(plan),
@@ -74,7 +78,7 @@ impl Review {
         }
     }
 
-    /// Takes in a finding of the ledger.
+    /// Adds one of the ledger's findings to the list for its status.
     pub fn add(&mut self, drift: Drift) {
         match drift.finding.status {
             Status::Ignored if drift.after_apply != Fate::Reverted => {}
@@ -89,9 +93,10 @@ impl Review {
 }
 
 impl Drift {
+    /// Copies the finding, and masks the plan's secrets in the copy.
     pub fn new(
         details: &FindingDetails,
-        why: Why,
+        reason: Why,
         secrets: &Secrets,
         recorded: Option<Recorded>,
     ) -> Self {
@@ -100,18 +105,24 @@ impl Drift {
         for text in [item, expected, actual].into_iter().flatten() {
             *text = secrets.mask(text).into();
         }
-        // A remedy has the values in spellings of its own.
+        // The undo and adopt texts may quote or escape a secret, and masking would miss it.
         if finding != *details.finding {
-            (finding.undo, finding.adopt) = (None, None);
+            finding.undo = None;
+            finding.adopt = None;
         }
-        finding.undo.take_if(|it| secrets.shows_in(it));
-        finding.adopt.take_if(|it| secrets.shows_in(it));
+        finding.undo.take_if(|undo| secrets.shows_in(undo));
+        finding.adopt.take_if(|adopt| secrets.shows_in(adopt));
         finding.resource_url.take_if(|_| secrets.shows_in(&finding.resource_id));
         finding.resource_id = secrets.mask(&finding.resource_id).into();
-        finding.address = finding.address.map(|it| secrets.mask_keys(&it));
-        if let Some(key) = finding.attribute.as_ref().and_then(|it| it.strip_prefix("tags.")) {
+        finding.address = finding.address.map(|address| secrets.mask_keys(&address));
+        if let Some(key) = finding.attribute.as_ref().and_then(|name| name.strip_prefix("tags.")) {
             finding.attribute = Some(format!("tags.{}", secrets.mask(key)));
         }
-        Self { finding, after_apply: why.fate(), after_apply_reason: why.words(), recorded }
+        Self {
+            finding,
+            after_apply: reason.effect(),
+            after_apply_reason: reason.explanation(),
+            recorded,
+        }
     }
 }

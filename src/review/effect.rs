@@ -1,73 +1,81 @@
-//! What an apply does to a drift, and why.
+//! What an apply does to a finding's drift, and the reason.
 
 use serde::Serialize;
 
+/// What becomes of a finding's drift if the plan is applied.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Fate {
+    /// The apply undoes the change.
     Reverted,
+    /// The change is still in AWS after the apply, and the code is not known to ask for it.
     Remains,
+    /// The code has been changed to match AWS.
     Adopted,
 }
 
+/// The reason for a [`Fate`]. [`Self::row`] gives each one's effect and explanation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Why {
     Overwritten,
-    Unknown,
+    OverwrittenWithUnknown,
     Recreated,
     Replaced,
     Destroyed,
-    Asked,
+    InCode,
     Imported,
-    Dropped,
+    RemovedFromCode,
     RefreshOnly,
-    Unplanned,
-    Unseen,
-    Duplicate,
+    NotInPlan,
+    NotSeen,
+    DuplicateRule,
     Unowned,
     Ignored,
-    Unsure,
-    Clean,
-    Hidden,
+    InCodeOrIgnored,
+    NoDifference,
+    HiddenValue,
 }
 
 impl Why {
-    pub fn fate(self) -> Fate {
-        self.row().0
+    pub fn effect(self) -> Fate {
+        let (effect, _) = self.row();
+        effect
     }
 
-    pub fn words(self) -> &'static str {
-        self.row().1
+    /// The reason as the review prints it.
+    pub fn explanation(self) -> &'static str {
+        let (_, explanation) = self.row();
+        explanation
     }
 
     fn row(self) -> (Fate, &'static str) {
         use Fate::{Adopted, Remains, Reverted};
         match self {
             Self::Overwritten => (Reverted, "the apply makes it what the code says"),
-            Self::Unknown => {
+            Self::OverwrittenWithUnknown => {
                 (Reverted, "the apply overwrites it with a value that is not yet known")
             }
             Self::Recreated => (Reverted, "the apply creates the resource again"),
             Self::Replaced => (Reverted, "the apply replaces the resource"),
             Self::Destroyed => (Reverted, "the apply destroys the resource"),
-            Self::Asked => (Adopted, "the code now asks for it"),
+            Self::InCode => (Adopted, "the code now asks for it"),
             Self::Imported => (Adopted, "the apply imports it"),
-            Self::Dropped => (Adopted, "the code no longer has the resource"),
+            Self::RemovedFromCode => (Adopted, "the code no longer has the resource"),
             Self::RefreshOnly => (Remains, "a refresh-only plan changes nothing in the cloud"),
-            Self::Unplanned => (Remains, "the resource that answers for it is not in this plan"),
-            Self::Unseen => {
+            Self::NotInPlan => (Remains, "the resource that answers for it is not in this plan"),
+            Self::NotSeen => {
                 (Remains, "the plan does not see it: it may be older, or not refreshed")
             }
-            Self::Duplicate => {
+            Self::DuplicateRule => {
                 (Remains, "the apply will fail to create a rule that is already there; import it")
             }
             Self::Unowned => (Remains, "nothing in the code owns it, so the plan is blind to it"),
             Self::Ignored => (Remains, "the code ignores changes to it"),
-            Self::Unsure => {
+            Self::InCodeOrIgnored => {
                 (Remains, "the code asks for it or ignores it, and the plan does not tell which")
             }
-            Self::Clean => (Remains, "the plan finds no difference in the resource"),
-            Self::Hidden => {
+            Self::NoDifference => (Remains, "the plan finds no difference in the resource"),
+            Self::HiddenValue => {
                 (Remains, "the value is not known, and the plan is not seen to undo it")
             }
         }
