@@ -1,4 +1,4 @@
-//! Policies over a finding, which set its severity, route it or ignore it.
+//! Runs finding policies: Rego rules that set a finding's severity, route it to sinks or ignore it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -7,8 +7,8 @@ use std::time::Duration;
 use regorus::Value;
 use serde_json::json;
 
-use super::rego::{Library, Program, elements, reference, text};
-use super::{Fault, Files};
+use super::rego::{Library, Program, as_elements, as_text, package_reference};
+use super::{Files, PolicyError};
 use crate::drift::judge::RateFinding;
 use crate::model::{Finding, Severity};
 use crate::terraform::address::Address;
@@ -16,19 +16,24 @@ use crate::terraform::address::Address;
 const NAMESPACE: &str = "driftwire";
 const RULES: [&str; 3] = ["severity", "ignore", "route"];
 const TIME_LIMIT: Duration = Duration::from_secs(1);
-/// After so many in a row none is tried again, or a batch of findings would outlast the function.
+/// After this many timeouts in a row, the policies are not run again. Otherwise a batch of findings
+/// could outlast the Lambda function's own timeout.
 const MAX_TIMEOUTS: u32 = 3;
-const TOO_LONG: &str = "one ran too long";
+const TIMED_OUT: &str = "one ran too long";
 
+/// The `severity`, `ignore` and `route` rules of the packages under `driftwire`.
 #[derive(Debug)]
 pub struct FindingPolicies {
-    /// One for each package. They decide together or not at all.
-    programs: Result<Vec<Program>, Fault>,
-    /// The sinks that there are, where that is known.
+    /// One program for each package. If any of them fails, none is applied.
+    programs: Result<Vec<Program>, PolicyError>,
+    /// The names of the configured sinks, if they are known.
     sinks: Option<BTreeSet<String>>,
+    /// How many evaluations in a row have timed out.
     timeouts: AtomicU32,
 }
 
+/// The combined answer of all the packages: the highest severity, the first reason to ignore the
+/// finding, and every sink.
 #[derive(Default)]
 struct Decision {
     severity: Option<Severity>,
@@ -38,32 +43,42 @@ struct Decision {
 
 impl FindingPolicies {
     pub fn new(files: &Files, sinks: Option<BTreeSet<String>>) -> Self {
-        Self { programs: programs(&Library::new(files)), sinks, timeouts: AtomicU32::new(0) }
+        Self {
+            programs: compile_packages(&Library::new(files)),
+            sinks,
+            timeouts: AtomicU32::new(0),
+        }
     }
 
-    /// Why no finding will be decided on.
-    pub fn fault(&self) -> Option<&Fault> {
+    /// The error that kept the policies from loading, if there was one.
+    pub fn fault(&self) -> Option<&PolicyError> {
         self.programs.as_ref().err()
     }
 
-    /// Notes are not escaped in every medium, so an error has none of a policy's or a tag's text.
+    /// Runs every package. An error becomes a note on the finding. Not every sink escapes notes, so
+    /// it never quotes a policy or a tag.
     fn decide(&self, input: &Value) -> Result<Decision, String> {
         let mut decision = Decision::default();
-        for program in self.programs.as_ref().map_err(blame)? {
-            let answer = self.answer(program, input)?;
-            let said = |rule: &str| {
-                let values = elements(&answer[rule]).into_iter().flatten();
-                let each = values.flat_map(|it| elements(it).unwrap_or(vec![it]));
-                let texts = each.map(|it| text(it).filter(|it| !it.trim().is_empty()));
-                texts.collect::<Option<Vec<_>>>().ok_or(format!("a policy's {rule} is not text"))
+        for program in self.programs.as_ref().map_err(describe_safely)? {
+            let answer = self.evaluate(program, input)?;
+            // A rule may give one string, or a set or array of them.
+            let strings_from = |rule: &str| {
+                as_elements(&answer[rule])
+                    .into_iter()
+                    .flatten()
+                    .flat_map(|result| as_elements(result).unwrap_or(vec![result]))
+                    .map(|element| as_text(element).filter(|text| !text.trim().is_empty()))
+                    .collect::<Option<Vec<_>>>()
+                    .ok_or(format!("a policy's {rule} is not text"))
             };
-            for level in said("severity")? {
+            for level in strings_from("severity")? {
                 let level = serde_json::from_value(level.into())
                     .map_err(|_| "a policy's severity is not low, medium, high or critical")?;
                 decision.severity = decision.severity.max(Some(level));
             }
-            decision.ignore = decision.ignore.or(said("ignore")?.first().map(|it| (*it).into()));
-            decision.route.extend(said("route")?.into_iter().map(Into::into));
+            decision.ignore =
+                decision.ignore.or(strings_from("ignore")?.first().map(|reason| (*reason).into()));
+            decision.route.extend(strings_from("route")?.into_iter().map(Into::into));
         }
         self.timeouts.store(0, Ordering::Relaxed);
         match &self.sinks {
@@ -74,13 +89,13 @@ impl FindingPolicies {
         }
     }
 
-    fn answer(&self, program: &Program, input: &Value) -> Result<Value, String> {
+    fn evaluate(&self, program: &Program, input: &Value) -> Result<Value, String> {
         if self.timeouts.load(Ordering::Relaxed) >= MAX_TIMEOUTS {
-            return Err(TOO_LONG.into());
+            return Err(TIMED_OUT.into());
         }
-        program.strictly(input).map_err(|fault| {
-            self.timeouts.fetch_add(fault.is_timeout.into(), Ordering::Relaxed);
-            blame(&fault)
+        program.eval_strict(input).map_err(|error| {
+            self.timeouts.fetch_add(error.is_timeout.into(), Ordering::Relaxed);
+            describe_safely(&error)
         })
     }
 }
@@ -93,54 +108,60 @@ impl RateFinding for FindingPolicies {
                 finding.route = route;
                 ignore
             }
-            Err(why) => {
-                finding.notes.push(format!("No finding policy was applied, because {why}."));
+            Err(cause) => {
+                finding.notes.push(format!("No finding policy was applied, because {cause}."));
                 None
             }
         }
     }
 }
 
-fn blame(fault: &Fault) -> String {
-    let is_plain = |it: &char| it.is_ascii_alphanumeric() || "/.:_-".contains(*it);
-    match &fault.place {
-        _ if fault.is_timeout => TOO_LONG.into(),
-        Some(place) => {
-            format!("one fails at {}", place.chars().filter(is_plain).collect::<String>())
+/// Says where a policy failed, using only characters that are safe in any sink.
+fn describe_safely(error: &PolicyError) -> String {
+    let is_plain =
+        |character: &char| character.is_ascii_alphanumeric() || "/.:_-".contains(*character);
+    match &error.location {
+        _ if error.is_timeout => TIMED_OUT.into(),
+        Some(location) => {
+            format!("one fails at {}", location.chars().filter(is_plain).collect::<String>())
         }
         None => "they cannot be run".into(),
     }
 }
 
-fn programs(library: &Library) -> Result<Vec<Program>, Fault> {
-    if let Some(fault) = library.faults().next() {
-        return Err(fault.clone());
+fn compile_packages(library: &Library) -> Result<Vec<Program>, PolicyError> {
+    if let Some(error) = library.errors().next() {
+        return Err(error.clone());
     }
     let mut rules = library.rules();
     rules.retain(|(package, name)| {
-        package.first().is_some_and(|it| it == NAMESPACE) && RULES.contains(&name.as_str())
+        package.first().is_some_and(|root| root == NAMESPACE) && RULES.contains(&name.as_str())
     });
-    let packages: BTreeSet<_> = rules.iter().map(|(package, _)| reference(package)).collect();
+    let packages: BTreeSet<_> =
+        rules.iter().map(|(package, _)| package_reference(package)).collect();
     if packages.is_empty() {
-        return Err(Fault::new(
+        return Err(PolicyError::new(
             "no package under `driftwire` has a severity, ignore or route rule",
         ));
     }
     let compile = |package: &String| {
-        let each = RULES.map(|rule| format!("\"{rule}\": [it | it := {package}.{rule}]"));
-        library.compile(&format!("{{{}}}", each.join(", ")), TIME_LIMIT)
+        // The comprehension gives `[]` for an undefined rule, which would otherwise make the whole
+        // object undefined.
+        let fields = RULES.map(|rule| format!("\"{rule}\": [it | it := {package}.{rule}]"));
+        library.compile(&format!("{{{}}}", fields.join(", ")), TIME_LIMIT)
     };
     packages.iter().map(compile).collect()
 }
 
-/// A null is left out, since it would make `startswith` and the like fail, and not just not match.
+/// Builds a policy's input. Null fields are left out: `startswith` and similar built-ins fail on a
+/// null, but simply do not match an undefined field.
 fn input(finding: &Finding, tags: &BTreeMap<&str, &str>) -> Value {
-    let address = finding.address.as_ref().and_then(|it| it.parse::<Address>().ok());
+    let address = finding.address.as_ref().and_then(|address| address.parse::<Address>().ok());
     let kind = address.as_ref().and_then(Address::kind);
     let mut input = json!({"finding": finding, "type": kind, "tags": tags});
     for path in ["/finding/actor", "/finding", ""] {
-        if let Some(fields) = input.pointer_mut(path).and_then(|it| it.as_object_mut()) {
-            fields.retain(|_, it| !it.is_null());
+        if let Some(fields) = input.pointer_mut(path).and_then(serde_json::Value::as_object_mut) {
+            fields.retain(|_, value| !value.is_null());
         }
     }
     input.into()

@@ -1,4 +1,5 @@
-//! A state as the plan that would create all of it, and the run that HCP Terraform would describe.
+//! Builds the input that policies read. A state is presented as the plan that would create all of
+//! its resources, and `input.run` imitates an HCP Terraform run.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,20 +13,21 @@ use crate::terraform::address::{Address, Key};
 use crate::terraform::state::{Resource, State};
 use crate::util::text::digest;
 
-/// By address.
+/// A state's resource instances, by address.
 pub type Instances = BTreeMap<String, Instance>;
 
+/// One resource instance, with values that the drift overlay can edit.
 #[derive(Clone, PartialEq)]
 pub struct Instance {
     pub address: Address,
     pub provider: Arc<str>,
     pub schema_version: u64,
     pub values: Json,
-    /// The shape of the values, with `true` at each that is sensitive.
+    /// The same shape as `values`, with `true` wherever a value is sensitive.
     pub sensitive: Json,
 }
 
-/// What the command line says of the run.
+/// The details of `input.run` that come from the command line.
 pub struct Run {
     pub workspace: Option<String>,
     pub tags: Vec<String>,
@@ -40,7 +42,11 @@ pub fn instances(state: &State) -> Instances {
         values: resource.typed(),
         sensitive: resource.marks(),
     };
-    state.resources.iter().map(|it| (it.address.to_string(), instance(it))).collect()
+    state
+        .resources
+        .iter()
+        .map(|resource| (resource.address.to_string(), instance(resource)))
+        .collect()
 }
 
 impl Instance {
@@ -48,10 +54,11 @@ impl Instance {
         self.address.kind().unwrap_or_default()
     }
 
-    /// Its entries in `resource_changes` and in `planned_values`, which share the values.
-    fn entries(self, address: &str) -> (Value, Value) {
+    /// Returns the instance's entries in `resource_changes` and in `planned_values`. The two share
+    /// one copy of the values.
+    fn into_entries(self, address: &str) -> (Value, Value) {
         let (module, name, key) = self.address.parts();
-        let mut head = vec![
+        let mut fields = vec![
             ("address", address.into()),
             ("mode", "managed".into()),
             ("type", self.kind().into()),
@@ -59,23 +66,27 @@ impl Instance {
             ("provider_name", (*self.provider).into()),
         ];
         match key {
-            Some(Key::Index(index)) => head.push(("index", (*index).into())),
-            Some(Key::Name(key)) => head.push(("index", key.as_str().into())),
+            Some(Key::Index(index)) => fields.push(("index", (*index).into())),
+            Some(Key::Name(key)) => fields.push(("index", key.as_str().into())),
             _ => {}
         }
-        let (values, sensitive) = (Value::from(self.values), Value::from(self.sensitive));
-        let mut change = head.clone();
-        change.push(("change", creation(values.clone(), Value::new_object(), sensitive.clone())));
+        let values = Value::from(self.values);
+        let sensitive = Value::from(self.sensitive);
+        let mut change = fields.clone();
+        change.push((
+            "change",
+            create_change(values.clone(), Value::new_object(), sensitive.clone()),
+        ));
         if module != Address::default() {
             change.push(("module_address", module.to_string().into()));
         }
         let version = self.schema_version.into();
-        head.extend([
+        fields.extend([
             ("schema_version", version),
             ("values", values),
             ("sensitive_values", sensitive),
         ]);
-        (object(change), object(head))
+        (object(change), object(fields))
     }
 }
 
@@ -87,40 +98,50 @@ struct Module {
 }
 
 impl Module {
-    fn at(&mut self, path: &Address) -> &mut Self {
+    /// Finds or creates the module at `path`, such as `module.network.module.subnets`.
+    fn descendant(&mut self, path: &Address) -> &mut Self {
         if *path == Address::default() {
             return self;
         }
-        self.at(&path.parts().0).children.entry(path.to_string()).or_default()
+        let (parent, _, _) = path.parts();
+        self.descendant(&parent).children.entry(path.to_string()).or_default()
     }
 
-    fn value(self, address: Option<String>) -> Value {
-        let children = self.children.into_iter().map(|(address, it)| it.value(Some(address)));
-        let lists = [("resources", self.resources), ("child_modules", children.collect())];
-        let lists = lists.into_iter().filter(|it| !it.1.is_empty()).map(|it| (it.0, it.1.into()));
-        object(lists.chain(address.map(|it| ("address", it.into()))))
+    fn into_value(self, address: Option<String>) -> Value {
+        let children =
+            self.children.into_iter().map(|(address, child)| child.into_value(Some(address)));
+        let lists = [("resources", self.resources), ("child_modules", children.collect())]
+            .into_iter()
+            .filter(|(_, list)| !list.is_empty())
+            .map(|(key, list)| (key, list.into()));
+        object(lists.chain(address.map(|address| ("address", address.into()))))
     }
 }
 
 /// The `resource_changes` that create these instances, and the root module of `planned_values`.
-pub fn creations(instances: Instances) -> (Vec<Value>, Value) {
-    let (mut changes, mut root) = (Vec::new(), Module::default());
+pub fn plan_entries(instances: Instances) -> (Vec<Value>, Value) {
+    let mut changes = Vec::new();
+    let mut root = Module::default();
     for (address, instance) in instances {
-        let module = root.at(&instance.address.parts().0);
-        let (change, planned) = instance.entries(&address);
+        let (module_path, _, _) = instance.address.parts();
+        let module = root.descendant(&module_path);
+        let (change, planned) = instance.into_entries(&address);
         module.resources.push(planned);
         changes.push(change);
     }
-    (changes, root.value(None))
+    (changes, root.into_value(None))
 }
 
+/// The plan that would create `instances` and the state's outputs, in the format of `terraform show
+/// -json`.
 pub fn plan(state: &State, instances: Instances, run: &Run) -> Value {
-    let (mut outputs, mut output_changes) = (Vec::new(), Vec::new());
-    let given = state.outputs();
-    for (name, output) in given.as_object().into_iter().flatten() {
-        let (value, sensitive) =
-            (Value::from(output["value"].clone()), output["sensitive"] == true);
-        let change = creation(value.clone(), false.into(), sensitive.into());
+    let mut outputs = Vec::new();
+    let mut output_changes = Vec::new();
+    let state_outputs = state.outputs();
+    for (name, output) in state_outputs.as_object().into_iter().flatten() {
+        let value = Value::from(output["value"].clone());
+        let sensitive = output["sensitive"] == true;
+        let change = create_change(value.clone(), false.into(), sensitive.into());
         output_changes.push((name.as_str(), change));
         let kind = ("type", output["type"].clone().into());
         outputs.push((
@@ -128,7 +149,7 @@ pub fn plan(state: &State, instances: Instances, run: &Run) -> Value {
             object([("value", value), kind, ("sensitive", sensitive.into())]),
         ));
     }
-    let (changes, root) = creations(instances);
+    let (changes, root) = plan_entries(instances);
     object([
         ("format_version", "1.2".into()),
         ("terraform_version", state.terraform_version.as_deref().unwrap_or_default().into()),
@@ -143,7 +164,7 @@ pub fn plan(state: &State, instances: Instances, run: &Run) -> Value {
     ])
 }
 
-fn creation(after: Value, unknown: Value, sensitive: Value) -> Value {
+fn create_change(after: Value, unknown: Value, sensitive: Value) -> Value {
     object([
         ("actions", vec![Value::from("create")].into()),
         ("before", Value::Null),
@@ -155,16 +176,22 @@ fn creation(after: Value, unknown: Value, sensitive: Value) -> Value {
 }
 
 pub fn object<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
-    entries.into_iter().map(|(key, it)| (key.into(), it)).collect::<BTreeMap<Value, _>>().into()
+    entries
+        .into_iter()
+        .map(|(key, value)| (key.into(), value))
+        .collect::<BTreeMap<Value, _>>()
+        .into()
 }
 
 impl Run {
     pub(super) fn workspace(&self, location: &str) -> String {
-        self.workspace.clone().unwrap_or_else(|| workspace(location).into())
+        self.workspace.clone().unwrap_or_else(|| workspace_from_path(location).into())
     }
 
-    pub(super) fn value(&self, location: &str) -> Value {
-        let (id, time) = (digest([location]), self.time.strftime("%FT%TZ").to_string());
+    /// `input.run` for the state or plan at `location`, with the fields that HCP Terraform gives.
+    pub(super) fn to_value(&self, location: &str) -> Value {
+        let id = digest([location]);
+        let time = self.time.strftime("%FT%TZ").to_string();
         Value::from(json!({
             "id": format!("run-{id}"), "created_at": time, "created_by": "driftwire",
             "message": "driftwire policy eval", "commit_sha": "",
@@ -181,17 +208,20 @@ impl Run {
     }
 }
 
-/// Terraform's own workspace where the path has one, or else the file's name or its folder's.
-fn workspace(location: &str) -> &str {
+/// Guesses a workspace's name from a path. Terraform's own workspace comes first, as in
+/// `env:/prod/terraform.tfstate`. Otherwise it is the nearest file or folder name that is not
+/// generic, so `live/network/terraform.tfstate` gives `network`.
+fn workspace_from_path(location: &str) -> &str {
     let steps: Vec<_> = StateLocation::parse(location).path().split(['/', '\\']).collect();
-    let mut marked = steps.iter().skip_while(|it| !["env:", "terraform.tfstate.d"].contains(it));
+    let mut from_marker =
+        steps.iter().skip_while(|step| !["env:", "terraform.tfstate.d"].contains(step));
     let Some((file, folders)) = steps.split_last() else { return location };
     let stem = file.trim_end_matches(".json").trim_end_matches(".tfstate");
-    let telling = |it: &&str| {
-        !["", ".", "..", "terraform", "default", "state", "plan", "tfplan"].contains(it)
+    let is_specific = |name: &&str| {
+        !["", ".", "..", "terraform", "default", "state", "plan", "tfplan"].contains(name)
     };
-    let named = [stem].into_iter().chain(folders.iter().rev().copied()).find(telling);
-    marked.nth(1).copied().or(named).unwrap_or("default")
+    let nearest = [stem].into_iter().chain(folders.iter().rev().copied()).find(is_specific);
+    from_marker.nth(1).copied().or(nearest).unwrap_or("default")
 }
 
 #[cfg(test)]
@@ -206,7 +236,7 @@ mod tests {
             ("s3://acme/terraform.tfstate", "default"),
             ("./plan.json", "default"),
         ] {
-            assert_eq!(super::workspace(location), name);
+            assert_eq!(super::workspace_from_path(location), name);
         }
     }
 }

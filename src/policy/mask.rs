@@ -1,23 +1,24 @@
-//! Takes a plan's secrets out of what its policies say. The policies themselves see every value.
+//! Masks a plan's secrets in the messages of policies. The policies themselves see every value.
 
 use std::collections::BTreeSet;
 
 use regorus::Value;
 use serde_json::json;
 
-use super::rego::{elements, text};
+use super::rego::{as_elements, as_text};
 
 const MASK: &str = "(sensitive)";
-/// A shorter secret is masked only where it is a word of its own.
-const SHORT: usize = 8;
-/// Each key under which a plan has values, and the one under which it marks them.
-const MARKS: [(&str, &str); 4] = [
+/// A secret that is shorter than this is masked only where it is a whole word.
+const MIN_SUBSTRING_LEN: usize = 8;
+/// Each key under which a plan has values, with the key that marks which of them are sensitive.
+const SENSITIVITY_KEYS: [(&str, &str); 4] = [
     ("values", "sensitive_values"),
     ("before", "before_sensitive"),
     ("after", "after_sensitive"),
     ("value", "sensitive"),
 ];
-/// Old states mark nothing, and new ones not all. An attribute whose name ends so is secret anyway.
+/// An attribute whose name ends with one of these is secret even if it is not marked. Old states
+/// mark nothing as sensitive, and new ones miss some.
 #[rustfmt::skip]
 const SECRET_NAMES: [&str; 16] = [
     "password", "passphrase", "secret", "secret_string", "secret_binary", "token", "secret_key",
@@ -25,149 +26,183 @@ const SECRET_NAMES: [&str; 16] = [
     "user_data_base64", "custom_data", "environment", "environment_variables",
 ];
 
+/// Replaces the secrets of one plan with `(sensitive)`.
 pub struct Mask {
     /// Every spelling of every secret, in lower case.
     secrets: BTreeSet<String>,
+    /// The plan's resource addresses, in which short secrets are not masked.
     addresses: BTreeSet<String>,
 }
 
+/// Sorts the values in a plan into secret and public ones.
 #[derive(Default)]
-struct Found {
+struct Collector {
+    /// Values that the plan marks as sensitive, and the values of SSM parameters.
     marked: BTreeSet<String>,
-    unmarked: BTreeSet<String>,
+    /// Values under an attribute in [`SECRET_NAMES`].
+    secret_by_name: BTreeSet<String>,
+    /// All other strings.
     public: BTreeSet<String>,
     addresses: BTreeSet<String>,
 }
 
 impl Mask {
     pub fn of(plan: &Value) -> Self {
-        let mut found = Found::default();
-        for part in [
+        let mut found = Collector::default();
+        for section in [
             "resource_changes",
             "resource_drift",
             "output_changes",
             "planned_values",
             "prior_state",
         ] {
-            found.search(&plan[part]);
+            found.search(&plan[section]);
         }
         for (name, variable) in entries(&plan["configuration"]["root_module"]["variables"]) {
             if variable["sensitive"] == Value::Bool(true) {
-                scalars(&plan["variables"][name]["value"], &mut found.marked);
-                scalars(&variable["default"], &mut found.marked);
+                collect_scalars(&plan["variables"][name]["value"], &mut found.marked);
+                collect_scalars(&variable["default"], &mut found.marked);
             }
         }
-        // An environment variable that holds a table's name does not make that name a secret.
-        let secrets = found.marked.iter().chain(found.unmarked.difference(&found.public));
-        Self { secrets: secrets.flat_map(|it| spellings(it)).collect(), addresses: found.addresses }
+        // A value that is secret only by name is not masked if it is public elsewhere. Example: a
+        // table's name that is also in a function's environment variables.
+        let secrets = found.marked.iter().chain(found.secret_by_name.difference(&found.public));
+        Self {
+            secrets: secrets.flat_map(|secret| spellings(secret)).collect(),
+            addresses: found.addresses,
+        }
     }
 
     pub fn apply(&self, message: &str) -> String {
-        let (lower, mut hidden) = (message.to_ascii_lowercase(), vec![false; message.len()]);
-        let is_word = |it: Option<char>| it.is_some_and(char::is_alphanumeric);
-        for secret in self.secrets.iter().filter(|it| lower.contains(*it)) {
+        let lower = message.to_ascii_lowercase();
+        let mut hidden = vec![false; message.len()];
+        let is_word = |neighbour: Option<char>| neighbour.is_some_and(char::is_alphanumeric);
+        for secret in self.secrets.iter().filter(|secret| lower.contains(*secret)) {
             for (start, _) in lower.match_indices(secret) {
                 let end = start + secret.len();
-                let joined = is_word(lower[..start].chars().next_back())
+                let is_inside_word = is_word(lower[..start].chars().next_back())
                     || is_word(lower[end..].chars().next());
-                if secret.len() >= SHORT || !joined && !self.is_in_address(message, start, end) {
+                if secret.len() >= MIN_SUBSTRING_LEN
+                    || !is_inside_word && !self.is_in_address(message, start, end)
+                {
                     hidden[start..end].fill(true);
                 }
             }
         }
         let mut masked = String::new();
-        for (at, character) in message.char_indices() {
-            if !hidden[at] {
+        for (offset, character) in message.char_indices() {
+            if !hidden[offset] {
                 masked.push(character);
-            } else if at == 0 || !hidden[at - 1] {
+            } else if offset == 0 || !hidden[offset - 1] {
                 masked += MASK;
             }
         }
         masked
     }
 
-    /// A secret such as `app` is no reason to garble `aws_instance.app`.
+    /// Whether `start..end` is inside a resource address. A password of `app` should not garble
+    /// `aws_instance.app`.
     fn is_in_address(&self, message: &str, start: usize, end: usize) -> bool {
-        let mut places = self.addresses.iter().flat_map(|it| message.match_indices(it));
-        places.any(|(at, address)| at <= start && end <= at + address.len())
+        let mut occurrences =
+            self.addresses.iter().flat_map(|address| message.match_indices(address));
+        occurrences.any(|(offset, address)| offset <= start && end <= offset + address.len())
     }
 }
 
-impl Found {
+impl Collector {
+    /// Walks part of a plan, looking for values and their sensitivity marks.
     fn search(&mut self, node: &Value) {
-        self.addresses.extend(text(&node["address"]).map(Into::into));
-        let is_parameter = text(&node["type"]) == Some("aws_ssm_parameter");
+        self.addresses.extend(as_text(&node["address"]).map(Into::into));
+        let is_parameter = as_text(&node["type"]) == Some("aws_ssm_parameter");
         for values in [&node["values"], &node["change"]["before"], &node["change"]["after"]] {
             if is_parameter {
-                scalars(&values["value"], &mut self.marked);
+                collect_scalars(&values["value"], &mut self.marked);
             }
         }
         for (key, value) in entries(node) {
-            match MARKS.iter().find(|it| text(key) == Some(it.0)) {
+            match SENSITIVITY_KEYS.iter().find(|(values_key, _)| as_text(key) == Some(values_key)) {
                 // `prior_state` has its modules under `values`.
                 Some((_, marks)) if value["root_module"] == Value::Undefined => {
-                    self.sort(value, &node[*marks]);
+                    self.classify(value, &node[*marks]);
                 }
                 _ => self.search(value),
             }
         }
-        elements(node).into_iter().flatten().for_each(|it| self.search(it));
+        for element in as_elements(node).into_iter().flatten() {
+            self.search(element);
+        }
     }
 
-    fn sort(&mut self, value: &Value, marks: &Value) {
+    /// Puts each scalar under `value` in one of the three sets. `marks` has the same shape as
+    /// `value`.
+    fn classify(&mut self, value: &Value, marks: &Value) {
         match value {
-            _ if *marks == Value::Bool(true) => scalars(value, &mut self.marked),
-            Value::Array(all) => {
-                all.iter().enumerate().for_each(|(at, it)| self.sort(it, &marks[at]))
+            _ if *marks == Value::Bool(true) => collect_scalars(value, &mut self.marked),
+            Value::Array(elements) => {
+                for (index, element) in elements.iter().enumerate() {
+                    self.classify(element, &marks[index]);
+                }
             }
-            Value::Object(all) => {
-                for (key, it) in all.iter() {
-                    let name = text(key).unwrap_or_default();
-                    // A plain `environment` is a stage's name, as in a tag.
-                    let is_stage = name == "environment" && text(it).is_some();
-                    if SECRET_NAMES.iter().any(|it| name.ends_with(it)) && !is_stage {
+            Value::Object(fields) => {
+                for (key, field) in fields.iter() {
+                    let name = as_text(key).unwrap_or_default();
+                    // An `environment` that is a string, as in a tag, names a stage such as `prod`.
+                    let is_stage = name == "environment" && as_text(field).is_some();
+                    if SECRET_NAMES.iter().any(|suffix| name.ends_with(suffix)) && !is_stage {
+                        // Whatever would count as public under this attribute is secret by name.
                         let public = std::mem::take(&mut self.public);
-                        self.sort(it, &marks[key]);
-                        self.unmarked.append(&mut std::mem::replace(&mut self.public, public));
+                        self.classify(field, &marks[key]);
+                        self.secret_by_name
+                            .append(&mut std::mem::replace(&mut self.public, public));
                     } else {
-                        self.sort(it, &marks[key]);
+                        self.classify(field, &marks[key]);
                     }
                 }
             }
-            _ => self.public.extend(text(value).map(Into::into)),
+            _ => self.public.extend(as_text(value).map(Into::into)),
         }
     }
 }
 
 fn entries(value: &Value) -> impl Iterator<Item = (&Value, &Value)> {
     let object = if let Value::Object(object) = value { Some(object) } else { None };
-    object.into_iter().flat_map(|it| it.iter())
+    object.into_iter().flat_map(|object| object.iter())
 }
 
-fn scalars(value: &Value, found: &mut BTreeSet<String>) {
+fn collect_scalars(value: &Value, found: &mut BTreeSet<String>) {
     match value {
         Value::String(text) => drop(found.insert(text.to_string())),
         Value::Number(_) => drop(found.insert(value.to_string())),
-        Value::Array(all) => all.iter().for_each(|it| scalars(it, found)),
-        _ => entries(value).for_each(|(_, it)| scalars(it, found)),
+        Value::Array(elements) => {
+            elements.iter().for_each(|element| collect_scalars(element, found))
+        }
+        _ => entries(value).for_each(|(_, field)| collect_scalars(field, found)),
     }
 }
 
-/// A message may have a secret whole, as JSON, a line of it, or a field of the JSON that it holds.
+/// The forms in which a message may quote a secret: all of it, one line of it, or one field if it
+/// is JSON. Each of those may also be JSON-escaped, once or twice.
 fn spellings(secret: &str) -> BTreeSet<String> {
-    let mut all = BTreeSet::from([secret.trim().to_owned()]);
-    all.extend(secret.lines().map(str::trim).filter(|it| it.len() >= SHORT).map(Into::into));
+    let mut forms = BTreeSet::from([secret.trim().to_owned()]);
+    forms.extend(
+        secret
+            .lines()
+            .map(str::trim)
+            .filter(|line| line.len() >= MIN_SUBSTRING_LEN)
+            .map(Into::into),
+    );
     if secret.starts_with(['{', '[']) {
-        Value::from_json_str(secret).iter().for_each(|it| scalars(it, &mut all));
+        Value::from_json_str(secret).iter().for_each(|json| collect_scalars(json, &mut forms));
     }
     let escaped = |text: &String| {
         let quoted = json!(text).to_string();
         quoted[1..quoted.len() - 1].to_owned()
     };
-    let each = |text: String| [escaped(&escaped(&text)), escaped(&text), text];
-    all.into_iter()
-        .flat_map(each)
-        .filter(|it| !it.is_empty())
-        .map(|it| it.to_ascii_lowercase())
+    let with_escapes = |text: String| [escaped(&escaped(&text)), escaped(&text), text];
+    forms
+        .into_iter()
+        .flat_map(with_escapes)
+        .filter(|form| !form.is_empty())
+        .map(|form| form.to_ascii_lowercase())
         .collect()
 }

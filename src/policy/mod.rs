@@ -1,4 +1,7 @@
-//! Rego policies: over plans, over states presented as plans, and over findings.
+//! Runs Rego policies.
+//!
+//! A [`PolicySet`] checks a [`Target`], which is a plan, or a state presented as a plan. The
+//! ledger's [`Drift`] can be added to it first. [`FindingPolicies`] rate and route findings.
 
 mod findings;
 mod input;
@@ -16,32 +19,32 @@ pub use self::overlay::Drift;
 pub use self::set::{Level, PolicySet};
 pub use self::target::{Ruling, Target};
 
-/// The text of a folder's files, by their paths within it.
+/// The text of each file in a policy folder, by its path within that folder.
 pub type Files = BTreeMap<String, String>;
 
-/// Whether a file of this name may be part of a folder of policies.
+/// Whether a file with this name should be read from a policy folder.
 pub fn is_source(name: &str) -> bool {
-    let endings = [".rego", ".json", ".yaml", ".yml", ".hcl", ".sentinel"];
-    endings.iter().any(|it| name.ends_with(it)) && !name.ends_with("_test.rego")
+    let extensions = [".rego", ".json", ".yaml", ".yml", ".hcl", ".sentinel"];
+    extensions.iter().any(|extension| name.ends_with(extension)) && !name.ends_with("_test.rego")
 }
 
-/// Why a policy gave no answer.
+/// Why a policy could not be loaded or evaluated.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{}{cause}", place.as_ref().map(|it| format!("{it}: ")).unwrap_or_default())]
-pub struct Fault {
-    /// A file, or a file and a line.
-    place: Option<String>,
-    /// It may quote the input.
+#[error("{}{cause}", location.as_ref().map(|location| format!("{location}: ")).unwrap_or_default())]
+pub struct PolicyError {
+    /// A file, or `file:line`.
+    location: Option<String>,
+    /// This may quote the policy's input, and so may contain a secret.
     cause: String,
     is_timeout: bool,
 }
 
-impl Fault {
+impl PolicyError {
     fn new(cause: impl ToString) -> Self {
-        Self { place: None, cause: cause.to_string(), is_timeout: false }
+        Self { location: None, cause: cause.to_string(), is_timeout: false }
     }
 
-    fn at(place: impl ToString, cause: impl ToString) -> Self {
-        Self { place: Some(place.to_string()), ..Self::new(cause) }
+    fn at(location: impl ToString, cause: impl ToString) -> Self {
+        Self { location: Some(location.to_string()), ..Self::new(cause) }
     }
 }

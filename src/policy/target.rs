@@ -1,148 +1,189 @@
-//! A state or a plan, made ready for policies, and what one policy says of it.
+//! Prepares a state or a plan as the input of policies, and runs one policy on it.
 
 use std::sync::OnceLock;
 
 use regorus::Value;
 use serde_json::{Value as Json, json};
 
-use super::Fault;
+use super::PolicyError;
 use super::input::{self, Run, object};
 use super::mask::Mask;
 use super::overlay::Drift;
-use super::rego::{elements, text};
+use super::rego::{as_elements, as_text};
 use super::set::{Policy, PolicySet};
 use crate::catalog::{self, DeclaredState, Origin};
 use crate::model::Verdict;
 use crate::terraform::state::State;
 use crate::util::text::describe_json_error;
 
+/// A state or a plan, ready for policies to check.
 pub struct Target {
     pub workspace: String,
-    /// The short ids of the findings about it that its input does not show.
+    /// The short ids of the findings whose drift could not be added to the input.
     pub unshown: Vec<String>,
     plan: Value,
     run: Value,
-    /// Made only when there is something to say.
+    /// Built on first use, because a policy that passes has no messages to mask.
     mask: OnceLock<Mask>,
 }
 
+/// The result of one policy on one target, with secrets masked.
 #[derive(Default)]
 pub struct Ruling {
-    /// With none and no error, the policy passed.
+    /// The violations. The policy passed if there are none, and no error.
     pub messages: Vec<String>,
     pub error: Option<String>,
-    /// The failure of a built-in, which OPA takes for undefined.
+    /// The error of a built-in function that failed. As in OPA, the call counted as undefined and
+    /// the policy carried on.
     pub slip: Option<String>,
 }
 
 impl Target {
-    /// Also returns what the state is known by.
+    /// Presents a state as a plan, with its drift added. Also returns the state's lineage and
+    /// serial, in a [`DeclaredState`] without declarations.
     pub fn of_state(
         location: &str,
         json: &[u8],
         drift: &Drift,
         run: &Run,
-    ) -> Result<(Self, DeclaredState), Fault> {
-        let mut state = State::parse_all(json).map_err(Fault::new)?;
+    ) -> Result<(Self, DeclaredState), PolicyError> {
+        let mut state = State::parse_all(json).map_err(PolicyError::new)?;
         let mut instances = input::instances(&state);
         let declared = declare(&mut state, location, drift);
-        let unshown = drift.lay_over(&mut instances, &declared.declarations, |_| true);
+        let omitted = drift.overlay(&mut instances, &declared.declarations, |_| true);
         let plan = input::plan(&state, instances, run);
         Ok((
-            Self::new(location, plan, unshown, run),
+            Self::new(location, plan, omitted, run),
             DeclaredState { declarations: Vec::new(), ..declared },
         ))
     }
 
-    pub fn of_plan(location: &str, json: &[u8], drift: &Drift, run: &Run) -> Result<Self, Fault> {
+    /// Reads the JSON of a plan, and adds the drift that will still be there after the apply.
+    pub fn of_plan(
+        location: &str,
+        json: &[u8],
+        drift: &Drift,
+        run: &Run,
+    ) -> Result<Self, PolicyError> {
         if json.starts_with(b"PK") {
-            return Err(Fault::new("this is a binary plan; `terraform show -json` gives its JSON"));
+            return Err(PolicyError::new(
+                "this is a binary plan; `terraform show -json` gives its JSON",
+            ));
         }
-        let mut plan: Json = serde_json::from_slice(json).map_err(|it| {
-            Fault::new(format!("line {}: {}", it.line(), describe_json_error(&it)))
+        let mut plan: Json = serde_json::from_slice(json).map_err(|error| {
+            PolicyError::new(format!("line {}: {}", error.line(), describe_json_error(&error)))
         })?;
         if !plan["planned_values"].is_object() && !plan["resource_changes"].is_array() {
-            return Err(Fault::new("this is not a plan in JSON; a state goes after --state"));
-        } else if plan["errored"] == true {
-            return Err(Fault::new("the plan failed, so it does not show all that would change"));
+            return Err(PolicyError::new("this is not a plan in JSON; a state goes after --state"));
         }
-        let is_laid = !drift.is_empty() && plan["planned_values"]["root_module"].is_object();
-        let unshown = if is_laid { leave_drift(&mut plan, location, drift)? } else { Vec::new() };
-        Ok(Self::new(location, plan.into(), unshown, run))
+        if plan["errored"] == true {
+            return Err(PolicyError::new(
+                "the plan failed, so it does not show all that would change",
+            ));
+        }
+        let needs_overlay = !drift.is_empty() && plan["planned_values"]["root_module"].is_object();
+        let omitted =
+            if needs_overlay { overlay_plan(&mut plan, location, drift)? } else { Vec::new() };
+        Ok(Self::new(location, plan.into(), omitted, run))
     }
 
-    fn new(location: &str, plan: Value, unshown: Vec<String>, run: &Run) -> Self {
-        let (workspace, run) = (run.workspace(location), run.value(location));
-        Self { workspace, unshown, plan, run, mask: OnceLock::new() }
+    fn new(location: &str, plan: Value, omitted: Vec<String>, run: &Run) -> Self {
+        Self {
+            workspace: run.workspace(location),
+            unshown: omitted,
+            plan,
+            run: run.to_value(location),
+            mask: OnceLock::new(),
+        }
     }
 
-    /// Where `is_strict`, a built-in that fails is an error.
+    /// Runs one policy. With `is_strict`, a built-in function that fails is an error.
     pub fn rule(&self, set: &PolicySet, policy: &Policy, is_strict: bool) -> Ruling {
         let masked = |text: String| self.mask.get_or_init(|| Mask::of(&self.plan)).apply(&text);
-        let worded = |fault: Fault| Fault { cause: masked(fault.cause), ..fault }.to_string();
+        let describe =
+            |error: PolicyError| PolicyError { cause: masked(error.cause), ..error }.to_string();
         let program = match &policy.program {
             Ok(program) => program,
-            Err(fault) => return Ruling { error: Some(fault.to_string()), ..Ruling::default() },
+            Err(error) => return Ruling { error: Some(error.to_string()), ..Ruling::default() },
         };
-        let input = match set.is_hcp {
-            true => object([("plan", self.plan.clone()), ("run", self.run.clone())]),
-            false => self.plan.clone(),
+        let input = if set.is_hcp {
+            object([("plan", self.plan.clone()), ("run", self.run.clone())])
+        } else {
+            self.plan.clone()
         };
-        let answer = match is_strict {
-            true => program.strictly(&input).map(|it| (it, None)),
-            false => program.leniently(&input),
+        let answer = if is_strict {
+            program.eval_strict(&input).map(|value| (value, None))
+        } else {
+            program.eval_lenient(&input)
         };
-        match answer.and_then(|(value, slip)| Ok((messages(&value, &policy.query)?, slip))) {
-            Ok((messages, slip)) => Ruling {
+        match answer.and_then(|(value, builtin_error)| {
+            Ok((messages(&value, &policy.query)?, builtin_error))
+        }) {
+            Ok((messages, builtin_error)) => Ruling {
                 messages: messages.into_iter().map(masked).collect(),
                 error: None,
-                slip: slip.map(worded),
+                slip: builtin_error.map(describe),
             },
-            Err(fault) => Ruling { error: Some(worded(fault)), ..Ruling::default() },
+            Err(error) => Ruling { error: Some(describe(error)), ..Ruling::default() },
         }
     }
 }
 
-fn messages(answer: &Value, query: &str) -> Result<Vec<String>, Fault> {
-    let message = |it: &Value| {
-        text(it).or(text(&it["msg"])).map_or_else(|| json!(it).to_string(), Into::into)
+/// Reads the messages from a query's answer. Each is a string, or an object with a `msg`. Any other
+/// element is printed as JSON.
+fn messages(answer: &Value, query: &str) -> Result<Vec<String>, PolicyError> {
+    let message = |element: &Value| {
+        as_text(element)
+            .or(as_text(&element["msg"]))
+            .map_or_else(|| json!(element).to_string(), Into::into)
     };
-    let wrong = match (elements(answer), answer) {
-        (Some(all), _) => return Ok(all.into_iter().map(message).collect()),
+    let problem = match (as_elements(answer), answer) {
+        (Some(elements), _) => return Ok(elements.into_iter().map(message).collect()),
         (_, Value::Undefined) => "is undefined; check the names of the package and the rule",
         (_, Value::Object(_)) => {
             "gives an object, not a list; in Rego v1 write `deny contains x if`"
         }
         _ => "gives a single value, not a list of messages",
     };
-    Err(Fault::new(format!("the query `{query}` {wrong}")))
+    Err(PolicyError::new(format!("the query `{query}` {problem}")))
 }
 
-/// The cloud objects are needed only to find their drift.
+/// Declares the state's AWS resources. Declarations are needed only to place drift, so with no
+/// drift it skips them all.
 fn declare(state: &mut State, location: &str, drift: &Drift) -> DeclaredState {
-    state.resources.retain(|it| !drift.is_empty() && it.kind.starts_with("aws_"));
+    state.resources.retain(|resource| !drift.is_empty() && resource.kind.starts_with("aws_"));
     catalog::declare(state, Origin { location: location.into(), written: None, facts: None })
 }
 
-/// Lays over the values after a plan the drift that no plan undoes. Of the rest, the plan knows best.
-fn leave_drift(plan: &mut Json, location: &str, drift: &Drift) -> Result<Vec<String>, Fault> {
+/// Adds to the planned values the drift that the apply leaves: findings with the verdict `blind` or
+/// `ignored`. For any other drift, the plan's own values are right. Returns the short ids of the
+/// findings that could not be added.
+fn overlay_plan(
+    plan: &mut Json,
+    location: &str,
+    drift: &Drift,
+) -> Result<Vec<String>, PolicyError> {
     let shown = json!({"format_version": "1.0", "values": plan["planned_values"]}).to_string();
-    let mut state = State::parse_all(shown.as_bytes()).map_err(Fault::new)?;
+    let mut state = State::parse_all(shown.as_bytes()).map_err(PolicyError::new)?;
     let planned = input::instances(&state);
-    let (mut laid, declarations) =
-        (planned.clone(), declare(&mut state, location, drift).declarations);
-    let stays = |verdict| matches!(verdict, Verdict::Blind | Verdict::Ignored);
-    let unshown = drift.lay_over(&mut laid, &declarations, stays);
-    if let Some(changes) = plan["resource_changes"].as_array_mut().filter(|_| laid != planned) {
-        for change in changes.iter_mut().filter(|it| it["change"]["after"].is_object()) {
-            if let Some(instance) = change["address"].as_str().and_then(|it| laid.get(it)) {
+    let mut overlaid = planned.clone();
+    let declarations = declare(&mut state, location, drift).declarations;
+    let survives_apply = |verdict| matches!(verdict, Verdict::Blind | Verdict::Ignored);
+    let omitted = drift.overlay(&mut overlaid, &declarations, survives_apply);
+    if let Some(changes) = plan["resource_changes"].as_array_mut().filter(|_| overlaid != planned) {
+        for change in changes.iter_mut().filter(|change| change["change"]["after"].is_object()) {
+            if let Some(instance) =
+                change["address"].as_str().and_then(|address| overlaid.get(address))
+            {
                 change["change"]["after"] = instance.values.clone();
             }
         }
-        let mut added = laid.clone();
+        let mut added = overlaid.clone();
         added.retain(|address, _| !planned.contains_key(address));
-        changes.extend(input::creations(added).0.iter().map(|it| json!(it)));
-        plan["planned_values"]["root_module"] = json!(input::creations(laid).1);
+        let (added_changes, _) = input::plan_entries(added);
+        changes.extend(added_changes.iter().map(|change| json!(change)));
+        let (_, root_module) = input::plan_entries(overlaid);
+        plan["planned_values"]["root_module"] = json!(root_module);
     }
-    Ok(unshown)
+    Ok(omitted)
 }

@@ -1,15 +1,16 @@
-//! The members of other sets: attachments, inline policies, routes.
+//! Overlays drift in the sets whose members have a key: policy attachments, inline policies and
+//! routes.
 
 use serde_json::{Value as Json, json};
 
-use super::values::put;
-use super::{Layer, is_plain_list, list, place};
+use super::values::set_key;
+use super::{Overlay, is_plain_list, list_mut, value_at_mut};
 use crate::model::{DeclaredAs, Item, MANAGED_POLICIES, Peer, Set};
 
 const INLINE_POLICIES: &str = "inline_policy";
 const ROUTE: &str = "route";
 const DESTINATIONS: [&str; 3] = ["cidr_block", "ipv6_cidr_block", "destination_prefix_list_id"];
-/// A route's argument for each kind of target. The last takes the rest.
+/// The route argument for each prefix of a target's id. The last one matches any other id.
 const TARGETS: [(&str, &str); 10] = [
     ("nat-", "nat_gateway_id"),
     ("eni-", "network_interface_id"),
@@ -23,51 +24,68 @@ const TARGETS: [(&str, &str); 10] = [
     ("", "gateway_id"),
 ];
 
-impl Layer<'_> {
-    /// With no value, the member is gone.
-    pub(super) fn keyed(&mut self, name: &str, key: &str, value: Option<&str>) -> bool {
-        let (mut shown, mut has_resource) = (false, false);
-        let separate = value.and_then(|value| self.resource_for(name, key, value));
-        for (address, set) in self.homes(name) {
+impl Overlay<'_> {
+    /// Sets the member `key` of the set `name`, or removes it if there is no value.
+    pub(super) fn apply_keyed_member(
+        &mut self,
+        name: &str,
+        key: &str,
+        value: Option<&str>,
+    ) -> bool {
+        let mut shown = false;
+        let mut has_resource = false;
+        let separate = value.and_then(|value| self.separate_resource(name, key, value));
+        for (address, set) in self.sets_named(name) {
             let Some(instance) = self.instances.get_mut(address) else { continue };
-            let holds = set.members.iter().any(|it| it.member.item == Item::Key(key.into()));
+            let has_member =
+                set.members.iter().any(|declared| declared.member.item == Item::Key(key.into()));
             if !set.declared_as.is_separate() {
-                let members = place(&mut instance.values, set.argument, "");
-                shown |= members.and_then(|it| edit(it, set, key, value)).is_some();
-            } else if holds && value.is_none() {
-                self.leave(address, set, key);
+                let members = value_at_mut(&mut instance.values, set.argument, "");
+                shown |=
+                    members.and_then(|members| edit_attribute(members, set, key, value)).is_some();
+            } else if has_member && value.is_none() {
+                self.remove_from_resource(address, set, key);
                 shown = true;
-            } else if let Some((_, Json::Object(new))) = separate.as_ref().filter(|_| holds) {
+            } else if let Some((_, Json::Object(new))) = separate.as_ref().filter(|_| has_member) {
                 let values = instance.values.as_object_mut().into_iter().flatten();
-                values.for_each(|(name, old)| *old = new.get(name).unwrap_or(old).clone());
-                (shown, has_resource) = (true, true);
+                for (name, old) in values {
+                    *old = new.get(name).unwrap_or(old).clone();
+                }
+                shown = true;
+                has_resource = true;
             }
         }
-        // A route table with inline routes has no others. An attachment is looked for on its own.
-        let is_wanted = !has_resource && (name != ROUTE || self.kin().is_some());
-        separate.filter(|_| is_wanted).is_some_and(|(kind, values)| self.invent(&kind, values))
+        // Policies look for an attachment or an inline policy as a resource of its own, so add one.
+        // Add an `aws_route` only if the table's other routes are separate resources too.
+        let needs_resource = !has_resource && (name != ROUTE || self.separate_type().is_some());
+        separate
+            .filter(|_| needs_resource)
+            .is_some_and(|(kind, values)| self.add_resource(&kind, values))
             || shown
     }
 
-    /// A separate resource loses a member: from its lists if it has more, or else altogether.
-    fn leave(&mut self, address: &str, set: &Set, key: &str) {
+    /// Removes a member from a separate resource's lists, and the resource itself if that was its
+    /// last or only member.
+    fn remove_from_resource(&mut self, address: &str, set: &Set, key: &str) {
         let subject = self.details.property.subject.id.as_str();
         let Some(instance) = self.instances.get_mut(address) else { return };
-        // Some list the members of one object, and some the objects that have one member.
-        let named = if set.members.len() > 1 { key } else { subject };
+        // Some resources list the members of one object, such as a group's users. Others list the
+        // objects that share one member, such as the `roles` of an `aws_iam_policy_attachment`.
+        let to_remove = if set.members.len() > 1 { key } else { subject };
         let values = instance.values.as_object_mut().into_iter().flatten();
-        let mut lists: Vec<_> = values.filter_map(|(_, it)| it.as_array_mut()).collect();
-        let was_listed = lists.iter().any(|list| list.iter().any(|it| it == named));
-        lists.iter_mut().for_each(|list| list.retain(|it| it != named));
+        let mut lists: Vec<_> = values.filter_map(|(_, value)| value.as_array_mut()).collect();
+        let was_listed = lists.iter().any(|list| list.iter().any(|name| name == to_remove));
+        lists.iter_mut().for_each(|list| list.retain(|name| name != to_remove));
         if !was_listed || lists.iter().all(|list| list.is_empty()) {
             self.instances.remove(address);
         }
     }
 
-    /// The type and values of the resource that declares such a member alone.
-    fn resource_for(&self, set: &str, key: &str, value: &str) -> Option<(String, Json)> {
+    /// The type and values of a resource that would declare only this member.
+    fn separate_resource(&self, set: &str, key: &str, value: &str) -> Option<(String, Json)> {
         let subject = &self.details.property.subject;
-        let (noun, id) = (subject.noun(), self.spelling());
+        let noun = subject.noun();
+        let id = self.id_in_state();
         Some(match set {
             MANAGED_POLICIES => {
                 (format!("aws_iam_{noun}_policy_attachment"), json!({noun: id, "policy_arn": key}))
@@ -78,7 +96,7 @@ impl Layer<'_> {
             ROUTE => {
                 let prefixed =
                     |name: &str| format!("destination_{}", name.trim_start_matches("destination_"));
-                let mut values = route(key, value, prefixed);
+                let mut values = route_values(key, value, prefixed);
                 values["route_table_id"] = id.into();
                 ("aws_route".into(), values)
             }
@@ -86,56 +104,63 @@ impl Layer<'_> {
         })
     }
 
-    /// The object's name as the state spells it, since the ledger folds the case of some.
-    fn spelling(&self) -> String {
+    /// The object's name as the state spells it. The ledger folds the case of some names.
+    fn id_in_state(&self) -> String {
         let id = &self.details.property.subject.id;
-        let instances = self.holders.iter().filter_map(|it| self.instances.get(&it.owner.address));
-        let values = instances.filter_map(|it| it.values.as_object()).flat_map(|it| it.values());
-        values.filter_map(Json::as_str).find(|it| it.eq_ignore_ascii_case(id)).unwrap_or(id).into()
+        self.declarations
+            .iter()
+            .filter_map(|declaration| self.instances.get(&declaration.owner.address))
+            .filter_map(|instance| instance.values.as_object())
+            .flat_map(|values| values.values())
+            .filter_map(Json::as_str)
+            .find(|text| text.eq_ignore_ascii_case(id))
+            .unwrap_or(id)
+            .into()
     }
 }
 
-/// Edits the attribute that holds the whole set.
-fn edit(members: &mut Json, set: &Set, key: &str, value: Option<&str>) -> Option<()> {
+/// Sets or removes a member in the attribute that has the whole set. Returns `None` if it cannot.
+fn edit_attribute(members: &mut Json, set: &Set, key: &str, value: Option<&str>) -> Option<()> {
     if members.is_object() {
-        return put(members, key, value);
+        return set_key(members, key, value);
     }
-    let members = list(members)?;
+    let members = list_mut(members)?;
     let lists_names = matches!(&set.declared_as, DeclaredAs::Exclusive { .. });
     match set.name {
         ROUTE => {
-            let leads_there =
-                |it: &Json| it.as_str().is_some_and(|it| Peer::parse(it) == Peer::parse(key));
-            members.retain(|route| !DESTINATIONS.iter().any(|name| leads_there(&route[name])));
-            members.extend(value.map(|target| route(key, target, str::to_owned)));
+            let is_destination = |field: &Json| {
+                field.as_str().is_some_and(|text| Peer::parse(text) == Peer::parse(key))
+            };
+            members.retain(|route| !DESTINATIONS.iter().any(|name| is_destination(&route[name])));
+            members.extend(value.map(|target| route_values(key, target, str::to_owned)));
         }
         INLINE_POLICIES if !lists_names => {
-            members.retain(|it| it["name"] != key);
+            members.retain(|block| block["name"] != key);
             members.extend(value.map(|policy| json!({"name": key, "policy": policy})));
         }
         _ if is_plain_list(members, set.argument)
             && (lists_names || value.is_none_or(str::is_empty)) =>
         {
-            members.retain(|it| it != key);
+            members.retain(|member| member != key);
             members.extend(value.map(|_| key.into()));
         }
-        // The ledger only sums up the blocks of other sets.
+        // The ledger has only a summary of other blocks, which is too little to rebuild them.
         _ => return None,
     }
     Some(())
 }
 
-fn route(destination: &str, target: &str, spell: impl Fn(&str) -> String) -> Json {
-    let own =
+/// A route's arguments, with `""` for those that it does not use. `rename` gives the name of each
+/// destination argument, which differs between a `route` block and an `aws_route`.
+fn route_values(destination: &str, target: &str, rename: impl Fn(&str) -> String) -> Json {
+    let destination_index =
         if destination.starts_with("pl-") { 2 } else { usize::from(destination.contains(':')) };
-    let via = TARGETS.iter().position(|(prefix, _)| target.starts_with(prefix));
-    let to = DESTINATIONS
-        .iter()
-        .enumerate()
-        .map(|(at, name)| (spell(name), if at == own { destination } else { "" }));
-    let through = TARGETS
-        .iter()
-        .enumerate()
-        .map(|(at, it)| (it.1.to_owned(), if Some(at) == via { target } else { "" }));
-    to.chain(through).collect()
+    let target_index = TARGETS.iter().position(|(prefix, _)| target.starts_with(prefix));
+    let destinations = DESTINATIONS.iter().enumerate().map(|(index, name)| {
+        (rename(name), if index == destination_index { destination } else { "" })
+    });
+    let targets = TARGETS.iter().enumerate().map(|(index, &(_, name))| {
+        (name.to_owned(), if Some(index) == target_index { target } else { "" })
+    });
+    destinations.chain(targets).collect()
 }

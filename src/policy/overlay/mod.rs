@@ -1,4 +1,6 @@
-//! Lays the ledger's drift over a state's resources, so that a policy sees the cloud as it is.
+//! Edits a state's resources to include the ledger's drift, so that policies see what is in AWS.
+//!
+//! For example, a port that was opened by hand appears in its security group's `ingress`.
 
 mod members;
 mod rules;
@@ -15,16 +17,16 @@ use crate::model::{
     Style, TAGS, Verdict,
 };
 
-/// The findings whose drift is still there, by what they are about.
+/// The unresolved findings, by the object that they are about, oldest first.
 #[derive(Default)]
 pub struct Drift<'a>(BTreeMap<&'a ResourceId, Vec<FindingDetails<'a>>>);
 
 impl<'a> Drift<'a> {
     pub fn new(mut finding_details: Vec<FindingDetails<'a>>) -> Self {
         let mut drift = Self::default();
-        finding_details.sort_by_key(|it| it.finding.last_seen);
+        finding_details.sort_by_key(|details| details.finding.last_seen);
         for details in
-            finding_details.into_iter().filter(|it| it.finding.status != Status::Resolved)
+            finding_details.into_iter().filter(|details| details.finding.status != Status::Resolved)
         {
             drift.0.entry(&details.property.subject).or_default().push(details);
         }
@@ -35,107 +37,133 @@ impl<'a> Drift<'a> {
         self.0.is_empty()
     }
 
-    /// Returns the short ids of the findings about these resources that it could not show.
-    pub(super) fn lay_over(
+    /// Edits `instances` to show each finding whose verdict passes `include`. Returns the short ids
+    /// of those that are about these resources but could not be shown.
+    pub(super) fn overlay(
         &self,
         instances: &mut Instances,
-        declarations: &[Declaration],
-        takes: fn(Verdict) -> bool,
+        all_declarations: &[Declaration],
+        include: fn(Verdict) -> bool,
     ) -> Vec<String> {
         let mut by_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        declarations.iter().for_each(|it| by_name.entry(&it.name).or_default().push(it));
-        let mut unshown = Vec::new();
-        for (name, named) in by_name {
-            for details in
-                self.0.get(name).into_iter().flatten().filter(|it| takes(it.finding.plan))
-            {
-                let mut holders = named.clone();
-                holders.retain(|it| it.is_in_scope_of(&details.entry.object));
-                let is_ours = |it: &&Declaration| {
-                    details.expectation.is_some_and(|expectation| expectation.owner.is(&it.owner))
+        for declaration in all_declarations {
+            by_name.entry(&declaration.name).or_default().push(declaration);
+        }
+        let mut omitted = Vec::new();
+        for (name, same_name) in by_name {
+            let findings = self.0.get(name).into_iter().flatten();
+            for details in findings.filter(|details| include(details.finding.plan)) {
+                let mut declarations = same_name.clone();
+                declarations
+                    .retain(|declaration| declaration.is_in_scope_of(&details.entry.object));
+                let is_ours = |declaration: &&Declaration| {
+                    details
+                        .expectation
+                        .is_some_and(|expectation| expectation.owner.is(&declaration.owner))
                 };
-                let answers = holders.iter().any(|it| it.role != Role::Separate || is_ours(it));
-                // A state that only adds a piece to the object has no place for most of its drift.
-                if !(Layer { instances, details, holders }).lay(declarations) && answers {
-                    unshown.push(details.finding.short_id().into());
+                // A state that only adds a rule or a tag to another state's object has nowhere to
+                // show most of that object's drift, so that is not reported as omitted.
+                let is_responsible = declarations
+                    .iter()
+                    .any(|declaration| declaration.role != Role::Separate || is_ours(declaration));
+                let mut overlay = Overlay { instances, details, declarations };
+                if !overlay.apply(all_declarations) && is_responsible {
+                    omitted.push(details.finding.short_id().into());
                 }
             }
         }
-        unshown
+        omitted
     }
 }
 
-/// One finding, and the resources that hold what it is about. Each way of laying it returns whether
-/// the resources now show it.
-struct Layer<'a> {
+/// Applies one finding to a state's resources. Each `apply` method returns whether the resources
+/// show the finding afterwards.
+struct Overlay<'a> {
     instances: &'a mut Instances,
     details: &'a FindingDetails<'a>,
-    holders: Vec<&'a Declaration>,
+    /// The declarations of the object that the finding is about.
+    declarations: Vec<&'a Declaration>,
 }
 
-impl<'a> Layer<'a> {
-    fn lay(&mut self, all: &[Declaration]) -> bool {
+impl<'a> Overlay<'a> {
+    fn apply(&mut self, all_declarations: &[Declaration]) -> bool {
+        use PropertyValue::{Absent, Became, Present};
         let FindingDetails { property, finding, actual, .. } = *self.details;
         match (&property.path, actual) {
-            _ if self.holders.is_empty() => false,
-            (PropertyPath::Existence, Some(PropertyValue::Absent)) => self.delete(all),
-            (PropertyPath::Existence, Some(PropertyValue::Present { .. })) => true,
-            (PropertyPath::Value(name), Some(PropertyValue::Absent)) => self.setting(name, ""),
-            (PropertyPath::Value(name), Some(PropertyValue::Present { value, .. })) => {
-                value.text().is_some_and(|text| self.setting(name, text))
+            _ if self.declarations.is_empty() => false,
+            (PropertyPath::Existence, Some(Absent)) => self.apply_deletion(all_declarations),
+            (PropertyPath::Existence, Some(Present { .. })) => true,
+            (PropertyPath::Value(name), Some(Absent)) => self.apply_setting(name, ""),
+            (PropertyPath::Value(name), Some(Present { value, .. })) => {
+                value.text().is_some_and(|text| self.apply_setting(name, text))
             }
-            (PropertyPath::Member(set, item), Some(PropertyValue::Absent)) => {
-                let gone = self.gone_with(set, item);
-                gone.iter().fold(false, |shown, item| self.member(set, item, None) | shown)
+            (PropertyPath::Member(set, item), Some(Absent)) => {
+                let mut shown = false;
+                for removed in self.removed_members(set, item) {
+                    shown |= self.apply_member(set, &removed, None);
+                }
+                shown
             }
-            (PropertyPath::Member(set, item), Some(PropertyValue::Present { value, id })) => {
+            (PropertyPath::Member(set, item), Some(Present { value, id })) => {
                 let new = Member { item: item.clone(), value: value.clone(), id: id.clone() };
-                self.member(set, item, Some(&new))
+                self.apply_member(set, item, Some(&new))
             }
-            (PropertyPath::Member(set, item), Some(PropertyValue::Became(new))) => {
-                self.member(set, item, Some(new))
+            (PropertyPath::Member(set, item), Some(Became(new))) => {
+                self.apply_member(set, item, Some(new))
             }
-            (PropertyPath::Unidentified(_), Some(PropertyValue::Became(new))) => {
-                self.member(finding.attribute.as_deref().unwrap_or(INGRESS), &new.item, Some(new))
-            }
+            (PropertyPath::Unidentified(_), Some(Became(new))) => self.apply_member(
+                finding.attribute.as_deref().unwrap_or(INGRESS),
+                &new.item,
+                Some(new),
+            ),
             _ => false,
         }
     }
 
-    fn member(&mut self, set: &str, old: &Item, new: Option<&Member>) -> bool {
-        let value = new.map(|it| it.value.text());
+    /// Replaces the member `old` with `new`, or removes it. A hashed value cannot be shown.
+    fn apply_member(&mut self, set: &str, old: &Item, new: Option<&Member>) -> bool {
+        let value = new.map(|member| member.value.text());
         match (old, value) {
             (_, Some(None)) => false,
-            (Item::Rule(rule), _) => self.rule(set, rule, new),
-            (Item::Key(key), value) if set == TAGS => self.tag(key, value.flatten()),
-            (Item::Key(key), value) => self.keyed(set, key, value.flatten()),
+            (Item::Rule(rule), _) => self.apply_rule(set, rule, new),
+            (Item::Key(key), value) if set == TAGS => self.apply_tag(key, value.flatten()),
+            (Item::Key(key), value) => self.apply_keyed_member(set, key, value.flatten()),
         }
     }
 
-    /// The loss of all that one resource declares is one finding, which lists the members.
-    fn gone_with(&self, set: &str, item: &Item) -> Vec<Item> {
+    /// All the members that the finding reports as removed. If a resource loses everything that it
+    /// declares, there is one finding, whose `item` lists the members.
+    fn removed_members(&self, set: &str, item: &Item) -> Vec<Item> {
         let listed: Vec<_> =
-            self.details.finding.item.iter().flat_map(|it| it.split(", ")).collect();
-        let held = self.homes(set).into_iter().flat_map(|(_, it)| &it.members);
-        let others = held.map(|it| &it.member.item).filter(|it| *it != item);
-        others
-            .filter(|it| listed.contains(&it.describe(set).as_str()))
+            self.details.finding.item.iter().flat_map(|items| items.split(", ")).collect();
+        self.sets_named(set)
+            .into_iter()
+            .flat_map(|(_, declared_set)| &declared_set.members)
+            .map(|declared| &declared.member.item)
+            .filter(|other| *other != item && listed.contains(&other.describe(set).as_str()))
             .chain([item])
             .cloned()
             .collect()
     }
 
-    /// A resource goes if nothing is left of what it holds.
-    fn delete(&mut self, all: &[Declaration]) -> bool {
+    /// Removes the deleted object's resource, and each separate resource that declares nothing
+    /// else.
+    fn apply_deletion(&mut self, all_declarations: &[Declaration]) -> bool {
         let FindingDetails { property, entry, .. } = self.details;
-        let is_gone = |it: &Declaration| {
-            it.is_in_scope_of(&entry.object)
-                && (it.name == property.subject || it.parent.as_ref() == Some(&property.subject))
+        let is_gone = |declaration: &Declaration| {
+            declaration.is_in_scope_of(&entry.object)
+                && (declaration.name == property.subject
+                    || declaration.parent.as_ref() == Some(&property.subject))
         };
         let mut shown = false;
-        for declaration in all.iter().filter(|it| is_gone(it) && it.role != Role::Embedded) {
-            let mut held = all.iter().filter(|it| it.owner.address == declaration.owner.address);
-            if declaration.role == Role::Primary || held.all(is_gone) {
+        for declaration in all_declarations
+            .iter()
+            .filter(|declaration| is_gone(declaration) && declaration.role != Role::Embedded)
+        {
+            let mut siblings = all_declarations
+                .iter()
+                .filter(|other| other.owner.address == declaration.owner.address);
+            if declaration.role == Role::Primary || siblings.all(is_gone) {
                 self.instances.remove(&declaration.owner.address);
                 shown = true;
             }
@@ -143,28 +171,32 @@ impl<'a> Layer<'a> {
         shown
     }
 
-    /// Each resource that has the set, by its address.
-    fn homes(&self, name: &str) -> Vec<(&'a str, &'a Set)> {
+    /// Each declaration of the set called `name`, with the address of its resource.
+    fn sets_named(&self, name: &str) -> Vec<(&'a str, &'a Set)> {
         let sets = |declaration: &&'a Declaration| {
-            declaration.sets.iter().map(|it| (declaration.owner.address.as_str(), it))
+            declaration.sets.iter().map(|set| (declaration.owner.address.as_str(), set))
         };
-        self.holders.iter().flat_map(sets).filter(|(_, set)| set.name == name).collect()
+        self.declarations.iter().flat_map(sets).filter(|(_, set)| set.name == name).collect()
     }
 
-    /// The type of the separate resources that declare the other members.
-    fn kin(&self) -> Option<&'a str> {
+    /// The resource type that declares the set's other members, if they are separate resources.
+    fn separate_type(&self) -> Option<&'a str> {
         if let Style::Separate { kind, .. } = self.details.style? { kind.as_deref() } else { None }
     }
 
-    /// Adds the resource that would declare a member made by hand, beside the object's own.
-    fn invent(&mut self, kind: &str, values: Json) -> bool {
-        let holder = self.holders.iter().min_by_key(|it| it.role);
-        let Some(beside) = holder.and_then(|it| self.instances.get(&it.owner.address)) else {
+    /// Adds the resource that would declare a member added by hand. It goes in the same module as
+    /// the object's own resource, and is named `drift_` and the finding's short id.
+    fn add_resource(&mut self, kind: &str, values: Json) -> bool {
+        let owner = self.declarations.iter().min_by_key(|declaration| declaration.role);
+        let Some(neighbour) =
+            owner.and_then(|declaration| self.instances.get(&declaration.owner.address))
+        else {
             return false;
         };
         let name = format!("drift_{}", self.details.finding.short_id());
-        let (address, provider) =
-            (beside.address.parts().0.child(kind, &name, None), beside.provider.clone());
+        let (module, _, _) = neighbour.address.parts();
+        let address = module.child(kind, &name, None);
+        let provider = neighbour.provider.clone();
         let instance =
             Instance { address, provider, schema_version: 0, values, sensitive: json!({}) };
         self.instances.insert(instance.address.to_string(), instance);
@@ -172,29 +204,32 @@ impl<'a> Layer<'a> {
     }
 }
 
-/// The value at a dotted path. A step into a block takes the one for `volume`, or else the first.
-fn place<'a>(values: &'a mut Json, path: &str, volume: &str) -> Option<&'a mut Json> {
+/// The value at a dotted path such as `root_block_device.volume_size`, with any missing block
+/// created. Among several blocks, it takes the one whose `volume_id` is `volume`, or else the
+/// first.
+fn value_at_mut<'a>(values: &'a mut Json, path: &str, volume: &str) -> Option<&'a mut Json> {
     let mut steps = path.split('.');
     let top = values.get_mut(steps.next()?)?;
     steps.try_fold(top, |blocks, step| {
-        let blocks = list(blocks)?;
+        let blocks = list_mut(blocks)?;
         if blocks.is_empty() {
             blocks.push(json!({}));
         }
-        let position = blocks.iter().position(|it| it["volume_id"] == volume).unwrap_or(0);
+        let position = blocks.iter().position(|block| block["volume_id"] == volume).unwrap_or(0);
         Some(blocks[position].as_object_mut()?.entry(step).or_insert(Json::Null))
     })
 }
 
-fn list(json: &mut Json) -> Option<&mut Vec<Json>> {
+/// The value as a list. A null becomes an empty list.
+fn list_mut(json: &mut Json) -> Option<&mut Vec<Json>> {
     if json.is_null() {
         *json = json!([]);
     }
     json.as_array_mut()
 }
 
-/// Whether a list is of text, and not of blocks. With none to look at, the name tells: Terraform's
-/// blocks are named in the singular.
+/// Whether a list has strings in it, and not blocks. For an empty list the name decides: Terraform
+/// names blocks in the singular, such as `route` and `ingress`.
 fn is_plain_list(elements: &[Json], argument: &str) -> bool {
     let is_plural = argument.ends_with('s') && !argument.ends_with("ess");
     elements.first().map_or(is_plural, Json::is_string)

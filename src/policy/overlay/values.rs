@@ -1,20 +1,24 @@
-//! Attributes and tags.
+//! Overlays drift in attributes and tags.
 
 use serde_json::{Value as Json, json};
 
-use super::{Layer, is_plain_list, list, place};
+use super::{Overlay, is_plain_list, list_mut, value_at_mut};
 use crate::model::{DeclaredAs, Kind, Setting, TAGS};
 use crate::terraform::state::guess_type;
 
 const ACL: &str = "acl";
 
-impl Layer<'_> {
-    pub(super) fn setting(&mut self, attribute: &str, text: &str) -> bool {
+impl Overlay<'_> {
+    /// Sets an attribute in each resource that declares it. If the setting was deleted and has a
+    /// resource of its own, such as a bucket policy, that resource is removed.
+    pub(super) fn apply_setting(&mut self, attribute: &str, text: &str) -> bool {
         let mut shown = false;
-        for holder in &self.holders {
-            let address = &holder.owner.address;
-            for setting in holder.settings.iter().filter(|it| it.attribute == attribute) {
-                // Policies look for a bucket's grants under their canned name, where they have one.
+        for declaration in &self.declarations {
+            let address = &declaration.owner.address;
+            for setting in
+                declaration.settings.iter().filter(|setting| setting.attribute == attribute)
+            {
+                // Policies look for a canned ACL, such as `public-read`, under `acl`.
                 let is_canned = attribute == ACL && !text.contains(':');
                 let argument = if is_canned { ACL } else { setting.argument };
                 if self.details.finding.kind == Kind::Deleted
@@ -23,11 +27,12 @@ impl Layer<'_> {
                     self.instances.remove(address);
                     shown = true;
                 } else if let Some(instance) = self.instances.get_mut(address)
-                    && let Some(old) = place(&mut instance.values, argument, &holder.name.id)
-                    && let Some(new) = spelt_like(old, argument, text)
+                    && let Some(old) =
+                        value_at_mut(&mut instance.values, argument, &declaration.name.id)
+                    && let Some(new) = typed_like(old, argument, text)
                 {
                     *old = new;
-                    forget_synonyms(&mut instance.values, setting);
+                    clear_synonyms(&mut instance.values, setting);
                     shown = true;
                 }
             }
@@ -35,51 +40,65 @@ impl Layer<'_> {
         shown
     }
 
-    pub(super) fn tag(&mut self, key: &str, value: Option<&str>) -> bool {
+    /// Sets a tag in `tags` and `tags_all`, or removes it if there is no value.
+    pub(super) fn apply_tag(&mut self, key: &str, value: Option<&str>) -> bool {
         let mut shown = false;
-        for (address, set) in self.homes(TAGS) {
+        for (address, set) in self.sets_named(TAGS) {
             let Some(instance) = self.instances.get_mut(address) else { continue };
             if set.declared_as.is_separate() {
-                // A resource that is one tag.
-                match (instance.values["key"] == key, value) {
-                    (false, _) => continue,
-                    (true, Some(value)) => instance.values["value"] = value.into(),
-                    (true, None) => drop(self.instances.remove(address)),
+                // This resource is a single tag, such as an `aws_ec2_tag`.
+                if instance.values["key"] != key {
+                    continue;
+                }
+                match value {
+                    Some(value) => instance.values["value"] = value.into(),
+                    None => drop(self.instances.remove(address)),
                 }
                 shown = true;
                 continue;
             }
             for path in [set.argument.to_owned(), format!("{}_all", set.argument)] {
-                let tags = place(&mut instance.values, &path, &self.details.property.subject.id);
-                shown |= tags.and_then(|tags| put(tags, key, value)).is_some();
+                let tags =
+                    value_at_mut(&mut instance.values, &path, &self.details.property.subject.id);
+                shown |= tags.and_then(|tags| set_key(tags, key, value)).is_some();
             }
         }
         shown
     }
 }
 
-/// Another attribute may spell the old value otherwise, as an address's interface does its instance.
-fn forget_synonyms(values: &mut Json, setting: &Setting) {
+/// Clears the other attributes that give the old value in another form. Example: an `aws_eip` names
+/// both its instance and that instance's network interface.
+fn clear_synonyms(values: &mut Json, setting: &Setting) {
     let interface =
-        setting.value.iter().filter_map(|it| it.text()).find(|it| it.starts_with("eni-"));
-    let Some(stale) = setting.synonym.as_ref().and_then(|it| it.text()).or(interface) else {
+        setting.value.iter().filter_map(|value| value.text()).find(|text| text.starts_with("eni-"));
+    let Some(stale) = setting.synonym.as_ref().and_then(|synonym| synonym.text()).or(interface)
+    else {
         return;
     };
-    let others = values.as_object_mut().into_iter().flatten().filter(|it| it.0 != setting.argument);
-    others.filter(|(_, value)| **value == stale).for_each(|(_, value)| *value = Json::Null);
+    for (name, value) in values.as_object_mut().into_iter().flatten() {
+        if name != setting.argument && *value == stale {
+            *value = Json::Null;
+        }
+    }
 }
 
-/// Tags are a map, but for an autoscaling group's, which are blocks.
-pub fn put(tags: &mut Json, key: &str, value: Option<&str>) -> Option<()> {
+/// Sets or removes a key in a map, such as `tags`. It also handles an Auto Scaling group's tags,
+/// which are a list of blocks.
+pub fn set_key(tags: &mut Json, key: &str, value: Option<&str>) -> Option<()> {
     if tags.is_array() {
-        let blocks = list(tags)?;
-        let old = blocks.iter().position(|it| it["key"] == key).map(|at| blocks.remove(at));
-        let propagates = old.map_or(false.into(), |it| it["propagate_at_launch"].clone());
+        let blocks = list_mut(tags)?;
+        let old =
+            blocks.iter().position(|block| block["key"] == key).map(|index| blocks.remove(index));
+        let propagates = old.map_or(false.into(), |block| block["propagate_at_launch"].clone());
         blocks.extend(
-            value.map(|it| json!({"key": key, "value": it, "propagate_at_launch": propagates})),
+            value.map(
+                |value| json!({"key": key, "value": value, "propagate_at_launch": propagates}),
+            ),
         );
         return Some(());
-    } else if tags.is_null() {
+    }
+    if tags.is_null() {
         *tags = json!({});
     }
     match value {
@@ -89,13 +108,14 @@ pub fn put(tags: &mut Json, key: &str, value: Option<&str>) -> Option<()> {
     Some(())
 }
 
-/// The ledger has each value as text. A block of settings is only summed up there, and cannot be
-/// made again.
-fn spelt_like(old: &Json, argument: &str, text: &str) -> Option<Json> {
+/// Converts the ledger's text to the type and spelling of the attribute's `old` value. Example:
+/// `true` becomes `"Enabled"` if the old value is `"Disabled"`. Returns `None` for a block or a
+/// policy document of which the ledger has only a summary.
+fn typed_like(old: &Json, argument: &str, text: &str) -> Option<Json> {
     let is_on = ["true", "enabled"].contains(&text.to_ascii_lowercase().as_str());
     let word = |on: &str, off: &str| if is_on { on } else { off }.into();
     let is_document =
-        argument.ends_with("policy") || old.as_str().is_some_and(|it| it.starts_with('{'));
+        argument.ends_with("policy") || old.as_str().is_some_and(|old| old.starts_with('{'));
     let is_summary = text.contains('=') && !text.starts_with('{');
     Some(match old {
         _ if is_document && is_summary => return None,
@@ -112,7 +132,7 @@ fn spelt_like(old: &Json, argument: &str, text: &str) -> Option<Json> {
         Json::Null if text.is_empty() => Json::Null,
         Json::Null => guess_type(argument.rsplit('.').next()?, text),
         Json::Array(_) if text.is_empty() => json!([]),
-        Json::Array(all) if is_plain_list(all, argument) && !is_summary => {
+        Json::Array(elements) if is_plain_list(elements, argument) && !is_summary => {
             text.split(", ").collect()
         }
         Json::Array(_) | Json::Object(_) => return None,

@@ -1,14 +1,15 @@
-//! One file of Rego, in whichever version of the language it is written.
+//! Parses and edits one Rego file, which may be in Rego v0 or v1.
 
 use std::num::{NonZeroU32, NonZeroUsize};
 
 use regorus::unstable::{self, Ref, Rule};
 use regorus::{Engine, PolicyLengthConfig};
 
-use super::fault;
-use super::syntax::{Edit, head, path};
-use crate::policy::Fault;
+use super::engine_error;
+use super::syntax::{Edit, rule_name, static_path};
+use crate::policy::PolicyError;
 
+/// A Rego file, with its syntax tree.
 pub struct Module {
     pub file: String,
     pub text: String,
@@ -16,43 +17,53 @@ pub struct Module {
     is_v0: bool,
 }
 
-/// OPA sets no limit on a file or a line, and generated lists of addresses are long.
+/// An engine that accepts very long files and lines. OPA has no limit on either, and generated
+/// lists of IP addresses are long.
 pub fn engine() -> Engine {
     let mut engine = Engine::new();
-    let most = NonZeroUsize::MIN.saturating_add(16 << 20);
+    let max_size = NonZeroUsize::MIN.saturating_add(16 << 20);
     let max_col = NonZeroU32::MIN.saturating_add(16 << 20);
     engine.set_policy_length_config(PolicyLengthConfig {
         max_col,
-        max_file_bytes: most,
-        max_lines: most,
+        max_file_bytes: max_size,
+        max_lines: max_size,
     });
     engine
 }
 
 impl Module {
-    pub fn parse(file: &str, text: &str) -> Result<Self, Fault> {
-        let line = |it: &Fault| it.place.as_ref()?.rsplit(':').next()?.parse::<u32>().ok();
-        // If it is neither version, the one that got further is the one that was meant.
+    pub fn parse(file: &str, text: &str) -> Result<Self, PolicyError> {
+        let line =
+            |error: &PolicyError| error.location.as_ref()?.rsplit(':').next()?.parse::<u32>().ok();
+        // If both versions fail, the one that parsed further is probably the one that was meant.
         Self::parse_as(file, text, false).or_else(|v1| {
             Self::parse_as(file, text, true)
                 .map_err(|v0| if line(&v0) > line(&v1) { v0 } else { v1 })
         })
     }
 
-    fn parse_as(file: &str, text: &str, is_v0: bool) -> Result<Self, Fault> {
+    fn parse_as(file: &str, text: &str, is_v0: bool) -> Result<Self, PolicyError> {
         let mut engine = engine();
         engine.set_rego_v0(is_v0);
-        let placed = |it: Fault| Fault { place: it.place.or_else(|| Some(file.into())), ..it };
-        engine.add_policy(file.into(), text.into()).map_err(|error| placed(fault(error)))?;
-        let tree = engine.get_modules().first().ok_or_else(|| Fault::at(file, "it is empty"))?;
+        let with_file = |error: PolicyError| PolicyError {
+            location: error.location.or_else(|| Some(file.into())),
+            ..error
+        };
+        engine
+            .add_policy(file.into(), text.into())
+            .map_err(|error| with_file(engine_error(error)))?;
+        let tree =
+            engine.get_modules().first().ok_or_else(|| PolicyError::at(file, "it is empty"))?;
         Ok(Self { file: file.into(), text: text.into(), tree: tree.clone(), is_v0 })
     }
 
-    pub fn edit(self, mut edits: Vec<Edit>) -> Result<Self, Fault> {
+    /// Applies the edits to the text, and parses it again.
+    pub fn edit(self, mut edits: Vec<Edit>) -> Result<Self, PolicyError> {
         if edits.is_empty() {
             return Ok(self);
         }
-        // From the end, so that ranges hold. At one place, a later edit lands before an earlier one.
+        // Work backwards, so that the remaining ranges stay valid. Of two insertions at the same
+        // position, the later one ends up first.
         edits.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
         let mut text = self.text;
         for (range, new) in edits {
@@ -61,31 +72,32 @@ impl Module {
         Self::parse_as(&self.file, &text, self.is_v0)
     }
 
-    pub fn add_to(&self, engine: &mut Engine) -> Result<(), Fault> {
+    pub fn add_to(&self, engine: &mut Engine) -> Result<(), PolicyError> {
         engine.set_rego_v0(self.is_v0);
-        engine.add_policy(self.file.clone(), self.text.clone()).map(drop).map_err(fault)
+        engine.add_policy(self.file.clone(), self.text.clone()).map(drop).map_err(engine_error)
     }
 
     pub fn package(&self) -> Vec<String> {
-        path(&self.tree.package.refr)
+        static_path(&self.tree.package.refr)
     }
 
     pub fn rules(&self) -> impl Iterator<Item = &Rule> {
         self.tree.policy.iter().map(AsRef::as_ref)
     }
 
-    /// Where a rule is under `data`.
+    /// A rule's path under `data`.
     pub fn path_of(&self, rule: &Rule) -> Vec<String> {
-        [self.package(), path(head(rule))].concat()
+        [self.package(), static_path(rule_name(rule))].concat()
     }
 
-    /// A name as it is written here, spelt out from `data` or `input`.
+    /// Expands a name used in this module to a full path from `data` or `input`. Example: after
+    /// `import input.plan as tfplan`, `tfplan.variables` is `input.plan.variables`.
     pub fn resolve(&self, name: &[String]) -> Vec<String> {
         let Some((first, rest)) = name.split_first() else { return Vec::new() };
         let imported = self.tree.imports.iter().find_map(|import| {
-            let path = path(&import.refr);
+            let path = static_path(&import.refr);
             let alias =
-                import.r#as.as_ref().map(|it| it.text()).or(path.last().map(String::as_str));
+                import.r#as.as_ref().map(|alias| alias.text()).or(path.last().map(String::as_str));
             (alias == Some(first)).then_some(path)
         });
         match imported {

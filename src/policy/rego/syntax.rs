@@ -1,25 +1,27 @@
-//! Walks regorus's syntax tree.
+//! Walks the syntax tree that regorus makes of a module.
 
 use std::ops::Range;
 
 use regorus::unstable::{Expr, Literal, Query, Ref, Rule, RuleHead, Span};
 
-use super::text;
+use super::as_text;
 
+/// An expression, or a query: the list of statements in a rule's body or a comprehension.
 #[derive(Clone, Copy)]
 pub enum Node<'a> {
     Expr(&'a Expr),
     Query(&'a Query),
 }
 
-/// Text to put in place of a range of a module's bytes.
+/// A range of bytes in a module's text, and the text that replaces it.
 pub type Edit = (Range<usize>, String);
 
 pub fn range(span: &Span) -> Range<usize> {
     span.start as usize..span.end as usize
 }
 
-pub fn head(rule: &Rule) -> &Expr {
+/// The reference that a rule defines, such as `deny`.
+pub fn rule_name(rule: &Rule) -> &Expr {
     match rule {
         Rule::Default { refr, .. } => refr,
         Rule::Spec { head, .. } => match head {
@@ -37,20 +39,21 @@ pub fn is_function(rule: &Rule) -> bool {
     }
 }
 
-/// Everything in a rule but its name. A reference is one node, however many steps it has.
+/// Every node in a rule except its name. A reference such as `input.plan.variables` is one node.
 pub fn nodes(rule: &Rule) -> Vec<Node<'_>> {
-    let mut nodes: Vec<_> = steps(head(rule)).1.into_iter().map(Node::Expr).collect();
+    let (_, indexes) = split_reference(rule_name(rule));
+    let mut nodes: Vec<_> = indexes.into_iter().map(Node::Expr).collect();
     match rule {
         Rule::Default { value, .. } => nodes.push(node(value)),
         Rule::Spec { head, bodies, .. } => {
             match head {
                 RuleHead::Set { key, .. } => nodes.extend(key.iter().map(node)),
                 RuleHead::Compr { assign, .. } | RuleHead::Func { assign, .. } => {
-                    nodes.extend(assign.iter().map(|it| node(&it.value)));
+                    nodes.extend(assign.iter().map(|assign| node(&assign.value)));
                 }
             }
             for body in bodies {
-                nodes.extend(body.assign.iter().map(|it| node(&it.value)));
+                nodes.extend(body.assign.iter().map(|assign| node(&assign.value)));
                 nodes.push(Node::Query(&body.query));
             }
         }
@@ -58,7 +61,7 @@ pub fn nodes(rule: &Rule) -> Vec<Node<'_>> {
     let mut next = 0;
     while let Some(parent) = nodes.get(next).copied() {
         match parent {
-            Node::Expr(expr) => nodes.extend(within(expr)),
+            Node::Expr(expr) => nodes.extend(children(expr)),
             Node::Query(query) => nodes.extend(statements(query)),
         }
         next += 1;
@@ -66,8 +69,9 @@ pub fn nodes(rule: &Rule) -> Vec<Node<'_>> {
     nodes
 }
 
-/// What a reference starts from, and what it has in brackets.
-pub fn steps(mut expr: &Expr) -> (&Expr, Vec<&Expr>) {
+/// Splits a reference into its root and the expressions in brackets: `input` and `key` for
+/// `input.tags[key]`.
+pub fn split_reference(mut expr: &Expr) -> (&Expr, Vec<&Expr>) {
     let mut indexes = Vec::new();
     loop {
         expr = match expr {
@@ -81,31 +85,34 @@ pub fn steps(mut expr: &Expr) -> (&Expr, Vec<&Expr>) {
     }
 }
 
-/// The names in a reference, up to the first that is computed. Any other expression has none.
-pub fn path(expr: &Expr) -> Vec<String> {
-    fn names<'a>(expr: &'a Expr, all: &mut Vec<&'a str>) -> Option<()> {
+/// The names in a reference, up to the first computed one: `input.tags[key].value` gives `input`
+/// and `tags`. It is empty for an expression that is not a reference.
+pub fn static_path(expr: &Expr) -> Vec<String> {
+    fn push_names<'a>(expr: &'a Expr, path: &mut Vec<&'a str>) -> Option<()> {
         let name = match expr {
             Expr::Var { value, .. } => value,
-            Expr::RefDot { refr, field, .. } => names(refr, all).map(|()| &field.1)?,
-            Expr::RefBrack { refr, index, .. } => match (names(refr, all)?, index.as_ref()) {
+            Expr::RefDot { refr, field, .. } => push_names(refr, path).map(|()| &field.1)?,
+            Expr::RefBrack { refr, index, .. } => match (push_names(refr, path)?, index.as_ref()) {
                 ((), Expr::String { value, .. } | Expr::RawString { value, .. }) => value,
                 _ => return None,
             },
             _ => return None,
         };
-        all.push(text(name)?);
+        path.push(as_text(name)?);
         Some(())
     }
-    let mut all = Vec::new();
-    names(expr, &mut all);
-    all.into_iter().map(Into::into).collect()
+    let mut path = Vec::new();
+    push_names(expr, &mut path);
+    path.into_iter().map(Into::into).collect()
 }
 
 /// The arguments of a call, the sides of an operator, or the elements of a literal.
 pub fn operands(expr: &Expr) -> Vec<&Expr> {
     let operands: Vec<&Ref<Expr>> = match expr {
         Expr::Array { items, .. } | Expr::Set { items, .. } => items.iter().collect(),
-        Expr::Object { fields, .. } => fields.iter().flat_map(|it| [&it.1, &it.2]).collect(),
+        Expr::Object { fields, .. } => {
+            fields.iter().flat_map(|(_, key, value)| [key, value]).collect()
+        }
         Expr::Call { params, .. } => params.iter().collect(),
         Expr::UnaryExpr { expr, .. } => vec![expr],
         Expr::BinExpr { lhs, rhs, .. }
@@ -124,7 +131,7 @@ fn node(expr: &Ref<Expr>) -> Node<'_> {
     Node::Expr(expr)
 }
 
-fn within(expr: &Expr) -> Vec<Node<'_>> {
+fn children(expr: &Expr) -> Vec<Node<'_>> {
     match expr {
         Expr::ArrayCompr { term, query, .. } | Expr::SetCompr { term, query, .. } => {
             vec![node(term), Node::Query(query)]
@@ -133,8 +140,8 @@ fn within(expr: &Expr) -> Vec<Node<'_>> {
             vec![node(key), node(value), Node::Query(query)]
         }
         Expr::RefDot { .. } | Expr::RefBrack { .. } => {
-            let (root, indexes) = steps(expr);
-            let root = Some(root).filter(|it| !matches!(it, Expr::Var { .. }));
+            let (root, indexes) = split_reference(expr);
+            let root = Some(root).filter(|root| !matches!(root, Expr::Var { .. }));
             root.into_iter().chain(indexes).map(Node::Expr).collect()
         }
         _ => operands(expr).into_iter().map(Node::Expr).collect(),
@@ -144,7 +151,7 @@ fn within(expr: &Expr) -> Vec<Node<'_>> {
 fn statements(query: &Query) -> Vec<Node<'_>> {
     let mut nodes = Vec::new();
     for statement in &query.stmts {
-        nodes.extend(statement.with_mods.iter().map(|it| node(&it.r#as)));
+        nodes.extend(statement.with_mods.iter().map(|modifier| node(&modifier.r#as)));
         match &statement.literal {
             Literal::SomeVars { .. } => {}
             Literal::Expr { expr, .. } | Literal::NotExpr { expr, .. } => nodes.push(node(expr)),
