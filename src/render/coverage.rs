@@ -1,4 +1,5 @@
-//! The catalogue's events, for a terminal and as a page of the manual.
+//! Formats the list of supported events for `driftwire coverage`: as text for a terminal, and as a
+//! page of the manual.
 
 use std::collections::BTreeSet;
 
@@ -18,46 +19,63 @@ const INTRODUCTION: &str = "\
 
 [Coverage](coverage.md) tells what becomes of every other call.";
 
+/// Sums up how many events are supported, and how well they are tested.
 pub fn totals(events: &[Coverage]) -> String {
-    let values: Vec<_> = events.iter().filter(|it| it.depth == Depth::Value).collect();
-    let types: BTreeSet<_> = values.iter().flat_map(|it| &it.types).collect();
-    let recorded = values.iter().filter(|it| it.evidence == Evidence::Recorded).count();
-    let checked = values.iter().filter(|it| it.plan_checked).count();
+    let compared: Vec<_> = events.iter().filter(|event| event.depth == Depth::Value).collect();
+    let types: BTreeSet<_> = compared.iter().flat_map(|event| &event.types).collect();
+    let recorded = compared.iter().filter(|event| event.evidence == Evidence::Recorded).count();
+    let checked = compared.iter().filter(|event| event.plan_checked).count();
     format!(
         "{} events compare values, on {} resource types: {checked} are checked against a plan, and \
          {recorded} against a real record. {} more tell only of existence.",
-        values.len(),
+        compared.len(),
         types.len(),
-        events.len() - values.len(),
+        events.len() - compared.len(),
     )
 }
 
+/// One aligned line for each event, and then the totals.
 pub fn text(events: &[Coverage]) -> String {
-    let call = |it: &Coverage| format!("{}:{}", service(it), it.event);
-    let width = events.iter().map(|it| call(it).len()).max().unwrap_or_default();
-    let line = |it: &Coverage| {
-        let plan = if it.plan_checked { "plan-checked" } else { "" };
-        let (depth, evidence) = (name(it.depth), name(it.evidence));
-        format!("{:width$}  {depth:9}  {evidence:10}  {plan:12}  {}", call(it), types(it, " "))
+    let call = |event: &Coverage| format!("{}:{}", service(event), event.event);
+    let width = events.iter().map(|event| call(event).len()).max().unwrap_or_default();
+    let line = |event: &Coverage| {
+        let plan = if event.plan_checked { "plan-checked" } else { "" };
+        let depth = name(event.depth);
+        let evidence = name(event.evidence);
+        format!(
+            "{:width$}  {depth:9}  {evidence:10}  {plan:12}  {}",
+            call(event),
+            types(event, " ")
+        )
     };
     events.iter().map(line).chain([totals(events)]).collect::<Vec<_>>().join("\n")
 }
 
+/// The Markdown page, with a table for each service. `events` must be grouped by service.
 pub fn page(events: &[Coverage]) -> String {
     let mut lines = vec![format!("{INTRODUCTION}\n\n{}", totals(events))];
     for events in events.chunk_by(|a, b| a.source == b.source) {
         let head = "| Event | Depth | Evidence | Plan | Types |\n|---|---|---|---|---|";
         lines.push(format!("\n## {}\n\n{head}", service(&events[0])));
-        lines.extend(events.iter().map(|it| {
-            let plan =
-                if it.plan_checked { "checked" } else { it.unchecked_because.unwrap_or("no case") };
-            let (depth, evidence) = (name(it.depth), name(it.evidence));
-            format!("| {} | {depth} | {evidence} | {plan} | `{}` |", it.event, types(it, "`, `"))
+        lines.extend(events.iter().map(|event| {
+            let plan = if event.plan_checked {
+                "checked"
+            } else {
+                event.unchecked_because.unwrap_or("no case")
+            };
+            let depth = name(event.depth);
+            let evidence = name(event.evidence);
+            format!(
+                "| {} | {depth} | {evidence} | {plan} | `{}` |",
+                event.event,
+                types(event, "`, `")
+            )
         }));
     }
     lines.join("\n")
 }
 
+/// `ec2` for an event from `ec2.amazonaws.com`.
 fn service(event: &Coverage) -> &str {
     event.source.split('.').next().unwrap_or_default()
 }

@@ -1,5 +1,5 @@
-//! A problem that the doctor found. Its sentences have users' names in them, so Markdown sets
-//! them as code.
+//! Formats a problem that `driftwire doctor` found. Its sentences contain names that users chose,
+//! so the Markdown puts them in code spans.
 
 use anstyle::{AnsiColor, Style};
 
@@ -14,15 +14,17 @@ pub fn json(problem: &Problem) -> String {
 
 pub fn terminal(problem: &Problem) -> String {
     let Problem { check, severity, address, message, fix, .. } = problem;
-    let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
+    let bold = Style::new().bold();
+    let dim = Style::new().dimmed();
     let colour = match severity {
         Severity::Critical | Severity::High => AnsiColor::Red,
         Severity::Medium => AnsiColor::Yellow,
         Severity::Low => AnsiColor::Cyan,
     };
-    let (colour, label) = (colour.on_default().bold(), name(severity).to_uppercase());
+    let colour = colour.on_default().bold();
+    let label = name(severity).to_uppercase();
     let place = place(problem)
-        .map(|it| format!("  {dim}({}){dim:#}", escape_controls(it)))
+        .map(|state| format!("  {dim}({}){dim:#}", escape_controls(state)))
         .unwrap_or_default();
     let [address, message, fix] = [address, message, fix].map(|text| escape_controls(text));
     format!(
@@ -33,7 +35,7 @@ pub fn terminal(problem: &Problem) -> String {
 pub fn markdown(problem: &Problem) -> String {
     let Problem { check, severity, address, message, fix, .. } = problem;
     let label = name(severity).to_uppercase();
-    let place = place(problem).map(|it| format!("- In `{}`\n", code(it))).unwrap_or_default();
+    let place = place(problem).map(|state| format!("- In `{}`\n", code(state))).unwrap_or_default();
     format!(
         "### {label} {check} `{}`\n\n{place}- `{}`\n- Fix: `{}`\n",
         code(address),
@@ -42,6 +44,7 @@ pub fn markdown(problem: &Problem) -> String {
     )
 }
 
+/// The state that the problem is in, unless the problem is about the state itself.
 fn place(problem: &Problem) -> Option<&String> {
     problem.state.as_ref().filter(|state| **state != problem.address)
 }

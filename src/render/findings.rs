@@ -1,4 +1,5 @@
-//! A ledger's findings: a line for each, and the story of one.
+//! Formats the ledger for `driftwire findings`: a table of many findings, and the details and
+//! timeline of one.
 
 use anstyle::Style;
 use jiff::Timestamp;
@@ -11,6 +12,8 @@ use crate::model::{Acknowledgement, Finding};
 use crate::util::text::escape_controls;
 
 const HEADINGS: [&str; 7] = ["ID", "SEVERITY", "STATUS", "PLAN", "LAST SEEN", "RESOURCE", "CHANGE"];
+const SEVERITY_COLUMN: usize = 1;
+/// A change is cut after this many characters.
 const LONGEST_CHANGE: usize = 72;
 
 fn cells(finding: &Finding) -> [String; 7] {
@@ -24,25 +27,22 @@ fn cells(finding: &Finding) -> [String; 7] {
     [finding.short_id().into(), name(severity), name(status), name(plan), time, subject, change]
 }
 
+/// Formats findings as aligned columns for a terminal, with each severity in colour.
 pub fn table(findings: &[&Finding]) -> String {
-    let rows = findings.iter().map(|it| (colour(it), cells(it).map(|cell| escape_controls(&cell))));
-    let rows: Vec<_> = [(Style::new(), HEADINGS.map(Into::into))].into_iter().chain(rows).collect();
-    let widths: [usize; 7] =
-        std::array::from_fn(|at| rows.iter().map(|it| it.1[at].chars().count()).max().unwrap_or(0));
+    let mut rows = vec![(Style::new(), HEADINGS.map(String::from))];
+    for finding in findings {
+        rows.push((colour(finding), cells(finding).map(|cell| escape_controls(&cell))));
+    }
+    let widths: [usize; 7] = std::array::from_fn(|column| {
+        rows.iter().map(|(_, cells)| cells[column].chars().count()).max().unwrap_or(0)
+    });
     let line = |(colour, cells): &(Style, [String; 7])| {
-        let cell = |(at, (cell, width)): (usize, (&String, usize))| match at {
-            1 => format!("{colour}{cell:width$}{colour:#}"),
-            _ => format!("{cell:width$}"),
-        };
-        cells
-            .iter()
-            .zip(widths)
-            .enumerate()
-            .map(cell)
-            .collect::<Vec<_>>()
-            .join("  ")
-            .trim_end()
-            .to_owned()
+        let mut line = String::new();
+        for (column, (cell, width)) in cells.iter().zip(widths).enumerate() {
+            let style = if column == SEVERITY_COLUMN { *colour } else { Style::new() };
+            line += &format!("{style}{cell:width$}{style:#}  ");
+        }
+        line.trim_end().to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
@@ -60,60 +60,63 @@ pub fn markdown_table(findings: &[&Finding]) -> String {
     )
 }
 
+/// One line of a finding's timeline.
 #[derive(Serialize)]
-pub struct Moment {
+pub struct TimelineEntry {
     pub time: Timestamp,
     pub what: String,
+    /// CloudTrail's id for the event. A live read or a journal entry has none.
     pub event_id: Option<String>,
 }
 
-/// The calls on the fact and what was done about it, oldest first.
-pub fn timeline(details: &FindingDetails) -> Vec<Moment> {
-    let calls = details.observations().into_iter().map(|it| &it.call).map(|call| {
-        match call.is_live_read() {
-            true => {
-                Moment { time: call.time, what: format!("seen by {}", call.event), event_id: None }
+/// The calls that changed the property and the actions taken on its finding, oldest first.
+pub fn timeline(details: &FindingDetails) -> Vec<TimelineEntry> {
+    let mut timeline = Vec::new();
+    for observation in details.observations() {
+        let call = &observation.call;
+        let (what, event_id) = if call.is_live_read() {
+            (format!("seen by {}", call.event), None)
+        } else {
+            (format!("{} by {}", call.event, call.actor), Some(call.id.clone()))
+        };
+        timeline.push(TimelineEntry { time: call.time, what, event_id });
+    }
+    for entry in details.journal.iter() {
+        let what = match &entry.action {
+            JournalAction::Acknowledged(acknowledgement) => {
+                format!("acknowledged {}", terms(acknowledgement))
             }
-            false => Moment {
-                time: call.time,
-                what: format!("{} by {}", call.event, call.actor),
-                event_id: Some(call.id.clone()),
-            },
-        }
-    });
-    let deeds = details.journal.iter().map(|act| {
-        let what = match &act.action {
-            JournalAction::Acknowledged(it) => format!("acknowledged {}", terms(it)),
             JournalAction::Withdrawn(by) => format!("acknowledgement withdrawn by {by}"),
             JournalAction::StillReverted => "a reviewed plan still reverts it".into(),
             JournalAction::Cleared(words)
             | JournalAction::Undone(words)
             | JournalAction::AutoUndo { words, .. } => words.clone(),
         };
-        Moment { time: act.time, what, event_id: None }
-    });
-    let mut moments: Vec<_> = calls.chain(deeds).collect();
-    moments.sort_by_key(|moment| moment.time);
-    moments
+        timeline.push(TimelineEntry { time: entry.time, what, event_id: None });
+    }
+    timeline.sort_by_key(|entry| entry.time);
+    timeline
 }
 
-/// What an alert leaves out: where the object is, and the timeline.
+/// The lines that `findings show` adds to an alert: ids, console links and the timeline.
 pub fn full_text(details: &FindingDetails) -> Vec<String> {
     let Finding { id, account, region, resource_id, resource_url, event_url, .. } = details.finding;
-    let facts = [
+    let fields = [
         ("finding", Some(id.clone())),
         ("object", Some(format!("{account} {region} {resource_id}"))),
         ("console", resource_url.clone()),
         ("event", event_url.clone()),
     ];
-    let facts = facts.into_iter().filter_map(|(name, it)| Some(format!("{name:<8} {}", it?)));
-    let moments = timeline(details)
+    let fields =
+        fields.into_iter().filter_map(|(name, value)| Some(format!("{name:<8} {}", value?)));
+    let history = timeline(details)
         .into_iter()
-        .map(|it| format!("{}  {}", it.time.strftime("%Y-%m-%d %H:%M:%S UTC"), it.what));
-    facts.chain([String::new()]).chain(moments).map(|line| code(&line)).collect()
+        .map(|entry| format!("{}  {}", entry.time.strftime("%Y-%m-%d %H:%M:%S UTC"), entry.what));
+    fields.chain([String::new()]).chain(history).map(|line| code(&line)).collect()
 }
 
+/// Describes an acknowledgement, as in `by alice until 2026-12-21 09:00 UTC: load test`.
 pub fn terms(Acknowledgement { by, reason, until }: &Acknowledgement) -> String {
-    let until = until.map(|it| it.strftime(" until %Y-%m-%d %H:%M UTC").to_string());
+    let until = until.map(|time| time.strftime(" until %Y-%m-%d %H:%M UTC").to_string());
     format!("by {by}{}: {reason}", until.unwrap_or_default())
 }

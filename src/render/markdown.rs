@@ -1,6 +1,7 @@
-//! A finding in Markdown. All that a user wrote is set as code, where no markup or mention works.
+//! Formats a finding as Markdown. Text from users goes in code spans, where markup and mentions
+//! have no effect.
 
-use super::{Alert, code, excuse, notes, remedies};
+use super::{Alert, code, dismissal, notes, remedies};
 use crate::model::Finding;
 
 pub fn markdown(finding: &Finding) -> String {
@@ -9,13 +10,13 @@ pub fn markdown(finding: &Finding) -> String {
     let change = change.iter().map(|line| code(line)).collect::<Vec<_>>().join("\n");
     let mut text =
         format!("### {label} `{subject}`\n\n```diff\n{change}\n{author}\n```\n\n- In `{place}`\n");
-    // A resolution names whoever ended the finding.
+    // A resolution contains the name of whoever resolved the finding, so it needs a code span too.
     text += &match finding.resolution {
         Some(_) => format!("- `{}`\n", code(&outlook)),
         None => format!("- {outlook}\n"),
     };
-    if let Some(excuse) = excuse(finding) {
-        text += &format!("- `{}`\n", code(&excuse));
+    if let Some(dismissal) = dismissal(finding) {
+        text += &format!("- `{}`\n", code(&dismissal));
     }
     for note in notes(finding) {
         text += &format!("- {note}\n");

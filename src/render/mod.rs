@@ -1,4 +1,7 @@
-//! Findings in words, for a terminal, Markdown and chat. All of them lay out the same [`Alert`].
+//! Formats findings and reports for people: for a terminal, as Markdown, as chat messages and as
+//! HTML. Every format of a finding lays out the same [`Alert`].
+//!
+//! Names, tags and other values come from users, so each format escapes them for its medium.
 
 pub mod chat;
 pub mod coverage;
@@ -17,19 +20,22 @@ pub use self::chat::plain;
 pub use self::markdown::markdown;
 pub use self::terminal::terminal;
 use crate::model::{Basis, Finding, Kind, Status, Verdict};
-use crate::util::text::digest;
-use crate::util::text::{escape, escape_controls};
+use crate::util::text::{digest, escape, escape_controls};
 
 /// The sentences of an alert, not yet escaped for any medium.
 struct Alert {
-    /// `CRITICAL`, or the status of a finding that is not open.
+    /// The severity of an open finding, such as `CRITICAL`, or else its status.
     label: String,
+    /// The Terraform address, or the AWS id of an unmanaged resource.
     subject: String,
+    /// The state's location, or the account and region if the resource is in no state.
     place: String,
-    /// A line, and for a policy one more for each statement that differs.
+    /// One line, such as `+ tags.Role = app`. An IAM policy adds a line for each statement that
+    /// differs.
     change: Vec<String>,
+    /// Who made the change, and when.
     author: String,
-    /// What the plan will do, or how the finding ended.
+    /// What the next plan will do, or how the finding was resolved.
     outlook: String,
 }
 
@@ -57,22 +63,26 @@ impl Alert {
             outlook: finding
                 .resolution
                 .as_ref()
-                .map_or_else(|| outlook(finding), |it| format!("Resolved: {it}.")),
+                .map_or_else(|| outlook(finding), |resolution| format!("Resolved: {resolution}.")),
         }
     }
 }
 
+/// Describes the change in one line. It starts with `+`, `-` or `~` as in a plan, or with `?` if
+/// the new value is not known.
 fn change(finding: &Finding) -> String {
     let attribute = finding.attribute.as_deref();
-    let (id, event) = (&finding.resource_id, &finding.event);
+    let id = &finding.resource_id;
+    let event = &finding.event;
     let is_tag = attribute.is_some_and(|name| name.starts_with("tags."));
     let part = finding.part_id.as_ref().map(|part| format!(" (on {part})")).unwrap_or_default();
     let equals = if is_tag { " =" } else { "" };
     let shown = |value: &str| if value.is_empty() { "\"\"".into() } else { value.to_owned() };
-    match (attribute, finding.expected.as_deref().map(shown), finding.actual.as_deref().map(shown))
-    {
-        (None, Some(what), None) if finding.address.as_ref() == Some(&what) => {
-            format!("- {what} was deleted")
+    let expected = finding.expected.as_deref().map(shown);
+    let actual = finding.actual.as_deref().map(shown);
+    match (attribute, expected, actual) {
+        (None, Some(address), None) if finding.address.as_ref() == Some(&address) => {
+            format!("- {address} was deleted")
         }
         (None, Some(_), None) => format!("- {id} was deleted"),
         (None, None, Some(_)) => format!("+ {id} was created"),
@@ -96,6 +106,7 @@ fn change(finding: &Finding) -> String {
     }
 }
 
+/// Says what the next `terraform plan` will do about the finding, and why.
 fn outlook(finding: &Finding) -> String {
     let will = match finding.plan {
         Verdict::Reverts => "will undo this",
@@ -108,8 +119,9 @@ fn outlook(finding: &Finding) -> String {
     format!("terraform plan {will}: {}{basis}.", finding.plan_reason)
 }
 
-/// Why a finding was accepted or ignored. The outlook already gives a plan's reason.
-fn excuse(finding: &Finding) -> Option<String> {
+/// Says why a finding was acknowledged or ignored. A reason that only repeats the plan's is left
+/// out, because [`outlook`] already gives it.
+fn dismissal(finding: &Finding) -> Option<String> {
     if let Some(acknowledgement) = &finding.acknowledgement {
         return Some(format!("Acknowledged {}", findings::terms(acknowledgement)));
     }
@@ -118,20 +130,23 @@ fn excuse(finding: &Finding) -> Option<String> {
     Some(format!("Ignored: {reason}"))
 }
 
-/// One line of JSON.
+/// Formats a finding as one line of JSON.
 pub fn json(finding: &Finding) -> String {
     escape_controls(&serde_json::to_string(finding).unwrap_or_default())
 }
 
-/// As [`json`], with the longest texts cut short if the whole would not fit otherwise.
+/// Like [`json()`], but if the result would exceed `bytes`, drops the remedies and shortens the
+/// values.
 pub fn json_within(finding: &Finding, bytes: usize) -> String {
-    let whole = json(finding);
-    if whole.len() <= bytes {
-        return whole;
+    let complete = json(finding);
+    if complete.len() <= bytes {
+        return complete;
     }
     let mut finding = finding.clone();
-    (finding.undo, finding.adopt) = (None, None);
-    // An escape takes up to six bytes for one.
+    finding.undo = None;
+    finding.adopt = None;
+    // A JSON escape turns one byte into as many as six, so each value gets at most a quarter of the
+    // limit.
     for text in
         [&mut finding.item, &mut finding.expected, &mut finding.actual].into_iter().flatten()
     {
@@ -141,16 +156,17 @@ pub fn json_within(finding: &Finding, bytes: usize) -> String {
     json(&finding)
 }
 
-/// The same for an alert and its repeats, and for no other.
+/// An id by which a receiver can drop duplicates. It stays the same when an alert is sent again,
+/// and changes whenever the finding does.
 pub fn alert_id(finding: &Finding) -> String {
     digest([json(finding)])
 }
 
-/// One line of plain ASCII, as SNS wants it.
+/// The subject of an SNS message, which must be one line of ASCII and under 100 characters.
 pub fn subject(finding: &Finding) -> String {
     let Alert { label, subject, .. } = Alert::of(finding);
-    let plain = |it: char| if it.is_ascii_graphic() || it == ' ' { it } else { '?' };
-    format!("driftwire: {label} {subject}").chars().map(plain).take(99).collect()
+    let to_ascii = |c: char| if c.is_ascii_graphic() || c == ' ' { c } else { '?' };
+    format!("driftwire: {label} {subject}").chars().map(to_ascii).take(99).collect()
 }
 
 /// The name that a kind, status or severity has in JSON.
@@ -158,20 +174,22 @@ pub fn name(variant: impl Serialize) -> String {
     serde_json::json!(variant).as_str().unwrap_or_default().into()
 }
 
-/// As [`escape_controls`], and nothing in it can close a span or block of code.
+/// Escapes text for a Markdown code span or block: control characters, and the backticks that could
+/// close it.
 fn code(text: &str) -> String {
     escape(&escape_controls(text), |character| character == '`')
 }
 
-/// Our own sentences, which hold no user's text.
+/// The finding's notes. driftwire writes these itself, so they contain no text from users.
 fn notes(finding: &Finding) -> impl Iterator<Item = &String> {
     finding.auto_undo.iter().chain(&finding.notes)
 }
 
+/// The undo and the adoption, where the finding has them, each with its label.
 fn remedies(finding: &Finding) -> impl Iterator<Item = (&'static str, &String)> {
     [("undo", &finding.undo), ("adopt", &finding.adopt)]
         .into_iter()
-        .filter_map(|(name, it)| Some((name, it.as_ref()?)))
+        .filter_map(|(name, remedy)| Some((name, remedy.as_ref()?)))
 }
 
 #[cfg(test)]

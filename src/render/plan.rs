@@ -1,27 +1,31 @@
-//! A plan's review, for a terminal and as a pull request's comment.
+//! Formats the review of a Terraform plan: for a terminal, as JSON, and as a pull request comment.
 
 use anstyle::{AnsiColor, Style};
 
 use super::{Alert, code, name};
-use crate::model::Status;
+use crate::model::{Acknowledgement, Status};
 use crate::review::{Counts, Doing, Drift, Fate, Recorded, Resource, Review};
 use crate::terraform::plan::Scope;
 use crate::util::text::escape_controls;
 
-/// GitHub takes 65,536 characters, and a workflow adds a few of its own.
+/// GitHub limits a comment to 65,536 characters, and a workflow adds a few of its own.
 const COMMENT_BYTES: usize = 64_000;
+/// In a comment, a longer subject or detail is cut.
 const LINE_BYTES: usize = 400;
+/// How many of an entry's details a comment shows, besides the last one.
 const MAX_DETAILS: usize = 8;
 
+/// A titled list, such as "Destroyed or replaced".
 struct Section {
     title: &'static str,
     colour: AnsiColor,
-    /// A comment shows only its title until it is opened.
+    /// Whether a comment shows only the title until the reader opens the section.
     is_folded: bool,
     entries: Vec<Entry>,
 }
 
-/// The subject and the details hold what users wrote. The rest is in our own words.
+/// One finding or planned change. `subject` and `details` contain text from users and must be
+/// escaped. driftwire writes `label` and `remark` itself.
 struct Entry {
     label: String,
     subject: String,
@@ -42,60 +46,74 @@ pub fn terminal(review: &Review) -> String {
         text += &format!("\n\n{style}{title} ({}){style:#}", entries.len());
         for Entry { label, subject, details, remark } in entries {
             text += &format!("\n  {label:<8} {bold}{}{bold:#}", escape_controls(&subject));
-            let lines = details.iter().chain([&remark]).filter(|it| !it.is_empty());
+            let lines = details.iter().chain([&remark]).filter(|line| !line.is_empty());
             text.extend(lines.map(|line| format!("\n{:11}{}", "", escape_controls(line))));
         }
     }
     text
 }
 
+/// Formats the review as a pull request comment, leaving out the entries that do not fit.
 pub fn markdown(review: &Review) -> String {
     let mut text = format!("## {}\n", headline(&review.counts));
     text.extend(caveat(review).map(|caveat| format!("\n> **{caveat}**\n")));
     let sections = sections(review);
-    let items = |section: &Section| section.entries.iter().map(item).collect::<Vec<_>>();
+    let items = |section: &Section| section.entries.iter().map(list_item).collect::<Vec<_>>();
     let mut lists: Vec<_> = sections.iter().map(items).collect();
+    // Each section needs some room for its title and for the count of what is left out.
+    truncate_to_fit(&mut lists, COMMENT_BYTES - text.len() - 200 * sections.len());
 
-    // The short lists are served first, and the long ones share what those leave.
-    let mut by_size: Vec<_> = lists.iter_mut().collect();
-    by_size.sort_by_key(|list| list.iter().map(String::len).sum::<usize>());
-    let mut room = COMMENT_BYTES - text.len() - 200 * sections.len();
-    for (served, list) in by_size.into_iter().enumerate() {
-        let (share, mut used) = (room / (sections.len() - served), 0);
-        let fits =
-            |item: &&String| (used + item.len() <= share).then(|| used += item.len()).is_some();
-        list.truncate(list.iter().take_while(fits).count());
-        room -= used;
-    }
     for (Section { title, is_folded, entries, .. }, mut list) in sections.iter().zip(lists) {
-        let (count, left_out) = (entries.len(), entries.len() - list.len());
-        list.extend(
-            (left_out > 0).then(|| format!("- and {left_out} more, which do not fit here\n")),
-        );
+        let count = entries.len();
+        let left_out = count - list.len();
+        if left_out > 0 {
+            list.push(format!("- and {left_out} more, which do not fit here\n"));
+        }
         let list = list.concat();
-        text += &match is_folded {
-            true => {
-                format!("\n<details><summary>{title} ({count})</summary>\n\n{list}\n</details>\n")
-            }
-            false => format!("\n### {title} ({count})\n\n{list}"),
+        text += &if *is_folded {
+            format!("\n<details><summary>{title} ({count})</summary>\n\n{list}\n</details>\n")
+        } else {
+            format!("\n### {title} ({count})\n\n{list}")
         };
     }
     text
 }
 
-fn item(Entry { label, subject, details, remark }: &Entry) -> String {
+/// Drops items from the ends of the lists until they fit in `room` bytes together. The shortest
+/// list takes its share first, and the longer ones divide what it leaves.
+fn truncate_to_fit(lists: &mut [Vec<String>], mut room: usize) {
+    let count = lists.len();
+    let mut by_size: Vec<_> = lists.iter_mut().collect();
+    by_size.sort_by_key(|list| list.iter().map(String::len).sum::<usize>());
+    for (done, list) in by_size.into_iter().enumerate() {
+        let share = room / (count - done);
+        let mut used = 0;
+        let mut fitting = 0;
+        for item in list.iter() {
+            if used + item.len() > share {
+                break;
+            }
+            used += item.len();
+            fitting += 1;
+        }
+        list.truncate(fitting);
+        room -= used;
+    }
+}
+
+fn list_item(Entry { label, subject, details, remark }: &Entry) -> String {
     let span = |text: &str| {
         let text = code(text);
         let shown = &text[..text.floor_char_boundary(LINE_BYTES)];
         format!("`{shown}{}`", if shown.len() < text.len() { "…" } else { "" })
     };
     let mut text = format!("- **{label}** {}\n", span(subject));
-    // The last detail tells who did it.
+    // The last detail of a finding says who made the change, so it is always shown.
     let (head, last) = details.split_at(details.len().saturating_sub(1));
     let shown = head.iter().take(MAX_DETAILS).map(|line| span(line));
     let gap = (head.len() > MAX_DETAILS).then(|| format!("and {} more", head.len() - MAX_DETAILS));
     let lines = shown.chain(gap).chain(last.iter().map(|line| span(line))).chain([remark.clone()]);
-    text.extend(lines.filter(|it| !it.is_empty()).map(|line| format!("  - {line}\n")));
+    text.extend(lines.filter(|line| !line.is_empty()).map(|line| format!("  - {line}\n")));
     text
 }
 
@@ -105,6 +123,7 @@ fn headline(Counts { add, change, destroy, import, forget, .. }: &Counts) -> Str
     format!("Plan: {import}{add} to add, {change} to change, {destroy} to destroy{forget}.")
 }
 
+/// A warning for a plan that is not a complete, ordinary one.
 fn caveat(review: &Review) -> Option<&'static str> {
     match review.scope {
         _ if review.errored => {
@@ -120,18 +139,21 @@ fn caveat(review: &Review) -> Option<&'static str> {
     }
 }
 
+/// Sorts the review into sections, the most important first, and leaves out the empty ones.
 fn sections(review: &Review) -> Vec<Section> {
     let drift = |fate| {
-        let known = review.drift.iter().chain(&review.accepted).map(|it| (it, true));
-        let mut all: Vec<_> = known.chain(review.unrecorded.iter().map(|it| (it, false))).collect();
-        all.retain(|(it, _)| it.after_apply == fate);
-        all.sort_by_key(|(it, _)| std::cmp::Reverse(it.finding.severity));
-        all.into_iter().map(|(it, is_known)| drift(it, is_known)).collect()
+        let in_ledger = review.drift.iter().chain(&review.accepted).map(|drift| (drift, true));
+        let only_in_plan = review.unrecorded.iter().map(|drift| (drift, false));
+        let mut all: Vec<_> = in_ledger.chain(only_in_plan).collect();
+        all.retain(|(drift, _)| drift.after_apply == fate);
+        all.sort_by_key(|(drift, _)| std::cmp::Reverse(drift.finding.severity));
+        all.into_iter().map(|(drift, is_in_ledger)| drift_entry(drift, is_in_ledger)).collect()
     };
-    let resources = |is_lost| {
-        let ours = |it: &&Resource| matches!(it.action, Doing::Destroy | Doing::Replace) == is_lost;
-        review.resources.iter().filter(ours).map(resource).collect()
-    };
+    let (destroyed, others): (Vec<_>, Vec<_>) = review
+        .resources
+        .iter()
+        .partition(|resource| matches!(resource.action, Doing::Destroy | Doing::Replace));
+    let resources = |resources: Vec<&Resource>| resources.into_iter().map(resource_entry).collect();
     let section = |title, colour, is_folded, entries| Section { title, colour, is_folded, entries };
     let mut all = vec![
         section(
@@ -140,7 +162,7 @@ fn sections(review: &Review) -> Vec<Section> {
             false,
             drift(Fate::Reverted),
         ),
-        section("Destroyed or replaced", AnsiColor::Red, false, resources(true)),
+        section("Destroyed or replaced", AnsiColor::Red, false, resources(destroyed)),
         section(
             "Drift that this apply leaves in place",
             AnsiColor::Yellow,
@@ -148,38 +170,41 @@ fn sections(review: &Review) -> Vec<Section> {
             drift(Fate::Remains),
         ),
         section("Drift that the code adopts", AnsiColor::Green, false, drift(Fate::Adopted)),
-        section("Other changes", AnsiColor::Cyan, true, resources(false)),
+        section("Other changes", AnsiColor::Cyan, true, resources(others)),
     ];
     all.retain(|section| !section.entries.is_empty());
     all
 }
 
-fn drift(drift: &Drift, is_known: bool) -> Entry {
+fn drift_entry(drift: &Drift, is_in_ledger: bool) -> Entry {
     let finding = &drift.finding;
     let Alert { subject, change: mut details, author, .. } = Alert::of(finding);
-    let accepted = finding.acknowledgement.as_ref();
-    details.extend(accepted.map(|it| format!("acknowledged by {}: {}", it.by, it.reason)));
+    if let Some(Acknowledgement { by, reason, .. }) = &finding.acknowledgement {
+        details.push(format!("acknowledged by {by}: {reason}"));
+    }
     details.push(author);
     let id = finding.short_id();
-    let standing = match drift.recorded {
-        _ if !is_known => "Only this plan shows it".into(),
+    let ledger_status = match drift.recorded {
+        _ if !is_in_ledger => "Only this plan shows it".into(),
         Some(Recorded::New) => format!("Recorded as finding {id}"),
         Some(Recorded::Reopened) => format!("Finding {id} is open again"),
         Some(Recorded::Resolved) => format!("Finding {id} is now resolved"),
         None if finding.status == Status::Open => format!("Finding {id}"),
         None => format!("Finding {id}, {}", name(finding.status)),
     };
-    let remark = format!("{standing}: {}.", drift.after_apply_reason);
+    let remark = format!("{ledger_status}: {}.", drift.after_apply_reason);
     Entry { label: name(finding.severity).to_uppercase(), subject, details, remark }
 }
 
-fn resource(resource: &Resource) -> Entry {
+fn resource_entry(resource: &Resource) -> Entry {
     let Resource { address, action, deposed, moved_from, changes, .. } = resource;
-    let forced = resource.forced_by.iter().map(|it| {
+    let forced = resource.forced_by.iter().map(|change| {
         let shown = |value: &Option<String>| value.clone().unwrap_or_else(|| "null".into());
-        match (&it.before, &it.after) {
-            (None, None) => format!("forced by {}", it.attribute),
-            (old, new) => format!("forced by {}: {} -> {}", it.attribute, shown(old), shown(new)),
+        match (&change.before, &change.after) {
+            (None, None) => format!("forced by {}", change.attribute),
+            (old, new) => {
+                format!("forced by {}: {} -> {}", change.attribute, shown(old), shown(new))
+            }
         }
     });
     let details = forced

@@ -1,4 +1,5 @@
-//! What each policy says of each workspace: as a table, or as JSON Lines.
+//! Formats the results of `driftwire policy`, one for each policy and workspace: as a table for a
+//! terminal or Markdown, or as JSON Lines.
 
 use std::fmt::Write;
 
@@ -10,23 +11,26 @@ use super::{code, name};
 use crate::policy::{Level, PolicySet, Ruling};
 use crate::util::text::{counted, escape_controls};
 
-/// Beyond this width a terminal's columns are headed by numbers.
-const WIDTH: usize = 120;
+/// If the policies' names would make the table wider than this, its columns are numbered instead.
+const MAX_WIDTH: usize = 120;
 
-/// One state or plan, with a ruling for each policy of the set.
+/// One state or plan, with a ruling for each policy of the set, in the same order.
 pub struct Row {
+    /// The location of the state or plan.
     pub target: String,
     pub workspace: String,
     pub rulings: Vec<Ruling>,
 }
 
+/// The results of a run: a row for each state or plan, and a column for each policy.
 pub struct Table<'a> {
     pub set: &'a PolicySet,
     pub rows: &'a [Row],
-    /// The reason for which soft-mandatory failures are let through.
+    /// The reason that the user gave for overriding soft-mandatory failures.
     pub excuse: Option<&'a str>,
 }
 
+/// What a ruling comes to, given the policy's enforcement level and any override.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 enum Outcome {
@@ -37,6 +41,7 @@ enum Outcome {
     Error,
 }
 
+/// The result of one policy on one state or plan.
 struct Cell<'a> {
     policy: &'a str,
     level: Level,
@@ -47,7 +52,7 @@ struct Cell<'a> {
 
 impl Table<'_> {
     pub fn has_failed(&self) -> bool {
-        self.all().any(|it| it.outcome == Outcome::Failed)
+        self.all_cells().any(|cell| cell.outcome == Outcome::Failed)
     }
 
     pub fn json(&self) -> String {
@@ -60,79 +65,86 @@ impl Table<'_> {
             });
             escape_controls(&line.to_string())
         };
-        self.all().map(line).collect::<Vec<_>>().join("\n")
+        self.all_cells().map(line).collect::<Vec<_>>().join("\n")
     }
 
+    /// Formats the table for a terminal, followed by the messages of each policy that did not pass.
     pub fn terminal(&self) -> String {
         let width = |text: &String| text.chars().count();
-        let labels: Vec<_> = self.rows.iter().map(|it| escape_controls(self.label(it))).collect();
-        let first = labels.iter().map(width).fold("workspace".len(), usize::max);
-        let mut heads: Vec<_> =
-            self.set.policies.iter().map(|it| escape_controls(&it.name)).collect();
+        let labels: Vec<_> = self.rows.iter().map(|row| escape_controls(self.label(row))).collect();
+        let label_width = labels.iter().map(width).fold("workspace".len(), usize::max);
+        let mut headings: Vec<_> =
+            self.set.policies.iter().map(|policy| escape_controls(&policy.name)).collect();
         let mut text = String::new();
-        if first + heads.iter().map(|it| width(it) + 2).sum::<usize>() > WIDTH {
-            for (number, head) in (1..).zip(&mut heads) {
-                let _ = writeln!(text, "{number:>3}  {head}");
-                *head = number.to_string();
+        let headings_width: usize = headings.iter().map(|heading| width(heading) + 2).sum();
+        if label_width + headings_width > MAX_WIDTH {
+            for (number, heading) in (1..).zip(&mut headings) {
+                let _ = writeln!(text, "{number:>3}  {heading}");
+                *heading = number.to_string();
             }
             text.push('\n');
         }
-        let least = self.all().map(|it| it.outcome.word().len()).max().unwrap_or_default();
-        let widths: Vec<_> = heads.iter().map(|it| width(it).max(least)).collect();
-        let mut line = |label: &str, cells: Vec<(String, Style)>| {
-            let mut line = format!("{label:first$}");
-            for ((word, style), column) in cells.iter().zip(&widths) {
-                let _ =
-                    write!(line, "  {style}{word}{style:#}{}", " ".repeat(column - width(word)));
+        let min_width =
+            self.all_cells().map(|cell| cell.outcome.word().len()).max().unwrap_or_default();
+        let widths: Vec<_> = headings.iter().map(|heading| width(heading).max(min_width)).collect();
+        let mut write_row = |label: &str, cells: Vec<(String, Style)>| {
+            let mut line = format!("{label:label_width$}");
+            for ((word, style), column_width) in cells.iter().zip(&widths) {
+                let padding = " ".repeat(column_width - width(word));
+                let _ = write!(line, "  {style}{word}{style:#}{padding}");
             }
             let _ = writeln!(text, "{}", line.trim_end());
         };
-        line("workspace", heads.into_iter().map(|it| (it, Style::new().bold())).collect());
+        let bold = Style::new().bold();
+        write_row("workspace", headings.into_iter().map(|heading| (heading, bold)).collect());
         for (row, label) in self.rows.iter().zip(&labels) {
-            line(
-                label,
-                self.cells(row).map(|it| (it.outcome.word(), it.outcome.style())).collect(),
-            );
+            let outcomes = self.cells(row).map(|cell| (cell.outcome.word(), cell.outcome.style()));
+            write_row(label, outcomes.collect());
         }
-        for cell in self.all().filter(|it| it.outcome != Outcome::Passed) {
-            let (word, style) = (cell.outcome.word(), cell.outcome.style());
+        for cell in self.all_cells().filter(|cell| cell.outcome != Outcome::Passed) {
+            let word = cell.outcome.word();
+            let style = cell.outcome.style();
+            let level = name(cell.level);
             let [policy, target] = [cell.policy, &cell.row.target].map(escape_controls);
-            let _ = writeln!(
-                text,
-                "\n{style}{word}{style:#}  {policy} ({})  {target}",
-                name(cell.level)
-            );
-            text.extend(self.remarks(&cell).map(|it| format!("  {}\n", escape_controls(&it))));
+            let _ = writeln!(text, "\n{style}{word}{style:#}  {policy} ({level})  {target}");
+            for remark in self.remarks(&cell) {
+                let _ = writeln!(text, "  {}", escape_controls(&remark));
+            }
         }
         text
     }
 
-    /// All that a user wrote is set as code, where no markup or mention works.
+    /// Formats the table as Markdown. Text from users goes in code spans, where markup and mentions
+    /// have no effect.
     pub fn markdown(&self) -> String {
         let span = |text: &str| format!("`{}`", code(text));
         let line = |first: &str, rest: Vec<String>| {
-            let cells =
-                [first.into()].into_iter().chain(rest).map(|it: String| it.replace('|', "\\u007c"));
+            let cells = [first.into()]
+                .into_iter()
+                .chain(rest)
+                .map(|cell: String| cell.replace('|', "\\u007c"));
             format!("| {} |\n", cells.collect::<Vec<_>>().join(" | "))
         };
         let mut text =
-            line("Workspace", self.set.policies.iter().map(|it| span(&it.name)).collect());
+            line("Workspace", self.set.policies.iter().map(|policy| span(&policy.name)).collect());
         text += &line("---", vec!["---".into(); self.set.policies.len()]);
         for row in self.rows {
             text += &line(
                 &span(self.label(row)),
-                self.cells(row).map(|it| it.outcome.word()).collect(),
+                self.cells(row).map(|cell| cell.outcome.word()).collect(),
             );
         }
-        for cell in self.all().filter(|it| it.outcome != Outcome::Passed) {
+        for cell in self.all_cells().filter(|cell| cell.outcome != Outcome::Passed) {
             let [policy, target] = [cell.policy, &cell.row.target].map(span);
-            let (word, level) = (cell.outcome.word(), name(cell.level));
+            let word = cell.outcome.word();
+            let level = name(cell.level);
             let _ = writeln!(text, "\n**{word}** {policy} ({level}) in {target}\n");
-            text.extend(self.remarks(&cell).map(|it| format!("- {}\n", span(&it))));
+            text.extend(self.remarks(&cell).map(|remark| format!("- {}\n", span(&remark))));
         }
         text
     }
 
+    /// Counts the outcomes, as in `2 policies over 1 workspace: 1 failed, 1 passed.`
     pub fn summary(&self) -> String {
         let outcomes = [
             (Outcome::Failed, "failed"),
@@ -142,7 +154,7 @@ impl Table<'_> {
             (Outcome::Passed, "passed"),
         ];
         let counts = outcomes.into_iter().filter_map(|(outcome, words)| {
-            let count = self.all().filter(|it| it.outcome == outcome).count();
+            let count = self.all_cells().filter(|cell| cell.outcome == outcome).count();
             (count > 0).then(|| format!("{count} {words}"))
         });
         let policies = counted(self.set.policies.len(), "policy").replace("ys", "ies");
@@ -150,20 +162,21 @@ impl Table<'_> {
         format!("{policies} over {workspaces}: {}.", counts.collect::<Vec<_>>().join(", "))
     }
 
-    /// A workspace's name, unless another has it too.
+    /// A row is labelled with its workspace, or with its location if two workspaces share a name.
     fn label<'r>(&self, row: &'r Row) -> &'r str {
         let is_shared =
-            self.rows.iter().filter(|it| it.workspace == row.workspace).nth(1).is_some();
+            self.rows.iter().filter(|other| other.workspace == row.workspace).nth(1).is_some();
         if is_shared { &row.target } else { &row.workspace }
     }
 
+    /// The policy's messages, its error, and the reason for an override.
     fn remarks(&self, cell: &Cell) -> impl Iterator<Item = String> + use<> {
         let excuse = self.excuse.filter(|_| cell.outcome == Outcome::Overridden);
-        let said = cell.ruling.messages.clone().into_iter().chain(cell.ruling.error.clone());
-        said.chain(excuse.map(|it| format!("Overridden: {it}")))
+        let messages = cell.ruling.messages.clone().into_iter().chain(cell.ruling.error.clone());
+        messages.chain(excuse.map(|reason| format!("Overridden: {reason}")))
     }
 
-    fn all(&self) -> impl Iterator<Item = Cell<'_>> {
+    fn all_cells(&self) -> impl Iterator<Item = Cell<'_>> {
         self.rows.iter().flat_map(|row| self.cells(row))
     }
 

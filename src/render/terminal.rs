@@ -1,14 +1,16 @@
-//! A finding for a terminal. Whoever prints it strips the colours where they are not wanted.
+//! Formats a finding for a terminal. The text always has colours, which the caller strips if they
+//! are not wanted.
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Alert, excuse, notes, remedies};
+use super::{Alert, dismissal, notes, remedies};
 use crate::model::{Finding, Severity, Status};
 use crate::util::text::escape_controls;
 
 pub fn terminal(finding: &Finding) -> String {
     let Alert { label, subject, place, change, author, outlook } = Alert::of(finding);
-    let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
+    let bold = Style::new().bold();
+    let dim = Style::new().dimmed();
     let colour = colour(finding);
     let [subject, place, id] = [&subject, &place, finding.short_id()].map(escape_controls);
     let mut text = format!(
@@ -17,7 +19,7 @@ pub fn terminal(finding: &Finding) -> String {
     for line in change {
         text += &format!("  {bold}{}{bold:#}\n", escape_controls(&line));
     }
-    for line in [&author, &outlook].into_iter().chain(&excuse(finding)).chain(notes(finding)) {
+    for line in [&author, &outlook].into_iter().chain(&dismissal(finding)).chain(notes(finding)) {
         text += &format!("  {}\n", escape_controls(line));
     }
     for (name, remedy) in remedies(finding) {
@@ -26,6 +28,7 @@ pub fn terminal(finding: &Finding) -> String {
     text
 }
 
+/// The style of a finding's label: by severity while it is open, and otherwise by status.
 pub fn colour(finding: &Finding) -> Style {
     match (finding.status, finding.severity) {
         (Status::Open, Severity::Critical | Severity::High) => AnsiColor::Red.on_default().bold(),

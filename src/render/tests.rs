@@ -1,12 +1,16 @@
+//! Tests of the wording of alerts, of escaping, and of each chat service's size limits.
+
 use serde_json::{Value, json};
 
 use super::*;
 
 const CHATS: [fn(&[Finding]) -> Value; 4] = [chat::slack, chat::teams, chat::google, chat::discord];
 
+/// A mention, a link, Markdown, a terminal escape, a right-to-left override and a line break.
 const HOSTILE: &str = "<!channel> <https://example.com|x> ``` *b* \u{1b}[2J\u{202e}\n# @all";
 
-fn finding(more: Value) -> Finding {
+/// A finding about a changed tag, with some of its fields overridden.
+fn finding(overrides: Value) -> Finding {
     let mut finding = json!({
         "schema": 1, "id": "3f9c1a", "kind": "changed", "status": "open", "severity": "low",
         "address": "aws_instance.app", "state": "prod/app.tfstate", "attribute": "tags.Role",
@@ -17,11 +21,12 @@ fn finding(more: Value) -> Finding {
         "first_seen": "2026-12-18T19:00:40Z", "last_seen": "2026-12-18T19:00:40Z", "event_ids": [],
         "notes": ["A note."], "undo": "aws ec2 create-tags",
     });
-    finding.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    finding.as_object_mut().unwrap().extend(overrides.as_object().unwrap().clone());
     serde_json::from_value(finding).unwrap()
 }
 
-fn everywhere(text: &str) -> Finding {
+/// A finding with this text in the fields that users control.
+fn finding_full_of(text: &str) -> Finding {
     let fields = [
         "address",
         "state",
@@ -33,9 +38,9 @@ fn everywhere(text: &str) -> Finding {
         "resolution",
         "region",
     ];
-    let mut more: Value = fields.into_iter().map(|field| (field, text)).collect();
-    more["actor"] = json!({"person": text, "role": text, "via": "sdk"});
-    finding(more)
+    let mut overrides: Value = fields.into_iter().map(|field| (field, text)).collect();
+    overrides["actor"] = json!({"person": text, "role": text, "via": "sdk"});
+    finding(overrides)
 }
 
 #[test]
@@ -68,29 +73,36 @@ fn each_kind_of_change_has_its_line() {
 }
 
 #[test]
-fn users_text_stays_text() {
-    let (hostile, tame) = (everywhere(HOSTILE), everywhere("x"));
-    let structure = |text: &str| ['\n', '\u{1b}', '\u{202e}'].map(|it| text.matches(it).count());
-    assert_eq!(structure(&terminal(&hostile)), structure(&terminal(&tame)));
-    assert_eq!(structure(&markdown(&hostile)), structure(&markdown(&tame)));
-    assert_eq!(markdown(&hostile).matches('`').count(), markdown(&tame).matches('`').count());
+fn text_from_users_is_escaped() {
+    let hostile = finding_full_of(HOSTILE);
+    let harmless = finding_full_of("x");
+    let structure =
+        |text: &str| ['\n', '\u{1b}', '\u{202e}'].map(|mark| text.matches(mark).count());
+    assert_eq!(structure(&terminal(&hostile)), structure(&terminal(&harmless)));
+    assert_eq!(structure(&markdown(&hostile)), structure(&markdown(&harmless)));
+    assert_eq!(markdown(&hostile).matches('`').count(), markdown(&harmless).matches('`').count());
 
     assert_eq!(structure(&json(&hostile)), [0; 3]);
     assert_eq!(serde_json::from_str::<Finding>(&json(&hostile)).unwrap(), hostile);
 }
 
-/// One finding and a digest, with this text wherever a user's can be.
+/// The findings of three messages, all full of this text: one alone, a short digest and a long one.
 fn messages(text: &str) -> [Vec<Finding>; 3] {
-    let open = |id: usize| Finding { id: id.to_string(), resolution: None, ..everywhere(text) };
-    [vec![everywhere(text)], (0..3).map(open).collect(), (0..1000).map(open).collect()]
+    let open =
+        |id: usize| Finding { id: id.to_string(), resolution: None, ..finding_full_of(text) };
+    [vec![finding_full_of(text)], (0..3).map(open).collect(), (0..1000).map(open).collect()]
 }
 
 /// Each string in a message, with its key.
 fn strings<'a>(key: &'a str, json: &'a Value) -> Vec<(&'a str, &'a str)> {
     match json {
         Value::String(text) => vec![(key, text)],
-        Value::Array(elements) => elements.iter().flat_map(|it| strings(key, it)).collect(),
-        Value::Object(entries) => entries.iter().flat_map(|(key, it)| strings(key, it)).collect(),
+        Value::Array(elements) => {
+            elements.iter().flat_map(|element| strings(key, element)).collect()
+        }
+        Value::Object(entries) => {
+            entries.iter().flat_map(|(key, field)| strings(key, field)).collect()
+        }
         _ => Vec::new(),
     }
 }
@@ -99,26 +111,28 @@ fn strings<'a>(key: &'a str, json: &'a Value) -> Vec<(&'a str, &'a str)> {
 fn no_text_can_mention_a_channel_or_forge_a_link() {
     let text =
         format!("{HOSTILE} [x](https://example.com) <a href=x> <users/all> <at>all</at> @everyone");
-    for (hostile, tame) in messages(&text).iter().zip(&messages("x")) {
-        let [slack, teams, google, discord] = CHATS.map(|chat| (chat(hostile), chat(tame)));
+    for (hostile, harmless) in messages(&text).iter().zip(&messages("x")) {
+        let [slack, teams, google, discord] = CHATS.map(|chat| chat(hostile));
+        let [plain_slack, _, plain_google, plain_discord] = CHATS.map(|chat| chat(harmless));
         let count = |message: &Value, marks: &[char]| message.to_string().matches(marks).count();
-        for (hostile, tame) in [&slack, &google] {
-            let without_breaks =
-                |it: &Value| it.to_string().replace("<br>", "").matches(['<', '>']).count();
-            assert_eq!(without_breaks(hostile), without_breaks(tame));
-        }
-        assert_eq!(count(&slack.0, &['`']), count(&slack.1, &['`']));
-        assert!(google.0.get("text").is_none());
-        assert!(!strings("", &teams.0).contains(&("type", "TextBlock")));
+        let angle_brackets =
+            |message: &Value| message.to_string().replace("<br>", "").matches(['<', '>']).count();
+        assert_eq!(angle_brackets(&slack), angle_brackets(&plain_slack));
+        assert_eq!(angle_brackets(&google), angle_brackets(&plain_google));
+        assert_eq!(count(&slack, &['`']), count(&plain_slack, &['`']));
+        assert!(google.get("text").is_none());
+        assert!(!strings("", &teams).contains(&("type", "TextBlock")));
 
-        assert_eq!(count(&discord.0, &['`']), count(&discord.1, &['`']));
-        assert_eq!(discord.0["allowed_mentions"], json!({"parse": []}));
+        assert_eq!(count(&discord, &['`']), count(&plain_discord, &['`']));
+        assert_eq!(discord["allowed_mentions"], json!({"parse": []}));
         let outside_code =
             |text: &str| text.replace("```", "`").split('`').step_by(2).collect::<String>();
         assert!(
-            strings("", &discord.0).iter().all(|(_, text)| !outside_code(text).contains("example"))
+            strings("", &discord).iter().all(|(_, text)| !outside_code(text).contains("example"))
         );
-        assert!([slack, teams, google, discord].iter().all(|it| count(&it.0, &['\u{202e}']) == 0));
+        for message in [slack, teams, google, discord] {
+            assert_eq!(count(&message, &['\u{202e}']), 0);
+        }
     }
 }
 
@@ -126,24 +140,24 @@ fn no_text_can_mention_a_channel_or_forge_a_link() {
 fn every_message_stays_within_its_chats_limits() {
     let texts = ["<", "`", "\"", "😀", "x"]
         .iter()
-        .flat_map(|it| [100, 250, 580, 1300, 40_000].map(|times| it.repeat(times)));
+        .flat_map(|text| [100, 250, 580, 1300, 40_000].map(|times| text.repeat(times)));
     for findings in texts
         .flat_map(|text| messages(&text))
-        .filter(|it| it.len() < 10 || it[0].region.len() < 2000)
+        .filter(|findings| findings.len() < 10 || findings[0].region.len() < 2000)
     {
         let [slack, teams, google, discord] = CHATS.map(|chat| chat(&findings));
         let lengths = |message, wanted: &[&str]| -> Vec<usize> {
-            let ours = strings("", message).into_iter().filter(|(key, _)| wanted.contains(key));
-            ours.map(|(_, text)| text.encode_utf16().count()).collect()
+            let matching = strings("", message).into_iter().filter(|(key, _)| wanted.contains(key));
+            matching.map(|(_, text)| text.encode_utf16().count()).collect()
         };
-        assert!(lengths(&slack, &["text"]).iter().all(|it| *it <= 3000));
+        assert!(lengths(&slack, &["text"]).iter().all(|length| *length <= 3000));
         assert!(lengths(&slack, &["text"]).iter().sum::<usize>() <= 12_000);
         assert!(teams.to_string().len() <= 28_000 && google.to_string().len() <= 32_000);
         assert!(
             lengths(&discord, &["description"])[0] <= 4096
                 && lengths(&discord, &["title"])[0] <= 256
         );
-        assert!(lengths(&discord, &["value"]).iter().all(|it| *it <= 1024));
+        assert!(lengths(&discord, &["value"]).iter().all(|length| *length <= 1024));
         assert!(
             lengths(&discord, &["title", "description", "name", "value"]).iter().sum::<usize>()
                 <= 6000
@@ -153,7 +167,7 @@ fn every_message_stays_within_its_chats_limits() {
 
 #[test]
 fn a_digest_tells_the_worst_first_and_counts_the_rest() {
-    let one = |id: usize, more| Finding { id: id.to_string(), ..finding(more) };
+    let one = |id: usize, overrides| Finding { id: id.to_string(), ..finding(overrides) };
     let mut findings: Vec<_> = (0..20).map(|id| one(id, json!({}))).collect();
     let links = json!({"severity": "critical", "plan": "blind", "event_url": "https://console.aws.amazon.com/e"});
     findings
@@ -175,14 +189,16 @@ fn an_oversized_finding_is_cut_to_fit_a_queue() {
     );
     assert!(body.len() <= 250_000 && serde_json::from_str::<Finding>(&body).is_ok());
     assert!(
-        subject(&everywhere(&format!("é\n{long}"))).bytes().all(|it| (b' '..=b'~').contains(&it))
+        subject(&finding_full_of(&format!("é\n{long}")))
+            .bytes()
+            .all(|byte| (b' '..=b'~').contains(&byte))
     );
 }
 
 #[test]
-fn a_policy_is_told_by_the_statements_that_differ() {
-    let kept = json!({"Effect": "Allow", "Action": "s3:ListBucket", "Resource": "*"});
-    let policy = |other: Value| json!({"Statement": [kept, other]}).to_string();
+fn a_policy_change_lists_the_statements_that_differ() {
+    let unchanged = json!({"Effect": "Allow", "Action": "s3:ListBucket", "Resource": "*"});
+    let policy = |other: Value| json!({"Statement": [unchanged, other]}).to_string();
     let old =
         policy(json!({"Effect": "Deny", "Action": ["s3:Delete*", "s3:Put*"], "Resource": "*"}));
     let new =

@@ -1,25 +1,31 @@
-//! A Google Chat card, within 32,000 bytes. Mentions work only in a message's `text`, which is left
-//! out, and a paragraph is HTML.
+//! Formats a message as a Google Chat card, which is limited to 32,000 bytes.
+//!
+//! Mentions work only in a message's `text` field, so that field is left out. A card's paragraphs
+//! are HTML.
 
 use serde_json::{Value, json};
 
-use super::{ChatMessage, clip, entities};
+use super::{ChatMessage, clip, escape_entities};
 use crate::model::Finding;
 use crate::util::text::escape_controls;
 
-const LINES: usize = 4000;
-const LINE: usize = 500;
+const BODY_BYTES: usize = 4000;
+const LINE_BYTES: usize = 500;
 
 pub fn google(findings: &[Finding]) -> Value {
-    let card = ChatMessage::of(findings);
-    let ChatMessage { label, outlook, notes, .. } = &card;
-    let [subject, footer] = [&card.subject, &card.footer].map(|text| clip(&[text], LINE, escape));
+    let message = ChatMessage::of(findings);
+    let ChatMessage { label, outlook, notes, .. } = &message;
+    let [subject, footer] =
+        [&message.subject, &message.footer].map(|text| clip(&[text], LINE_BYTES, escape));
     let mut paragraphs =
-        vec![format!("<b>{label}</b> {subject}"), clip(&card.lines, LINES, escape)];
-    paragraphs.extend((!outlook.is_empty()).then(|| format!("<b>{}</b>", entities(outlook))));
-    paragraphs.extend(notes.iter().map(|note| entities(note)));
+        vec![format!("<b>{label}</b> {subject}"), clip(&message.lines, BODY_BYTES, escape)];
+    paragraphs
+        .extend((!outlook.is_empty()).then(|| format!("<b>{}</b>", escape_entities(outlook))));
+    paragraphs.extend(notes.iter().map(|note| escape_entities(note)));
     paragraphs.extend(
-        card.whole_remedies(LINES / 3, escape).map(|(name, it)| format!("<b>To {name}:</b> {it}")),
+        message
+            .remedies_within(BODY_BYTES / 3, escape)
+            .map(|(name, remedy)| format!("<b>To {name}:</b> {remedy}")),
     );
     paragraphs.push(format!("<i>{footer}</i>"));
 
@@ -27,11 +33,11 @@ pub fn google(findings: &[Finding]) -> Value {
     let mut widgets: Vec<_> = paragraphs.into_iter().map(paragraph).collect();
     let button =
         |(text, url): &(&str, String)| json!({"text": text, "onClick": {"openLink": {"url": url}}});
-    let buttons: Vec<_> = card.links.iter().map(button).collect();
+    let buttons: Vec<_> = message.links.iter().map(button).collect();
     widgets.extend((!buttons.is_empty()).then(|| json!({"buttonList": {"buttons": buttons}})));
     json!({"cardsV2": [{"cardId": "driftwire", "card": {"sections": [{"widgets": widgets}]}}]})
 }
 
 fn escape(text: &str) -> String {
-    entities(&escape_controls(text))
+    escape_entities(&escape_controls(text))
 }

@@ -1,7 +1,7 @@
-//! Findings as one chat message: a finding in full, or several in a digest.
+//! Formats findings as one chat message: a single finding in full, or a digest of several.
 //!
-//! All four chats lay out the same [`ChatMessage`]. What a user wrote is kept apart from the rest, and
-//! each chat sets it where no markup, link or mention works.
+//! All four chat services lay out the same [`ChatMessage`]. It keeps text from users in separate
+//! fields, which each service puts where markup, links and mentions have no effect.
 
 mod discord;
 mod google;
@@ -16,23 +16,25 @@ pub use self::slack::slack;
 pub use self::teams::teams;
 use super::{Alert, name, notes, remedies};
 use crate::model::{Finding, Severity, Status, Verdict};
-use crate::util::text::counted;
-use crate::util::text::escape_controls;
+use crate::util::text::{counted, escape_controls};
 
-/// A digest tells of this many findings, and counts the rest.
-const LISTED: usize = 12;
-/// And gives the undo of each if they are no more than this.
-const WITH_UNDO: usize = 3;
+/// A digest lists this many findings, and only counts the rest.
+const MAX_LISTED: usize = 12;
+/// A digest includes the undo commands only if at most this many findings are unresolved.
+const MAX_WITH_UNDO: usize = 3;
 
+/// The content of a message, not yet escaped or laid out for any chat service.
 struct ChatMessage {
-    /// The worst that is open. With none, all is resolved.
+    /// The severity of the most urgent unresolved finding, or `None` if all are resolved.
     severity: Option<Severity>,
-    /// Our own words.
+
+    // driftwire writes these fields itself.
     label: String,
     outlook: String,
     notes: Vec<String>,
     links: Vec<(&'static str, String)>,
-    /// These hold users' text.
+
+    // These fields contain text from users.
     subject: String,
     lines: Vec<String>,
     remedies: Vec<(&'static str, String)>,
@@ -41,7 +43,8 @@ struct ChatMessage {
 
 impl ChatMessage {
     fn of(findings: &[Finding]) -> Self {
-        // Of a finding that opened and closed while the message waited, the end is the news.
+        // If a finding opened and was resolved while the message waited, show only its last
+        // version.
         let latest: BTreeMap<_, _> =
             findings.iter().map(|finding| (&finding.id, finding)).collect();
         let mut findings: Vec<_> = latest.into_values().collect();
@@ -54,9 +57,10 @@ impl ChatMessage {
 
     fn one(finding: &Finding) -> Self {
         let Alert { label, subject, place, mut change, author, outlook } = Alert::of(finding);
-        // The author comes first where the change is long, so that no limit cuts it off.
+        // The author follows a one-line change, but precedes a longer one so as not to be cut off.
         change.insert(if change.len() > 1 { 0 } else { 1 }, author);
-        // A resolution names whoever ended the finding.
+        // A resolution contains the name of whoever resolved the finding, so it counts as user
+        // text.
         let is_resolved = finding.resolution.is_some();
         change.extend(is_resolved.then(|| outlook.clone()));
         let Finding { account, region, resource_id, id, .. } = finding;
@@ -68,63 +72,78 @@ impl ChatMessage {
             links: links(finding),
             subject,
             lines: change,
-            remedies: remedies(finding).map(|(name, it)| (name, it.clone())).collect(),
+            remedies: remedies(finding).map(|(name, remedy)| (name, remedy.clone())).collect(),
             footer: format!("{place}  {account} {region} {resource_id}  finding {id}"),
         }
     }
 
-    /// The findings come most urgent first.
+    /// Summarises several findings, which must be sorted with the most urgent first.
     fn digest(findings: &[&Finding]) -> Self {
-        let open: Vec<_> = findings.iter().filter(|it| it.status != Status::Resolved).collect();
-        let label = |it: &Finding| {
-            if it.status == Status::Resolved { name(it.status) } else { name(it.severity) }
+        let unresolved: Vec<_> =
+            findings.iter().filter(|finding| finding.status != Status::Resolved).collect();
+        let label = |finding: &Finding| {
+            if finding.status == Status::Resolved {
+                name(finding.status)
+            } else {
+                name(finding.severity)
+            }
         };
-        let tally = findings.chunk_by(|a, b| label(a) == label(b));
-        let tally: Vec<_> =
-            tally.map(|same| format!("{} {}", same.len(), label(same[0]))).collect();
+        let groups = findings.chunk_by(|a, b| label(a) == label(b));
+        let counts: Vec<_> =
+            groups.map(|group| format!("{} {}", group.len(), label(group[0]))).collect();
         let line = |finding: &&Finding| {
             let Alert { label, subject, change, .. } = Alert::of(finding);
             let blind = finding.status == Status::Open && finding.plan == Verdict::Blind;
             let change = shorten(&change[..change.len().min(2)].join(" "), 160);
             format!("{label} {subject}: {change}{}", if blind { "  [not in the plan]" } else { "" })
         };
-        let blind = open.iter().filter(|it| it.plan == Verdict::Blind).count();
-        let unlisted = findings.len().saturating_sub(LISTED);
-        let undo = |it: &&&Finding| Some(("undo", it.undo.clone()?));
-        let mut remedies: Vec<_> =
-            open.iter().filter(|_| open.len() <= WITH_UNDO).filter_map(undo).collect();
-        remedies.dedup();
-        let mut undone = BTreeMap::<_, usize>::new();
-        for words in findings.iter().filter_map(|it| it.auto_undo.as_ref()) {
-            *undone.entry(words).or_default() += 1;
+        let blind = unresolved.iter().filter(|finding| finding.plan == Verdict::Blind).count();
+
+        let mut remedies = Vec::new();
+        if unresolved.len() <= MAX_WITH_UNDO {
+            remedies.extend(
+                unresolved.iter().filter_map(|finding| Some(("undo", finding.undo.clone()?))),
+            );
+            remedies.dedup();
         }
+
+        let mut notes = Vec::new();
+        let unlisted = findings.len().saturating_sub(MAX_LISTED);
+        if unlisted > 0 {
+            notes.push(format!("{unlisted} more are in the ledger and on the alert queue."));
+        }
+        let mut auto_undos = BTreeMap::<_, usize>::new();
+        for outcome in findings.iter().filter_map(|finding| finding.auto_undo.as_ref()) {
+            *auto_undos.entry(outcome).or_default() += 1;
+        }
+        for (outcome, count) in auto_undos {
+            notes.push(format!("For {count} of them: {outcome}"));
+        }
+
+        let actors = findings.iter().map(|finding| finding.actor.to_string());
+        let places = findings.iter().map(|finding| {
+            finding.state.clone().unwrap_or(format!("{} {}", finding.account, finding.region))
+        });
         Self {
-            severity: open.first().map(|finding| finding.severity),
-            label: format!("{} ({})", counted(findings.len(), "change"), tally.join(", ")),
+            severity: unresolved.first().map(|finding| finding.severity),
+            label: format!("{} ({})", counted(findings.len(), "change"), counts.join(", ")),
             outlook: if blind > 0 {
                 format!("terraform plan will NOT show {blind} of them.")
             } else {
                 String::new()
             },
-            notes: (unlisted > 0)
-                .then(|| format!("{unlisted} more are in the ledger and on the alert queue."))
-                .into_iter()
-                .chain(undone.iter().map(|(words, count)| format!("For {count} of them: {words}")))
-                .collect(),
+            notes,
             links: findings.first().map(|finding| links(finding)).unwrap_or_default(),
-            subject: format!("by {}", some(findings.iter().map(|it| it.actor.to_string()))),
-            lines: findings.iter().take(LISTED).map(line).collect(),
+            subject: format!("by {}", first_few(actors)),
+            lines: findings.iter().take(MAX_LISTED).map(line).collect(),
             remedies,
-            footer: some(
-                findings
-                    .iter()
-                    .map(|it| it.state.clone().unwrap_or(format!("{} {}", it.account, it.region))),
-            ),
+            footer: first_few(places),
         }
     }
 
-    /// Half a command is worse than none, and the queue has it whole.
-    fn whole_remedies(
+    /// The escaped remedies that fit in `limit` bytes each. A longer one is left out, because half
+    /// a command is worse than none. The alert queue has it in full.
+    fn remedies_within(
         &self,
         limit: usize,
         escape: fn(&str) -> String,
@@ -134,7 +153,7 @@ impl ChatMessage {
     }
 }
 
-/// The message in plain text, for a log.
+/// Formats the message as plain text, for a log.
 pub fn plain(findings: &[Finding]) -> String {
     let ChatMessage { label, subject, lines, outlook, .. } = ChatMessage::of(findings);
     let lines = [vec![format!("{label} {subject}")], lines, vec![outlook]].concat();
@@ -143,15 +162,15 @@ pub fn plain(findings: &[Finding]) -> String {
 
 fn links(finding: &Finding) -> Vec<(&'static str, String)> {
     let links = [("Resource", &finding.resource_url), ("CloudTrail event", &finding.event_url)];
-    // A chat refuses the whole message for an address that is too long.
+    // A chat service rejects the whole message if one URL is too long.
     links
         .into_iter()
-        .filter_map(|(label, url)| Some((label, url.clone().filter(|it| it.len() <= 500)?)))
+        .filter_map(|(label, url)| Some((label, url.clone().filter(|url| url.len() <= 500)?)))
         .collect()
 }
 
-/// The first few that differ, and a count of the others.
-fn some(texts: impl Iterator<Item = String>) -> String {
+/// Joins the distinct texts in sorted order, as in `a, b, c and 2 more`.
+fn first_few(texts: impl Iterator<Item = String>) -> String {
     let all: Vec<_> = texts.collect::<BTreeSet<_>>().into_iter().collect();
     match all.split_at_checked(3) {
         Some((first, others)) if !others.is_empty() => {
@@ -165,22 +184,23 @@ fn shorten(text: &str, bytes: usize) -> String {
     clip(&[text], bytes, str::to_owned)
 }
 
-/// Escapes the lines, and cuts them at so many bytes without splitting an escape.
+/// Escapes and joins the lines, and cuts them after `bytes` bytes. It escapes one character at a
+/// time, so that the cut never falls inside an escape such as `&amp;`.
 fn clip(lines: &[impl AsRef<str>], bytes: usize, escape: fn(&str) -> String) -> String {
     let mut clipped = String::new();
-    let pieces = lines.iter().flat_map(|line| {
+    let characters = lines.iter().flat_map(|line| {
         ["\n".into()].into_iter().chain(line.as_ref().split_inclusive(|_| true).map(escape))
     });
-    for piece in pieces.skip(1) {
-        if clipped.len() + piece.len() > bytes {
+    for escaped in characters.skip(1) {
+        if clipped.len() + escaped.len() > bytes {
             return clipped + "…";
         }
-        clipped += &piece;
+        clipped += &escaped;
     }
     clipped
 }
 
-/// For Slack's markup and for HTML.
-fn entities(text: &str) -> String {
+/// Escapes the three characters that are special in both Slack's markup and HTML.
+fn escape_entities(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }

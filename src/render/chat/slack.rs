@@ -1,19 +1,21 @@
-//! Slack's Block Kit. A section holds 3,000 characters, and a message about 13,000.
+//! Formats a message in Slack's Block Kit. Slack allows 3,000 characters in a section, and about
+//! 13,000 in a message.
 
 use serde_json::{Value, json};
 
-use super::{ChatMessage, clip, entities};
+use super::{ChatMessage, clip, escape_entities};
 use crate::model::{Finding, Severity};
 use crate::render::code;
 
-const SECTION: usize = 2800;
-const LINE: usize = 500;
+const SECTION_BYTES: usize = 2800;
+const LINE_BYTES: usize = 500;
 
 pub fn slack(findings: &[Finding]) -> Value {
-    let card = ChatMessage::of(findings);
-    let ChatMessage { label, outlook, notes, links, .. } = &card;
-    let [subject, footer] = [&card.subject, &card.footer].map(|text| clip(&[text], LINE, escape));
-    let icon = match card.severity {
+    let message = ChatMessage::of(findings);
+    let ChatMessage { label, outlook, notes, links, .. } = &message;
+    let [subject, footer] =
+        [&message.subject, &message.footer].map(|text| clip(&[text], LINE_BYTES, escape));
+    let icon = match message.severity {
         None => "white_check_mark",
         Some(Severity::Critical) => "rotating_light",
         Some(Severity::High) => "red_circle",
@@ -23,24 +25,26 @@ pub fn slack(findings: &[Finding]) -> Value {
     let outlook = (!outlook.is_empty()).then(|| format!("*{outlook}*"));
     let mut sections = vec![
         format!(":{icon}: *{label}*  `{subject}`"),
-        format!("```{}```", clip(&card.lines, SECTION, escape)),
+        format!("```{}```", clip(&message.lines, SECTION_BYTES, escape)),
         outlook.iter().chain(notes).cloned().collect::<Vec<_>>().join("\n"),
     ];
     sections.retain(|section| !section.is_empty());
     sections.extend(
-        card.whole_remedies(SECTION / 2, escape)
-            .map(|(name, it)| format!("To {name}:\n```{it}```")),
+        message
+            .remedies_within(SECTION_BYTES / 2, escape)
+            .map(|(name, remedy)| format!("To {name}:\n```{remedy}```")),
     );
 
     let text = |text: String| json!({"type": "mrkdwn", "text": text, "verbatim": true});
-    let links = links.iter().map(|(label, url)| text(format!("<{}|{label}>", entities(url))));
+    let links =
+        links.iter().map(|(label, url)| text(format!("<{}|{label}>", escape_entities(url))));
     let context: Vec<_> = links.chain([text(format!("`{footer}`"))]).collect();
     let blocks =
         sections.into_iter().map(|section| json!({"type": "section", "text": text(section)}));
-    let first = card.lines.iter().find(|line| !line.starts_with("by "));
+    let first_change = message.lines.iter().find(|line| !line.starts_with("by "));
     json!({
-        // What notifications show.
-        "text": format!("{label} {subject}: {}", clip(first.as_slice(), LINE, escape)),
+        // Slack shows this text in notifications.
+        "text": format!("{label} {subject}: {}", clip(first_change.as_slice(), LINE_BYTES, escape)),
         "mrkdwn": false,
         "unfurl_links": false,
         "blocks": blocks.chain([json!({"type": "context", "elements": context})]).collect::<Vec<_>>(),
@@ -48,5 +52,5 @@ pub fn slack(findings: &[Finding]) -> Value {
 }
 
 fn escape(text: &str) -> String {
-    entities(&code(text))
+    escape_entities(&code(text))
 }

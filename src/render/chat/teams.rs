@@ -1,5 +1,6 @@
-//! An Adaptive Card for a Teams workflow, within about 28 KB. A `TextBlock` reads Markdown and a
-//! `TextRun` does not, so all text is set in runs.
+//! Formats a message as an Adaptive Card for a Teams workflow, which is limited to about 28 KB.
+//!
+//! Teams reads Markdown in a `TextBlock` but not in a `TextRun`, so all text goes in runs.
 
 use serde_json::{Value, json};
 
@@ -7,36 +8,39 @@ use super::{ChatMessage, clip};
 use crate::model::{Finding, Severity};
 use crate::util::text::escape_controls;
 
-const LINES: usize = 4000;
-const LINE: usize = 500;
+const BODY_BYTES: usize = 4000;
+const LINE_BYTES: usize = 500;
 
 pub fn teams(findings: &[Finding]) -> Value {
-    let card = ChatMessage::of(findings);
+    let message = ChatMessage::of(findings);
     let block = |text: &str, mut run: Value| {
-        (run["type"], run["text"]) = ("TextRun".into(), text.into());
+        run["type"] = "TextRun".into();
+        run["text"] = text.into();
         json!({"type": "RichTextBlock", "spacing": "small", "inlines": [run]})
     };
     let code = |text: &str| block(text, json!({"fontType": "monospace"}));
-    let colour = match card.severity {
+    let colour = match message.severity {
         None => "good",
         Some(Severity::Critical | Severity::High) => "attention",
         Some(Severity::Medium) => "warning",
         Some(Severity::Low) => "default",
     };
-    let title = format!("{}  {}", card.label, clip(&[&card.subject], LINE, escape_controls));
+    let title =
+        format!("{}  {}", message.label, clip(&[&message.subject], LINE_BYTES, escape_controls));
     let mut body =
         vec![block(&title, json!({"weight": "bolder", "size": "medium", "color": colour}))];
-    body.extend(clip(&card.lines, LINES, escape_controls).lines().take(30).map(code));
+    body.extend(clip(&message.lines, BODY_BYTES, escape_controls).lines().take(30).map(code));
     body.extend(
-        (!card.outlook.is_empty()).then(|| block(&card.outlook, json!({"weight": "bolder"}))),
+        (!message.outlook.is_empty()).then(|| block(&message.outlook, json!({"weight": "bolder"}))),
     );
-    body.extend(card.notes.iter().map(|note| block(note, json!({}))));
+    body.extend(message.notes.iter().map(|note| block(note, json!({}))));
     body.extend(
-        card.whole_remedies(LINES / 3, escape_controls)
-            .map(|(name, it)| code(&format!("To {name}: {it}"))),
+        message
+            .remedies_within(BODY_BYTES / 3, escape_controls)
+            .map(|(name, remedy)| code(&format!("To {name}: {remedy}"))),
     );
     body.push(block(
-        &clip(&[&card.footer], LINE, escape_controls),
+        &clip(&[&message.footer], LINE_BYTES, escape_controls),
         json!({"isSubtle": true, "size": "small"}),
     ));
 
@@ -46,7 +50,7 @@ pub fn teams(findings: &[Finding]) -> Value {
         "version": "1.4",
         "msteams": {"width": "Full"},
         "body": body,
-        "actions": card.links.iter().map(action).collect::<Vec<_>>(),
+        "actions": message.links.iter().map(action).collect::<Vec<_>>(),
     });
     json!({"type": "message", "attachments": [{"contentType": "application/vnd.microsoft.card.adaptive", "content": content}]})
 }

@@ -1,7 +1,8 @@
-//! A ledger's findings as one HTML page that loads nothing.
+//! Formats a ledger's findings as one self-contained HTML page.
 //!
-//! The markup holds the findings and the counts of what is open, so it reads without a script.
-//! `script.js` adds the filters, the chart and the rankings, from each finding's `data-` attributes.
+//! The markup has the findings and the counts of open ones, so the page is readable without
+//! JavaScript. `script.js` adds the filters, the chart and the rankings, from each finding's
+//! `data-` attributes.
 
 mod finding;
 mod html;
@@ -20,15 +21,18 @@ const FILTERS: &str = include_str!("filters.html");
 const PANELS: &str = include_str!("panels.html");
 
 /// How many findings the browser builds as it loads. The script builds others as they are shown.
-const EAGER: usize = 50;
+const EAGER_FINDINGS: usize = 50;
 
-/// `cases` are listed in the order given, and `ledger` is how the page names their source.
+/// Builds the page, with the findings in the order given. `ledger` is the name to show for their
+/// source.
 pub fn page(finding_details: &[FindingDetails<'_>], ledger: &str, now: Timestamp) -> String {
-    // A browser hashes these after it has turned each CRLF, which a checkout may have, into LF.
+    // A Git checkout may have CRLF line endings, and a browser turns them into LF before hashing.
     let [style, script] = [STYLE, SCRIPT].map(|text| text.replace("\r\n", "\n"));
-    let (style_hash, script_hash) = (hash(&style), hash(&script));
-    let (ledger, now) = (escaped(ledger), time(now, "%a %-d %b %Y, %H:%M UTC"));
-    let main = if finding_details.is_empty() { EMPTY.into() } else { main(finding_details) };
+    let style_hash = hash(&style);
+    let script_hash = hash(&script);
+    let ledger = escaped(ledger);
+    let now = time(now, "%a %-d %b %Y, %H:%M UTC");
+    let main = if finding_details.is_empty() { NO_FINDINGS.into() } else { main(finding_details) };
     format!(
         r#"<!doctype html>
 <html lang="en">
@@ -55,22 +59,23 @@ pub fn page(finding_details: &[FindingDetails<'_>], ledger: &str, now: Timestamp
     )
 }
 
-const EMPTY: &str = r#"<section class="card empty">
+const NO_FINDINGS: &str = r#"<section class="card empty">
 <h1>No drift is recorded</h1>
 <p>This ledger has no findings. Either nothing was changed by hand, or no events have reached it yet.</p>
 <p><code>driftwire backfill</code> judges the last days' events, and <code>driftwire scan</code> looks for older drift.</p>
 </section>"#;
 
+/// The content of the page's `<main>` element.
 fn main(finding_details: &[FindingDetails<'_>]) -> String {
     let findings = finding_details.iter().map(|details| details.finding);
-    let open: Vec<_> = findings.filter(|it| it.status == Status::Open).collect();
+    let open: Vec<_> = findings.filter(|finding| finding.status == Status::Open).collect();
     let headline = counted(open.len(), "open finding");
     let severities = [Severity::Critical, Severity::High, Severity::Medium, Severity::Low];
     let tiles = severities.map(|severity| tile(severity, &open)).concat();
     let list: String = finding_details
         .iter()
         .enumerate()
-        .map(|(index, details)| finding::item(details, index < EAGER))
+        .map(|(index, details)| finding::item(details, index < EAGER_FINDINGS))
         .collect();
     format!(
         r#"<h1 id="headline">{headline}</h1>
@@ -86,9 +91,11 @@ fn main(finding_details: &[FindingDetails<'_>]) -> String {
     )
 }
 
+/// A button that counts the open findings of one severity. The script makes it a filter.
 fn tile(severity: Severity, open: &[&Finding]) -> String {
-    let ours = || open.iter().filter(|it| it.severity == severity);
-    let (count, blind) = (ours().count(), ours().filter(|it| it.plan == Verdict::Blind).count());
+    let matching = || open.iter().filter(|finding| finding.severity == severity);
+    let count = matching().count();
+    let blind = matching().filter(|finding| finding.plan == Verdict::Blind).count();
     let severity = name(severity);
     format!(
         r#"<button type="button" class="card tile {severity}" name="severity" value="{severity}" disabled><span class="severity">{severity}</span> <b>{count}</b> <small>{blind} not in the plan</small></button>
