@@ -1,28 +1,32 @@
-//! The change of code that keeps things as they are, in a sentence.
+//! Says in one sentence how to change the Terraform code so that it matches AWS. [`super::hcl`]
+//! writes the code itself.
 
 use super::Difference;
 use crate::catalog::services;
 use crate::catalog::table::Declares;
-use crate::model::PlanOutcome;
 use crate::model::{
-    ANOTHER_ID, DeclaredAs, Item, PropertyPath, PropertyValue, Reason, TAGS, Value,
+    ANOTHER_ID, DeclaredAs, Item, PlanOutcome, PropertyPath, PropertyValue, Reason, TAGS, Value,
 };
 use crate::terraform::address::quote;
 
-/// A longer value is a document or a block, which the finding shows already.
-const LITERAL: usize = 120;
+/// A longer value is a document or a block. The finding already shows it, so the sentence does not.
+const MAX_LITERAL_BYTES: usize = 120;
 
+/// Returns a sentence such as `set instance_type = "t3.large" in aws_instance.app`, or `None` if
+/// the new value is not known.
 pub fn adopt(difference: &Difference, plan: PlanOutcome) -> Option<String> {
+    use PropertyValue::{Absent, Became, Gone, Hidden, Present};
     let Difference { property, set, cause, .. } = difference;
     let Some(expectation) = difference.expectation else {
         return Some(format!("import {} into a watched state", property.subject.id));
     };
-    let (address, argument) =
-        (&expectation.owner.address, expectation.argument.as_deref().unwrap_or(set));
+    let address = &expectation.owner.address;
+    let argument = expectation.argument.as_deref().unwrap_or(set);
+    // Booleans and numbers go unquoted, except in tags and other members, which are strings.
     let literal = |value: &Value| {
         let text = value.text()?;
-        let bare = text.parse::<bool>().is_ok() || text.parse::<u32>().is_ok();
-        Some(if bare && *set != TAGS && property.item().is_none() {
+        let is_bool_or_number = text.parse::<bool>().is_ok() || text.parse::<u32>().is_ok();
+        Some(if is_bool_or_number && *set != TAGS && property.item().is_none() {
             text.into()
         } else {
             quote(text)
@@ -33,7 +37,7 @@ pub fn adopt(difference: &Difference, plan: PlanOutcome) -> Option<String> {
         format!("import {id} as an aws_vpc_security_group_{set}_rule")
     };
     Some(match (&property.path, &cause.actual) {
-        (_, PropertyValue::Hidden | PropertyValue::Gone) => return None,
+        (_, Hidden | Gone) => return None,
         (PropertyPath::Existence, _) => format!("remove {address} from the code"),
         (PropertyPath::Value(_), _)
             if cause.unsets() && expectation.declared_as == DeclaredAs::Own =>
@@ -45,30 +49,30 @@ pub fn adopt(difference: &Difference, plan: PlanOutcome) -> Option<String> {
         {
             format!("declare it in an {}", separate_type(difference, name)?)
         }
-        (PropertyPath::Value(_), PropertyValue::Present { value, .. }) if value.is_empty() => {
+        (PropertyPath::Value(_), Present { value, .. }) if value.is_empty() => {
             format!("remove {argument} from {address}")
         }
-        (PropertyPath::Value(_), PropertyValue::Present { value, .. }) => match literal(value)? {
-            words if words.len() > LITERAL || words.contains(['=', '{']) => {
+        (PropertyPath::Value(_), Present { value, .. }) => match literal(value)? {
+            text if text.len() > MAX_LITERAL_BYTES || text.contains(['=', '{']) => {
                 format!("change {argument} in {address} to match")
             }
             literal => format!("set {argument} = {literal} in {address}"),
         },
-        (PropertyPath::Member(_, item), PropertyValue::Absent) => {
-            match (item, &expectation.declared_as) {
-                (_, DeclaredAs::Bound { .. })
-                | (Item::Key(_), DeclaredAs::Separate | DeclaredAs::Own) => {
-                    format!("remove {address} from the code")
-                }
-                (Item::Key(key), _) => {
-                    format!("remove {} from {argument} in {address}", quote(key))
-                }
-                (Item::Rule(rule), _) => format!("remove {} from {address}", rule.describe(set)),
+        // A member was removed.
+        (PropertyPath::Member(_, item), Absent) => match (item, &expectation.declared_as) {
+            (_, DeclaredAs::Bound { .. })
+            | (Item::Key(_), DeclaredAs::Separate | DeclaredAs::Own) => {
+                format!("remove {address} from the code")
             }
-        }
-        (PropertyPath::Member(_, Item::Key(key)), PropertyValue::Present { value, .. }) => {
+            (Item::Key(key), _) => {
+                format!("remove {} from {argument} in {address}", quote(key))
+            }
+            (Item::Rule(rule), _) => format!("remove {} from {address}", rule.describe(set)),
+        },
+        // A member with a key, such as a tag or a route, was added or changed.
+        (PropertyPath::Member(_, Item::Key(key)), Present { value, .. }) => {
             match &expectation.declared_as {
-                _ if *set != TAGS && expectation.expected != PropertyValue::Absent => {
+                _ if *set != TAGS && expectation.expected != Absent => {
                     format!("change {} in {address} to match", quote(key))
                 }
                 declared_as if *set != TAGS => match separate_type(difference, set) {
@@ -84,37 +88,36 @@ pub fn adopt(difference: &Difference, plan: PlanOutcome) -> Option<String> {
                 _ => format!("set {} = {} in {argument} of {address}", quote(key), literal(value)?),
             }
         }
-        (PropertyPath::Member(_, item), PropertyValue::Present { id, value }) => {
-            match &expectation.expected {
-                PropertyValue::Absent
-                    if matches!(plan.reason, Reason::Separate | Reason::Exclusive) =>
-                {
-                    import(id.as_deref())
-                }
-                PropertyValue::Absent => {
-                    format!("add an {set} block for {} to {address}", item.describe(set))
-                }
-                expected if cause.actual.has_another_id_than(expected) => {
-                    format!("{} in place of {address}", import(id.as_deref()))
-                }
-                _ => format!("set the rule's description = {} in {address}", literal(value)?),
+        // A security group rule was added, recreated or given another description.
+        (PropertyPath::Member(_, item), Present { id, value }) => match &expectation.expected {
+            Absent if matches!(plan.reason, Reason::Separate | Reason::Exclusive) => {
+                import(id.as_deref())
             }
-        }
-        (_, PropertyValue::Became(new)) => {
+            Absent => {
+                format!("add an {set} block for {} to {address}", item.describe(set))
+            }
+            expected if cause.actual.has_another_id_than(expected) => {
+                format!("{} in place of {address}", import(id.as_deref()))
+            }
+            _ => format!("set the rule's description = {} in {address}", literal(value)?),
+        },
+        (_, Became(new)) => {
             format!("change the rule in {address} to {}", new.item.describe(set))
         }
         _ => return None,
     })
 }
 
-/// The type that declares one member of this set, or this setting by itself.
+/// Finds the separate resource type that declares this one setting, or one member of this set. For
+/// a route table's routes, that is `aws_route`.
 fn separate_type(difference: &Difference, attribute: &str) -> Option<&'static str> {
     let subject = &difference.property.subject;
-    let declares = |it: &Declares| {
-        it.attribute() == attribute && !matches!(it, Declares::Exclusive(..) | Declares::Names(..))
+    let declares_it_alone = |declares: &Declares| {
+        declares.attribute() == attribute
+            && !matches!(declares, Declares::Exclusive(..) | Declares::Names(..))
     };
-    let tables =
-        services::tables().filter(|it| it.kind == subject.kind || it.service() == subject.kind);
-    let mut pieces = tables.flat_map(|table| table.types).filter(|kind| !kind.is_primary);
-    pieces.find(|kind| kind.declares.iter().any(declares)).map(|kind| kind.name)
+    let tables = services::tables()
+        .filter(|table| table.kind == subject.kind || table.service() == subject.kind);
+    let mut separate_types = tables.flat_map(|table| table.types).filter(|kind| !kind.is_primary);
+    separate_types.find(|kind| kind.declares.iter().any(declares_it_alone)).map(|kind| kind.name)
 }

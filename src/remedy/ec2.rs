@@ -1,5 +1,5 @@
-//! The calls that put back a security group rule, an EC2 tag, or an attribute of an instance or a
-//! network interface.
+//! Builds the calls that restore a security group rule, an EC2 tag, or an attribute of an instance
+//! or a network interface.
 
 use serde_json::{Value as Json, json};
 
@@ -63,8 +63,8 @@ fn undo_setting(
     ]))
 }
 
-/// An interface's groups can only be set all at once, so this repeats the call that changed them,
-/// with this one group taken out or put back.
+/// Undoes attaching or detaching a security group. An interface's groups can only be set all at
+/// once, so this repeats the call that changed them, with this one group taken out or put back.
 fn undo_attachment(difference: &Difference, group: &str) -> Option<AwsCall> {
     let Op::Replace { members, .. } = &difference.cause.observation.change.op else { return None };
     let mut groups: Vec<_> = members.iter().map(|member| member.item.describe("")).collect();
@@ -84,6 +84,8 @@ fn undo_tag(difference: &Difference, key: &str, expected: &PropertyValue) -> Opt
     Some(difference.call("ec2", operation).list("resources", [id]).json("tags", tags))
 }
 
+/// Undoes a change to a security group rule. An expected value has an id if Terraform tracks the
+/// rule by id, as `aws_vpc_security_group_ingress_rule` does.
 fn undo_rule(difference: &Difference, rule: &Rule, expected: &PropertyValue) -> Option<Undo> {
     let Difference { set: direction, cause, property, .. } = difference;
     let on_group = |operation: &str| {
@@ -91,30 +93,36 @@ fn undo_rule(difference: &Difference, rule: &Rule, expected: &PropertyValue) -> 
         let option = if group.starts_with("sg-") { "group-id" } else { "group-name" };
         difference.call("ec2", operation).text(option, group)
     };
-    let by_content = |verb: &str, description: &str| {
+    let call_with_rule = |verb: &str, description: &str| {
         let call = on_group(&format!("{verb}-{direction}"));
-        Some(call.json("ip-permissions", permission(rule, description)?))
+        Some(call.json("ip-permissions", ip_permissions(rule, description)?))
     };
     let revoke = || match cause.actual.id().filter(|id| *id != ANOTHER_ID) {
         Some(id) => {
             let call = on_group(&format!("revoke-security-group-{direction}"));
             Some(call.list("security-group-rule-ids", [id]))
         }
-        None => by_content("revoke-security-group", ""),
+        None => call_with_rule("revoke-security-group", ""),
     };
     let call = match (expected, &cause.actual) {
         (Absent, _) => revoke()?,
-        // A copy made by hand would have another id, which Terraform would not know.
+        // Authorizing the rule again would give it a new id, which Terraform would not know.
         (Present { id: Some(_), .. }, Absent) => return None,
-        (Present { id: Some(id), value }, actual) if actual.id().is_none_or(|same| same == id) => {
-            let rule = flat(rule, value.text()?)?;
+        // The rule was edited in place.
+        (Present { id: Some(id), value }, actual)
+            if actual.id().is_none_or(|actual_id| actual_id == id) =>
+        {
+            let rule = rule_request(rule, value.text()?)?;
             let update = json!([{"SecurityGroupRuleId": id, "SecurityGroupRule": rule}]);
             on_group("modify-security-group-rules").json("security-group-rules", update)
         }
+        // The rule was recreated by hand with a new id, and that copy would make an apply fail.
         (Present { id: Some(_), .. }, _) => return revoke().map(Undo::CallThenApply),
-        (Present { value, .. }, Absent) => by_content("authorize-security-group", value.text()?)?,
+        (Present { value, .. }, Absent) => {
+            call_with_rule("authorize-security-group", value.text()?)?
+        }
         (Present { value, .. }, _) => {
-            by_content("update-security-group-rule-descriptions", value.text()?)?
+            call_with_rule("update-security-group-rule-descriptions", value.text()?)?
         }
         _ => return None,
     };
@@ -128,7 +136,8 @@ fn modify_attribute(difference: &Difference) -> AwsCall {
     difference.call("ec2", &format!("modify-{kind}-attribute")).text(&format!("{kind}-id"), id)
 }
 
-fn permission(rule: &Rule, description: &str) -> Option<Json> {
+/// A rule in the form that `--ip-permissions` takes. There is none if its peer is a hashed secret.
+fn ip_permissions(rule: &Rule, description: &str) -> Option<Json> {
     let (list, key) = match &rule.peer {
         Peer::Cidr(cidr) if cidr.addr().is_ipv4() => ("IpRanges", "CidrIp"),
         Peer::Cidr(_) => ("Ipv6Ranges", "CidrIpv6"),
@@ -137,12 +146,14 @@ fn permission(rule: &Rule, description: &str) -> Option<Json> {
         Peer::GroupName(_) => ("UserIdGroupPairs", "GroupName"),
         Peer::Hashed(_) => return None,
     };
-    let mut permission = traffic(rule);
-    permission[list] = json!([described(json!({key: rule.peer.to_string()}), description)]);
+    let mut permission = protocol_and_ports(rule);
+    permission[list] = json!([with_description(json!({key: rule.peer.to_string()}), description)]);
     Some(json!([permission]))
 }
 
-fn flat(rule: &Rule, description: &str) -> Option<Json> {
+/// A rule in the form that `modify-security-group-rules` takes, which cannot refer to a group by
+/// name.
+fn rule_request(rule: &Rule, description: &str) -> Option<Json> {
     let key = match &rule.peer {
         Peer::Cidr(cidr) if cidr.addr().is_ipv4() => "CidrIpv4",
         Peer::Cidr(_) => "CidrIpv6",
@@ -150,19 +161,19 @@ fn flat(rule: &Rule, description: &str) -> Option<Json> {
         Peer::Group(_) => "ReferencedGroupId",
         Peer::GroupName(_) | Peer::Hashed(_) => return None,
     };
-    let mut flat = traffic(rule);
-    flat[key] = rule.peer.to_string().into();
-    Some(described(flat, description))
+    let mut request = protocol_and_ports(rule);
+    request[key] = rule.peer.to_string().into();
+    Some(with_description(request, description))
 }
 
-fn traffic(rule: &Rule) -> Json {
+fn protocol_and_ports(rule: &Rule) -> Json {
     match rule.ports {
         Some((from, to)) => json!({"IpProtocol": rule.protocol, "FromPort": from, "ToPort": to}),
         None => json!({"IpProtocol": rule.protocol}),
     }
 }
 
-fn described(mut object: Json, description: &str) -> Json {
+fn with_description(mut object: Json, description: &str) -> Json {
     if !description.is_empty() {
         object["Description"] = description.into();
     }

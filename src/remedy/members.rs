@@ -1,5 +1,5 @@
-//! The calls that take a member out of a set, or put one back. A plan does not notice most added
-//! members, so an apply would not undo them.
+//! Builds the call that removes a member from a set or puts one back, such as a route or a role's
+//! policy. A plan does not notice most added members, so an apply would not undo them.
 
 use serde_json::json;
 
@@ -20,6 +20,8 @@ const ROUTE_TARGETS: [(&str, &str); 7] = [
     ("eigw-", "egress-only-internet-gateway-id"),
 ];
 
+/// Undoes a change to a member that is identified by a key. Tags and security group rules are in
+/// [`super::ec2`].
 pub fn undo(difference: &Difference, expected: &PropertyValue) -> Option<AwsCall> {
     use PropertyValue::{Absent, Present};
     let PropertyPath::Member(set, Item::Key(key)) = &difference.property.path else { return None };
@@ -85,7 +87,7 @@ fn remove(difference: &Difference, set: &str, key: &str) -> Option<AwsCall> {
     })
 }
 
-/// Gives a member that was removed or changed by hand its declared value again.
+/// Restores the declared value of a member that was removed or changed by hand.
 fn put_back(difference: &Difference, set: &str, key: &str, value: &str) -> Option<AwsCall> {
     Some(match set {
         MANAGED_POLICIES => policy_call(difference, "attach").text("policy-arn", key),
@@ -111,13 +113,15 @@ fn policy_call(difference: &Difference, verb: &str) -> AwsCall {
     call.text(&format!("{noun}-name"), &subject.id)
 }
 
-/// A membership is among a group's users, or among a user's groups.
+/// Builds a call on a group membership, which can be a member of either set: a group's users or a
+/// user's groups.
 fn membership_call(difference: &Difference, operation: &str, set: &str, key: &str) -> AwsCall {
     let id = difference.property.subject.id.as_str();
     let (group, user) = if set == USERS { (id, key) } else { (key, id) };
     difference.call("iam", operation).text("group-name", group).text("user-name", user)
 }
 
+/// Starts a call on the route to `destination`, which is a CIDR block or a prefix list.
 fn route_call(difference: &Difference, operation: &str, destination: &str) -> AwsCall {
     let option = if destination.starts_with("pl-") {
         "destination-prefix-list-id"

@@ -1,4 +1,5 @@
-//! How to undo a change, and how to adopt it in the code.
+//! Works out the two remedies for a finding: how to undo the change in AWS, and how to adopt it in
+//! the Terraform code.
 
 mod adopt;
 mod ec2;
@@ -19,13 +20,13 @@ use crate::model::{
     Expectation, ObservedValue, Policy, Property, PropertyValue, ResourceKey, Verdict,
 };
 
-/// A property that has drifted, with everything that its undo and its adoption are worked out from.
+/// A property that has drifted, with everything that is needed to work out its undo and adoption.
 pub struct Difference<'a> {
     pub object: &'a ResourceKey,
     pub property: &'a Property,
     /// The name of the set, if the property is a member of one.
     pub set: &'a str,
-    /// There is none if no state manages the resource.
+    /// What Terraform expects of the property. There is none if no state manages the resource.
     pub expectation: Option<&'a Expectation>,
     /// The call that made the change, and the value that it left.
     pub cause: &'a ObservedValue<'a>,
@@ -56,7 +57,8 @@ pub fn undo(difference: &Difference, verdict: Verdict) -> Option<Undo> {
 /// is worked out again from the property's history.
 ///
 /// The ledger does not have the resource's other attributes. The few calls that need them, such as
-/// `put-public-access-block`, get empty values, so only run an undo that prints as the finding's does.
+/// `put-public-access-block`, get empty values. So run the result only if it prints the same as the
+/// finding's own undo.
 pub fn stored_undo(details: &FindingDetails) -> Option<Undo> {
     let finding = details.finding;
     if *finding.undo.as_ref()? == Undo::Apply.to_string() {
@@ -77,8 +79,8 @@ pub fn stored_undo(details: &FindingDetails) -> Option<Undo> {
     undo(&difference, finding.plan)
 }
 
-/// Whether the AWS CLI and a terminal take this text literally. JSON is safe. An option, a URL (which
-/// the CLI may fetch), shorthand syntax and a hashed secret are not.
+/// Whether the AWS CLI and a terminal take this text literally. JSON is safe. An option, a URL
+/// (which the CLI may fetch), shorthand syntax and a hashed secret are not.
 fn is_literal(text: &str) -> bool {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:@+=,$# ".contains(c);
     match text.as_bytes() {
@@ -88,7 +90,8 @@ fn is_literal(text: &str) -> bool {
     }
 }
 
-/// A declared value in the form that AWS takes. Only an IAM policy differs from its normal form.
+/// Converts a declared value to the form that AWS accepts. Only an IAM policy needs converting,
+/// from the normalised form in which it is compared.
 fn for_aws(value: &str) -> String {
     let policy = Policy::parse(&value.into()).filter(|policy| !policy.statements.is_empty());
     policy.map_or_else(|| value.into(), |policy| policy.for_aws())

@@ -1,4 +1,5 @@
-//! Turns an undo into the API request that the AWS CLI would send for it, so that driftwire can run it.
+//! Turns an undo into the API request that the AWS CLI would send for it, so that driftwire can run
+//! it.
 
 use serde_json::Value as Json;
 
@@ -50,15 +51,15 @@ impl Undo {
 /// Writes JSON as query parameters. For example, `Tags: [{"Key": "a"}]` becomes `Tag.1.Key=a`.
 fn flatten(prefix: &str, name: &str, value: &Json, parameters: &mut Vec<(String, String)>) {
     let name = WIRE_NAMES.iter().find(|(cli, _)| *cli == name).map_or(name, |(_, wire)| wire);
-    let below = format!("{prefix}{name}.");
+    let child_prefix = format!("{prefix}{name}.");
     match value {
         Json::Array(elements) => {
             for (element, number) in elements.iter().zip(1..) {
-                flatten(&below, &format!("{number}"), element, parameters);
+                flatten(&child_prefix, &format!("{number}"), element, parameters);
             }
         }
         Json::Object(fields) => {
-            fields.iter().for_each(|(name, field)| flatten(&below, name, field, parameters));
+            fields.iter().for_each(|(name, field)| flatten(&child_prefix, name, field, parameters));
         }
         Json::String(text) => parameters.push((format!("{prefix}{name}"), text.clone())),
         scalar => parameters.push((format!("{prefix}{name}"), scalar.to_string())),

@@ -34,8 +34,8 @@ pub enum OptionValue {
     Flag,
     Text(String),
     List(Vec<String>),
-    /// Free text, such as a tag's value, always goes inside JSON. That keeps the CLI from reading it
-    /// as shorthand syntax or as a `file://` address.
+    /// Free text, such as a tag's value, always goes inside JSON. That keeps the CLI from reading
+    /// it as shorthand syntax or as a `file://` address.
     Json(Json),
 }
 

@@ -1,4 +1,4 @@
-//! One argument of a resource, as it should now read.
+//! Writes the new value of one argument of a resource: a scalar, a map of tags or a list.
 
 use super::{Action, Step, Target};
 use crate::catalog::schema;
@@ -6,6 +6,8 @@ use crate::model::{PropertyValue, Value};
 use crate::terraform::address::quote;
 use crate::terraform::write::{self, Argument, argument};
 
+/// Sets the argument at `path` to a boolean, a number or a string, as the provider's schema
+/// requires.
 pub fn value(target: &Target, path: &str, value: &Value) -> Option<Step> {
     let text = value.text().filter(|text| !text.is_empty())?;
     let expression = match schema::shape(target.address.kind()?, path).unwrap_or("string") {
@@ -18,52 +20,54 @@ pub fn value(target: &Target, path: &str, value: &Value) -> Option<Step> {
     Some(set(target, path, expression))
 }
 
+/// Adds, changes or removes one tag in the map at `path`.
 pub fn tag(target: &Target, path: &str, key: &str, actual: &PropertyValue) -> Option<Step> {
     let new = match actual {
         PropertyValue::Present { value, .. } => Some((write::key(key), quote(value.text()?))),
         _ => None,
     };
-    let is_it = |(name, _): &Argument| *name == key || *name == quote(key);
+    let has_key = |(name, _): &Argument| *name == key || *name == quote(key);
     let written = target.written(path);
-    let expression = match (written.and_then(|it| it.elements.clone()), new) {
-        (Some(mut tags), new) => {
-            match (tags.iter().position(is_it), new) {
-                (Some(at), new) => drop(tags.splice(at..=at, new)),
-                (None, new) => tags.push(new?),
-            }
-            write::object(&tags)
+    let expression = if let Some(mut tags) = written.and_then(|written| written.elements.clone()) {
+        match tags.iter().position(has_key) {
+            Some(position) => drop(tags.splice(position..=position, new)),
+            None => tags.push(new?),
         }
-        (None, new) if target.code.is_none() => {
-            let words = format!("In {}, add this to {path}.", target.address);
-            return Some(target.step(Action::Edit, path, words, write::lines(&[new?])));
-        }
-        (None, new) => match written {
-            Some(it) => format!("merge({}, {})", it.expression.as_ref()?, write::object(&[new?])),
-            None => write::object(&[new?]),
-        },
+        write::object(&tags)
+    } else if target.code.is_none() {
+        let instruction = format!("In {}, add this to {path}.", target.address);
+        return Some(target.step(Action::Edit, path, instruction, write::lines(&[new?])));
+    } else if let Some(written) = written {
+        // The tags are an expression, such as `local.tags`.
+        format!("merge({}, {})", written.expression.as_ref()?, write::object(&[new?]))
+    } else {
+        write::object(&[new?])
     };
-    // An Auto Scaling group's tags are blocks.
+    // An Auto Scaling group's tags are blocks, which cannot be written as a map.
     (schema::shape(target.address.kind()?, path) != Some("set") && path != "tag")
         .then(|| set(target, path, expression))
 }
 
-/// Adds an element to a list.
+/// Adds an element to the list at `path`. `new` is an HCL expression.
 pub fn element(target: &Target, path: &str, new: String) -> Step {
-    let expression = match target.written(path).map(|it| (&it.elements, &it.expression)) {
+    let written = target.written(path).map(|written| (&written.elements, &written.expression));
+    let expression = match written {
         Some((Some(elements), _)) => {
-            write::list(&elements.iter().map(|it| it.1.clone()).chain([new]).collect::<Vec<_>>())
+            let old = elements.iter().map(|(_, element)| element.clone());
+            write::list(&old.chain([new]).collect::<Vec<_>>())
         }
         Some((None, Some(old))) => format!("setunion({old}, {})", write::list(&[new])),
         _ => {
-            let words =
+            let instruction =
                 format!("In {}{}, add {new} to {path}.", target.address, target.place(path));
-            return target.step(Action::Edit, path, words.replace('\n', " "), String::new());
+            return target.step(Action::Edit, path, instruction.replace('\n', " "), String::new());
         }
     };
     set(target, path, expression)
 }
 
-/// JSON is easier to read and to edit as HCL.
+/// Writes a string as HCL. A JSON object becomes `jsonencode({...})`, which is easier to read and
+/// edit.
 pub fn document(text: &str) -> String {
     match serde_json::from_str(text) {
         Ok(json @ serde_json::Value::Object(_)) => format!("jsonencode({})", write::literal(&json)),
@@ -71,13 +75,15 @@ pub fn document(text: &str) -> String {
     }
 }
 
-/// The argument is wrapped in those of its blocks that the code lacks.
+/// Sets the argument at `path`, wrapped in any enclosing blocks that the code does not have yet.
+/// For `metadata_options.http_tokens`, that may be a new `metadata_options` block.
 pub fn set(target: &Target, path: &str, expression: String) -> Step {
     let (mut outer, name) = path.rsplit_once('.').unwrap_or(("", path));
     let mut hcl = write::lines(&[argument(name, expression)]);
     while !outer.is_empty() && target.written(outer).is_none() {
         let (rest, block) = outer.rsplit_once('.').unwrap_or(("", outer));
-        (outer, hcl) = (rest, write::block(block, &[argument("", hcl)]));
+        hcl = write::block(block, &[argument("", hcl)]);
+        outer = rest;
     }
     let (action, verb) = match target.written(path) {
         Some(_) => (Action::Replace, format!("replace {name} with this")),

@@ -1,4 +1,5 @@
-//! The code that adopts a change, to paste. It is written as its neighbours are.
+//! Writes the HCL that adopts a change, ready to paste. It follows the style of the existing code:
+//! a new rule is an inline block if the group's other rules are, and otherwise a separate resource.
 
 mod arguments;
 mod members;
@@ -8,30 +9,35 @@ use std::fmt;
 use crate::ledger::FindingDetails;
 use crate::model::{DeclaredAs, Item, Kind, PropertyPath, PropertyValue, Style, TAGS};
 use crate::terraform::address::Address;
-use crate::terraform::source::Located;
+use crate::terraform::source::{Located, Written};
 use crate::util::text::escape_controls;
 
-/// Finds a resource in the code, where that is at hand.
+/// Finds a resource's block in the Terraform code, if the code is available.
 pub type Locate<'a> = &'a dyn Fn(&Address) -> Option<Located>;
 
-/// Valid HCL as a whole: each step is a comment, and the code that it speaks of.
+/// The edits that adopt a change. It prints as valid HCL, with each instruction as a comment above
+/// its code.
 #[derive(serde::Serialize)]
 pub struct Adoption {
     pub steps: Vec<Step>,
 }
 
+/// One edit to the code.
 #[derive(serde::Serialize)]
 pub struct Step {
     pub action: Action,
     pub instruction: String,
-    /// The resource to edit, and the path of the argument that the code replaces.
+    /// The resource to edit, or to add the code beside.
     pub address: String,
+    /// The dotted path of the argument to edit, if the step is about one.
     pub argument: Option<String>,
     pub file: Option<String>,
     pub line: Option<usize>,
+    /// The code to paste. It is empty if there is only an instruction.
     pub hcl: String,
 }
 
+/// What to do with a step's code.
 #[derive(Clone, Copy, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
@@ -45,24 +51,21 @@ pub enum Action {
     Edit,
 }
 
-/// There is none for a resolved finding, or where the new value is not known.
+/// Works out the edits that adopt a finding. If no HCL can be written for it, the only step repeats
+/// the finding's `adopt` sentence. Returns `None` for a resolved finding, or if the new value is
+/// not known.
 pub fn adoption(details: &FindingDetails, locate: Locate) -> Option<Adoption> {
     let sentence = details.finding.adopt.as_ref()?;
     let target =
         details.expectation.and_then(|expectation| Target::new(&expectation.owner.address, locate));
     let steps = target.as_ref().and_then(|target| steps(details, target, locate));
-    let told = || {
-        let words = format!("To adopt it, {sentence}");
+    let instruction_only = || {
         let argument = details.finding.attribute.as_deref().unwrap_or_default();
         let target = target.unwrap_or_default();
-        vec![target.step(
-            Action::Edit,
-            argument,
-            format!("{words}{}.", target.place(argument)),
-            String::new(),
-        )]
+        let instruction = format!("To adopt it, {sentence}{}.", target.place(argument));
+        vec![target.step(Action::Edit, argument, instruction, String::new())]
     };
-    Some(Adoption { steps: steps.unwrap_or_else(told) })
+    Some(Adoption { steps: steps.unwrap_or_else(instruction_only) })
 }
 
 fn steps(details: &FindingDetails, target: &Target, locate: Locate) -> Option<Vec<Step>> {
@@ -86,7 +89,7 @@ fn steps(details: &FindingDetails, target: &Target, locate: Locate) -> Option<Ve
         (PropertyPath::Member(set, item), PropertyValue::Present { value, id })
             if expectation.expected == PropertyValue::Absent =>
         {
-            let stray = members::Stray {
+            let member = members::UndeclaredMember {
                 subject: &details.property.subject,
                 set,
                 item,
@@ -94,12 +97,12 @@ fn steps(details: &FindingDetails, target: &Target, locate: Locate) -> Option<Ve
                 id: id.as_deref(),
             };
             return match details.style? {
-                Style::Inline => Some(vec![stray.inline(target, argument)?]),
+                Style::Inline => Some(vec![member.inline(target, argument)?]),
                 Style::Separate { kind, exclusive } => {
-                    let lister = exclusive.as_ref().and_then(|(address, argument)| {
+                    let exclusive = exclusive.as_ref().and_then(|(address, argument)| {
                         Some((Target::new(address, locate)?, argument.as_str()))
                     });
-                    stray.separate(target, kind.as_deref(), lister)
+                    member.separate(target, kind.as_deref(), exclusive)
                 }
             };
         }
@@ -111,10 +114,11 @@ fn steps(details: &FindingDetails, target: &Target, locate: Locate) -> Option<Ve
     Some(vec![step?])
 }
 
-/// A resource to edit, or to write beside.
+/// The Terraform resource to edit, or to add a new resource beside.
 #[derive(Default)]
 struct Target {
     address: Address,
+    /// Its block in the code, if that was found.
     code: Option<Located>,
 }
 
@@ -128,7 +132,8 @@ impl Target {
         self.address.names().is_some_and(|(modules, ..)| !modules.is_empty())
     }
 
-    fn written(&self, path: &str) -> Option<&crate::terraform::source::Written> {
+    /// How the code writes the argument or block at this dotted path, if it has one.
+    fn written(&self, path: &str) -> Option<&Written> {
         self.code.as_ref()?.arguments.get(path)
     }
 
@@ -146,6 +151,7 @@ impl Target {
         Some(file.strip_prefix(".").unwrap_or(file).display().to_string())
     }
 
+    /// A suffix for an instruction, such as ` (main.tf:24)`. It is empty without the code.
     fn place(&self, path: &str) -> String {
         let place = self.file().zip(self.line(path));
         place.map(|(file, line)| format!(" ({file}:{line})")).unwrap_or_default()
@@ -157,19 +163,27 @@ impl Target {
         {
             instruction += " Other instances may share that code.";
         }
-        let argument = Some(path.to_owned()).filter(|it| !it.is_empty());
-        let (address, file, line) = (self.address.to_string(), self.file(), self.line(path));
-        Step { action, instruction, address, argument, file, line, hcl }
+        let argument = Some(path.to_owned()).filter(|path| !path.is_empty());
+        Step {
+            action,
+            instruction,
+            address: self.address.to_string(),
+            argument,
+            file: self.file(),
+            line: self.line(path),
+            hcl,
+        }
     }
 }
 
 impl fmt::Display for Adoption {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let step = |it: &Step| {
-            let lines =
-                [format!("# {}", it.instruction)].into_iter().chain(it.hcl.lines().map(Into::into));
+        let with_comment = |step: &Step| {
+            let lines = [format!("# {}", step.instruction)]
+                .into_iter()
+                .chain(step.hcl.lines().map(Into::into));
             lines.map(|line| escape_controls(&line)).collect::<Vec<_>>().join("\n")
         };
-        f.write_str(&self.steps.iter().map(step).collect::<Vec<_>>().join("\n\n"))
+        f.write_str(&self.steps.iter().map(with_comment).collect::<Vec<_>>().join("\n\n"))
     }
 }
