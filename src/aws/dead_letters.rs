@@ -1,11 +1,12 @@
-//! Moves dead letters back. SQS's own redrive takes only those that came from a queue, and not
-//! those that EventBridge could not deliver.
+//! Moves messages from the dead-letter queue back to the event queue. SQS's own redrive moves only
+//! messages that came from a queue, and not those that EventBridge could not deliver.
 
 use aws_sdk_sqs::Client;
 
 use super::{Aws, failure};
 use crate::ports::Result;
 
+/// Moves messages between the queues at the URLs `from` and `to`.
 pub struct DeadLetters {
     client: Client,
     from: String,
@@ -14,13 +15,13 @@ pub struct DeadLetters {
 
 impl DeadLetters {
     pub fn new(aws: &Aws, from: &str, to: &str) -> Self {
-        Self { client: Client::new(&aws.near(from).0), from: from.into(), to: to.into() }
+        Self { client: Client::new(&aws.in_region_of(from).0), from: from.into(), to: to.into() }
     }
 
-    /// Moves a few, and returns how many. Each is deleted only after it was sent.
+    /// Moves up to ten messages, and returns how many. Each is deleted only after it has been sent.
     pub async fn move_some(&self) -> Result<usize> {
         let Self { client, from, to } = self;
-        // A long poll asks every server, so an empty answer means an empty queue.
+        // A long poll asks every SQS server, so an empty response means an empty queue.
         let request = client
             .receive_message()
             .queue_url(from)

@@ -1,4 +1,4 @@
-//! CloudTrail's event history.
+//! Reads write events from CloudTrail's event history, with `LookupEvents`.
 
 use std::collections::BTreeMap;
 
@@ -11,9 +11,10 @@ use tokio::sync::Mutex;
 use super::{Aws, failure};
 use crate::ports::{Error, History, Page, Result, Stream};
 
+/// The event history of every watched account and region.
 pub struct CloudTrail {
     aws: Aws,
-    /// By role, so that one session serves all of an account's regions.
+    /// The session of each assumed role, so that one serves all of an account's regions.
     sessions: Mutex<BTreeMap<String, Aws>>,
 }
 
@@ -47,13 +48,14 @@ impl History for CloudTrail {
             .attribute_key(LookupAttributeKey::ReadOnly)
             .attribute_value("false");
         let [from, until] = span.map(|time| DateTime::from_secs(time.as_second()));
-        let request = (aws_sdk_cloudtrail::Client::new(&aws.in_region(&stream.region).0)
-            .lookup_events())
-        .lookup_attributes(writes.build().map_err(|cause| Error::at("CloudTrail", cause))?)
-        .start_time(from)
-        .end_time(until)
-        .max_results(50)
-        .set_next_token(token);
+        let client = aws_sdk_cloudtrail::Client::new(&aws.in_region(&stream.region).0);
+        let request = client
+            .lookup_events()
+            .lookup_attributes(writes.build().map_err(|cause| Error::at("CloudTrail", cause))?)
+            .start_time(from)
+            .end_time(until)
+            .max_results(50)
+            .set_next_token(token);
         let output = request
             .send()
             .await

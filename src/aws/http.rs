@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use reqwest::{Client, redirect};
 
-/// It follows no redirect, which would take a secret to another host.
+/// Makes a client that follows no redirects, since one could take a secret to another host.
 pub fn http_client(timeout: Duration) -> reqwest::Result<Client> {
     // This fails only if a provider is installed already.
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but the SDK shares it")]

@@ -1,4 +1,5 @@
-//! Looks at a deployment's trails, rules and queues, with the caller's credentials.
+//! Reads a deployment's trails, EventBridge rules and queues for `driftwire doctor`, with the
+//! caller's credentials.
 
 use aws_sdk_cloudtrail::operation::get_event_selectors::GetEventSelectorsOutput;
 use aws_sdk_cloudtrail::types::{AdvancedFieldSelector, EventSelector, ReadWriteType};
@@ -9,7 +10,8 @@ use super::{Aws, failure};
 use crate::doctor::deployment::{Queue, Rule, Trail};
 use crate::ports::Result;
 
-/// Those of other regions and of the organisation too, if they cover this region.
+/// The trails that cover a region, including multi-region and organisation trails that were created
+/// elsewhere.
 pub async fn trails(aws: &Aws, region: &str) -> Result<Vec<Trail>> {
     let client = aws_sdk_cloudtrail::Client::new(&aws.in_region(region).0);
     let listed = client.describe_trails().include_shadow_trails(true).send().await;
@@ -17,12 +19,12 @@ pub async fn trails(aws: &Aws, region: &str) -> Result<Vec<Trail>> {
     let mut trails = Vec::new();
     for trail in listed.trail_list() {
         let name = trail.trail_arn().or(trail.name()).unwrap_or_default();
-        let client = aws_sdk_cloudtrail::Client::new(&aws.near(name).0);
+        let client = aws_sdk_cloudtrail::Client::new(&aws.in_region_of(name).0);
         let status = client.get_trail_status().name(name).send().await;
         let status = status.map_err(|error| failure(name, "reading the status", &error))?;
         let takes_writes = match client.get_event_selectors().trail_name(name).send().await {
             Ok(selectors) => takes_writes(&selectors),
-            // A member account may not be shown them.
+            // A member account may not be allowed to read an organisation trail's selectors.
             Err(_) if trail.is_organization_trail() == Some(true) => true,
             Err(error) => return Err(failure(name, "reading the selectors", &error)),
         };
@@ -35,29 +37,32 @@ pub async fn trails(aws: &Aws, region: &str) -> Result<Vec<Trail>> {
     Ok(trails)
 }
 
-/// A trail with no selectors takes all management events.
+/// Whether a trail logs management write events. One with no selectors logs all management events.
 fn takes_writes(selectors: &GetEventSelectorsOutput) -> bool {
-    let (basic, advanced) = (selectors.event_selectors(), selectors.advanced_event_selectors());
-    let takes = |it: &EventSelector| {
-        it.include_management_events() != Some(false)
-            && it.read_write_type() != Some(&ReadWriteType::ReadOnly)
+    let basic = selectors.event_selectors();
+    let advanced = selectors.advanced_event_selectors();
+    let logs_writes = |selector: &EventSelector| {
+        selector.include_management_events() != Some(false)
+            && selector.read_write_type() != Some(&ReadWriteType::ReadOnly)
     };
-    let allows = |it: &AdvancedFieldSelector| match it.field() {
-        "eventCategory" => it.equals().iter().any(|it| it == "Management"),
-        "readOnly" => it.equals() != ["true"],
+    let allows = |selector: &AdvancedFieldSelector| match selector.field() {
+        "eventCategory" => selector.equals().iter().any(|category| category == "Management"),
+        "readOnly" => selector.equals() != ["true"],
         _ => true,
     };
     basic.is_empty() && advanced.is_empty()
-        || basic.iter().any(takes)
-        || advanced.iter().any(|it| it.field_selectors().iter().all(allows))
+        || basic.iter().any(logs_writes)
+        || advanced.iter().any(|selector| selector.field_selectors().iter().all(allows))
 }
 
-/// Nothing, if there is no such rule or bus.
+/// Reads an EventBridge rule and its targets. Returns `None` if there is no such rule or bus.
 pub async fn rule(aws: &Aws, bus: &str, name: &str) -> Result<Option<Rule>> {
     let client = aws_sdk_eventbridge::Client::new(&aws.0);
     let rule = match client.describe_rule().event_bus_name(bus).name(name).send().await {
         Err(error)
-            if error.as_service_error().is_some_and(|it| it.is_resource_not_found_exception()) =>
+            if error
+                .as_service_error()
+                .is_some_and(|error| error.is_resource_not_found_exception()) =>
         {
             return Ok(None);
         }
@@ -68,12 +73,13 @@ pub async fn rule(aws: &Aws, bus: &str, name: &str) -> Result<Option<Rule>> {
     Ok(Some(Rule {
         is_enabled: rule.state() != Some(&RuleState::Disabled),
         arn: rule.arn.unwrap_or_default(),
-        targets: targets.targets().iter().map(|it| it.arn().into()).collect(),
+        targets: targets.targets().iter().map(|target| target.arn().into()).collect(),
     }))
 }
 
 pub async fn queue(aws: &Aws, url: &str) -> Result<Queue> {
-    let request = aws_sdk_sqs::Client::new(&aws.near(url).0).get_queue_attributes().queue_url(url);
+    let request =
+        aws_sdk_sqs::Client::new(&aws.in_region_of(url).0).get_queue_attributes().queue_url(url);
     let output = request.attribute_names(Attribute::All).send().await;
     let output = output.map_err(|error| failure(url, "reading the queue", &error))?;
     let mut attributes = output.attributes.unwrap_or_default();
@@ -82,6 +88,6 @@ pub async fn queue(aws: &Aws, url: &str) -> Result<Queue> {
         url: url.into(),
         arn: attributes.remove(&Attribute::QueueArn).unwrap_or_default(),
         policy: attributes.remove(&Attribute::Policy),
-        messages: messages.and_then(|it| it.parse().ok()).unwrap_or_default(),
+        messages: messages.and_then(|count| count.parse().ok()).unwrap_or_default(),
     })
 }

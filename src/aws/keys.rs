@@ -1,4 +1,4 @@
-//! The keys to encrypted state: a passphrase, and AWS KMS.
+//! Gets the keys to encrypted states: a passphrase, or a data key that AWS KMS decrypts.
 
 use std::collections::BTreeMap;
 
@@ -8,9 +8,9 @@ use aws_sdk_kms::primitives::Blob;
 use super::{Aws, Secret, failure};
 use crate::ports::{Error, Keys, Result};
 
-const PASSPHRASE: &str = "DRIFTWIRE_STATE_PASSPHRASE";
+const PASSPHRASE_VARIABLE: &str = "DRIFTWIRE_STATE_PASSPHRASE";
 
-/// The passphrase is in this secret or, without one, in the environment.
+/// Reads the passphrase from this secret or, if there is none, from the environment.
 pub struct StateKeys(pub Option<Secret>);
 
 #[async_trait]
@@ -18,7 +18,8 @@ impl Keys for StateKeys {
     async fn passphrase(&self) -> Result<String> {
         match &self.0 {
             Some(secret) => secret.read().await,
-            None => std::env::var(PASSPHRASE).map_err(|_| Error::new(format!("set {PASSPHRASE}"))),
+            None => std::env::var(PASSPHRASE_VARIABLE)
+                .map_err(|_| Error::new(format!("set {PASSPHRASE_VARIABLE}"))),
         }
     }
 

@@ -1,4 +1,5 @@
-//! Adapters for AWS. The SDK's types stop here.
+//! Adapters for S3, DynamoDB, CloudTrail and the other AWS services. No SDK type is used outside
+//! this module.
 
 mod dead_letters;
 mod dynamodb;
@@ -37,12 +38,13 @@ pub use self::sinks::AwsSink;
 pub use self::trail_files::trail_files;
 use crate::ports::{Error, ErrorKind};
 
-/// Credentials, region and endpoints, from the usual places.
+/// The SDK's configuration: credentials, region and endpoints, found as the AWS CLI finds them.
 #[derive(Clone)]
 pub struct Aws(SdkConfig);
 
 impl Aws {
-    /// Loaded on first use, so that a run that names nothing in AWS looks for no credentials.
+    /// The process's configuration. It is loaded on first use, so a run on local files never looks
+    /// for credentials.
     pub async fn shared() -> &'static Self {
         static AWS: OnceCell<Aws> = OnceCell::const_new();
         AWS.get_or_init(Self::from_environment).await
@@ -52,7 +54,7 @@ impl Aws {
         self.0.region().map(ToString::to_string).unwrap_or_default()
     }
 
-    /// Where IAM and Route 53 report, in this partition.
+    /// The region in which IAM and Route 53 log their events, in this partition.
     pub fn global_region(&self) -> &'static str {
         match self.region() {
             region if region.starts_with("cn-") => "cn-north-1",
@@ -65,17 +67,18 @@ impl Aws {
         Self(self.0.to_builder().region(Region::new(region.to_owned())).build())
     }
 
-    /// In the region of an ARN or a queue's URL. A bare name is in this one.
-    fn near(&self, target: &str) -> Self {
-        let by_arn = target.strip_prefix("arn:").and_then(|rest| rest.split(':').nth(2));
-        let by_url = || target.strip_prefix("https://sqs.")?.split('.').next();
-        by_arn
-            .or_else(by_url)
-            .filter(|it| !it.is_empty())
-            .map_or_else(|| self.clone(), |it| self.in_region(it))
+    /// Switches to the region in an ARN or an SQS queue's URL. A bare name keeps the current
+    /// region.
+    fn in_region_of(&self, target: &str) -> Self {
+        let from_arn = target.strip_prefix("arn:").and_then(|rest| rest.split(':').nth(2));
+        let from_url = || target.strip_prefix("https://sqs.")?.split('.').next();
+        match from_arn.or_else(from_url) {
+            Some(region) if !region.is_empty() => self.in_region(region),
+            _ => self.clone(),
+        }
     }
 
-    /// The role is assumed on first use.
+    /// Switches to a role's credentials. The role is not assumed until the first call.
     async fn as_role(&self, role: &str) -> Self {
         let provider = AssumeRoleProvider::builder(role)
             .session_name("driftwire")
@@ -99,20 +102,20 @@ impl Aws {
             .http_client(http)
             .timeout_config(timeouts.build());
         let config = loader.load().await;
-        // A bucket says which region it is in, so reading states needs none to be set.
+        // S3 says which region a bucket is in, so states can be read with no region configured.
         let region = RegionProviderChain::first_try(config.region().cloned()).or_else("us-east-1");
         Self(config.into_builder().region(region.region().await).build())
     }
 }
 
-/// Turns an SDK error into `PLACE: ACTION failed: CODE: MESSAGE`. The SDK's own display says only
-/// "service error", and its debug form holds the whole response.
+/// Turns an SDK error into `PLACE: ACTION failed: CODE: MESSAGE`. The SDK's own `Display` says only
+/// "service error", and its `Debug` prints the whole response.
 fn failure<E: ProvideErrorMetadata + std::error::Error + 'static>(
     place: &str,
     action: &str,
     error: &E,
 ) -> Error {
-    // When a role cannot be assumed, the call has no code of its own, but the STS error inside does.
+    // If a role cannot be assumed, the call has no error code, but the STS error inside it does.
     let mut causes = std::iter::successors(error.source(), |cause| cause.source());
     let inner = causes.find_map(|cause| cause.downcast_ref::<ErrorMetadata>());
     let metadata = inner.filter(|_| error.code().is_none()).unwrap_or(error.meta());
@@ -125,6 +128,7 @@ fn failure<E: ProvideErrorMetadata + std::error::Error + 'static>(
     Error::at(place, format!("{action} failed: {cause}")).with_kind(kind)
 }
 
+/// The message of the innermost error, such as "connection refused".
 pub fn root_cause(mut error: &dyn std::error::Error) -> String {
     while let Some(source) = error.source() {
         error = source;

@@ -1,4 +1,5 @@
-//! EC2, IAM and STS by their query protocol. Their SDK crates are too large for a dozen calls.
+//! Calls EC2, IAM and STS through their query protocol, without the SDK. Their SDK crates are too
+//! large for the dozen calls that driftwire makes.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,30 +17,32 @@ use super::retry::with_retries;
 use super::{Aws, http_client, root_cause, xml};
 use crate::catalog::live::Request;
 use crate::model::ResourceKey;
-use crate::ports::ErrorKind;
-use crate::ports::{Cloud, Deployment, Error, Result, RowStore};
+use crate::ports::{Cloud, Deployment, Error, ErrorKind, Result, RowStore};
 
-const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
+const CONTENT_TYPE: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
 /// Credentials are renewed this long before they expire.
-const MARGIN: Duration = Duration::from_secs(120);
+const RENEWAL_MARGIN: Duration = Duration::from_secs(120);
 
-/// How each account is reached.
+/// How to get credentials for each account.
 pub enum Access {
-    /// By one of these roles, or else as the caller if it is the caller's own.
+    /// Assume whichever of these roles is in the account. Without one, use the caller's credentials
+    /// if the account is the caller's own.
     Roles(Vec<String>),
-    /// By the forwarders' roles.
+    /// Assume the forwarders' roles, which the Terraform module lists in this row store.
     Deployed(Arc<dyn RowStore>),
 }
 
+/// A client for live reads and undo calls, in any account that it has access to.
 pub struct QueryApi {
     aws: Aws,
     access: Access,
     client: OnceCell<reqwest::Client>,
     caller: OnceCell<Caller>,
-    /// By role.
+    /// Cached credentials by role. The key `None` is the caller's own.
     credentials: Mutex<BTreeMap<Option<String>, Credentials>>,
 }
 
+/// Whose credentials driftwire is running with, according to STS.
 pub struct Caller {
     pub account: String,
     pub arn: String,
@@ -47,8 +50,13 @@ pub struct Caller {
 
 impl QueryApi {
     pub fn new(aws: &Aws, access: Access) -> Self {
-        let (client, caller, credentials) = Default::default();
-        Self { aws: aws.clone(), access, client, caller, credentials }
+        Self {
+            aws: aws.clone(),
+            access,
+            client: OnceCell::new(),
+            caller: OnceCell::new(),
+            credentials: Mutex::default(),
+        }
     }
 
     pub async fn caller(&self) -> Result<&Caller> {
@@ -61,35 +69,41 @@ impl QueryApi {
         self.caller.get_or_try_init(ask).await
     }
 
+    /// Whether there is a role or credentials for this account.
     pub async fn reaches(&self, account: &str) -> Result<bool> {
         Ok(self.role_in(account, false).await?.is_some())
     }
 
-    /// Names repeat from account to account, so no call is made in one that is not the object's.
+    /// Chooses the role for an account. `Some(None)` means the caller's own credentials, and `None`
+    /// means that there is no access.
+    ///
+    /// It never falls back to another account, where the same name could be a different resource.
     async fn role_in(&self, account: &str, to_write: bool) -> Result<Option<Option<String>>> {
         Ok(match &self.access {
             Access::Roles(roles) => {
-                match roles.iter().find(|it| it.split(':').nth(4) == Some(account)) {
+                match roles.iter().find(|arn| arn.split(':').nth(4) == Some(account)) {
                     Some(role) => Some(Some(role.clone())),
                     None => (self.caller().await?.account == account).then_some(None),
                 }
             }
             Access::Deployed(row_store) => {
                 let deployment = Deployment::load(row_store.as_ref()).await?.unwrap_or_default();
-                let for_this = |role: &str| match role.strip_suffix("-read") {
+                // A forwarder has two roles: `NAME-read` for reads, and `NAME-undo` for writes.
+                let for_request = |role: &str| match role.strip_suffix("-read") {
                     Some(stem) if to_write => format!("{stem}-undo"),
                     _ => role.into(),
                 };
-                deployment.role_in(account).map(|role| role.map(for_this))
+                deployment.role_in(account).map(|role| role.map(for_request))
             }
         })
     }
 
     async fn credentials(&self, role: Option<String>) -> Result<Credentials> {
-        let mut kept = self.credentials.lock().await;
-        let lasts =
-            |it: &&Credentials| it.expiry().is_none_or(|end| end > SystemTime::now() + MARGIN);
-        if let Some(credentials) = kept.get(&role).filter(lasts) {
+        let mut cache = self.credentials.lock().await;
+        let is_fresh = |cached: &&Credentials| {
+            cached.expiry().is_none_or(|end| end > SystemTime::now() + RENEWAL_MARGIN)
+        };
+        if let Some(credentials) = cache.get(&role).filter(is_fresh) {
             return Ok(credentials.clone());
         }
         let aws = match &role {
@@ -101,11 +115,11 @@ impl QueryApi {
             aws.0.credentials_provider().ok_or_else(|| Error::at(place, "none are set"))?;
         let fresh = provider.provide_credentials().await;
         let fresh = fresh.map_err(|error| Error::at(place, root_cause(&error)))?;
-        kept.insert(role, fresh.clone());
+        cache.insert(role, fresh.clone());
         Ok(fresh)
     }
 
-    /// Returns the answer, or `None` if what the call names does not exist.
+    /// Makes a call, with retries. Returns the response, or `None` if the resource does not exist.
     async fn send(
         &self,
         role: Option<String>,
@@ -144,6 +158,7 @@ impl QueryApi {
         Err(failed(format!("{code}: {message}")).with_kind(kind))
     }
 
+    /// Builds the HTTP request, and signs it with Signature Version 4.
     async fn signed(
         &self,
         credentials: &Credentials,
@@ -163,42 +178,45 @@ impl QueryApi {
             },
         );
         let url = self.endpoint(service, region)?;
-        let fault = |cause: &dyn std::fmt::Display| Error::at(action, cause);
+        let failed = |cause: &dyn std::fmt::Display| Error::at(action, cause);
         let identity = credentials.clone().into();
         let signing = (SigningParams::builder().identity(&identity).region(region).name(service))
             .time(SystemTime::now())
             .settings(SigningSettings::default())
             .build()
-            .map_err(|it| fault(&it))?;
+            .map_err(|cause| failed(&cause))?;
         let signature = SignableRequest::new(
             "POST",
             &url,
-            [FORM].into_iter(),
+            [CONTENT_TYPE].into_iter(),
             SignableBody::Bytes(body.as_bytes()),
         )
         .and_then(|signable| sign(signable, &signing.into()))
-        .map_err(|it| fault(&it))?;
+        .map_err(|cause| failed(&cause))?;
         let client = self.client.get_or_try_init(async || http_client(Duration::from_secs(15)));
-        let post = client.await.map_err(|it| fault(&it))?.post(&url);
-        let headers = signature.output().headers().chain([FORM]);
+        let post = client.await.map_err(|cause| failed(&cause))?.post(&url);
+        let headers = signature.output().headers().chain([CONTENT_TYPE]);
         Ok(headers.fold(post, |post, (name, value)| post.header(name, value)).body(body))
     }
 
+    /// The service's URL. As in the SDK, a setting such as `AWS_ENDPOINT_URL_EC2` overrides it.
     fn endpoint(&self, service: &str, region: &str) -> Result<String> {
-        let own = std::env::var(format!("AWS_ENDPOINT_URL_{}", service.to_uppercase())).ok();
-        // Both come from a ledger, and must not be able to name another host.
-        let is_label = |it: &str| {
-            !it.is_empty() && it.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-')
+        let service_url =
+            std::env::var(format!("AWS_ENDPOINT_URL_{}", service.to_uppercase())).ok();
+        // The service and region come from a ledger, and must not be able to name another host.
+        let is_dns_label = |text: &str| {
+            !text.is_empty()
+                && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
         };
-        let china = if region.starts_with("cn-") { ".cn" } else { "" };
-        Ok(match (own.or(self.aws.0.endpoint_url().map(Into::into)), service, region) {
-            _ if !is_label(service) || !is_label(region) => {
+        let domain_suffix = if region.starts_with("cn-") { ".cn" } else { "" };
+        Ok(match (service_url.or(self.aws.0.endpoint_url().map(Into::into)), service, region) {
+            _ if !is_dns_label(service) || !is_dns_label(region) => {
                 return Err(Error::new(format!("{region:?} is not a region")));
             }
             (Some(url), ..) => url,
             (_, "iam", "us-east-1") => "https://iam.amazonaws.com".into(),
             (_, "iam", "us-gov-west-1") => "https://iam.us-gov.amazonaws.com".into(),
-            _ => format!("https://{service}.{region}.amazonaws.com{china}"),
+            _ => format!("https://{service}.{region}.amazonaws.com{domain_suffix}"),
         })
     }
 }
@@ -206,10 +224,9 @@ impl QueryApi {
 #[async_trait]
 impl Cloud for QueryApi {
     async fn call(&self, scope: &ResourceKey, request: &Request) -> Result<Option<Json>> {
-        let unreachable =
+        let no_access =
             || Error::new(format!("no credentials or role for account {}", scope.account));
-        let role =
-            self.role_in(&scope.account, request.is_write()).await?.ok_or_else(unreachable)?;
+        let role = self.role_in(&scope.account, request.is_write()).await?.ok_or_else(no_access)?;
         self.send(role, &scope.region, request).await.map_err(|error| error.within(&scope.name.id))
     }
 }

@@ -1,4 +1,4 @@
-//! States under an S3 prefix.
+//! The state backend for S3: lists and reads the states under a prefix.
 
 use std::sync::OnceLock;
 
@@ -18,29 +18,32 @@ use crate::ports::{Error, Listed, Result, StateBackend};
 use crate::states::LOCK_SUFFIX;
 use crate::terraform::facts;
 
+/// The objects under one `s3://BUCKET/PREFIX` URL.
 pub struct S3Backend {
     url: String,
     bucket: String,
     client: Client,
-    /// For the bucket's own region, once it turns out to be another.
+    /// A client for the bucket's region, once S3 has said that it is not the configured one.
     redirected: OnceLock<Client>,
     lock_table: Option<LockTable>,
 }
 
 impl S3Backend {
-    /// It makes no network call.
+    /// Sets up the backend with the bucket's role and lock table, if `buckets` gives any. It makes
+    /// no network call.
     pub async fn open(aws: &Aws, url: &str, buckets: &[Bucket]) -> Result<Self> {
         let bucket = match StateLocation::parse(url) {
             StateLocation::S3 { bucket, .. } if !bucket.is_empty() => bucket,
             _ => return Err(Error::at(url, "write s3://BUCKET/PREFIX")),
         };
         let Bucket { role, lock_table, .. } =
-            buckets.iter().find(|it| it.name == bucket).cloned().unwrap_or_default();
+            buckets.iter().find(|settings| settings.name == bucket).cloned().unwrap_or_default();
         let aws = match role {
             Some(role) => aws.as_role(&role).await,
             None => aws.clone(),
         };
-        // An emulator or a gateway has no host name for each bucket.
+        // An emulator or a gateway has no host name for each bucket, so the bucket goes in the
+        // path.
         let config = aws_sdk_s3::config::Builder::from(&aws.0)
             .force_path_style(aws.0.endpoint_url().is_some());
         Ok(Self {
@@ -52,11 +55,13 @@ impl S3Backend {
         })
     }
 
-    /// The folders and the objects that are right in a folder.
+    /// Lists the subfolders and the objects directly inside a folder.
     pub async fn folder(&self, location: &str) -> Result<(Vec<String>, Vec<Listed>)> {
         let pages = self.pages(location, Some("/")).await?;
-        let folders =
-            pages.iter().flat_map(|page| page.common_prefixes()).filter_map(|it| it.prefix());
+        let folders = pages
+            .iter()
+            .flat_map(|page| page.common_prefixes())
+            .filter_map(|folder| folder.prefix());
         Ok((folders.map(|key| self.location_of(key)).collect(), self.objects(&pages)))
     }
 
@@ -75,26 +80,31 @@ impl S3Backend {
                 .try_collect()
                 .await
             {
-                Err(error) if self.follow(client, error.raw_response()) => {}
+                Err(error) if self.follow_redirect(client, error.raw_response()) => {}
                 pages => return pages.map_err(|error| failure(location, "listing", &error)),
             }
         }
     }
 
-    /// Whether a request was refused for its region, and is worth making again.
-    fn follow(&self, used: &Client, response: Option<&HttpResponse>) -> bool {
-        let region = response.and_then(|it| it.headers().get("x-amz-bucket-region"));
+    /// Switches to the bucket's region if S3 rejected a request for using another. Returns whether
+    /// to make the request again.
+    fn follow_redirect(&self, used: &Client, response: Option<&HttpResponse>) -> bool {
+        let region = response.and_then(|response| response.headers().get("x-amz-bucket-region"));
         let Some(region) = region.map(|region| Region::new(region.to_owned())) else {
             return false;
         };
-        let moved =
+        let new_client =
             || Client::from_conf(self.client.config().to_builder().region(region.clone()).build());
         used.config().region() != Some(&region)
-            && self.redirected.get_or_init(moved).config().region() == Some(&region)
+            && self.redirected.get_or_init(new_client).config().region() == Some(&region)
     }
 
     fn objects(&self, pages: &[ListObjectsV2Output]) -> Vec<Listed> {
-        pages.iter().flat_map(|page| page.contents()).filter_map(|it| self.listed(it)).collect()
+        pages
+            .iter()
+            .flat_map(|page| page.contents())
+            .filter_map(|object| self.listed(object))
+            .collect()
     }
 
     fn client(&self) -> &Client {
@@ -125,10 +135,11 @@ impl StateBackend for S3Backend {
 
     async fn list(&self) -> Result<Vec<Listed>> {
         let mut all = self.objects(&self.pages(&self.url, None).await?);
-        // The URL of one state means that state, and not others whose keys begin alike.
+        // If the URL names one state, keep only that state, its source facts and its lock. For
+        // example, `app.tfstate` must not match `app.tfstate.backup`.
         if all.iter().any(|listed| listed.location == self.url && listed.size > 0) {
-            all.retain(|it| {
-                ["", facts::SUFFIX, LOCK_SUFFIX].contains(&&it.location[self.url.len()..])
+            all.retain(|listed| {
+                ["", facts::SUFFIX, LOCK_SUFFIX].contains(&&listed.location[self.url.len()..])
             });
         }
         Ok(all)
@@ -150,17 +161,18 @@ impl StateBackend for S3Backend {
             let client = self.client();
             let request = client.get_object().bucket(&self.bucket).key(key_of(location));
             match request.set_range(head.map(|length| format!("bytes=0-{length}"))).send().await {
-                Err(error) if self.follow(client, error.raw_response()) => {}
+                Err(error) if self.follow_redirect(client, error.raw_response()) => {}
                 object => break object.map_err(|error| failure(location, "reading", &error))?,
             }
         };
-        // Gathering the pieces first would hold a large state twice.
-        let length = object.content_length.and_then(|it| usize::try_from(it).ok());
+        // Copy each chunk as it arrives. Collecting them first would need twice a state's size in
+        // memory.
+        let length = object.content_length.and_then(|length| usize::try_from(length).ok());
         let mut bytes = Vec::with_capacity(length.unwrap_or_default());
-        while let Some(piece) =
-            object.body.try_next().await.map_err(|it| Error::at(location, root_cause(&it)))?
+        while let Some(chunk) =
+            object.body.try_next().await.map_err(|error| Error::at(location, root_cause(&error)))?
         {
-            bytes.extend_from_slice(&piece);
+            bytes.extend_from_slice(&chunk);
         }
         Ok(bytes)
     }

@@ -1,17 +1,18 @@
-//! A secret in SSM Parameter Store or Secrets Manager.
+//! Reads a secret from SSM Parameter Store or Secrets Manager.
 
 use super::{Aws, failure};
 use crate::ports::{Error, Result};
 
+/// A reference to a secret. Its value is fetched on every [`read`](Self::read).
 pub struct Secret {
-    /// A secret's ARN, or a parameter's name or ARN.
+    /// The ARN of a Secrets Manager secret, or the name or ARN of an SSM parameter.
     pub name: String,
     config: aws_config::SdkConfig,
 }
 
 impl Secret {
     pub fn new(aws: &Aws, name: &str) -> Self {
-        Self { name: name.into(), config: aws.near(name).0 }
+        Self { name: name.into(), config: aws.in_region_of(name).0 }
     }
 
     pub async fn read(&self) -> Result<String> {

@@ -1,4 +1,4 @@
-//! Alerts to SQS, SNS and EventBridge, each the JSON of one finding.
+//! Sends alerts to SQS, SNS and EventBridge. Each message is the JSON of one finding.
 
 use async_trait::async_trait;
 use aws_sdk_eventbridge::types::PutEventsRequestEntry;
@@ -9,9 +9,10 @@ use crate::model::Finding;
 use crate::ports::{Error, Result, Sink, SinkClass, SinkError};
 use crate::render;
 
-/// The least of the three services' limits, with room for what goes beside the message.
+/// The lowest of the three services' size limits, less some room for the subject and attributes.
 const MAX_BYTES: usize = 250_000;
 
+/// A client, with the queue's URL or the ARN of the topic or bus.
 pub enum AwsSink {
     Queue(aws_sdk_sqs::Client, String),
     Topic(aws_sdk_sns::Client, String),
@@ -20,34 +21,37 @@ pub enum AwsSink {
 
 impl AwsSink {
     pub fn queue(aws: &Aws, url: &str) -> Self {
-        Self::Queue(aws_sdk_sqs::Client::new(&aws.near(url).0), url.into())
+        Self::Queue(aws_sdk_sqs::Client::new(&aws.in_region_of(url).0), url.into())
     }
 
     pub fn topic(aws: &Aws, arn: &str) -> Self {
-        Self::Topic(aws_sdk_sns::Client::new(&aws.near(arn).0), arn.into())
+        Self::Topic(aws_sdk_sns::Client::new(&aws.in_region_of(arn).0), arn.into())
     }
 
     pub fn bus(aws: &Aws, arn: &str) -> Self {
-        Self::Bus(aws_sdk_eventbridge::Client::new(&aws.near(arn).0), arn.into())
+        Self::Bus(aws_sdk_eventbridge::Client::new(&aws.in_region_of(arn).0), arn.into())
     }
 
     async fn send_one(&self, finding: &Finding) -> Result<()> {
         let body = render::json_within(finding, MAX_BYTES);
         let (Self::Queue(_, target) | Self::Topic(_, target) | Self::Bus(_, target)) = self;
-        // FIFO keeps each finding's alerts in order, and drops a repeat of one.
-        let fifo = |value: &String| target.ends_with(".fifo").then(|| value.clone());
-        let (group, once) = (fifo(&finding.id), fifo(&render::alert_id(finding)));
+        // With these ids, a FIFO queue or topic keeps each finding's alerts in order and drops
+        // duplicates.
+        let if_fifo = |value: &String| target.ends_with(".fifo").then(|| value.clone());
+        let group_id = if_fifo(&finding.id);
+        let deduplication_id = if_fifo(&render::alert_id(finding));
         match self {
             Self::Queue(client, url) => {
                 let request = client.send_message().queue_url(url).message_body(body);
-                let request =
-                    request.set_message_group_id(group).set_message_deduplication_id(once);
+                let request = request
+                    .set_message_group_id(group_id)
+                    .set_message_deduplication_id(deduplication_id);
                 request.send().await.map(drop).map_err(|error| failure(url, "sending", &error))
             }
             Self::Topic(client, arn) => {
                 let mut request =
                     client.publish().topic_arn(arn).subject(render::subject(finding)).message(body);
-                // These are for subscriptions' filter policies.
+                // A subscription's filter policy can match on these attributes.
                 for (name, value) in [
                     ("severity", render::name(finding.severity)),
                     ("status", render::name(finding.status)),
@@ -59,8 +63,9 @@ impl AwsSink {
                         value.build().map_err(|cause| Error::at(arn, cause))?,
                     );
                 }
-                let request =
-                    request.set_message_group_id(group).set_message_deduplication_id(once);
+                let request = request
+                    .set_message_group_id(group_id)
+                    .set_message_deduplication_id(deduplication_id);
                 request.send().await.map(drop).map_err(|error| failure(arn, "publishing", &error))
             }
             Self::Bus(client, arn) => {
@@ -73,9 +78,10 @@ impl AwsSink {
                     .send()
                     .await
                     .map_err(|error| failure(arn, "putting an event", &error))?;
-                // The call succeeds, and lists what it refused.
-                let refusal = output.entries().iter().find_map(|entry| entry.error_code());
-                refusal.map_or(Ok(()), |code| {
+                // `PutEvents` succeeds even if it rejects an entry, and puts the error in its
+                // response.
+                let error_code = output.entries().iter().find_map(|entry| entry.error_code());
+                error_code.map_or(Ok(()), |code| {
                     Err(Error::at(arn, format!("putting an event failed: {code}")))
                 })
             }

@@ -1,4 +1,5 @@
-//! One invocation: a batch from SQS, an event straight from EventBridge, the tick, or a test alert.
+//! Handles one invocation: a batch from SQS, an event straight from EventBridge, the tick, or a
+//! test alert.
 
 use std::time::SystemTime;
 
@@ -11,9 +12,10 @@ use crate::alerts::try_each;
 use crate::ports::{Error, Result, later};
 use crate::responder::service::{Invocation, Message, Service};
 
-/// No new work is begun this close to the function's timeout.
-const MARGIN: SignedDuration = SignedDuration::from_secs(20);
+/// No new work is started this close to the function's timeout.
+const TIMEOUT_MARGIN: SignedDuration = SignedDuration::from_secs(20);
 
+/// The fields that show what kind of invocation this is.
 #[derive(Default, Deserialize)]
 struct Payload {
     #[serde(rename = "Records")]
@@ -22,6 +24,7 @@ struct Payload {
     detail_type: Option<String>,
 }
 
+/// Handles an invocation's JSON payload, publishes its metrics, and returns its response.
 pub async fn handle(service: &mut Service, payload: &str, deadline: SystemTime) -> Result<Value> {
     for warning in service.config.expire(Timestamp::now()) {
         tracing::warn!(warning, "rule expired");
@@ -29,20 +32,18 @@ pub async fn handle(service: &mut Service, payload: &str, deadline: SystemTime) 
     policies::load(service).await?;
     let Payload { messages, detail_type } = serde_json::from_str(payload).unwrap_or_default();
     let invocation =
-        service.invocation(later(deadline.try_into().unwrap_or(Timestamp::MAX), -MARGIN));
-    let answer = match (detail_type.as_deref(), messages) {
+        service.invocation(later(deadline.try_into().unwrap_or(Timestamp::MAX), -TIMEOUT_MARGIN));
+    let response = match (detail_type.as_deref(), messages) {
         (Some("Scheduled Event"), _) => tick(&invocation).await,
         (Some("Alert Test"), _) => {
-            let word = |result: Result<()>| {
+            let describe = |result: Result<()>| {
                 result.map_or_else(|error| error.to_string(), |()| "sent".into())
             };
-            Ok(try_each(&service.sinks, Timestamp::now())
-                .await
-                .into_iter()
-                .map(|(name, it)| (name, word(it)))
-                .collect())
+            let results = try_each(&service.sinks, Timestamp::now()).await;
+            Ok(results.into_iter().map(|(sink, result)| (sink, describe(result))).collect())
         }
-        // SQS brings the failures back, and in the end moves them to the dead-letter queue.
+        // SQS delivers the failed messages again, and eventually moves them to the dead-letter
+        // queue.
         (_, Some(messages)) => {
             let failed = invocation.receive(&messages).await;
             let failed: Vec<_> = failed.keys().map(|id| json!({"itemIdentifier": id})).collect();
@@ -54,16 +55,17 @@ pub async fn handle(service: &mut Service, payload: &str, deadline: SystemTime) 
         }
     };
     metrics::publish(&invocation.metrics);
-    answer
+    response
 }
 
-/// Failing the tick puts its errors on the function's error metric.
+/// Runs the tick. Any error fails the invocation, so that it shows in the function's `Errors`
+/// metric.
 async fn tick(invocation: &Invocation<'_>) -> Result<Value> {
-    const TOLD: usize = 5;
+    const MAX_REPORTED: usize = 5;
     let errors: Vec<_> = invocation.tick().await?.iter().map(Error::to_string).collect();
     tracing::info!(errors = errors.len(), "tick");
     match errors.len() {
         0 => Ok(json!({})),
-        count => Err(Error::new(errors[..count.min(TOLD)].join("; "))),
+        count => Err(Error::new(errors[..count.min(MAX_REPORTED)].join("; "))),
     }
 }

@@ -1,4 +1,5 @@
-//! Metrics in CloudWatch's embedded format: a line in the log, and no API call.
+//! Publishes metrics in CloudWatch's embedded metric format, which takes a log line and no API
+//! call.
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -8,17 +9,17 @@ use crate::ports::{Metric, Metrics};
 use crate::render::name;
 
 pub fn publish(metrics: &Metrics) {
-    let all = metrics.all();
+    let counts = metrics.all();
     let unit = |metric| if metric == Metric::CatchUpLag { "Seconds" } else { "Count" };
     let definitions: Vec<_> =
-        all.keys().map(|it| json!({"Name": name(it), "Unit": unit(*it)})).collect();
+        counts.keys().map(|metric| json!({"Name": name(metric), "Unit": unit(*metric)})).collect();
     let directive =
         json!({"Namespace": "driftwire", "Dimensions": [["FunctionName"]], "Metrics": definitions});
-    let mut line: Value = all.iter().map(|(metric, value)| (name(metric), *value)).collect();
+    let mut line: Value = counts.iter().map(|(metric, value)| (name(metric), *value)).collect();
     line["FunctionName"] = setting("AWS_LAMBDA_FUNCTION_NAME").unwrap_or_default().into();
     line["_aws"] =
         json!({"Timestamp": Timestamp::now().as_millisecond(), "CloudWatchMetrics": [directive]});
-    if !all.is_empty() {
+    if !counts.is_empty() {
         println!("{line}");
     }
 }

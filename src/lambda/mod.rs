@@ -1,4 +1,4 @@
-//! The Lambda function: its start and its loop.
+//! The Lambda function's entry point: sets up logging and the service, then handles invocations.
 
 mod handler;
 mod metrics;
@@ -29,7 +29,8 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// JSON lines. Libraries log warnings only, since at finer levels they print whole payloads.
+/// Logs as JSON lines. Libraries are limited to warnings, because at finer levels they print whole
+/// payloads.
 fn start_logging() {
     let level =
         setting("DRIFTWIRE_LOG").and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);

@@ -1,4 +1,4 @@
-//! The environment that the Terraform module gives the function.
+//! Builds the service from the environment variables that the Terraform module sets.
 
 use std::io::Read;
 use std::sync::Arc;
@@ -19,18 +19,20 @@ use crate::sinks;
 use crate::states::{MAX_STATE_BYTES, Reader};
 use crate::util::text;
 
-/// A state and what is made of it take up to this many times its size.
+/// Reading and indexing a state takes up to this many times its size in memory.
 const MEMORY_FACTOR: u64 = 4;
 
-/// It makes no network call.
+/// Builds the service and its adapters. It makes no network call.
 pub async fn configure() -> Result<Service> {
-    let (config, aws) = (config()?, Aws::shared().await);
+    let config = config()?;
+    let aws = Aws::shared().await;
     let mut backends: Vec<Box<dyn StateBackend>> = Vec::new();
     for url in &config.states {
         backends.push(Box::new(S3Backend::open(aws, url, &config.bucket).await?));
     }
-    let passphrase = setting("DRIFTWIRE_STATE_PASSPHRASE_FROM").map(|it| Secret::new(aws, &it));
-    let memory = setting("AWS_LAMBDA_FUNCTION_MEMORY_SIZE").and_then(|it| it.parse::<u64>().ok());
+    let passphrase = setting("DRIFTWIRE_STATE_PASSPHRASE_FROM").map(|name| Secret::new(aws, &name));
+    let memory =
+        setting("AWS_LAMBDA_FUNCTION_MEMORY_SIZE").and_then(|size| size.parse::<u64>().ok());
     let max_bytes = memory.map_or(MAX_STATE_BYTES, |megabytes| (megabytes << 20) / MEMORY_FACTOR);
     let table = Arc::new(Table::new(aws, &required("DRIFTWIRE_LEDGER_TABLE")?));
     Ok(Service {
@@ -43,7 +45,10 @@ pub async fn configure() -> Result<Service> {
         cloud: Arc::new(QueryApi::new(aws, Access::Deployed(table))),
         live_reads: optional("DRIFTWIRE_LIVE_READS")?.unwrap_or_default(),
         auto_undo: optional("DRIFTWIRE_AUTO_UNDO")?,
-        sinks: destinations()?.into_iter().map(|it| sinks::routed_sink(aws, it)).collect(),
+        sinks: destinations()?
+            .into_iter()
+            .map(|destination| sinks::routed_sink(aws, destination))
+            .collect(),
         history: Arc::new(CloudTrail::new(aws)),
         clock: Arc::new(SystemClock),
         build: text::digest([
@@ -53,7 +58,8 @@ pub async fn configure() -> Result<Service> {
     })
 }
 
-/// `driftwire.toml`, under the module's own variables.
+/// Reads `driftwire.toml`, and overrides it with the module's own variables. The exception is
+/// `states`, where the file wins if it lists any that are not on disk.
 fn config() -> Result<Config> {
     let mut config = Config::parse(&unpacked("DRIFTWIRE_CONFIG")?.unwrap_or_default())
         .map_err(|cause| Error::at("the module's `config`", cause))?;
@@ -70,16 +76,18 @@ fn config() -> Result<Config> {
     Ok(config)
 }
 
+/// The alert queue, the Slack webhook if there is one, and the module's other sinks.
 fn destinations() -> Result<Vec<Destination>> {
-    let plain = |name: &str, kind, target| Destination {
+    let with_default_route = |name: &str, kind, target| Destination {
         name: name.into(),
         kind,
         target,
         route: Route::default(),
     };
-    let mut all = vec![plain(QUEUE, Kind::Sqs, required("DRIFTWIRE_ALERT_QUEUE")?)];
+    let mut all = vec![with_default_route(QUEUE, Kind::Sqs, required("DRIFTWIRE_ALERT_QUEUE")?)];
     all.extend(
-        setting("DRIFTWIRE_SLACK_WEBHOOK_FROM").map(|secret| plain("slack", Kind::Slack, secret)),
+        setting("DRIFTWIRE_SLACK_WEBHOOK_FROM")
+            .map(|secret| with_default_route("slack", Kind::Slack, secret)),
     );
     if let Some(json) = unpacked("DRIFTWIRE_SINKS")? {
         all.extend(parse::<Vec<_>>("DRIFTWIRE_SINKS", &json)?);
@@ -87,7 +95,8 @@ fn destinations() -> Result<Vec<Destination>> {
     Ok(all)
 }
 
-/// Long settings come gzipped and in base64, because Lambda allows 4 KB of environment.
+/// Reads a long setting. These are gzipped and in base64, because Lambda allows only 4 KB of
+/// environment variables.
 fn unpacked(name: &str) -> Result<Option<String>> {
     let Some(packed) = setting(name) else { return Ok(None) };
     let zipped = BASE64_STANDARD.decode(packed).map_err(|cause| Error::at(name, cause))?;
@@ -96,11 +105,15 @@ fn unpacked(name: &str) -> Result<Option<String>> {
     Ok(Some(String::from_utf8_lossy(&text::to_utf8(bytes)).into()))
 }
 
+/// Replaces `value` with the JSON in an environment variable, if that is set.
 fn overlay<T: DeserializeOwned>(name: &str, value: &mut T) -> Result<()> {
-    optional(name)?.into_iter().for_each(|given| *value = given);
+    if let Some(given) = optional(name)? {
+        *value = given;
+    }
     Ok(())
 }
 
+/// Parses the JSON in an environment variable, if that is set.
 fn optional<T: DeserializeOwned>(name: &str) -> Result<Option<T>> {
     setting(name).map(|json| parse(name, &json)).transpose()
 }
@@ -113,6 +126,7 @@ fn required(name: &str) -> Result<String> {
     setting(name).ok_or_else(|| Error::at(name, "this variable is not set"))
 }
 
+/// Reads an environment variable. An empty one counts as not set.
 pub fn setting(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }

@@ -1,4 +1,4 @@
-//! States and code on disk.
+//! Reads states and Terraform code from the local disk.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -10,6 +10,7 @@ use walkdir::{DirEntry, WalkDir};
 use crate::ports::{Error, Listed, Result, StateBackend};
 use crate::terraform::{facts, source};
 
+/// The state backend for the path of one state, or of a folder of states.
 pub struct FileBackend(pub String);
 
 #[async_trait]
@@ -21,11 +22,13 @@ impl StateBackend for FileBackend {
     async fn list(&self) -> Result<Vec<Listed>> {
         let root = Path::new(&self.0);
         let mut paths = if root.is_dir() { walk(root)? } else { vec![root.into()] };
-        paths.extend(Some(PathBuf::from(self.0.clone() + facts::SUFFIX)).filter(|it| it.is_file()));
+        paths.extend(
+            Some(PathBuf::from(self.0.clone() + facts::SUFFIX)).filter(|path| path.is_file()),
+        );
         let listed = |path: &PathBuf| {
             let metadata = fs::metadata(path).map_err(|cause| Error::at(path.display(), cause))?;
             let written = metadata.modified().ok().and_then(|time| time.try_into().ok());
-            // A pipe, as from `<(terraform state pull)`, has no size to tell.
+            // The size of a pipe, such as `<(terraform state pull)`, is not known.
             let size = if metadata.is_file() { metadata.len() } else { u64::MAX };
             Ok(Listed {
                 location: path.display().to_string(),
@@ -55,6 +58,7 @@ impl StateBackend for FileBackend {
     }
 }
 
+/// Gives the HCL reader access to the real file system.
 pub struct Disk;
 
 impl source::Files for Disk {
@@ -67,8 +71,8 @@ impl source::Files for Disk {
     }
 }
 
-/// The files below a folder, in order. Hidden ones are left out: `.terraform` has a file called
-/// `terraform.tfstate` that is no state.
+/// Lists the files under a folder, sorted by name. Hidden files and folders are left out, because
+/// `.terraform` contains a `terraform.tfstate` that is not a state.
 pub fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
     let visible = |entry: &DirEntry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
@@ -83,9 +87,10 @@ pub fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
         match entry {
             Ok(entry) if entry.file_type().is_file() => files.push(entry.into_path()),
             Ok(_) => {}
-            // A loop of links, or a link to nothing, hides no file.
+            // Skipping a symlink loop or a dangling symlink loses no file.
             Err(error)
-                if error.io_error().is_none_or(|it| it.kind() == io::ErrorKind::NotFound) => {}
+                if error.io_error().is_none_or(|cause| cause.kind() == io::ErrorKind::NotFound) => {
+            }
             Err(error) => return Err(Error::at(folder.display(), error)),
         }
     }

@@ -1,4 +1,4 @@
-//! A ledger and a shelf that last for one run.
+//! A ledger and a row store in memory, which last for one run.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -11,6 +11,7 @@ use crate::model::Finding;
 use crate::ports::{Ledger, Put, Result, Row, RowStore};
 use crate::util::threads::locked;
 
+/// Each ledger entry and its revision, by key.
 #[derive(Default)]
 pub struct MemoryLedger(Mutex<BTreeMap<String, (LedgerEntry, u64)>>);
 
@@ -20,31 +21,38 @@ impl Ledger for MemoryLedger {
         Ok(locked(&self.0).get(key).cloned())
     }
 
-    async fn save(&self, entry: &LedgerEntry, read: u64) -> Result<bool> {
-        let (key, mut entries) = (entry.object.to_string(), locked(&self.0));
-        let unchanged = entries.get(&key).map_or(0, |(_, revision)| *revision) == read;
+    async fn save(&self, entry: &LedgerEntry, read_revision: u64) -> Result<bool> {
+        let key = entry.object.to_string();
+        let mut entries = locked(&self.0);
+        let unchanged = entries.get(&key).map_or(0, |(_, revision)| *revision) == read_revision;
         if unchanged {
-            entries.insert(key, (entry.clone(), read + 1));
+            entries.insert(key, (entry.clone(), read_revision + 1));
         }
         Ok(unchanged)
     }
 
     async fn findings(&self, key: &str) -> Result<Vec<Finding>> {
-        Ok(locked(&self.0).get(key).into_iter().flat_map(|it| it.0.findings()).cloned().collect())
+        Ok(locked(&self.0)
+            .get(key)
+            .into_iter()
+            .flat_map(|(entry, _)| entry.findings())
+            .cloned()
+            .collect())
     }
 
     async fn keys(&self, attention_by: Option<Timestamp>) -> Result<Vec<String>> {
-        let wanted = |entry: &LedgerEntry| {
-            attention_by.is_none_or(|by| entry.attention().is_some_and(|at| at <= by))
+        let is_wanted = |entry: &LedgerEntry| {
+            attention_by.is_none_or(|by| entry.attention().is_some_and(|due| due <= by))
         };
         Ok(locked(&self.0)
             .iter()
-            .filter(|(_, (it, _))| wanted(it))
+            .filter(|(_, (entry, _))| is_wanted(entry))
             .map(|(key, _)| key.clone())
             .collect())
     }
 }
 
+/// The rows by group, and then by name.
 #[derive(Default)]
 pub struct MemoryRowStore(pub Mutex<BTreeMap<String, BTreeMap<String, Row>>>);
 
@@ -58,12 +66,18 @@ impl RowStore for MemoryRowStore {
         Ok(locked(&self.0).get(group).into_iter().flat_map(BTreeMap::values).cloned().collect())
     }
 
-    async fn swap(&self, group: &str, name: &str, body: String, read: u64) -> Result<bool> {
+    async fn swap(
+        &self,
+        group: &str,
+        name: &str,
+        body: String,
+        read_revision: u64,
+    ) -> Result<bool> {
         let mut groups = locked(&self.0);
         let rows = groups.entry(group.into()).or_default();
-        let unchanged = rows.get(name).map_or(0, |row| row.revision) == read;
+        let unchanged = rows.get(name).map_or(0, |row| row.revision) == read_revision;
         if unchanged {
-            rows.insert(name.into(), Row { name: name.into(), body, revision: read + 1 });
+            rows.insert(name.into(), Row { name: name.into(), body, revision: read_revision + 1 });
         }
         Ok(unchanged)
     }

@@ -1,4 +1,4 @@
-//! Adapters for one machine: files, a SQLite ledger, and a ledger in memory.
+//! Adapters that need no AWS account: files, the clock, and ledgers in SQLite and in memory.
 
 pub mod clock;
 pub mod events;

@@ -1,34 +1,37 @@
-//! The ledger: one item for each dossier, so that an object's observations, findings and pending
-//! alerts change together in one conditional write.
+//! The ledger in DynamoDB. Each ledger entry is one item, so a resource's observations, findings
+//! and pending alerts change together in one conditional write.
 
 use async_trait::async_trait;
 use aws_sdk_dynamodb::types::AttributeValue::{B, N, S};
 use jiff::Timestamp;
 
-use super::{Item, Table, key, pack, revision, text, unpack, writer};
+use super::{Item, Table, key, pack, revision, text, unpack, write_id};
 use crate::aws::failure;
 use crate::ledger::LedgerEntry;
 use crate::ports::stored::ROW_BYTES;
 use crate::ports::{Blob, Ledger, Result, RowStore};
 
-const ENTRY: &str = "dossier";
-/// A sparse index of the dossiers that need attention, by when.
+/// The sort key of every ledger entry, and its partition key (`watched`) in the attention index.
+/// Existing tables have this value, so it cannot change.
+const ENTRY_MARKER: &str = "dossier";
+/// A sparse index of the entries that need attention, and its sort key: the time when they do.
 const ATTENTION: &str = "attention";
-/// Where the body is, if it is too large for the item.
+/// The attribute that points to a [`Blob`] with the body, if that is too large for the item.
 const OVERFLOW: &str = "overflow";
-/// An overflow that is gone has just been replaced.
-const TRIES: usize = 5;
+/// Another worker may replace an entry and delete its old overflow between our two reads. Then the
+/// entry is read again.
+const MAX_LOAD_ATTEMPTS: usize = 5;
 
 #[async_trait]
 impl Ledger for Table {
     async fn load(&self, key: &str) -> Result<Option<(LedgerEntry, u64)>> {
-        for _ in 0..TRIES {
-            let Some(item) = self.item(key, ENTRY).await? else { return Ok(None) };
+        for _ in 0..MAX_LOAD_ATTEMPTS {
+            let Some(item) = self.get_item(key, ENTRY_MARKER).await? else { return Ok(None) };
             let json = match overflow(&item) {
                 Some(blob) => blob
                     .read::<Box<serde_json::value::RawValue>>(self)
                     .await?
-                    .map(|it| it.get().to_owned()),
+                    .map(|raw| raw.get().to_owned()),
                 None => Some(unpack(&item).map_err(|cause| self.error(key, cause))?),
             };
             if let Some(json) = json {
@@ -37,31 +40,35 @@ impl Ledger for Table {
                 return Ok(Some((entry, revision(&item))));
             }
         }
-        Err(self.error(key, "a part of the dossier is missing"))
+        Err(self.error(key, "a part of the ledger entry is missing"))
     }
 
-    async fn save(&self, entry: &LedgerEntry, read: u64) -> Result<bool> {
+    async fn save(&self, entry: &LedgerEntry, read_revision: u64) -> Result<bool> {
         let name = entry.object.to_string();
         let json = serde_json::to_string(entry).map_err(|cause| self.error(&name, cause))?;
-        let (mut body, mut new) = (Some(pack(json)), None);
-        if body.take_if(|it| matches!(it, B(zipped) if zipped.as_ref().len() > ROW_BYTES)).is_some()
-        {
-            new = Some(Blob::write(self, &writer(), entry).await?);
-        }
+        let packed = pack(json);
+        let is_too_large = matches!(&packed, B(zipped) if zipped.as_ref().len() > ROW_BYTES);
+        let body = (!is_too_large).then_some(packed);
+        let new_overflow =
+            if is_too_large { Some(Blob::write(self, &write_id(), entry).await?) } else { None };
         let seconds = |time: Timestamp| N(time.as_second().to_string());
         let attributes = [
             ("body", body),
-            (OVERFLOW, new.as_ref().and_then(|blob| serde_json::to_string(blob).ok()).map(S)),
-            ("watched", entry.attention().map(|_| S(ENTRY.into()))),
+            (
+                OVERFLOW,
+                new_overflow.as_ref().and_then(|blob| serde_json::to_string(blob).ok()).map(S),
+            ),
+            ("watched", entry.attention().map(|_| S(ENTRY_MARKER.into()))),
             (ATTENTION, entry.attention().map(seconds)),
             ("expires", entry.expires.map(seconds)),
         ];
-        let mut item = key(&name, ENTRY);
+        let mut item = key(&name, ENTRY_MARKER);
         item.extend(attributes.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
-        let old = self.put_after(item, read).await?;
+        let old = self.put_if_unchanged(item, read_revision).await?;
         let saved = old.is_some();
-        if let Some(unused) = if saved { old.as_ref().and_then(overflow) } else { new } {
-            // The dossier is safe whether or not this litter goes.
+        let unused_overflow = if saved { old.as_ref().and_then(overflow) } else { new_overflow };
+        if let Some(unused) = unused_overflow {
+            // Nothing points to these rows, so failing to delete them does no harm.
             let _ = self.write(unused.deletion()).await;
         }
         Ok(saved)
@@ -71,7 +78,7 @@ impl Ledger for Table {
         let items = match attention_by {
             Some(by) => (self.client.query().table_name(&self.name).index_name(ATTENTION))
                 .key_condition_expression("watched = :dossier AND attention <= :by")
-                .expression_attribute_values(":dossier", S(ENTRY.into()))
+                .expression_attribute_values(":dossier", S(ENTRY_MARKER.into()))
                 .expression_attribute_values(":by", N(by.as_second().to_string()))
                 .into_paginator()
                 .items()
@@ -81,7 +88,7 @@ impl Ledger for Table {
                 .map_err(|error| failure(&self.url, "querying", &error))?,
             None => (self.client.scan().table_name(&self.name).consistent_read(true))
                 .filter_expression("sk = :dossier")
-                .expression_attribute_values(":dossier", S(ENTRY.into()))
+                .expression_attribute_values(":dossier", S(ENTRY_MARKER.into()))
                 .projection_expression("pk")
                 .into_paginator()
                 .items()

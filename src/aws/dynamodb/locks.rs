@@ -1,4 +1,4 @@
-//! The table in which Terraform's S3 backend can keep its locks.
+//! Reads the DynamoDB table in which Terraform's S3 backend can keep its state locks.
 
 use aws_sdk_dynamodb::types::AttributeValue::S;
 
@@ -12,13 +12,14 @@ pub struct LockTable(Table);
 impl LockTable {
     /// `table` is a name, or the ARN of a table in another region or account.
     pub fn new(aws: &Aws, table: &str) -> Self {
-        Self(Table::new(&aws.near(table), table))
+        Self(Table::new(&aws.in_region_of(table), table))
     }
 
-    /// The location and the JSON of each lock whose id, `BUCKET/KEY`, begins so.
+    /// Returns the state's location and the lock's JSON for each lock whose id, `BUCKET/KEY`,
+    /// starts with `prefix`.
     pub async fn locks(&self, prefix: &str) -> Result<Vec<(String, Vec<u8>)>> {
         let Table { client, name, url } = &self.0;
-        // A row without `Info` is a state's checksum.
+        // An item without `Info` is a state's checksum, not a lock.
         let request = (client.scan().table_name(name))
             .filter_expression("begins_with(LockID, :prefix) AND attribute_exists(Info)")
             .expression_attribute_values(":prefix", S(prefix.into()));

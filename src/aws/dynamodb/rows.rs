@@ -1,4 +1,4 @@
-//! The shelf: a group is a partition, and a row an item.
+//! The row store in DynamoDB. A group is a partition, and a row is an item.
 
 use std::sync::Mutex;
 
@@ -10,16 +10,16 @@ use futures_util::future::try_join_all;
 use super::{Item, Table, key, pack, revision, text, unpack};
 use crate::aws::failure;
 use crate::aws::retry::with_retries;
-use crate::ports::ErrorKind;
-use crate::ports::{Error, Put, Result, Row, RowStore};
+use crate::ports::{Error, ErrorKind, Put, Result, Row, RowStore};
 use crate::util::threads::locked;
 
-const BATCH: usize = 25;
+/// The most that `BatchWriteItem` accepts.
+const MAX_BATCH_ITEMS: usize = 25;
 
 #[async_trait]
 impl RowStore for Table {
     async fn get(&self, group: &str, name: &str) -> Result<Option<Row>> {
-        self.item(group, name).await?.map(|item| self.row(group, &item)).transpose()
+        self.get_item(group, name).await?.map(|item| self.row(group, &item)).transpose()
     }
 
     async fn group(&self, group: &str) -> Result<Vec<Row>> {
@@ -31,8 +31,14 @@ impl RowStore for Table {
         items.iter().map(|item| self.row(group, item)).collect()
     }
 
-    async fn swap(&self, group: &str, name: &str, body: String, read: u64) -> Result<bool> {
-        Ok(self.put_after(item(group, name, body), read).await?.is_some())
+    async fn swap(
+        &self,
+        group: &str,
+        name: &str,
+        body: String,
+        read_revision: u64,
+    ) -> Result<bool> {
+        Ok(self.put_if_unchanged(item(group, name, body), read_revision).await?.is_some())
     }
 
     async fn write(&self, rows: Vec<Put>) -> Result<()> {
@@ -53,14 +59,15 @@ impl RowStore for Table {
             .map(request)
             .collect::<Result<Vec<_>, aws_sdk_dynamodb::error::BuildError>>();
         let requests = requests.map_err(|cause| Error::at(&self.url, cause))?;
-        try_join_all(requests.chunks(BATCH).map(|batch| self.write_batch(batch.to_vec())))
+        try_join_all(requests.chunks(MAX_BATCH_ITEMS).map(|batch| self.write_batch(batch.to_vec())))
             .await
             .map(drop)
     }
 }
 
 impl Table {
-    /// A throttled batch succeeds, and returns the items that it did not write. Only those are retried.
+    /// Writes one batch. A throttled batch succeeds and returns the items that it did not write, so
+    /// only those are retried.
     async fn write_batch(&self, requests: Vec<WriteRequest>) -> Result<()> {
         let unwritten = Mutex::new(requests);
         with_retries(|| async {
@@ -68,12 +75,12 @@ impl Table {
             let output =
                 self.client.batch_write_item().request_items(&self.name, requests).send().await;
             let output = output.map_err(|error| failure(&self.url, "writing", &error))?;
-            let left: Vec<_> =
+            let unprocessed: Vec<_> =
                 output.unprocessed_items.unwrap_or_default().into_values().flatten().collect();
-            if left.is_empty() {
+            if unprocessed.is_empty() {
                 return Ok(());
             }
-            *locked(&unwritten) = left;
+            *locked(&unwritten) = unprocessed;
             let error = Error::at(&self.url, "writing failed: the table keeps throttling");
             Err(error.with_kind(ErrorKind::Transient))
         })

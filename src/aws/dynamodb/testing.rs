@@ -1,4 +1,4 @@
-//! A table like the module's, for tests against the emulator.
+//! Creates a table like the Terraform module's, for tests against the emulator.
 
 use aws_sdk_dynamodb::types::*;
 
@@ -13,7 +13,7 @@ impl Table {
             };
             [(hash, KeyType::Hash), (range, KeyType::Range)]
                 .into_iter()
-                .map(|it| key(it).ok())
+                .map(|element| key(element).ok())
                 .collect()
         };
         let attribute = |name| {
