@@ -5,6 +5,7 @@ use anstyle::Style;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::columns::{padding, width};
 use super::terminal::colour;
 use super::{Alert, code, name};
 use crate::ledger::{FindingDetails, JournalAction};
@@ -34,13 +35,13 @@ pub fn table(findings: &[&Finding]) -> String {
         rows.push((colour(finding), cells(finding).map(|cell| escape_controls(&cell))));
     }
     let widths: [usize; 7] = std::array::from_fn(|column| {
-        rows.iter().map(|(_, cells)| cells[column].chars().count()).max().unwrap_or(0)
+        rows.iter().map(|(_, cells)| width(&cells[column])).max().unwrap_or(0)
     });
     let line = |(colour, cells): &(Style, [String; 7])| {
         let mut line = String::new();
-        for (column, (cell, width)) in cells.iter().zip(widths).enumerate() {
+        for (column, (cell, column_width)) in cells.iter().zip(widths).enumerate() {
             let style = if column == SEVERITY_COLUMN { *colour } else { Style::new() };
-            line += &format!("{style}{cell:width$}{style:#}  ");
+            line += &format!("{style}{cell}{}{style:#}  ", padding(cell, column_width));
         }
         line.trim_end().to_owned()
     };

@@ -4,6 +4,7 @@
 //! Names, tags and other values come from users, so each format escapes them for its medium.
 
 pub mod chat;
+mod columns;
 pub mod coverage;
 pub mod doctor;
 pub mod findings;

@@ -7,6 +7,7 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use serde_json::json;
 
+use super::columns::{padding, width};
 use super::{code, name};
 use crate::policy::{Level, PolicySet, Ruling};
 use crate::util::text::{counted, escape_controls};
@@ -70,9 +71,9 @@ impl Table<'_> {
 
     /// Formats the table for a terminal, followed by the messages of each policy that did not pass.
     pub fn terminal(&self) -> String {
-        let width = |text: &String| text.chars().count();
         let labels: Vec<_> = self.rows.iter().map(|row| escape_controls(self.label(row))).collect();
-        let label_width = labels.iter().map(width).fold("workspace".len(), usize::max);
+        let label_width =
+            labels.iter().map(|label| width(label)).fold("workspace".len(), usize::max);
         let mut headings: Vec<_> =
             self.set.policies.iter().map(|policy| escape_controls(&policy.name)).collect();
         let mut text = String::new();
@@ -88,10 +89,9 @@ impl Table<'_> {
             self.all_cells().map(|cell| cell.outcome.word().len()).max().unwrap_or_default();
         let widths: Vec<_> = headings.iter().map(|heading| width(heading).max(min_width)).collect();
         let mut write_row = |label: &str, cells: Vec<(String, Style)>| {
-            let mut line = format!("{label:label_width$}");
+            let mut line = format!("{label}{}", padding(label, label_width));
             for ((word, style), column_width) in cells.iter().zip(&widths) {
-                let padding = " ".repeat(column_width - width(word));
-                let _ = write!(line, "  {style}{word}{style:#}{padding}");
+                let _ = write!(line, "  {style}{word}{style:#}{}", padding(word, *column_width));
             }
             let _ = writeln!(text, "{}", line.trim_end());
         };

@@ -212,3 +212,15 @@ fn a_policy_change_lists_the_statements_that_differ() {
     assert!(!chat::slack(std::slice::from_ref(&finding)).to_string().contains("<!channel>"));
     assert!(!terminal(&finding).contains("[2J\u{202e}"));
 }
+
+#[test]
+fn wide_characters_keep_a_table_aligned() {
+    // The Japanese address is the widest, at 8 columns, although it has the fewest characters.
+    let [ascii, japanese, emoji] =
+        ["a.tokyo", "東京本番", "a.go🚀"].map(|address| finding(json!({"address": address})));
+    let table = findings::table(&[&ascii, &japanese, &emoji]);
+    for cells in ["RESOURCE  CHANGE", "a.tokyo   ~ tags", "東京本番  ~ tags", "a.go🚀    ~ tags"]
+    {
+        assert!(table.contains(cells), "{cells:?} is not in\n{table}");
+    }
+}
