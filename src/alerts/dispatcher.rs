@@ -1,4 +1,5 @@
-//! Takes what is in some outboxes to the sinks, each at its own pace and apart from the others.
+//! Sends the alerts from a set of outboxes. Each sink is served separately and within its own rate
+//! limit, so a slow or failing sink does not hold up the others.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -16,116 +17,140 @@ use crate::render;
 use crate::util::threads::locked;
 
 const CONCURRENT_SENDS: usize = 8;
-/// A longer pause than this is left to a later tick.
+/// If a sink asks for a pause up to this long, the dispatcher waits. After a longer one, a later
+/// tick sends the alerts.
 const SHORT_PAUSE: SignedDuration = SignedDuration::from_secs(3);
 
-/// A sink, and what it is to get.
+/// A sink, and the route that selects which findings it gets.
 pub struct RoutedSink {
-    /// Names the sink in outboxes.
+    /// The name by which outboxes and policies refer to the sink.
     pub name: String,
     pub route: Route,
     pub sink: Box<dyn Sink>,
 }
 
 impl RoutedSink {
-    /// A policy's route stands in for the sinks' own. The module's queue gets every finding.
+    /// Whether this sink gets a finding. If a policy has named sinks for the finding, that
+    /// overrides each sink's own route, but the module's queue still gets it.
     pub fn takes(&self, finding: &Finding, tags: &BTreeMap<&str, &str>) -> bool {
-        match finding.route.is_empty() {
-            true => self.route.takes(finding, tags),
-            false => finding.route.contains(&self.name) || self.name == QUEUE,
+        if finding.route.is_empty() {
+            self.route.takes(finding, tags)
+        } else {
+            finding.route.contains(&self.name) || self.name == QUEUE
         }
     }
 }
 
+/// Sends alerts during one invocation.
 pub struct Dispatcher<'a> {
     pub row_store: &'a dyn RowStore,
     pub budget: Budget<'a>,
     pub metrics: &'a Metrics,
-    /// A tick may always send a chat one message, which is how a storm's digests go out.
+    /// A tick may send a chat one message even over its rate limit. So during a flood of alerts,
+    /// the chat gets a digest each minute.
     pub is_tick: bool,
+    /// Log each alert instead of sending it.
     pub record_only: bool,
 }
 
-/// A delivery, and the position of its outbox.
-type Owed<'d> = (usize, &'d Delivery);
+/// An alert that is waiting to be sent.
+#[derive(Clone, Copy)]
+struct Pending<'d> {
+    /// The position of its outbox among those given to [`Dispatcher::deliver`].
+    outbox: usize,
+    delivery: &'d Delivery,
+}
 
 impl Dispatcher<'_> {
-    /// Returns what is done of each outbox, and why any sink failed.
+    /// Sends what it can. Returns, for each outbox, the deliveries that can be removed from it,
+    /// and also the last error of each sink that failed.
     pub async fn deliver<'d>(
         &self,
         sinks: &[RoutedSink],
         outboxes: &[&'d [Delivery]],
     ) -> (Vec<Vec<&'d Delivery>>, Vec<Error>) {
-        let owed =
-            || outboxes.iter().enumerate().flat_map(|(at, all)| all.iter().map(move |it| (at, it)));
-        let rounds = sinks.iter().map(async |routed| {
-            let round = Round {
+        let all_alerts = || {
+            outboxes.iter().enumerate().flat_map(|(outbox, deliveries)| {
+                deliveries.iter().map(move |delivery| Pending { outbox, delivery })
+            })
+        };
+        let senders = sinks.iter().map(async |routed| {
+            let sender = Sender {
                 dispatcher: self,
                 routed,
-                done: Mutex::default(),
+                sent: Mutex::default(),
                 failure: Mutex::default(),
             };
-            let ours: Vec<_> = owed().filter(|it| it.1.sink == routed.name).collect();
-            if !ours.is_empty()
-                && let Err(error) = round.run(ours).await
+            let alerts: Vec<_> =
+                all_alerts().filter(|alert| alert.delivery.sink == routed.name).collect();
+            if !alerts.is_empty()
+                && let Err(error) = sender.send_all(alerts).await
             {
-                round.fail(&SinkError::Down(error));
+                sender.record_failure(&SinkError::Down(error));
             }
-            round
+            sender
         });
-        let (mut done, mut errors) = (vec![Vec::new(); outboxes.len()], Vec::new());
-        // A sink that is no longer configured is owed nothing.
-        let mut sent: Vec<_> =
-            owed().filter(|it| sinks.iter().all(|routed| routed.name != it.1.sink)).collect();
-        for round in join_all(rounds).await {
-            sent.append(&mut locked(&round.done));
-            errors.extend(locked(&round.failure).take().and_then(|failure| failure.error));
+        // Alerts for a sink that is no longer configured are dropped.
+        let mut done: Vec<_> = all_alerts()
+            .filter(|alert| sinks.iter().all(|routed| routed.name != alert.delivery.sink))
+            .collect();
+        let mut errors = Vec::new();
+        for sender in join_all(senders).await {
+            done.append(&mut locked(&sender.sent));
+            errors.extend(locked(&sender.failure).take().and_then(|failure| failure.error));
         }
-        sent.into_iter().for_each(|(at, delivery)| done[at].push(delivery));
-        (done, errors)
+        let mut done_by_outbox = vec![Vec::new(); outboxes.len()];
+        for Pending { outbox, delivery } in done {
+            done_by_outbox[outbox].push(delivery);
+        }
+        (done_by_outbox, errors)
     }
 }
 
-/// One sink's part of a delivery.
-struct Round<'a, 'd> {
+/// Sends one sink its alerts, and records the outcome.
+struct Sender<'a, 'd> {
     dispatcher: &'a Dispatcher<'a>,
     routed: &'a RoutedSink,
-    done: Mutex<Vec<Owed<'d>>>,
+    sent: Mutex<Vec<Pending<'d>>>,
     failure: Mutex<Option<Failure>>,
 }
 
+/// The last time that a sink did not take a message.
 struct Failure {
-    /// A pause is no error.
+    /// `None` if the sink only asked for a pause.
     error: Option<Error>,
-    ends_the_round: bool,
+    /// Whether the sink's other alerts are left for a later tick too.
+    stops_sending: bool,
 }
 
-impl<'d> Round<'_, 'd> {
-    async fn run(&self, owed: Vec<Owed<'d>>) -> Result<()> {
+impl<'d> Sender<'_, 'd> {
+    async fn send_all(&self, alerts: Vec<Pending<'d>>) -> Result<()> {
         let Dispatcher { row_store, budget, is_tick, .. } = *self.dispatcher;
         let limiter = RateLimiter { row_store, clock: budget.clock, sink: &self.routed.name };
         match self.routed.sink.class() {
             SinkClass::Webhook if limiter.is_paused().await? => {}
             SinkClass::Queue | SinkClass::Webhook => {
-                // A finding's resolution must not overtake its opening.
-                let in_order = async |outbox: &[Owed<'d>]| {
-                    for owed in outbox {
-                        if !self.send(&limiter, &[*owed]).await {
+                // Each outbox is sent in order, so a finding is never resolved before it is opened.
+                let in_order = async |outbox: &[Pending<'d>]| {
+                    for alert in outbox {
+                        if !self.send(&limiter, &[*alert]).await {
                             break;
                         }
                     }
                 };
-                let outboxes = owed.chunk_by(|a, b| a.0 == b.0).map(in_order);
+                let outboxes =
+                    alerts.chunk_by(|left, right| left.outbox == right.outbox).map(in_order);
                 stream::iter(outboxes).buffer_unordered(CONCURRENT_SENDS).count().await;
             }
             SinkClass::Chat => {
-                let mut messages = by_person(&owed);
+                let mut messages = group_by_person(&alerts);
                 let turns = limiter.reserve(messages.len(), is_tick).await?;
                 if turns.len() < messages.len() {
-                    messages = vec![owed];
+                    // The rate limit does not allow a message for each person, so send one digest.
+                    messages = vec![alerts];
                 }
                 for (turn, message) in
-                    turns.into_iter().zip(messages).filter(|it| it.0 < budget.until)
+                    turns.into_iter().zip(messages).filter(|(turn, _)| *turn < budget.until)
                 {
                     budget.clock.sleep(turn.duration_since(budget.clock.now())).await;
                     if !self.send(&limiter, &message).await {
@@ -137,18 +162,21 @@ impl<'d> Round<'_, 'd> {
         Ok(())
     }
 
-    async fn send(&self, limiter: &RateLimiter<'_>, message: &[Owed<'d>]) -> bool {
+    /// Sends one message, and returns whether the sink took it.
+    async fn send(&self, limiter: &RateLimiter<'_>, message: &[Pending<'d>]) -> bool {
         let Dispatcher { budget, metrics, record_only, .. } = *self.dispatcher;
-        if !budget.has_time() || locked(&self.failure).as_ref().is_some_and(|it| it.ends_the_round)
-        {
+        let stops_sending = |failure: &Failure| failure.stops_sending;
+        if !budget.has_time() || locked(&self.failure).as_ref().is_some_and(stops_sending) {
             return false;
         }
-        let findings: Vec<Finding> = message.iter().map(|(_, it)| it.finding.clone()).collect();
-        let (sink, count) = (&self.routed.name, findings.len());
+        let findings: Vec<Finding> =
+            message.iter().map(|alert| alert.delivery.finding.clone()).collect();
+        let sink = &self.routed.name;
+        let count = findings.len();
         if record_only {
             tracing::info!(sink, findings = count, alert = render::plain(&findings), "would send");
-        } else if let Err(error) = self.offer(limiter, &findings).await {
-            self.fail(&error);
+        } else if let Err(error) = self.send_with_retry(limiter, &findings).await {
+            self.record_failure(&error);
             return false;
         } else {
             for Finding { id, status, .. } in &findings {
@@ -156,11 +184,13 @@ impl<'d> Round<'_, 'd> {
             }
         }
         metrics.add(if record_only { Metric::AlertsWithheld } else { Metric::AlertsSent }, 1);
-        locked(&self.done).extend(message);
+        locked(&self.sent).extend(message);
         true
     }
 
-    async fn offer(
+    /// Waits and tries once more if the sink asks for a short pause. Any other pause is stored, so
+    /// that every instance of the function respects it.
+    async fn send_with_retry(
         &self,
         limiter: &RateLimiter<'_>,
         findings: &[Finding],
@@ -178,32 +208,33 @@ impl<'d> Round<'_, 'd> {
         sent
     }
 
-    fn fail(&self, error: &SinkError) {
+    fn record_failure(&self, error: &SinkError) {
         let sink = &self.routed.name;
         let failure = match error {
             SinkError::Busy(_) => {
                 tracing::warn!(sink, %error, "alert put off");
-                Failure { error: None, ends_the_round: true }
+                Failure { error: None, stops_sending: true }
             }
             _ => {
                 tracing::error!(sink, %error, "alert not sent; the next tick tries again");
                 self.dispatcher.metrics.add(Metric::AlertsFailed, 1);
-                let ends_the_round = matches!(error, SinkError::Down(_));
-                Failure { error: Some(Error::at(format!("sink {sink}"), error)), ends_the_round }
+                let stops_sending = matches!(error, SinkError::Down(_));
+                Failure { error: Some(Error::at(format!("sink {sink}"), error)), stops_sending }
             }
         };
         *locked(&self.failure) = Some(failure);
     }
 }
 
-/// One message for each person, but for a finding that passed from one to another: its alerts stay
-/// together, and so in order.
-fn by_person<'d>(owed: &[Owed<'d>]) -> Vec<Vec<Owed<'d>>> {
-    let (mut persons, mut messages) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
-    for owed in owed {
-        let finding = &owed.1.finding;
-        let person = *persons.entry(&finding.id).or_insert(&finding.actor.person);
-        messages.entry(person).or_default().push(*owed);
+/// Groups alerts into one message for each person who made a change. If several people changed one
+/// finding, all its alerts go in the first person's message, so that they stay in order.
+fn group_by_person<'d>(alerts: &[Pending<'d>]) -> Vec<Vec<Pending<'d>>> {
+    let mut first_person = BTreeMap::new();
+    let mut messages = BTreeMap::<_, Vec<_>>::new();
+    for alert in alerts {
+        let finding = &alert.delivery.finding;
+        let person = *first_person.entry(&finding.id).or_insert(&finding.actor.person);
+        messages.entry(person).or_default().push(*alert);
     }
     messages.into_values().collect()
 }

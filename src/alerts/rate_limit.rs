@@ -68,6 +68,7 @@ impl Bucket {
         (0..count).map(|_| self.take_turn(now)).collect()
     }
 
+    /// Spends one token, and returns the time at which to send that message.
     fn take_turn(&mut self, now: Timestamp) -> Timestamp {
         let turn = self.next_turn.max(now);
         self.next_turn = later(turn, GAP);

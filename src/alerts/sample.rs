@@ -1,4 +1,4 @@
-//! A made-up finding, to try the sinks with.
+//! Sends a made-up finding, so that a user can check that the sinks work.
 
 use futures_util::future::join_all;
 use jiff::Timestamp;
@@ -8,7 +8,7 @@ use super::RoutedSink;
 use crate::model::{Finding, SCHEMA};
 use crate::ports::{Error, Result};
 
-/// Sends the sample through each outlet, whatever its route.
+/// Sends the sample finding to every sink, whatever its route. Returns each sink's name and result.
 pub async fn try_each(sinks: &[RoutedSink], now: Timestamp) -> Vec<(String, Result<()>)> {
     let send = async |routed: &RoutedSink| {
         let finding = sample(now).map_err(|cause| Error::at("the sample", cause))?;

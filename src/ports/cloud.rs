@@ -8,11 +8,11 @@ use super::Result;
 use crate::catalog::live::Request;
 use crate::model::ResourceKey;
 
-/// The watched accounts themselves.
+/// Calls AWS APIs in the watched accounts, for live reads and undos.
 #[async_trait]
 pub trait Cloud: Send + Sync {
-    /// Makes a call in the account and region of `scope`. There is no answer if what it names does
-    /// not exist.
+    /// Makes a call in the account and region of `scope`. Returns `None` if the resource that the
+    /// request names does not exist.
     async fn call(
         &self,
         scope: &ResourceKey,
@@ -20,10 +20,11 @@ pub trait Cloud: Send + Sync {
     ) -> Result<Option<serde_json::Value>>;
 }
 
-/// CloudTrail's history of writes.
+/// CloudTrail's event history (`LookupEvents`), limited to writes.
 #[async_trait]
 pub trait History: Send + Sync {
-    /// One page of the records in a span of time, newest first.
+    /// One page of the records between two times, newest first. `token` is the previous page's
+    /// [`Page::next`].
     async fn page(
         &self,
         stream: &Stream,
@@ -37,11 +38,14 @@ pub trait History: Send + Sync {
 pub struct Stream {
     pub account: String,
     pub region: String,
-    /// The role to read them as, unless they are the caller's own.
+    /// The role to assume to read them. The caller's own account needs none.
     pub role: Option<String>,
 }
 
+/// One page of event history.
 pub struct Page {
+    /// Each CloudTrail record, as JSON.
     pub records: Vec<String>,
+    /// The token for the next page, if there is one.
     pub next: Option<String>,
 }

@@ -5,16 +5,18 @@ use serde::Deserialize;
 use super::{Result, RowStore, Stream, stored};
 use crate::config::sinks::Destination;
 
-/// What the module writes on the shelf, since the function's environment has no room for it.
+/// Settings that the Terraform module writes to the row store, because they may not fit in the
+/// function's environment variables.
 #[derive(Default, Deserialize)]
 pub struct Deployment {
     accounts: Vec<Account>,
-    /// The rest is for the CLI.
+    /// Only the CLI reads this field and the two queues.
     pub sinks: Vec<Destination>,
     pub event_queue: String,
     pub dead_letter_queue: String,
 }
 
+/// A watched AWS account.
 #[derive(Deserialize)]
 struct Account {
     id: String,
@@ -23,25 +25,29 @@ struct Account {
 }
 
 impl Deployment {
+    /// Returns `None` if the module has not written the row.
     pub async fn load(row_store: &dyn RowStore) -> Result<Option<Self>> {
         let row = row_store.get("service", "deployment").await?;
         row.map(|row| stored::decode("service", &row.body)).transpose()
     }
 
-    /// The role to read an account as. The deployment's own has none, and others are not watched.
+    /// The role to assume in an account. Returns `Some(None)` for the deployment's own account,
+    /// which needs no role, and `None` for an account that is not watched.
     pub fn role_in(&self, account: &str) -> Option<Option<&str>> {
-        self.accounts.iter().find(|it| it.id == account).map(|it| it.role.as_deref())
+        let watched = self.accounts.iter().find(|watched| watched.id == account)?;
+        Some(watched.role.as_deref())
     }
 
+    /// One stream for each watched region of each watched account.
     pub fn streams(&self) -> Vec<Stream> {
-        let each = |it: &Account| {
-            let stream = |region: &String| Stream {
-                account: it.id.clone(),
+        let mut streams = Vec::new();
+        for account in &self.accounts {
+            streams.extend(account.regions.iter().map(|region| Stream {
+                account: account.id.clone(),
                 region: region.clone(),
-                role: it.role.clone(),
-            };
-            it.regions.iter().map(stream).collect::<Vec<_>>()
-        };
-        self.accounts.iter().flat_map(each).collect()
+                role: account.role.clone(),
+            }));
+        }
+        streams
     }
 }

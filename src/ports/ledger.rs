@@ -1,4 +1,4 @@
-//! Reading a whole ledger, and changing a dossier without judging it.
+//! Where ledger entries are stored, with helpers to read them all or to change one.
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -10,23 +10,26 @@ use crate::model::Finding;
 
 const CONCURRENT_READS: usize = 16;
 
+/// Stores one [`LedgerEntry`] for each AWS resource, under the key `ACCOUNT/REGION/KIND/ID`.
 #[async_trait]
 pub trait Ledger: Send + Sync {
-    /// A dossier, and its revision.
+    /// Returns the entry with this key, and its revision.
     async fn load(&self, key: &str) -> Result<Option<(LedgerEntry, u64)>>;
-    /// Writes the next revision, unless someone else has since `read` was loaded; then it returns
-    /// false. A new dossier was read at revision 0.
+    /// Saves an entry that was loaded at revision `read`, which is 0 for a new entry. Returns
+    /// false, and saves nothing, if another worker has saved it since.
     async fn save(&self, entry: &LedgerEntry, read: u64) -> Result<bool>;
-    /// The dossiers that need attention by a given time, or all of them.
+    /// The keys of the entries that need attention by the given time, or of all entries if there is
+    /// no time. `Timestamp::MAX` includes every entry with an unresolved finding.
     async fn keys(&self, attention_by: Option<Timestamp>) -> Result<Vec<String>>;
 
-    /// One dossier's findings, which a ledger in memory can give without copying the rest.
+    /// One entry's findings. An in-memory ledger overrides this to avoid copying the whole entry.
     async fn findings(&self, key: &str) -> Result<Vec<Finding>> {
         Ok(self.load(key).await?.map(|(entry, _)| entry.into_findings()).unwrap_or_default())
     }
 }
 
-/// Acknowledgements that have run out are shown so, though nothing has judged them since.
+/// Loads every entry as it stands at `now`. An acknowledgement that has expired is shown as
+/// expired, even if the entry has not been judged since.
 pub async fn load_all(ledger: &dyn Ledger, now: Timestamp) -> Result<Vec<LedgerEntry>> {
     let keys = ledger.keys(None).await?;
     let loads = stream::iter(keys.iter().map(|key| ledger.load(key))).buffered(CONCURRENT_READS);

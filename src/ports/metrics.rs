@@ -1,4 +1,4 @@
-//! What an invocation counts. The module's dashboard and alarms know these by name.
+//! The CloudWatch metrics of an invocation. The module's dashboard and alarms use these names.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -7,14 +7,16 @@ use serde::Serialize;
 
 use crate::util::threads::locked;
 
+/// Something that the function counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Metric {
+    /// CloudTrail records that were given an outcome.
     Records,
-    /// Records that a finding rests on.
+    /// Records that are the evidence for a finding.
     Drift,
     AlertsSent,
     AlertsFailed,
-    /// Messages that record-only mode logged.
+    /// Messages that record-only mode logged instead of sending.
     AlertsWithheld,
     Ticks,
     States,
@@ -25,10 +27,11 @@ pub enum Metric {
     MissedEvents,
     /// Accounts and regions whose events no longer arrive, or whose history cannot be read.
     SilentStreams,
-    /// How many seconds the catch-up is behind, where it is furthest.
+    /// How many seconds the catch-up is behind on its slowest stream.
     CatchUpLag,
 }
 
+/// The counts of one invocation.
 #[derive(Default)]
 pub struct Metrics(Mutex<BTreeMap<Metric, usize>>);
 

@@ -6,6 +6,7 @@ use jiff::SignedDuration;
 use super::{Error, Result};
 use crate::model::Finding;
 
+/// A destination for alerts, such as a Slack channel or an SQS queue.
 #[async_trait]
 pub trait Sink: Send + Sync {
     fn class(&self) -> SinkClass;
@@ -13,23 +14,27 @@ pub trait Sink: Send + Sync {
     async fn send(&self, findings: &[Finding]) -> Result<(), SinkError>;
 }
 
+/// How fast a sink may be sent messages.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SinkClass {
-    /// It takes every finding, as fast as they come.
+    /// Takes one message for each alert, with no rate limit.
     Queue,
-    /// As a queue, but it may ask for a pause.
+    /// Like a queue, but it may ask for a pause with `Retry-After`.
     Webhook,
-    /// People read it, so it gets few messages.
+    /// Read by people, so alerts are grouped into a few messages and rate-limited.
     Chat,
 }
 
+/// Why a sink did not take a message.
 #[derive(Debug, thiserror::Error)]
 pub enum SinkError {
-    /// Other alerts would fare no better just now.
+    /// The sink is failing, so there is no point in sending it other alerts for now.
     #[error(transparent)]
     Down(#[from] Error),
+    /// The sink rejected this message, for example as too large. It may still take others.
     #[error(transparent)]
     Refused(Error),
+    /// The sink asked to be sent nothing for this long.
     #[error("it asks for a pause of {0:#}")]
     Busy(SignedDuration),
 }

@@ -1,4 +1,4 @@
-//! Where states are kept, and what is needed to read them.
+//! Where states are stored, and what is needed to read them and to look things up in them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,26 +14,29 @@ use crate::terraform::facts::SourceFacts;
 /// A file or folder of states, or an S3 prefix.
 #[async_trait]
 pub trait StateBackend: Send + Sync {
-    /// As the user wrote it.
+    /// The path or URL, as the user wrote it.
     fn location(&self) -> &str;
     async fn list(&self) -> Result<Vec<Listed>>;
-    /// At least this one object, and whatever lies beside it.
+    /// Lists at least the file at this location and those beside it, such as its lock and its
+    /// source facts. It may list more.
     async fn list_at(&self, _location: &str) -> Result<Vec<Listed>> {
         self.list().await
     }
-    /// The locks that are kept apart from the states: each state's location, and the lock's JSON.
+    /// The locks that are stored apart from the states, as in a DynamoDB lock table. Each is a
+    /// state's location and the lock's JSON.
     async fn locks(&self) -> Result<Vec<(String, Vec<u8>)>> {
         Ok(Vec::new())
     }
-    /// Reads a whole object, or at least its first `head` bytes.
+    /// Reads a whole file or, if `head` is given, at least that many bytes from its start.
     async fn read(&self, location: &str, head: Option<u64>) -> Result<Vec<u8>>;
-    /// The object as a stream, where that costs nothing.
+    /// Opens a file for streaming, if the backend can do that cheaply, as a local disk can.
     fn open(&self, _location: &str) -> Option<Box<dyn std::io::Read + Send>> {
         None
     }
     async fn write(&self, location: &str, bytes: Vec<u8>) -> Result<()>;
 }
 
+/// A file or S3 object in a state backend.
 #[derive(Debug, Clone)]
 pub struct Listed {
     pub location: String,
@@ -43,10 +46,12 @@ pub struct Listed {
     pub written: Option<Timestamp>,
 }
 
-/// What opens an encrypted state.
+/// Provides the keys for states that OpenTofu has encrypted.
 #[async_trait]
 pub trait Keys: Send + Sync {
+    /// The passphrase for the `pbkdf2` key provider.
     async fn passphrase(&self) -> Result<String>;
+    /// Decrypts the data key that the `aws_kms` key provider stored in the state.
     async fn data_key(
         &self,
         wrapped: Vec<u8>,
@@ -54,18 +59,19 @@ pub trait Keys: Send + Sync {
     ) -> Result<Vec<u8>>;
 }
 
-/// The code of each state, where it is at hand.
+/// Finds the Terraform code of a state.
 pub trait Sources: Send + Sync {
+    /// The source facts for the state at this location, or `None` if its code is not known.
     fn facts_for(&self, state: &str) -> Option<Result<Arc<SourceFacts>>>;
 }
 
-/// What the states declare, whether it is all at hand or has to be looked up.
+/// Looks up what the states declare: in memory for the CLI, and in DynamoDB for the function.
 #[async_trait]
 pub trait States: Send + Sync {
-    /// An index with at least what bears on this dossier. There is none while the states are being
-    /// indexed.
+    /// An index with at least the declarations that are needed to judge this entry. Returns `None`
+    /// while the states are being indexed.
     async fn index_for(&self, entry: &LedgerEntry) -> Result<Option<Arc<Index>>>;
-    /// Whether a state has been written since it was indexed. If so, ask again.
+    /// Whether a state has been written since it was indexed. If so, call `index_for` again.
     async fn has_changed(&self, location: &str) -> bool;
 }
 

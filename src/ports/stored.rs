@@ -1,4 +1,5 @@
-//! Versioned JSON on the shelf, in one row or across as many as it takes.
+//! Stores values in the row store as versioned JSON: a small one in one row ([`Stored`]), and a
+//! large one across as many rows as it needs ([`Blob`]).
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,7 @@ use super::{Error, Put, Result, Row, RowStore};
 use crate::util::text::describe_json_error;
 
 const FORMAT: u32 = 1;
-/// A DynamoDB item holds 400 KB.
+/// How much text to put in one row. A DynamoDB item holds at most 400 KB.
 pub const ROW_BYTES: usize = 350_000;
 
 #[derive(Serialize, Deserialize)]
@@ -17,16 +18,18 @@ struct Versioned<T> {
     data: T,
 }
 
+/// Makes a row's body: `{"format": 1, "data": ...}`.
 pub fn encode(data: &impl Serialize) -> String {
     serde_json::to_string(&Versioned { format: FORMAT, data }).unwrap_or_default()
 }
 
+/// Parses a row's body, and refuses an unknown format. `group` is only for error messages.
 pub fn decode<T: DeserializeOwned>(group: &str, body: &str) -> Result<T> {
-    let fault = |error| Error::at(format!("a row of {group}"), describe_json_error(&error));
+    let invalid = |error| Error::at(format!("a row of {group}"), describe_json_error(&error));
     let Versioned { format, data } =
-        serde_json::from_str::<Versioned<&serde_json::value::RawValue>>(body).map_err(fault)?;
+        serde_json::from_str::<Versioned<&serde_json::value::RawValue>>(body).map_err(invalid)?;
     match format {
-        FORMAT => serde_json::from_str(data.get()).map_err(fault),
+        FORMAT => serde_json::from_str(data.get()).map_err(invalid),
         other => Err(Error::at(
             group,
             format!("a row has format {other}, which needs a newer driftwire"),
@@ -34,7 +37,7 @@ pub fn decode<T: DeserializeOwned>(group: &str, body: &str) -> Result<T> {
     }
 }
 
-/// A value, with the row that it was read from.
+/// A value, with the name and revision of the row that it was read from.
 #[derive(Debug, Clone)]
 pub struct Stored<T> {
     group: &'static str,
@@ -44,23 +47,24 @@ pub struct Stored<T> {
 }
 
 impl<T: Serialize + DeserializeOwned + Default> Stored<T> {
-    /// What a row that is not there yet stands for.
+    /// The default value at revision 0, which represents a row that does not exist yet.
     pub fn new(group: &'static str, name: &str) -> Self {
         Self { group, name: name.into(), revision: 0, value: T::default() }
     }
 
+    /// Loads a row, or the default value if there is no such row.
     pub async fn load(row_store: &dyn RowStore, group: &'static str, name: &str) -> Result<Self> {
         row_store
             .get(group, name)
             .await?
-            .map_or(Ok(Self::new(group, name)), |row| Self::of(group, row))
+            .map_or(Ok(Self::new(group, name)), |row| Self::from_row(group, row))
     }
 
     pub async fn all(row_store: &dyn RowStore, group: &'static str) -> Result<Vec<Self>> {
-        row_store.group(group).await?.into_iter().map(|row| Self::of(group, row)).collect()
+        row_store.group(group).await?.into_iter().map(|row| Self::from_row(group, row)).collect()
     }
 
-    fn of(group: &'static str, Row { name, body, revision }: Row) -> Result<Self> {
+    fn from_row(group: &'static str, Row { name, body, revision }: Row) -> Result<Self> {
         Ok(Self { group, name, revision, value: decode(group, &body)? })
     }
 
@@ -72,8 +76,8 @@ impl<T: Serialize + DeserializeOwned + Default> Stored<T> {
         Ok(saved)
     }
 
-    /// Changes a row, and returns what `change` returned. `change` is called again if another worker
-    /// writes the row first. Returns `None` if other workers always do.
+    /// Changes a row, and returns what `change` returned. `change` is called again if another
+    /// worker writes the row first. Returns `None` if other workers always do.
     pub async fn update<R>(
         row_store: &dyn RowStore,
         group: &'static str,
@@ -96,12 +100,14 @@ impl<T: Serialize + DeserializeOwned + Default> Stored<T> {
         }
     }
 
+    /// The write that deletes this row.
     pub fn deletion(&self) -> Put {
         Put { group: self.group.into(), name: self.name.clone(), body: None }
     }
 }
 
-/// Where a value of any size is. It is never changed, only replaced and then deleted.
+/// A pointer to a value of any size, which is split across the rows of one group. A blob is never
+/// edited: a new one is written, and then the old one is deleted.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Blob {
     group: String,
@@ -109,7 +115,8 @@ pub struct Blob {
 }
 
 impl Blob {
-    /// `owner` tells apart blobs with the same content, so that deleting one leaves the others.
+    /// Stores a value. `owner` goes into the group's name, so that two owners of the same content
+    /// get separate blobs and one can delete its own.
     pub async fn write(
         row_store: &dyn RowStore,
         owner: &str,
@@ -117,7 +124,8 @@ impl Blob {
     ) -> Result<Self> {
         let json = encode(value);
         let group = format!("blob/{}", crate::util::text::digest([owner, &json]));
-        let (mut rest, mut bodies) = (json.as_str(), Vec::new());
+        let mut rest = json.as_str();
+        let mut bodies = Vec::new();
         while !rest.is_empty() {
             let (body, after) = rest.split_at(rest.floor_char_boundary(ROW_BYTES));
             bodies.push(Some(body.to_owned()));
@@ -128,14 +136,15 @@ impl Blob {
         Ok(blob)
     }
 
-    /// Nothing, if it has been deleted meanwhile.
+    /// Returns `None` if the blob has been deleted, even in part, since this pointer was read.
     pub async fn read<T: DeserializeOwned>(&self, row_store: &dyn RowStore) -> Result<Option<T>> {
         let rows = row_store.group(&self.group).await?;
-        let is_whole = rows.len() == self.rows;
+        let is_complete = rows.len() == self.rows;
         let json: String = rows.into_iter().map(|row| row.body).collect();
-        is_whole.then(|| decode(&self.group, &json)).transpose()
+        is_complete.then(|| decode(&self.group, &json)).transpose()
     }
 
+    /// The writes that delete this blob's rows.
     pub fn deletion(&self) -> Vec<Put> {
         self.puts(vec![None; self.rows])
     }

@@ -41,7 +41,7 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn it_tries_again_after_a_conflict_but_not_for_ever() {
+    async fn a_conflict_is_retried_but_not_for_ever() {
         let succeed_at = async |wanted| {
             let mut count = 0;
             let attempt = async || {

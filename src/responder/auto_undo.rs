@@ -1,7 +1,8 @@
-//! Closes a port that someone has opened to the world by hand, where the deployment asks for that.
+//! Automatic undo: revokes an ingress rule that someone has opened to the internet by hand, if the
+//! deployment has turned that on.
 //!
-//! It works on the outboxes that a responder has leased. So one worker at a time does it, and
-//! after a crash the next tick does.
+//! It acts only on alerts in the outboxes that this responder has leased. So only one worker tries
+//! each undo, and if that worker crashes a later tick takes over.
 
 use std::collections::BTreeMap;
 
@@ -11,28 +12,47 @@ use wildmatch::WildMatch;
 
 use super::Responder;
 use super::undo::RunnableUndo;
-use crate::ledger::{FindingDetails, JournalAction, LedgerEntry};
-use crate::model::Tool;
-use crate::model::{Item, Kind, Status};
+use crate::ledger::{Delivery, FindingDetails, JournalAction, LedgerEntry};
+use crate::model::{Actor, Item, Kind, Status, Tool};
 use crate::ports::{Cloud, Error, Result, RowStore, Stored, amend, later};
 use crate::util::threads::locked;
 
-/// The only call that it makes.
+/// The only write that automatic undo makes.
 pub const EVENT: &str = "RevokeSecurityGroupIngress";
-/// Whoever opens a rule again this soon means it, or is a program that would do so for ever.
-const TRUCE: SignedDuration = SignedDuration::from_hours(24);
+/// A rule is not revoked twice within this time. Whoever puts it back so soon either means it, or
+/// is a program that would keep doing so.
+const COOLDOWN: SignedDuration = SignedDuration::from_hours(24);
 
-/// The module's `auto_undo`.
+/// The Terraform module's `auto_undo` variable.
 #[derive(Debug, Clone, Deserialize)]
 pub struct AutoUndo {
     pub dry_run: bool,
-    /// Patterns for the person, the ARN, the role or the tool.
+    /// Wildcard patterns, matched against the actor's name, ARN, role and tool.
     exempt_actors: Vec<String>,
-    /// A group is exempt if any of these tags, as its state has them, matches its pattern.
+    /// A pattern for each tag key. A security group is exempt if any of its tags in the state
+    /// match.
     exempt_tags: BTreeMap<String, String>,
+    /// The most rules to revoke in any hour, across all instances of the function.
     per_hour: usize,
 }
 
+impl AutoUndo {
+    fn exempts_actor(&self, actor: &Actor) -> bool {
+        let mut names =
+            [&actor.arn, &actor.role, &actor.tool].into_iter().flatten().chain([&actor.person]);
+        names.any(|name| {
+            self.exempt_actors.iter().any(|pattern| WildMatch::new(pattern).matches(name))
+        })
+    }
+
+    fn exempts_tags(&self, tags: &BTreeMap<&str, &str>) -> bool {
+        self.exempt_tags.iter().any(|(key, pattern)| {
+            tags.get(key.as_str()).is_some_and(|value| WildMatch::new(pattern).matches(value))
+        })
+    }
+}
+
+/// Decides whether to revoke a rule, and revokes it.
 pub struct Undoer<'a> {
     pub rules: &'a AutoUndo,
     pub dry_run: bool,
@@ -42,8 +62,10 @@ pub struct Undoer<'a> {
 }
 
 impl Responder<'_> {
+    /// Tries to undo each new exposure whose alert this responder is about to send.
     pub async fn undo_exposures(&self, undoer: &Undoer<'_>) -> Vec<Error> {
-        let leased: Vec<_> = locked(&self.leased).values().map(|it| it.0.clone()).collect();
+        let leased: Vec<_> =
+            locked(&self.leased).values().map(|(entry, _)| entry.clone()).collect();
         let mut errors = Vec::new();
         for details in leased.iter().flat_map(LedgerEntry::finding_details).filter(is_new_exposure)
         {
@@ -52,8 +74,10 @@ impl Responder<'_> {
         errors
     }
 
+    /// Tries one undo, and records the outcome in the finding's journal and in its waiting alerts.
     async fn undo_exposure(&self, undoer: &Undoer<'_>, details: &FindingDetails<'_>) -> Result<()> {
-        let (entry, id) = (details.entry, &details.finding.id);
+        let entry = details.entry;
+        let id = &details.finding.id;
         let outcome = async {
             let index = self.states.index_for(entry).await?;
             let index = index.ok_or_else(|| Error::new("the group's state is being indexed"))?;
@@ -75,12 +99,14 @@ impl Responder<'_> {
             if acted {
                 entry.record(id, JournalAction::Undone("undone automatically".into()), undoer.now);
             }
-            let waiting = entry.outbox.deliveries.iter_mut().map(|it| &mut it.finding);
-            let ours =
-                waiting.filter(|it| it.id == *id && it.last_seen == details.finding.last_seen);
-            ours.for_each(|finding| finding.auto_undo = Some(words.clone()));
+            for Delivery { finding, .. } in &mut entry.outbox.deliveries {
+                if finding.id == *id && finding.last_seen == details.finding.last_seen {
+                    finding.auto_undo = Some(words.clone());
+                }
+            }
         };
         let amended = amend(self.ledger, &key, record).await;
+        // Alerts are sent from the leased copy of the entry, so replace that with the amended one.
         match self.ledger.load(&key).await {
             Ok(Some(stored)) if amended.is_ok() => drop(locked(&self.leased).insert(key, stored)),
             _ => tracing::error!(finding = id, words, "automatic undo not in the alert"),
@@ -89,72 +115,73 @@ impl Responder<'_> {
     }
 }
 
-/// A rule that a person's own call added to a managed group, and whose alert has yet to go out.
+/// Whether the finding is for an ingress rule that was added by hand to a managed group, exposes it
+/// to the internet, and has an alert that is still to be sent.
 fn is_new_exposure(details: &FindingDetails) -> bool {
     let FindingDetails { finding, entry, .. } = details;
     let rule = details.property.item().and_then(Item::rule);
-    // A principal that is not listed may still be running Terraform.
+    // A principal that is missing from `terraform_principals` may still be running Terraform.
     let by_terraform = finding.actor.tool() == Some(Tool::UnlistedTerraform);
-    (finding.kind, finding.status) == (Kind::Added, Status::Open)
+    finding.kind == Kind::Added
+        && finding.status == Status::Open
         && finding.event == "AuthorizeSecurityGroupIngress"
         && rule.is_some_and(|rule| rule.exposes_the_host())
         && !by_terraform
         && finding.auto_undo.is_none()
-        && entry.outbox.deliveries.iter().any(|it| it.finding.id == finding.id)
+        && entry.outbox.deliveries.iter().any(|delivery| delivery.finding.id == finding.id)
 }
 
 impl Undoer<'_> {
-    /// Returns why it held back, if it did.
+    /// Revokes the rule, or returns the reason for not doing so. A dry run makes all the same
+    /// checks, and returns `None` where it would have revoked the rule.
     async fn attempt(
         &self,
         details: &FindingDetails<'_>,
         tags: &BTreeMap<&str, &str>,
     ) -> Result<Option<&'static str>> {
-        let AutoUndo { exempt_actors, exempt_tags, .. } = self.rules;
-        let fits = |pattern: &str, text: &str| WildMatch::new(pattern).matches(text);
-        let actor = &details.finding.actor;
-        let mut names =
-            [&actor.arn, &actor.role, &actor.tool].into_iter().flatten().chain([&actor.person]);
-        let is_recent = |time| later(time, TRUCE) > self.now;
-        let mut journal = details.journal.iter().filter(|act| is_recent(act.time));
-
-        Ok(Some(match RunnableUndo::of(details) {
-            _ if names.any(|name| exempt_actors.iter().any(|it| fits(it, name))) => {
-                "the actor is exempt"
-            }
-            _ if exempt_tags
-                .iter()
-                .any(|(key, it)| tags.get(&**key).is_some_and(|tag| fits(it, tag))) =>
-            {
-                "the group has an exempt tag"
-            }
-            _ if journal
-                .any(|act| matches!(act.action, JournalAction::AutoUndo { acted: true, .. })) =>
-            {
-                "it revoked this rule within the last day, and someone has put it back"
-            }
-            None => "the call does not tell enough to name the rule",
-            Some(undo) if !undo.applies(self.cloud).await? => {
-                "the rule is no longer as the call left it"
-            }
-            Some(_) if !self.take_turn().await? => "it has reached its limit for the hour",
-            Some(_) if self.dry_run => return Ok(None),
-            Some(undo) => return undo.run(self.cloud).await.map(|()| None),
-        }))
+        if self.rules.exempts_actor(&details.finding.actor) {
+            return Ok(Some("the actor is exempt"));
+        }
+        if self.rules.exempts_tags(tags) {
+            return Ok(Some("the group has an exempt tag"));
+        }
+        let revoked_recently = details.journal.iter().any(|journal_entry| {
+            later(journal_entry.time, COOLDOWN) > self.now
+                && matches!(journal_entry.action, JournalAction::AutoUndo { acted: true, .. })
+        });
+        if revoked_recently {
+            return Ok(Some(
+                "it revoked this rule within the last day, and someone has put it back",
+            ));
+        }
+        let Some(undo) = RunnableUndo::of(details) else {
+            return Ok(Some("the call does not tell enough to name the rule"));
+        };
+        if !undo.applies(self.cloud).await? {
+            return Ok(Some("the rule is no longer as the call left it"));
+        }
+        if !self.count_against_limit().await? {
+            return Ok(Some("it has reached its limit for the hour"));
+        }
+        if !self.dry_run {
+            undo.run(self.cloud).await?;
+        }
+        Ok(None)
     }
 
-    /// Counts one undo against the hourly limit, and returns false if the limit is reached. Dry runs
-    /// count too, so that they show what would happen.
-    async fn take_turn(&self) -> Result<bool> {
+    /// Counts one undo against the hourly limit, and returns false if the limit is reached. Dry
+    /// runs count too, so that they show what would happen.
+    async fn count_against_limit(&self) -> Result<bool> {
         let is_recent = |time: &Timestamp| later(*time, SignedDuration::from_hours(1)) > self.now;
-        let take = |turns: &mut Vec<Timestamp>| {
-            let is_allowed = turns.iter().copied().filter(is_recent).count() < self.rules.per_hour;
+        let count = |undo_times: &mut Vec<Timestamp>| {
+            let is_allowed =
+                undo_times.iter().copied().filter(is_recent).count() < self.rules.per_hour;
             if is_allowed {
-                turns.retain(is_recent);
-                turns.push(self.now);
+                undo_times.retain(is_recent);
+                undo_times.push(self.now);
             }
             is_allowed
         };
-        Ok(Stored::update(self.row_store, "service", "undos", take).await?.unwrap_or(false))
+        Ok(Stored::update(self.row_store, "service", "undos", count).await?.unwrap_or(false))
     }
 }

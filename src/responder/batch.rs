@@ -44,8 +44,8 @@ impl Batch {
         })
     }
 
-    /// Moves every observation to where the index says that it belongs. A replay does this once, for
-    /// all of its events. Most are in the right place already.
+    /// Moves every observation to where the index says that it belongs. A replay does this once,
+    /// for all of its events. Most are in the right place already.
     pub fn reroute(&mut self, index: &Index) {
         let logs: Vec<_> = self.0.iter().collect();
         let misfiled: Vec<_> =
@@ -79,7 +79,8 @@ impl Batch {
 /// Takes out of an entry the observations that belong in other entries, and returns them.
 pub(super) fn move_to_owner(entry: &mut LedgerEntry, index: &Index) -> Batch {
     let mut batch = Batch::default();
-    // While a state is unreadable, the index may point elsewhere only because that state is missing.
+    // While a state is unreadable, the index may point elsewhere only because that state is
+    // missing.
     if index.incomplete && entry.findings().next().is_some() {
         return batch;
     }

@@ -1,19 +1,22 @@
-//! Pages through CloudTrail's history, within its two requests a second.
+//! Pages through CloudTrail's event history, within its rate limit.
 
 use jiff::{SignedDuration, Timestamp};
 
 use crate::ports::{Clock, History, Result, Stream, later};
 
+/// The time between requests. `LookupEvents` allows two a second in each account and region.
 const GAP: SignedDuration = SignedDuration::from_millis(550);
 
+/// Reads one stream's records between two times, newest first.
 pub struct Pager<'a> {
     history: &'a dyn History,
     clock: &'a dyn Clock,
     stream: &'a Stream,
     span: [Timestamp; 2],
-    /// Absent after the last page.
+    /// The token for the next request: `Some(None)` for the first page, and `None` after the last.
     token: Option<Option<String>>,
-    next_turn: Timestamp,
+    /// The earliest time for the next request.
+    next_request: Timestamp,
 }
 
 impl<'a> Pager<'a> {
@@ -23,18 +26,18 @@ impl<'a> Pager<'a> {
         stream: &'a Stream,
         span: [Timestamp; 2],
     ) -> Self {
-        Self { history, clock, stream, span, token: Some(None), next_turn: Timestamp::MIN }
+        Self { history, clock, stream, span, token: Some(None), next_request: Timestamp::MIN }
     }
 
     pub fn is_done(&self) -> bool {
         self.token.is_none()
     }
 
-    /// The next records, going back in time.
+    /// Waits for the rate limit, and returns the next page of records.
     pub async fn next(&mut self) -> Result<Vec<String>> {
         let Some(token) = self.token.clone() else { return Ok(Vec::new()) };
-        self.clock.sleep(self.next_turn.duration_since(self.clock.now())).await;
-        self.next_turn = later(self.clock.now(), GAP);
+        self.clock.sleep(self.next_request.duration_since(self.clock.now())).await;
+        self.next_request = later(self.clock.now(), GAP);
         let page = self.history.page(self.stream, self.span, token).await?;
         self.token = page.next.map(Some);
         Ok(page.records)

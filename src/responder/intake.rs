@@ -1,4 +1,4 @@
-//! Sorts each record into exactly one outcome.
+//! Decodes a CloudTrail record into a [`Write`] to judge, or says why there is nothing to judge.
 
 use std::sync::Arc;
 
@@ -9,6 +9,8 @@ use crate::event::Record;
 use crate::event::actor_of;
 use crate::model::{Call, Change};
 
+/// What driftwire did with a record. Every record gets exactly one outcome, and [`Self::words`]
+/// explains each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {
     Judged(Effect),
@@ -23,7 +25,7 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    /// The outcome's name, and what it means.
+    /// The outcome's name and its meaning, as they are printed and logged.
     pub fn words(self) -> (&'static str, &'static str) {
         match self {
             Self::Judged(Effect::Drift) => ("drift", "a finding rests on it"),
@@ -53,7 +55,7 @@ impl Outcome {
     }
 }
 
-/// A successful write, decoded.
+/// A successful API call, and the changes that it made to AWS resources.
 pub struct Write {
     pub call: Arc<Call>,
     pub account: String,
@@ -62,7 +64,7 @@ pub struct Write {
 }
 
 impl Write {
-    /// The changes in a record, or the outcome of a record that has none.
+    /// Decodes a record. If it has no changes to judge, the error is its final outcome.
     pub fn of(record: &Record<'_>, config: &Config) -> Result<Self, Outcome> {
         if record.error().is_some() {
             return Err(Outcome::Failed);
@@ -83,6 +85,7 @@ impl Write {
             event: record.name.into(),
             actor: actor(),
         };
+        // The routine work of a service or a controller is not drift, but its other changes are.
         if catalog::by_design(&call).is_some() {
             changes.retain(|change| !catalog::is_routine(change));
         }

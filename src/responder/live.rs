@@ -1,4 +1,5 @@
-//! Reads an object as it is now, in the vocabulary of changes.
+//! Live reads: gets a resource's current settings from the AWS API. They are returned as the same
+//! [`Op`]s that events are decoded into, so the judge handles both alike.
 
 use serde_json::Value as Json;
 
@@ -6,36 +7,39 @@ use crate::catalog::live::{self, Request};
 use crate::model::{Op, ResourceId, ResourceKey};
 use crate::ports::{Cloud, Result};
 
-/// Whether all that is compared of its access can be read.
+/// Whether a live read covers all the access settings that driftwire compares for this resource. It
+/// does for IAM roles, security groups and route tables.
 pub fn can_scan(name: &ResourceId) -> bool {
     name.kind == "iam:role"
-        || name.kind == "ec2" && ["sg-", "rtb-"].iter().any(|it| name.id.starts_with(it))
+        || name.kind == "ec2" && ["sg-", "rtb-"].iter().any(|prefix| name.id.starts_with(prefix))
 }
 
-/// Of any other EC2 object it reads the tags, and of a user or group the attached policies.
+/// Reads a role, a security group or a route table. For an IAM user or group it reads only the
+/// attached policies, and for any other EC2 resource only the tags. A resource that no longer
+/// exists gives [`Op::Delete`].
 pub async fn read_live(cloud: &dyn Cloud, object: &ResourceKey) -> Result<Vec<Op>> {
-    let reader = Reader { cloud, object };
-    let read = match object.name.id.split_once('-') {
+    let reader = LiveReader { cloud, object };
+    let ops = match object.name.id.split_once('-') {
         _ if object.name.kind == "iam:role" => reader.role().await?,
         _ if object.name.service() == "iam" => reader.attachments().await?.map(|op| vec![op]),
-        Some(("sg", _)) => reader.group().await?,
+        Some(("sg", _)) => reader.security_group().await?,
         Some(("rtb", _)) => reader.route_table().await?,
         _ => {
             let pages = reader.filtered("DescribeTags", "resource-id").await?;
             Some(vec![live::tags(&pages, "tagSet")])
         }
     };
-    Ok(read.unwrap_or(vec![Op::Delete]))
+    Ok(ops.unwrap_or(vec![Op::Delete]))
 }
 
-/// Each read gives nothing if the object is gone.
-struct Reader<'a> {
+/// Reads one resource. A method returns `None` if the resource does not exist.
+struct LiveReader<'a> {
     cloud: &'a dyn Cloud,
     object: &'a ResourceKey,
 }
 
-impl Reader<'_> {
-    async fn group(&self) -> Result<Option<Vec<Op>>> {
+impl LiveReader<'_> {
+    async fn security_group(&self) -> Result<Option<Vec<Op>>> {
         let Some(group) = self.pages("DescribeSecurityGroups", "GroupId.1", &[]).await? else {
             return Ok(None);
         };
@@ -46,7 +50,8 @@ impl Reader<'_> {
 
     async fn route_table(&self) -> Result<Option<Vec<Op>>> {
         let table = self.pages("DescribeRouteTables", "RouteTableId.1", &[]).await?;
-        Ok(table.map(|it| vec![live::routes(&it), live::tags(&it, "routeTableSet.tagSet")]))
+        Ok(table
+            .map(|pages| vec![live::routes(&pages), live::tags(&pages, "routeTableSet.tagSet")]))
     }
 
     async fn role(&self) -> Result<Option<Vec<Op>>> {
@@ -75,29 +80,36 @@ impl Reader<'_> {
         Ok(pages.map(|pages| live::attachments(&pages)))
     }
 
+    /// Makes an EC2 `Describe` call, with a filter such as `group-id` set to the resource's id.
     async fn filtered(&self, action: &str, filter: &str) -> Result<Vec<Json>> {
         let pages = self.pages(action, "Filter.1.Value.1", &[("Filter.1.Name", filter)]).await?;
         Ok(pages.unwrap_or_default())
     }
 
-    /// `key` is the parameter that names the object.
+    /// Makes a call and returns every page of the response. The resource's id is passed in the
+    /// parameter `id_parameter`.
     async fn pages(
         &self,
         action: &str,
-        key: &str,
-        more: &[(&str, &str)],
+        id_parameter: &str,
+        other_parameters: &[(&str, &str)],
     ) -> Result<Option<Vec<Json>>> {
         let name = &self.object.name;
-        let first = Request::new(name.service(), action, &[&[(key, &*name.id)], more].concat());
-        let token = if name.service() == "iam" { "Marker" } else { "NextToken" };
-        let (mut request, mut pages) = (first.clone(), Vec::new());
+        let first = Request::new(
+            name.service(),
+            action,
+            &[&[(id_parameter, &*name.id)], other_parameters].concat(),
+        );
+        let token_name = if name.service() == "iam" { "Marker" } else { "NextToken" };
+        let mut request = first.clone();
+        let mut pages = Vec::new();
         loop {
             let Some(page) = self.cloud.call(self.object, &request).await? else { return Ok(None) };
-            let next = live::texts(std::slice::from_ref(&page), token).pop();
+            let next = live::texts(std::slice::from_ref(&page), token_name).pop();
             pages.push(page);
             let Some(next) = next else { return Ok(Some(pages)) };
             request = first.clone();
-            request.parameters.push((token.into(), next));
+            request.parameters.push((token_name.into(), next));
         }
     }
 }

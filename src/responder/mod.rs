@@ -93,9 +93,9 @@ impl<'a> Responder<'a> {
 
     /// Judges an entry again, because time has passed or a state has changed.
     pub async fn review(&self, key: &str) -> Result<()> {
-        let Some(stored) = self.ledger.load(key).await? else { return Ok(()) };
-        let object = stored.0.object.clone();
-        self.update(&object, &Log::default(), Some(stored)).await.map(drop)
+        let Some((entry, revision)) = self.ledger.load(key).await? else { return Ok(()) };
+        let object = entry.object.clone();
+        self.update(&object, &Log::default(), Some((entry, revision))).await.map(drop)
     }
 
     /// Records values read from AWS, for which there is no CloudTrail event. Only those that change

@@ -1,5 +1,7 @@
-//! Alerts are written with their findings and crossed off once a sink has taken them, so a crash
-//! or an outage can repeat an alert but never lose one.
+//! Queues alerts in a ledger entry's outbox, and sends them from there.
+//!
+//! An alert is saved in the same write as its finding, and removed only once the sink has taken it.
+//! So a crash or an outage can repeat an alert, but never lose one.
 
 use std::collections::BTreeSet;
 
@@ -10,29 +12,31 @@ use crate::alerts::Dispatcher;
 use crate::drift::index::Index;
 use crate::ledger::{Delivery, LedgerEntry};
 use crate::model::{Finding, Status};
-use crate::ports::LEASE;
-use crate::ports::{Attempt, Error, Result, compare_and_swap, later};
+use crate::ports::{Attempt, Error, LEASE, Result, compare_and_swap, later};
 use crate::util::threads::locked;
 
 const CONCURRENT_WRITES: usize = 16;
 
 impl Responder<'_> {
-    /// Puts the dossier's news in its outbox, and returns the states that its new alerts accuse.
+    /// Queues an alert for each finding that has opened, changed or been resolved. Returns the
+    /// states of the open ones, so that the caller can check that the index is not behind them.
     pub(super) fn queue_alerts(&self, entry: &mut LedgerEntry, index: &Index) -> BTreeSet<String> {
         if self.sinks.is_empty() {
             return BTreeSet::new();
         }
         let tags = index.tags(&entry.object);
         let route = |finding: &Finding| {
-            let sinks = self.sinks.iter().filter(|it| it.takes(finding, &tags));
+            let sinks = self.sinks.iter().filter(|routed| routed.takes(finding, &tags));
             sinks.map(|routed| routed.name.clone()).collect()
         };
-        let news = entry.queue_alerts(self.config.alert_unmanaged_from, route).iter();
-        let open = news.map(|it| &it.finding).filter(|it| it.status == Status::Open);
+        let queued = entry.queue_alerts(self.config.alert_unmanaged_from, route);
+        let findings = queued.iter().map(|delivery| &delivery.finding);
+        let open = findings.filter(|finding| finding.status == Status::Open);
         open.filter_map(|finding| finding.state.clone()).collect()
     }
 
-    /// Returns whether this responder is to send what is in the outbox.
+    /// Takes the lease on an outbox that has alerts, unless another worker holds it. Returns
+    /// whether this responder holds the lease, and so is the one to send them.
     pub(super) fn lease(&self, entry: &mut LedgerEntry) -> bool {
         let Some(now) = self.live_now().filter(|_| !entry.outbox.deliveries.is_empty()) else {
             return false;
@@ -47,12 +51,13 @@ impl Responder<'_> {
     /// Sends what is in the leased outboxes. What a sink does not take stays for the next tick.
     pub async fn deliver(&self, dispatcher: &Dispatcher<'_>) -> Vec<Error> {
         let leased: Vec<_> = std::mem::take(&mut *locked(&self.leased)).into_values().collect();
-        let outboxes: Vec<_> = leased.iter().map(|(it, _)| &it.outbox.deliveries[..]).collect();
+        let outboxes: Vec<_> =
+            leased.iter().map(|(entry, _)| &entry.outbox.deliveries[..]).collect();
         let (done, mut errors) = dispatcher.deliver(self.sinks, &outboxes).await;
         let writes = leased
             .iter()
             .zip(done)
-            .map(|((entry, at), done)| self.mark_delivered(entry.clone(), *at, done));
+            .map(|((entry, revision), sent)| self.mark_delivered(entry.clone(), *revision, sent));
         let written: Vec<_> =
             stream::iter(writes).buffer_unordered(CONCURRENT_WRITES).collect().await;
         errors.extend(written.into_iter().filter_map(Result::err));

@@ -1,4 +1,5 @@
-//! Stores new observations: finds the ledger entries that they belong in, then judges and saves each.
+//! Stores new observations: finds the ledger entries that they belong in, then judges and saves
+//! each.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -73,8 +74,8 @@ impl Responder<'_> {
     ) -> Result<Update> {
         let drafts = self.route(stored, observations, indexes).await?;
         let mut effects = Effects::new();
-        // An observation is saved in its new entry before it is removed from the old one, so a crash
-        // in between loses nothing.
+        // An observation is saved in its new entry before it is removed from the old one, so a
+        // crash in between loses nothing.
         for draft in drafts.into_iter().rev() {
             match self.judge_and_save(draft).await? {
                 Update::Done(mut own) => {
@@ -87,9 +88,9 @@ impl Responder<'_> {
         Ok(Update::Done(effects))
     }
 
-    /// Puts each observation in the entry that it belongs in, and writes nothing. The first draft is
-    /// of the resource that the calls name. Usually it is the only one, but a call on an instance's
-    /// root volume, for example, belongs in the instance's entry, which then follows.
+    /// Puts each observation in the entry that it belongs in, and writes nothing. The first draft
+    /// is of the resource that the calls name. Usually it is the only one, but a call on an
+    /// instance's root volume, for example, belongs in the instance's entry, which then follows.
     async fn route(
         &self,
         stored: (LedgerEntry, u64),

@@ -1,4 +1,4 @@
-//! Finds the states in the stores, with their source facts, and reads them all.
+//! Loads every state in the backends into memory, with its source facts, for the CLI.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -6,8 +6,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 use rayon::prelude::*;
 
-use super::ReadResult;
-use super::{Listing, Loader};
+use super::{Candidate, Listing, Loader, ReadResult};
 use crate::catalog::{DeclaredState, ParsedState, declare_around};
 use crate::drift::index::Index;
 use crate::model::ResourceId;
@@ -17,21 +16,24 @@ use crate::util::text::to_utf8;
 
 const CONCURRENT_READS: usize = 8;
 
+/// All the states that the CLI was given.
 pub struct LoadedStates {
     backends: Vec<Box<dyn StateBackend>>,
-    /// The states whose source facts were read from code, by location, each with the position of its
-    /// backend.
+    /// The states whose source facts were read from code, by location, each with the position of
+    /// its backend.
     facts_from_code: BTreeMap<String, (usize, Arc<SourceFacts>)>,
-    /// The newest of each lineage.
+    /// The newest state of each lineage.
     pub parsed_states: Vec<Arc<ParsedState>>,
+    /// Whether some backend or state could not be read.
     incomplete: bool,
-    /// What could not be read.
+    /// Why each backend, state or file of source facts could not be read.
     pub errors: Vec<Error>,
     pub warnings: Vec<String>,
 }
 
 impl LoadedStates {
-    /// Loads every state in the backends. What cannot be read goes in `errors`, and the rest is used.
+    /// Loads every state in the backends. A failure goes in `errors`, and the other states are
+    /// used.
     pub async fn read(backends: Vec<Box<dyn StateBackend>>, loader: &Loader) -> Self {
         let mut listings = Vec::new();
         let mut errors = Vec::new();
@@ -54,8 +56,11 @@ impl LoadedStates {
             stream::iter(loads).buffered(CONCURRENT_READS).collect().await;
 
         for (_, listing) in &listings {
-            let mut own = listing.candidates().map(|found| &results[&found.listed.location].1);
-            if own.all(|result| matches!(result, ReadResult::NotAState)) {
+            let is_not_a_state = |candidate: Candidate| {
+                let (_, result) = &results[&candidate.listed.location];
+                matches!(result, ReadResult::NotAState)
+            };
+            if listing.candidates().all(is_not_a_state) {
                 errors
                     .push(Error::at(listing.backend.location(), "no Terraform state found there"));
             }
@@ -77,11 +82,13 @@ impl LoadedStates {
         Self { backends, facts_from_code, parsed_states, incomplete, errors, warnings }
     }
 
+    /// An index of everything that the states declare.
     pub fn index(&self) -> Arc<Index> {
         self.index_of(self.parsed_states.par_iter().map(|parsed| parsed.declare()).collect())
     }
 
-    /// An index with only what bears on these objects, which is much quicker to make.
+    /// An index with only what is needed to judge these resources, which is much quicker to build.
+    /// Each resource is given with its account.
     pub fn index_around<'a>(
         &self,
         names: impl IntoIterator<Item = (&'a str, ResourceId)>,
@@ -110,7 +117,8 @@ impl LoadedStates {
         outdated
     }
 
-    /// Writes beside each state the facts that were read from its code, and returns where.
+    /// Stores beside each state the source facts that were read from its code. Returns the
+    /// locations that it wrote.
     pub async fn publish_facts(&self) -> Result<BTreeSet<String>> {
         let mut written = BTreeSet::new();
         for (location, (backend, facts)) in &self.facts_from_code {
@@ -122,14 +130,18 @@ impl LoadedStates {
     }
 }
 
-/// Keeps one state of each lineage, in the order of their locations, and returns a warning for each
-/// copy. `edition` gives a state's lineage, serial and location.
+/// Keeps the state with the highest serial in each lineage, sorted by location, and returns a
+/// warning for each copy that it drops. `lineage_and_serial` also gives the state's location.
 pub fn keep_the_newest<T>(
     states: &mut Vec<T>,
     lineage_and_serial: fn(&T) -> (&str, u64, &str),
 ) -> Vec<String> {
-    states.sort_by_key(|state| std::cmp::Reverse(lineage_and_serial(state).1));
-    let (mut newest, mut warnings) = (BTreeMap::<String, String>::new(), Vec::new());
+    states.sort_by_key(|state| {
+        let (_, serial, _) = lineage_and_serial(state);
+        std::cmp::Reverse(serial)
+    });
+    let mut newest = BTreeMap::<String, String>::new();
+    let mut warnings = Vec::new();
     states.retain(|state| {
         let (lineage, _, location) = lineage_and_serial(state);
         let first = newest.entry(lineage.into()).or_insert_with(|| location.into());
@@ -140,6 +152,10 @@ pub fn keep_the_newest<T>(
         }
         first == location
     });
-    states.sort_by(|a, b| lineage_and_serial(a).2.cmp(lineage_and_serial(b).2));
+    states.sort_by(|left, right| {
+        let (_, _, left_location) = lineage_and_serial(left);
+        let (_, _, right_location) = lineage_and_serial(right);
+        left_location.cmp(right_location)
+    });
     warnings
 }

@@ -1,9 +1,9 @@
-//! Loads one state for the CLI, which may have the state's code at hand and is often given a state
-//! of which only a few resources matter.
+//! Loads one state for the CLI. Unlike the function, the CLI may be able to read the state's code,
+//! and it often needs only a few of the state's resources.
 
 use std::sync::Arc;
 
-use super::parse::{LARGE, in_pieces, small, whole};
+use super::parse::{self, LARGE_STATE_BYTES};
 use super::reader::{facts_beside, origin};
 use super::{Candidate, ReadResult, Reader};
 use crate::catalog::{ParsedState, StateChunk};
@@ -19,7 +19,7 @@ pub struct Loader {
     pub sources: Box<dyn Sources>,
 }
 
-/// A parsed state, and what became of its code.
+/// A parsed state, and where its source facts came from.
 pub struct Loaded {
     pub parsed: Arc<ParsedState>,
     /// Its source facts were read from code, and not from a file beside it.
@@ -35,7 +35,7 @@ impl Loader {
         let chunks = match self.stream_from_disk(candidate).await {
             Some(chunks) => chunks,
             None => match self.reader.content(candidate).await {
-                Ok(Some(json)) => match whole(json).await {
+                Ok(Some(json)) => match parse::from_bytes(json).await {
                     Ok(chunks) => chunks,
                     Err(cause) => return ReadResult::Invalid(Error::at(location, cause)),
                 },
@@ -51,15 +51,20 @@ impl Loader {
         ReadResult::Read { state: Loaded { parsed, from_code, warning }, facts_error }
     }
 
-    /// The fast path for a plain state on disk, which never holds a large one in memory whole. It
-    /// returns `None` for anything else, including a broken state, and the usual path takes over.
+    /// The fast path for an unencrypted state on disk, which never has all of a large one in
+    /// memory. Returns `None` for anything else, including a broken state, and the usual path takes
+    /// over.
     async fn stream_from_disk(&self, candidate: &Candidate<'_>) -> Option<Vec<StateChunk>> {
         let Listed { location, size, .. } = candidate.listed;
         if !candidate.must_be_a_state() || !(1..=self.reader.max_bytes).contains(size) {
             return None;
         }
         let file = candidate.backend.open(location)?;
-        if *size < LARGE { small(file, *size).await } else { in_pieces(file).await }
+        if *size < LARGE_STATE_BYTES {
+            parse::small_file(file, *size).await
+        } else {
+            parse::in_chunks(file).await
+        }
     }
 
     /// The code for a state, and a warning if it does not fit. Addresses repeat across states, so

@@ -1,7 +1,7 @@
 //! Finds Terraform states in their backends, and reads what they declare.
 //!
-//! The CLI loads every state into memory ([`LoadedStates`]). The function cannot do that for each event,
-//! so it keeps an [`index`] in DynamoDB, and updates it whenever a state is written.
+//! The CLI loads every state into memory ([`LoadedStates`]). The function cannot do that for each
+//! event, so it keeps an [`index`] in DynamoDB, and updates it whenever a state is written.
 
 pub mod index;
 mod listing;

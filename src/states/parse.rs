@@ -1,4 +1,5 @@
-//! Parses a state on the other threads, a large one in pieces.
+//! Parses a state on background threads. A large state is split into chunks, which are parsed in
+//! parallel.
 
 use std::io::Read;
 
@@ -10,39 +11,46 @@ use crate::terraform::state::{State, StateError};
 use crate::util::pieces::Pieces;
 use crate::util::threads::{cores, in_background};
 
-pub const LARGE: u64 = 4 << 20;
+/// A state of at least this size is parsed in chunks.
+pub const LARGE_STATE_BYTES: u64 = 4 << 20;
 
-pub async fn whole(json: Vec<u8>) -> Result<Vec<StateChunk>, StateError> {
-    if json.len() as u64 >= LARGE
-        && let Some(chunks) = in_pieces(&json[..]).await
+/// Parses a state that is already in memory.
+pub async fn from_bytes(json: Vec<u8>) -> Result<Vec<StateChunk>, StateError> {
+    if json.len() as u64 >= LARGE_STATE_BYTES
+        && let Some(chunks) = in_chunks(&json[..]).await
     {
         return Ok(chunks);
     }
-    in_background(move || chunk(&json)).await.map(|chunk| vec![chunk])
+    in_background(move || parse_chunk(&json)).await.map(|chunk| vec![chunk])
 }
 
-/// The thread that parses it has just read it, so it is in that core's cache.
-pub async fn small(mut input: impl Read + Send + 'static, size: u64) -> Option<Vec<StateChunk>> {
+/// Reads and parses a small state on one thread, so that the bytes are still in that core's cache.
+/// Returns `None` on any error.
+pub async fn small_file(
+    mut input: impl Read + Send + 'static,
+    size: u64,
+) -> Option<Vec<StateChunk>> {
     let read = move || {
         let mut json = Vec::with_capacity(usize::try_from(size).ok()?);
         input.read_to_end(&mut json).ok()?;
-        chunk(&json).ok()
+        parse_chunk(&json).ok()
     };
     in_background(read).await.map(|chunk| vec![chunk])
 }
 
-/// There are none for a state in another form, or a broken one: only the whole tells what is wrong.
-pub async fn in_pieces(input: impl Read) -> Option<Vec<StateChunk>> {
-    let mut pieces = Pieces::new(input, cut, (8 * LARGE, "it cannot be cut"));
-    let placed = std::iter::from_fn(|| Some((pieces.next()?, pieces.is_done()))).enumerate();
-    let chunks = placed.map(|(at, (piece, is_last))| {
+/// Splits a state as it is read, and parses the chunks in parallel. Returns `None` if the state is
+/// broken or cannot be split. The caller then parses it in one go, which gives an accurate error.
+pub async fn in_chunks(input: impl Read) -> Option<Vec<StateChunk>> {
+    let mut pieces = Pieces::new(input, cut, (8 * LARGE_STATE_BYTES, "it cannot be cut"));
+    let numbered = std::iter::from_fn(|| Some((pieces.next()?, pieces.is_done()))).enumerate();
+    let chunks = numbered.map(|(position, (piece, is_last))| {
         in_background(move || {
-            chunk(&complete(piece.map_err(drop)?, at == 0, is_last)).map_err(drop)
+            parse_chunk(&complete(piece.map_err(drop)?, position == 0, is_last)).map_err(drop)
         })
     });
     stream::iter(chunks).buffered(2 * cores()).try_collect().await.ok()
 }
 
-fn chunk(json: &[u8]) -> Result<StateChunk, StateError> {
+fn parse_chunk(json: &[u8]) -> Result<StateChunk, StateError> {
     State::parse(json).map(|state| StateChunk::new(&state))
 }

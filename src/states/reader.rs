@@ -11,23 +11,24 @@ use crate::terraform::state::{State, looks_like_state};
 use crate::util::text;
 use crate::util::threads::in_background;
 
-/// A state gives itself away within its first few lines.
-const HEAD: u64 = 1024;
+/// The first few lines of a file are enough to show whether it is a state.
+const HEAD_BYTES: u64 = 1024;
+/// The default for [`Reader::max_bytes`]: 2 GiB.
 pub const MAX_STATE_BYTES: u64 = 2 << 30;
 
 /// Downloads and decrypts states.
 pub struct Reader {
     pub keys: Box<dyn Keys>,
-    /// A larger state is refused unread.
+    /// A larger state is refused without being downloaded.
     pub max_bytes: u64,
 }
 
-/// The outcome of reading one object in a backend.
+/// The outcome of reading one file in a backend.
 pub enum ReadResult<T> {
-    /// The object is empty, or is some other kind of file.
+    /// The file is empty, or is not a Terraform state.
     NotAState,
-    /// Without its source facts a state still shows the same drift, so an error in those does not
-    /// stop it from being used.
+    /// The state was read. It shows the same drift without its source facts, so an error in those
+    /// does not stop it from being used.
     Read { state: T, facts_error: Option<Error> },
     /// It could not be downloaded or decrypted. Another try may succeed.
     Unavailable(Error),
@@ -75,15 +76,20 @@ impl Reader {
         }
     }
 
-    /// A backend's key can be anything, so an object under another name is told by how it begins.
+    /// Downloads a state's JSON and decrypts it if need be. Returns `None` if the file is not a
+    /// state. A backend's key can be anything, so a file that is not named like a state is
+    /// recognised by its first bytes.
     pub async fn content(&self, candidate: &Candidate<'_>) -> Result<Option<Vec<u8>>> {
         let Listed { location, size, .. } = candidate.listed;
         let read = async |head| candidate.backend.read(location, head).await.map(text::to_utf8);
-        // To Terraform, an empty object is no state.
-        if *size == 0 || !candidate.must_be_a_state() && !looks_like_state(&read(Some(HEAD)).await?)
+        // Terraform treats an empty file as no state.
+        if *size == 0
+            || !candidate.must_be_a_state() && !looks_like_state(&read(Some(HEAD_BYTES)).await?)
         {
             return Ok(None);
-        } else if (self.max_bytes + 1..u64::MAX).contains(size) {
+        }
+        // A size of `u64::MAX` means unknown, as for a pipe.
+        if (self.max_bytes + 1..u64::MAX).contains(size) {
             let [size, limit] = [size, &self.max_bytes].map(|bytes| bytes >> 20);
             return Err(Error::at(
                 location,
@@ -99,13 +105,14 @@ impl Reader {
         }
     }
 
+    /// Tries each of the state's key providers in turn. If none works, returns the last error.
     async fn decrypt(&self, envelope: &Envelope) -> Result<Vec<u8>> {
         let mut failure = Error::new("its key provider is neither pbkdf2 nor aws_kms");
         for lock in envelope.locks() {
             let key = match lock {
                 Lock::Passphrase(derivation) => {
                     (self.keys.passphrase().await).and_then(|passphrase| {
-                        derivation.key(&passphrase).map_err(|it| Error::new(it.to_string()))
+                        derivation.key(&passphrase).map_err(|cause| Error::new(cause.to_string()))
                     })
                 }
                 Lock::Kms { ciphertext_blob, encryption_context } => {
@@ -133,7 +140,8 @@ pub(super) async fn facts_beside(candidate: &Candidate<'_>) -> Option<Result<Arc
     Some(candidate.backend.read(location, None).await.and_then(parse).map(Arc::new))
 }
 
-/// A state's origin with these source facts, or without them and with their error.
+/// Makes a state's [`Origin`]. If its source facts could not be read, the origin has none and their
+/// error is returned with it.
 pub(super) fn origin(
     candidate: &Candidate<'_>,
     facts: Option<Result<Arc<SourceFacts>>>,

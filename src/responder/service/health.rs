@@ -1,17 +1,17 @@
-//! Reads what the function has recorded of itself, for `driftwire doctor`.
+//! Reads what the function has recorded about its own health, for `driftwire doctor`.
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::catch_up::{CURSORS, Cursor, SILENT_AFTER};
-use crate::doctor::deployment::Health;
-use crate::doctor::deployment::ReadFailure;
-use crate::ports::ErrorKind;
-use crate::ports::{Ledger, Result, RowStore, Stored, Stream, later};
+use super::catch_up::{CURSORS, Cursor, SILENT_AFTER, cursor_name};
+use crate::doctor::deployment::{Health, ReadFailure};
+use crate::ports::{ErrorKind, Ledger, Result, RowStore, Stored, Stream, later};
 use crate::states::index::{IndexStatus, STATE_STATUSES, StateStatus};
 
-/// Longer than a call waits for its state, and than a chat's pace holds an alert back.
+/// An alert that is still unsent this long after its event counts as stuck. That is longer than the
+/// default settle time, and than a chat's rate limit delays an alert.
 const STUCK_AFTER: SignedDuration = SignedDuration::from_mins(30);
 
+/// Collects the last tick, the unreadable states, the failing streams and the stuck alerts.
 pub async fn read(
     row_store: &dyn RowStore,
     ledger: &dyn Ledger,
@@ -29,9 +29,8 @@ pub async fn read(
             health.faults.insert(name, ReadFailure { message: error.to_string(), is_denied });
         }
     }
-    // The cursor of an account that is no longer watched stays as it last was.
-    let is_watched =
-        |name: &str| streams.iter().any(|it| format!("{}/{}", it.account, it.region) == name);
+    // A stream that is no longer watched leaves its cursor behind, which must not be reported.
+    let is_watched = |name: &str| streams.iter().any(|stream| cursor_name(stream) == name);
     for Stored { name, value: cursor, .. } in Stored::<Cursor>::all(row_store, CURSORS).await? {
         match cursor {
             _ if !is_watched(&name) => {}
@@ -41,9 +40,11 @@ pub async fn read(
         }
     }
     for key in ledger.keys(Some(now)).await? {
-        let deliveries = ledger.load(&key).await?.into_iter().flat_map(|it| it.0.outbox.deliveries);
-        for delivery in deliveries.filter(|it| later(it.finding.last_seen, STUCK_AFTER) < now) {
-            *health.stuck.entry(delivery.sink).or_default() += 1;
+        let Some((entry, _)) = ledger.load(&key).await? else { continue };
+        for delivery in entry.outbox.deliveries {
+            if later(delivery.finding.last_seen, STUCK_AFTER) < now {
+                *health.stuck.entry(delivery.sink).or_default() += 1;
+            }
         }
     }
     Ok(health)

@@ -1,4 +1,13 @@
-//! What the function does, apart from Lambda: it receives messages, and it ticks.
+//! What the Lambda function does, without the Lambda runtime: it receives messages, and it ticks.
+//!
+//! To follow an event to its alert, read down from [`Invocation::receive`]:
+//!
+//! 1. `decode` turns SQS messages into API writes, and the locations of newly written states.
+//! 2. `index_states` brings those states up to date in the index.
+//! 3. `observe` adds each write to the ledger, which judges it and queues its alerts.
+//! 4. `deliver` runs any automatic undo, and sends the alerts.
+//!
+//! `tick` is the scheduled run, and `catch_up` is the part of it that finds missed events.
 
 mod catch_up;
 pub mod health;
@@ -19,17 +28,18 @@ use crate::alerts::{Dispatcher, RoutedSink};
 use crate::config::Config;
 use crate::drift::judge::{Effect, Effects};
 use crate::event::{self, Entry};
-use crate::model::ResourceKey;
-use crate::model::StateLocation;
+use crate::model::{ResourceKey, StateLocation};
 use crate::policy::FindingPolicies;
 use crate::ports::{Budget, Clock, Cloud, Error, History, Ledger, Result, RowStore, StateBackend};
-use crate::ports::{Metric, Metrics};
-use crate::states::index::{IndexStatus, Indexer, StoredIndex};
+use crate::ports::{Metric, Metrics, Stored};
+use crate::states::index::{IndexStatus, Indexer, StateStatus, StoredIndex};
 use crate::states::{LOCK_SUFFIX, Reader};
 use crate::terraform::facts;
 
+/// How many ledger entries are updated at once.
 const CONCURRENT_ENTRIES: usize = 16;
 
+/// The function's settings and adapters, which are shared by all invocations of one instance.
 pub struct Service {
     pub config: Config,
     pub policies: Option<FindingPolicies>,
@@ -41,13 +51,14 @@ pub struct Service {
     pub history: Arc<dyn History>,
     pub clock: Arc<dyn Clock>,
     pub cloud: Arc<dyn Cloud>,
-    /// Whether the cloud may be read, to settle doubts.
+    /// Whether a resource may be read from AWS when its events leave a doubt.
     pub live_reads: bool,
     pub auto_undo: Option<AutoUndo>,
-    /// As in [`Indexer`].
+    /// Identifies this build of driftwire. See [`Indexer::build`].
     pub build: String,
 }
 
+/// An SQS message. Its body is a CloudTrail event, or S3's notification that a state was written.
 #[derive(Deserialize)]
 pub struct Message {
     #[serde(rename = "messageId")]
@@ -55,15 +66,29 @@ pub struct Message {
     pub body: String,
 }
 
-/// One invocation.
+/// One run of the function, with its deadline and its metrics.
 pub struct Invocation<'a> {
     service: &'a Service,
     budget: Budget<'a>,
     pub metrics: Metrics,
 }
 
+/// Why each message failed, by message id.
+type Failures = BTreeMap<String, Error>;
+
+/// What a batch of messages asks for.
+#[derive(Default)]
+struct Decoded<'m> {
+    /// The API calls to judge, each with the id of its message.
+    writes: Vec<(&'m String, Write)>,
+    /// The locations of the states that S3 reports as changed.
+    changed_states: Vec<String>,
+    /// The messages that could not be read.
+    failures: Failures,
+}
+
 impl Service {
-    /// No new work is begun after `until`.
+    /// Starts an invocation, which begins no new work after `until`.
     pub fn invocation(&self, until: Timestamp) -> Invocation<'_> {
         Invocation {
             service: self,
@@ -74,104 +99,164 @@ impl Service {
 }
 
 impl<'a> Invocation<'a> {
-    /// Returns why each message that failed did so.
-    pub async fn receive(&self, messages: &[Message]) -> BTreeMap<String, Error> {
-        let (mut writes, mut notices, mut failed) = (Vec::new(), Vec::new(), BTreeMap::new());
+    /// Handles a batch of SQS messages. Returns the error of each one that failed, by message id,
+    /// so that SQS delivers only those again.
+    pub async fn receive(&self, messages: &[Message]) -> Failures {
+        let Decoded { writes, changed_states, mut failures } = self.decode(messages);
+        // Many calls change nothing that Terraform declares. A batch of those reads no table.
+        if !writes.is_empty() || !changed_states.is_empty() {
+            failures.extend(self.respond(writes, changed_states).await);
+        }
+        for (message_id, error) in &failures {
+            tracing::error!(message_id, %error, "message failed");
+        }
+        failures
+    }
+
+    /// Parses the messages. A record with nothing to judge, such as a failed call, is logged and
+    /// goes no further.
+    fn decode<'m>(&self, messages: &'m [Message]) -> Decoded<'m> {
+        let mut decoded = Decoded::default();
         for Message { id, body } in messages {
-            let mut fail = |cause: &str| drop(failed.insert(id.clone(), Error::at(id, cause)));
+            let mut fail = |cause: &str| {
+                decoded.failures.insert(id.clone(), Error::at(id, cause));
+            };
             if body.trim().is_empty() {
                 fail("the message is empty");
             }
             event::read(body.as_bytes(), &mut |_, entry| match entry {
-                Entry::Broken(cause) => fail(&cause),
-                Entry::Foreign => match written_state(body) {
-                    Some(location) => notices.push(location),
-                    None => self.log("", "", Outcome::Foreign),
-                },
                 Entry::Record(record) => match Write::of(&record, &self.service.config) {
-                    Ok(write) => writes.push((id, write)),
-                    Err(outcome) => self.log(&record.id, record.name, outcome),
+                    Ok(write) => decoded.writes.push((id, write)),
+                    Err(outcome) => self.log_outcome(&record.id, record.name, outcome),
                 },
+                Entry::Foreign => match changed_state(body) {
+                    Some(location) => decoded.changed_states.push(location),
+                    None => self.log_outcome("", "", Outcome::Foreign),
+                },
+                Entry::Broken(cause) => fail(&cause),
             });
         }
-        // Many of an account's writes need neither the index nor the ledger.
-        if !writes.is_empty() || !notices.is_empty() {
-            match IndexStatus::load(self.row_store()).await {
-                Ok(index_status) => {
-                    failed.append(&mut self.respond(index_status.value, writes, notices).await)
-                }
-                Err(error) => {
-                    failed.extend(writes.iter().map(|(id, _)| ((*id).clone(), error.clone())))
-                }
-            }
-        }
-        for (message_id, error) in &failed {
-            tracing::error!(message_id, %error, "message failed");
-        }
-        failed
+        decoded
     }
 
+    /// Updates the index and the ledger, and sends the alerts. A message fails only if one of its
+    /// writes could not be saved in the ledger, since a tick makes up for any other failure.
     async fn respond(
         &self,
-        index_status: IndexStatus,
         writes: Vec<(&String, Write)>,
-        mut notices: Vec<String>,
-    ) -> BTreeMap<String, Error> {
+        changed_states: Vec<String>,
+    ) -> Failures {
+        let (message_ids, writes): (Vec<_>, Vec<_>) = writes.into_iter().unzip();
+        let index_status = match IndexStatus::load(self.row_store()).await {
+            Ok(stored) => stored.value,
+            Err(error) => {
+                return message_ids.into_iter().map(|id| (id.clone(), error.clone())).collect();
+            }
+        };
+
+        // States come first, so that the writes are judged against their latest versions.
         let indexer = self.indexer(self.budget.half());
-        notices.sort();
-        notices.dedup();
-        let mut statuses = Vec::new();
-        for location in notices {
-            // The tick finds by itself whatever fails here.
-            let status = indexer.refresh(&location).await;
-            statuses.extend(
-                status.inspect_err(|error| tracing::warn!(%error, "state not indexed")).ok(),
-            );
-        }
+        let statuses = Self::index_states(&indexer, changed_states).await;
         let stored_index = StoredIndex::new(indexer, index_status);
         let responder = self.responder(&stored_index);
 
-        let (messages, writes): (Vec<_>, Vec<_>) = writes.into_iter().unzip();
-        let mut failed = BTreeMap::new();
-        for (message, result) in messages.into_iter().zip(self.observe(&responder, writes).await) {
-            failed.extend(result.err().map(|error| (message.clone(), error)));
+        let results = self.observe(&responder, writes).await;
+        let mut failures = Failures::new();
+        for (message_id, result) in message_ids.into_iter().zip(results) {
+            if let Err(error) = result {
+                failures.insert(message_id.clone(), error);
+            }
         }
-        for error in self.review_for(&responder, statuses, self.budget.half()).await {
-            tracing::warn!(%error, "dossier not reviewed");
+
+        // A new version of a state may resolve earlier findings, as when the code adopts a change.
+        for error in self.review_changed_states(&responder, statuses, self.budget.half()).await {
+            tracing::warn!(%error, "ledger entry not reviewed");
         }
-        // Alerts that do not go out now are safe in the ledger, so no message fails for them.
+
+        // An alert that cannot be sent now stays in its outbox, so these errors fail no message.
         self.deliver(&responder, false).await;
-        failed
+        failures
     }
 
-    /// Returns, for each write, whether it is safe in the ledger.
+    /// Indexes the states at these locations, and returns their statuses. An error is only logged,
+    /// because the next tick lists every state and indexes those that are behind.
+    async fn index_states(
+        indexer: &Indexer<'_>,
+        mut locations: Vec<String>,
+    ) -> Vec<Stored<StateStatus>> {
+        locations.sort();
+        locations.dedup();
+        let mut statuses = Vec::new();
+        for location in locations {
+            match indexer.refresh(&location).await {
+                Ok(status) => statuses.push(status),
+                Err(error) => tracing::warn!(%error, "state not indexed"),
+            }
+        }
+        statuses
+    }
+
+    /// Adds the writes to the ledger, with one update for each resource. That judges them, and
+    /// queues their alerts. Returns, for each write in order, whether it was saved.
     async fn observe(&self, responder: &Responder<'_>, writes: Vec<Write>) -> Vec<Result<()>> {
         let mut batch = Batch::default();
-        let calls: Vec<_> = writes.into_iter().map(|it| (it.call.clone(), batch.add(it))).collect();
-        let observed = batch.0.into_iter().map(async |(object, observations)| {
-            let effects = match self.budget.has_time() {
-                true => responder.observe(&object, observations).await,
-                false => Err(Error::at(&object, "the function ran out of time")),
+        let mut calls = Vec::with_capacity(writes.len());
+        for write in writes {
+            let call = write.call.clone();
+            let objects = batch.add(write);
+            calls.push((call, objects));
+        }
+
+        let updates = batch.0.into_iter().map(async |(object, observations)| {
+            let effects = if self.budget.has_time() {
+                responder.observe(&object, observations).await
+            } else {
+                Err(Error::at(&object, "the function ran out of time"))
             };
             (object, effects)
         });
-        let results: BTreeMap<ResourceKey, Result<Effects>> =
-            stream::iter(observed).buffer_unordered(CONCURRENT_ENTRIES).collect().await;
+        let effects: BTreeMap<ResourceKey, Result<Effects>> =
+            stream::iter(updates).buffer_unordered(CONCURRENT_ENTRIES).collect().await;
 
-        let mut outcomes = Vec::new();
+        let mut results = Vec::new();
         for (call, objects) in calls {
-            let effect = objects.iter().try_fold(Effect::Superseded, |greatest, object| {
-                let effect = results[object].as_ref().map_err(Error::clone)?.get(&call.id);
-                Ok(effect.map_or(greatest, |(effect, _)| greatest.max(*effect)))
-            });
-            outcomes.push(
-                effect.map(|effect| self.log(&call.id, &call.event, Outcome::Judged(effect))),
-            );
+            let effect = greatest_effect(&call.id, &objects, &effects);
+            if let Ok(effect) = effect {
+                self.log_outcome(&call.id, &call.event, Outcome::Judged(effect));
+            }
+            results.push(effect.map(drop));
         }
-        outcomes
+        results
     }
 
-    fn log(&self, event_id: &str, event: &str, outcome: Outcome) {
+    /// Sends the alerts that the responder has queued. Automatic undo runs first, so that an alert
+    /// can say whether its rule was revoked.
+    async fn deliver(&self, responder: &Responder<'_>, is_tick: bool) -> Vec<Error> {
+        let Service { auto_undo, cloud, config, .. } = self.service;
+        let mut errors = Vec::new();
+        if let Some(rules) = auto_undo {
+            let undoer = Undoer {
+                rules,
+                dry_run: rules.dry_run || config.record_only,
+                cloud: cloud.as_ref(),
+                row_store: self.row_store(),
+                now: self.budget.clock.now(),
+            };
+            errors = responder.undo_exposures(&undoer).await;
+        }
+        let dispatcher = Dispatcher {
+            row_store: self.row_store(),
+            budget: self.budget,
+            metrics: &self.metrics,
+            is_tick,
+            record_only: config.record_only,
+        };
+        errors.extend(responder.deliver(&dispatcher).await);
+        errors
+    }
+
+    /// Logs and counts what became of one record.
+    fn log_outcome(&self, event_id: &str, event: &str, outcome: Outcome) {
         let (name, why) = outcome.words();
         self.metrics.add(Metric::Records, 1);
         self.metrics.add(Metric::Drift, usize::from(outcome == Outcome::Judged(Effect::Drift)));
@@ -199,41 +284,35 @@ impl<'a> Invocation<'a> {
             .live(sinks)
             .with_live_reads(cloud)
     }
-
-    /// An undo comes before its alert, which then tells of it.
-    async fn deliver(&self, responder: &Responder<'_>, is_tick: bool) -> Vec<Error> {
-        let Service { auto_undo, cloud, config, .. } = self.service;
-        let mut errors = Vec::new();
-        if let Some(rules) = auto_undo {
-            let (cloud, row_store, now) =
-                (cloud.as_ref(), self.row_store(), self.budget.clock.now());
-            let dry_run = rules.dry_run || config.record_only;
-            errors =
-                responder.undo_exposures(&Undoer { rules, dry_run, cloud, row_store, now }).await;
-        }
-        errors.extend(responder.deliver(&self.dispatcher(is_tick)).await);
-        errors
-    }
-
-    fn dispatcher(&self, is_tick: bool) -> Dispatcher<'_> {
-        let record_only = self.service.config.record_only;
-        Dispatcher {
-            row_store: self.row_store(),
-            budget: self.budget,
-            metrics: &self.metrics,
-            is_tick,
-            record_only,
-        }
-    }
 }
 
-/// The state that an S3 notification is about.
-fn written_state(body: &str) -> Option<String> {
+/// The location of the state that an S3 notification is about, or `None` for any other message.
+/// A change to a state's source facts counts as a change to the state.
+fn changed_state(body: &str) -> Option<String> {
     let event: serde_json::Value = serde_json::from_str(body).ok()?;
-    let (bucket, key) =
-        (event["detail"]["bucket"]["name"].as_str()?, event["detail"]["object"]["key"].as_str()?);
-    // The lock comes and goes around every plan, and a state's own write has its own notice.
-    let is_news = event["source"] == "aws.s3" && !key.ends_with(LOCK_SUFFIX);
+    let bucket = event["detail"]["bucket"]["name"].as_str()?;
+    let key = event["detail"]["object"]["key"].as_str()?;
+    // Every plan writes and deletes the lock file. If the state changes, S3 reports that too.
+    if event["source"] != "aws.s3" || key.ends_with(LOCK_SUFFIX) {
+        return None;
+    }
     let key = key.strip_suffix(facts::SUFFIX).unwrap_or(key);
-    is_news.then(|| StateLocation::S3 { bucket, key }.to_string())
+    Some(StateLocation::S3 { bucket, key }.to_string())
+}
+
+/// The most significant effect that a call had on any of its resources. For example, a `CreateTags`
+/// on ten instances is drift if one of them drifted. It is an error if any entry was not saved.
+fn greatest_effect(
+    event_id: &str,
+    objects: &[ResourceKey],
+    effects: &BTreeMap<ResourceKey, Result<Effects>>,
+) -> Result<Effect> {
+    let mut greatest = Effect::Superseded;
+    for object in objects {
+        let by_event = effects[object].as_ref().map_err(Error::clone)?;
+        if let Some((effect, _)) = by_event.get(event_id) {
+            greatest = greatest.max(*effect);
+        }
+    }
+    Ok(greatest)
 }

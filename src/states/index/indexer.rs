@@ -1,4 +1,8 @@
-//! Brings one state's rows up to date. It can stop at any write, and whoever comes next goes on.
+//! Brings one state's rows in the index up to date.
+//!
+//! A worker may crash or run out of time at any write, and the next one finishes the job. To allow
+//! that, it first saves a lease and a manifest of the rows that it will change, then writes those
+//! rows, and only then records the state's new version.
 
 use jiff::SignedDuration;
 
@@ -8,17 +12,20 @@ use crate::catalog::DeclaredState;
 use crate::ports::{Blob, Budget, Error, LEASE, Result, RowStore, StateBackend, Stored, later};
 use crate::states::{Candidate, Listing, ReadResult, Reader};
 
-/// How many rows are written between looks at the clock.
-const STRIDE: usize = 200;
-/// Each try at an encrypted state derives its key anew.
-const RETRY: SignedDuration = SignedDuration::from_mins(5);
+/// How many rows are written between checks of the deadline.
+const ROWS_PER_BATCH: usize = 200;
+/// How long to wait before reading a failing state again. It is not every tick, because each
+/// attempt at an encrypted state derives its key again, which is slow.
+const RETRY_AFTER: SignedDuration = SignedDuration::from_mins(5);
 
+/// Reads states and writes their rows in the index.
 #[derive(Clone, Copy)]
 pub struct Indexer<'a> {
     pub row_store: &'a dyn RowStore,
     pub backends: &'a [Box<dyn StateBackend>],
     pub reader: &'a Reader,
-    /// Tells this program from others, whose catalogue may declare otherwise.
+    /// Identifies this build of driftwire. Another build's catalogue may get different declarations
+    /// from the same state, so every state is indexed again after an upgrade.
     pub build: &'a str,
     pub budget: Budget<'a>,
 }
@@ -31,12 +38,15 @@ impl Indexer<'_> {
             .find(|backend| location.starts_with(backend.location()))
     }
 
-    /// Whether the card is behind the object, or behind its deletion.
+    /// Whether a file needs indexing: it has changed, its rows are partly written or a retry is
+    /// due. With no `candidate` the file is gone, and needs indexing if it still has a status.
     pub fn is_behind(&self, status: &Stored<StateStatus>, candidate: Option<&Candidate>) -> bool {
-        let is_due = status.value.retry.is_some_and(|time| time <= self.budget.clock.now());
+        let is_retry_due = status.value.retry.is_some_and(|time| time <= self.budget.clock.now());
         match candidate {
-            Some(it) => {
-                status.value.version != self.version(it) || status.value.lease.is_some() || is_due
+            Some(candidate) => {
+                status.value.version != self.version(candidate)
+                    || status.value.lease.is_some()
+                    || is_retry_due
             }
             None => status.revision > 0,
         }
@@ -46,7 +56,7 @@ impl Indexer<'_> {
         format!("{} {}", candidate.version(), self.build)
     }
 
-    /// Looks at one object now, and returns its card.
+    /// Checks one file in its backend, indexes it if it has changed, and returns its status.
     pub async fn refresh(&self, location: &str) -> Result<Stored<StateStatus>> {
         let mut status = Stored::load(self.row_store, STATE_STATUSES, location).await?;
         if let Some(backend) = self.backend_of(location) {
@@ -59,7 +69,8 @@ impl Indexer<'_> {
         Ok(status)
     }
 
-    /// It leaves the work to anyone who is at it, or who has written the card since it was loaded.
+    /// Indexes a file, or removes it from the index if there is no `candidate`. It gives up without
+    /// an error if another worker holds the lease, or has saved the status since it was loaded.
     pub async fn index(
         &self,
         status: &mut Stored<StateStatus>,
@@ -73,15 +84,16 @@ impl Indexer<'_> {
             Some(candidate) => self.reader.declare(candidate).await,
             None => ReadResult::NotAState,
         };
-        let version = candidate.map(|it| self.version(it)).unwrap_or_default();
-        // A fault that has only just shown is tried again at once.
-        let wait = if status.value.version == version { RETRY } else { SignedDuration::ZERO };
+        let version = candidate.map(|candidate| self.version(candidate)).unwrap_or_default();
+        // A version's first failure is retried at once.
+        let wait = if status.value.version == version { RETRY_AFTER } else { SignedDuration::ZERO };
         let mut next = StateStatus {
             version,
             fault: result.error().cloned(),
             is_unreadable: result.is_unreadable(),
             retry: result.is_worth_retrying().then(|| later(now, wait)),
-            // Half an index is better than events that wait for a state which stays broken.
+            // If the state will stay broken, drop the lease. Judging events against partly written
+            // rows is better than making them wait for ever.
             lease: status.value.lease.filter(|_| result.is_worth_retrying()),
             ..status.value.clone()
         };
@@ -92,14 +104,14 @@ impl Indexer<'_> {
             }
             next.address_list = self.write_address_list(status, declared).await?;
             next.needs_review = declared.is_some();
-            next.state = declared.map(|it| StateVersion {
-                lineage: it.lineage.clone(),
-                serial: it.serial,
-                written: it.written,
+            next.state = declared.map(|state| StateVersion {
+                lineage: state.lineage.clone(),
+                serial: state.serial,
+                written: state.written,
             });
         }
-        // A deleted object's card goes last, so that a crash leaves no rows without one.
-        if self.replace(status, next).await? && candidate.is_none() {
+        // A deleted file's status is removed after its rows, so a crash cannot orphan any rows.
+        if self.save_status(status, next).await? && candidate.is_none() {
             let blobs = status.value.manifest.iter().flat_map(Blob::deletion);
             self.row_store.write(vec![status.deletion()]).await?;
             self.row_store.write(blobs.collect()).await?;
@@ -108,7 +120,8 @@ impl Indexer<'_> {
         Ok(())
     }
 
-    /// Returns whether all the rows are written. If so, `next` is ready to take the card's place.
+    /// Writes the rows that have changed, and returns whether it finished. If so, `next` has the
+    /// new manifest and no lease.
     async fn write_rows(
         &self,
         status: &mut Stored<StateStatus>,
@@ -116,52 +129,64 @@ impl Indexer<'_> {
         next: &mut StateStatus,
     ) -> Result<bool> {
         let clock = self.budget.clock;
-        let rows = Rows::of(declared.map_or(&[], |it| &it.declarations));
+        let rows = Rows::of(declared.map_or(&[], |state| &state.declarations));
         let Some(mut manifest) = self.manifest(status).await? else { return Ok(false) };
-        let keys = manifest.begin(&rows);
-        if !keys.is_empty() {
-            // The manifest names each row before it is touched, so that none is ever lost track of.
-            let intent = Some(self.write_blob(status, &manifest).await?);
-            let lease = Some(later(clock.now(), LEASE));
-            if !self
-                .replace(status, StateStatus { manifest: intent, lease, ..status.value.clone() })
-                .await?
-            {
-                return Ok(false);
-            }
-            let written = self.write_in_strides(&status.name, &rows, &keys, &mut manifest).await;
-            (next.manifest, next.indexed) =
-                (Some(self.write_blob(status, &manifest).await?), clock.now());
-            if !matches!(written, Ok(true)) {
-                let (manifest, lease) = (next.manifest.clone(), Some(clock.now()));
-                self.replace(status, StateStatus { manifest, lease, ..status.value.clone() })
-                    .await?;
-                return written;
-            }
+        let keys = manifest.mark_changed(&rows);
+        if keys.is_empty() {
+            next.lease = None;
+            return Ok(true);
+        }
+
+        // The manifest lists each row before it is written, so a crash cannot orphan any.
+        let started = StateStatus {
+            manifest: Some(self.write_blob(status, &manifest).await?),
+            lease: Some(later(clock.now(), LEASE)),
+            ..status.value.clone()
+        };
+        if !self.save_status(status, started).await? {
+            return Ok(false);
+        }
+        let finished = self.write_in_batches(&status.name, &rows, &keys, &mut manifest).await;
+        next.manifest = Some(self.write_blob(status, &manifest).await?);
+        next.indexed = clock.now();
+        if !matches!(finished, Ok(true)) {
+            // Save the progress, with a lease that ends now so that the next worker can continue.
+            let interrupted = StateStatus {
+                manifest: next.manifest.clone(),
+                lease: Some(clock.now()),
+                ..status.value.clone()
+            };
+            self.save_status(status, interrupted).await?;
+            return finished;
         }
         next.lease = None;
         Ok(true)
     }
 
-    async fn write_in_strides(
+    /// Writes the rows with these keys, and records them in the manifest. Returns false if time
+    /// runs out first.
+    async fn write_in_batches(
         &self,
         location: &str,
         rows: &Rows<'_>,
         keys: &[String],
         manifest: &mut Manifest,
     ) -> Result<bool> {
-        for keys in keys.chunks(STRIDE) {
+        for keys in keys.chunks(ROWS_PER_BATCH) {
             if !self.budget.has_time() {
                 return Ok(false);
             }
             let puts: Vec<_> = keys.iter().map(|key| rows.put(location, key)).collect();
             self.row_store.write(puts.clone()).await.map_err(|error| Error::at(location, error))?;
-            keys.iter().zip(&puts).for_each(|(key, put)| manifest.note(key, put));
+            for (key, put) in keys.iter().zip(&puts) {
+                manifest.mark_written(key, put);
+            }
         }
         Ok(true)
     }
 
-    /// Nothing, if someone has replaced it since the card was loaded.
+    /// Loads a state's manifest. Returns `None` if another worker has replaced it since `status`
+    /// was loaded.
     pub async fn manifest(&self, status: &Stored<StateStatus>) -> Result<Option<Manifest>> {
         match &status.value.manifest {
             Some(blob) => blob.read(self.row_store).await,
@@ -189,17 +214,23 @@ impl Indexer<'_> {
         Blob::write(self.row_store, &format!("{} {}", status.name, status.revision), value).await
     }
 
-    /// Saves the card, and deletes the blobs that it no longer points to.
-    async fn replace(&self, status: &mut Stored<StateStatus>, next: StateStatus) -> Result<bool> {
+    /// Saves `next` as the status, and deletes the blobs that it no longer points to. Returns false
+    /// if another worker saved the status first.
+    async fn save_status(
+        &self,
+        status: &mut Stored<StateStatus>,
+        next: StateStatus,
+    ) -> Result<bool> {
         let mut replaced = status.clone();
         replaced.value = next;
         if !replaced.save(self.row_store).await? {
             return Ok(false);
         }
-        let (old, new) = (std::mem::replace(status, replaced).value, &status.value);
-        let left = [(old.manifest, &new.manifest), (old.address_list, &new.address_list)];
-        let left = left.into_iter().filter(|(old, new)| old != *new).filter_map(|(old, _)| old);
-        self.row_store.write(left.flat_map(|blob| blob.deletion()).collect()).await?;
+        let old = std::mem::replace(status, replaced).value;
+        let new = &status.value;
+        let blobs = [(old.manifest, &new.manifest), (old.address_list, &new.address_list)];
+        let unused = blobs.into_iter().filter(|(old, new)| old != *new).filter_map(|(old, _)| old);
+        self.row_store.write(unused.flat_map(|blob| blob.deletion()).collect()).await?;
         Ok(true)
     }
 }

@@ -1,4 +1,4 @@
-//! Looks up the slice of the index that bears on one dossier.
+//! Reads the part of the stored index that is needed to judge one ledger entry.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
@@ -19,118 +19,140 @@ use crate::terraform::state::lineage_in;
 use crate::util::text::{self, digest};
 use crate::util::threads::locked;
 
-/// How far the clocks of two instances may differ.
-const SKEW: SignedDuration = SignedDuration::from_secs(1);
-/// A state that changes this often during one look-up is left to the tick.
-const TRIES: usize = 3;
+/// How far the clocks of two instances of the function may differ.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(1);
+/// If a state changes during this many look-ups in a row, the entry is left for the next tick.
+const MAX_ATTEMPTS: usize = 3;
 /// A state has its lineage within its first few lines.
-const HEAD: u64 = 4096;
+const HEAD_BYTES: u64 = 4096;
 
-/// By the digest of their JSON, since a holding is in a row for each of its names.
+/// Declarations by the digest of their JSON. That removes duplicates, since a declaration is stored
+/// once for each of its names.
 type Declarations = BTreeMap<String, Declaration>;
 
-/// The stored index, for the length of one invocation.
+/// Reads the stored index during one invocation.
 pub struct StoredIndex<'a> {
     indexer: Indexer<'a>,
     index_status: IndexStatus,
-    /// The states that this invocation has found current.
+    /// The states that this invocation has already checked against their backend.
     confirmed: Mutex<BTreeSet<String>>,
-    /// The revision of each card that a slice was last made with.
+    /// The revision of each state's status at the last look-up that used the state.
     revisions: Mutex<BTreeMap<String, u64>>,
-    /// What the seals of each state are salted with.
+    /// The lineage of each state, which is the salt of its hashed secrets.
     lineages: Mutex<BTreeMap<String, String>>,
 }
 
 impl<'a> StoredIndex<'a> {
     pub fn new(indexer: Indexer<'a>, index_status: IndexStatus) -> Self {
-        let (confirmed, revisions, lineages) = Default::default();
-        Self { indexer, index_status, confirmed, revisions, lineages }
-    }
-
-    /// The holdings under the dossier's names, and under the names that those lead to.
-    async fn declarations(&self, entry: &LedgerEntry) -> Result<Declarations> {
-        let object = &entry.object;
-        let named = entry.log.observations().flat_map(|it| it.change.names());
-        let mut wanted: BTreeSet<ResourceId> = named.chain([object.name.clone()]).collect();
-        let (mut read, mut found) = (BTreeSet::new(), Declarations::new());
-        loop {
-            let groups = wanted
-                .iter()
-                .flat_map(|name| [&object.account, ""].map(|it| rows::group(it, name)));
-            let groups: Vec<_> = groups.filter(|group| read.insert(group.clone())).collect();
-            if groups.is_empty() {
-                return Ok(found);
-            }
-            let rows = try_join_all(groups.iter().map(|group| self.group(group))).await?;
-            found.extend(rows.into_iter().flatten().filter(|(_, it)| it.is_in_scope_of(object)));
-            let attributes: BTreeSet<_> =
-                entry.log.observations().filter_map(|it| it.change.op.attribute()).collect();
-            let reached = found.values().filter(|it| {
-                wanted.contains(&it.name) || it.aliases.iter().any(|it| wanted.contains(it))
-            });
-            let led_to = reached.flat_map(|it| {
-                let delegates = it.delegates.iter().filter(|it| attributes.contains(it.0.as_str()));
-                [&it.name].into_iter().chain(&it.parent).chain(delegates.map(|it| &it.1))
-            });
-            wanted.extend(led_to.cloned().collect::<Vec<_>>());
+        Self {
+            indexer,
+            index_status,
+            confirmed: Mutex::default(),
+            revisions: Mutex::default(),
+            lineages: Mutex::default(),
         }
     }
 
-    async fn group(&self, group: &str) -> Result<Vec<(String, Declaration)>> {
-        let (group, mut declarations) = (rows::stored_name(group), Vec::new());
+    /// Finds the declarations of every resource that an entry names, and of the resources that
+    /// those point to. For example, a root volume points to its instance, and an instance points
+    /// to its network interface if a call has set its security groups.
+    async fn declarations(&self, entry: &LedgerEntry) -> Result<Declarations> {
+        let object = &entry.object;
+        let changes = || entry.log.observations().map(|observation| &observation.change);
+        let named = changes().flat_map(|change| change.names());
+        let mut wanted: BTreeSet<ResourceId> = named.chain([object.name.clone()]).collect();
+        let mut groups_read = BTreeSet::new();
+        let mut found = Declarations::new();
+        loop {
+            let groups: Vec<_> = wanted
+                .iter()
+                .flat_map(|name| [&object.account, ""].map(|account| rows::group(account, name)))
+                .filter(|group| groups_read.insert(group.clone()))
+                .collect();
+            if groups.is_empty() {
+                return Ok(found);
+            }
+            let loaded = try_join_all(groups.iter().map(|group| self.read_group(group))).await?;
+            let loaded = loaded.into_iter().flatten();
+            found.extend(loaded.filter(|(_, declaration)| declaration.is_in_scope_of(object)));
+
+            let attributes: BTreeSet<_> =
+                changes().filter_map(|change| change.op.attribute()).collect();
+            let matching = found.values().filter(|declaration| {
+                wanted.contains(&declaration.name)
+                    || declaration.aliases.iter().any(|alias| wanted.contains(alias))
+            });
+            let related = matching.flat_map(|declaration| {
+                let delegates = (declaration.delegates.iter())
+                    .filter(|(attribute, _)| attributes.contains(attribute.as_str()))
+                    .map(|(_, delegate)| delegate);
+                [&declaration.name].into_iter().chain(&declaration.parent).chain(delegates)
+            });
+            wanted.extend(related.cloned().collect::<Vec<_>>());
+        }
+    }
+
+    /// The declarations in one group, from all states, each with its digest.
+    async fn read_group(&self, group: &str) -> Result<Vec<(String, Declaration)>> {
+        let group = rows::stored_name(group);
+        let mut declarations = Vec::new();
         for row in self.indexer.row_store.group(&group).await? {
             let json: Vec<Box<RawValue>> = stored::decode(&group, &row.body)?;
             declarations.extend(
                 rows::declarations(&json)
-                    .map_err(|it| Error::at(&group, text::describe_json_error(&it)))?,
+                    .map_err(|error| Error::at(&group, text::describe_json_error(&error)))?,
             );
         }
         Ok(declarations)
     }
 
-    /// One state's part of a slice. Nothing, if its roster was replaced meanwhile.
-    async fn declared(
+    /// Builds a state that has only these declarations. Returns `None` if its address list has
+    /// been replaced since `status` was loaded.
+    async fn partial_state(
         &self,
         status: &Stored<StateStatus>,
         mut declarations: Vec<Declaration>,
         with_address_list: bool,
     ) -> Result<Option<DeclaredState>> {
-        let (location, StateStatus { state: Some(head), address_list, .. }) =
-            (&status.name, &status.value)
-        else {
+        let location = &status.name;
+        let StateStatus { state: Some(version), address_list, .. } = &status.value else {
             return Ok(None);
         };
         let address_list = match address_list.as_ref().filter(|_| with_address_list) {
             Some(blob) => blob.read(self.indexer.row_store).await?,
             None => Some(AddressList::default()),
         };
-        for secret_hashes in declarations.iter_mut().filter_map(|it| it.secret_hashes.as_mut()) {
-            secret_hashes.salt_with(&self.lineage(location, &head.lineage).await?);
+        for declaration in &mut declarations {
+            if let Some(secret_hashes) = &mut declaration.secret_hashes {
+                secret_hashes.salt_with(&self.lineage(location, &version.lineage).await?);
+            }
         }
         Ok(address_list.map(|AddressList { addresses, outline }| DeclaredState {
             location: location.clone(),
-            lineage: head.lineage.clone(),
-            serial: head.serial,
-            written: head.written,
+            lineage: version.lineage.clone(),
+            serial: version.serial,
+            written: version.written,
             facts: outline.map(Arc::new),
             addresses,
             declarations,
         }))
     }
 
-    /// The shelf has only the digest of a lineage, so that reading it is not enough to test guesses
-    /// at a sealed value. The lineage itself comes from the state.
-    async fn lineage(&self, location: &str, digested: &str) -> Result<String> {
+    /// Reads a state's lineage from the state itself. The lineage salts the hashed secrets, and the
+    /// row store has only its digest, so access to the table is not enough to test guesses at a
+    /// secret.
+    async fn lineage(&self, location: &str, lineage_digest: &str) -> Result<String> {
         if let Some(lineage) = locked(&self.lineages).get(location) {
             return Ok(lineage.clone());
         }
-        let is_it = |lineage: &String| digest([lineage]) == digested;
-        let mut found = Some(location.to_owned()).filter(is_it);
+        let has_digest = |lineage: &String| digest([lineage]) == lineage_digest;
+        // A state that has no lineage uses its location instead.
+        let mut found = Some(location.to_owned()).filter(has_digest);
         if let Some(backend) = self.indexer.backend_of(location) {
-            for head in [Some(HEAD), None] {
+            for head in [Some(HEAD_BYTES), None] {
                 if found.is_none() {
                     found = lineage_in(&text::to_utf8(backend.read(location, head).await?))
-                        .filter(is_it);
+                        .filter(has_digest);
                 }
             }
         }
@@ -145,62 +167,68 @@ impl<'a> StoredIndex<'a> {
 #[async_trait]
 impl States for StoredIndex<'_> {
     async fn index_for(&self, entry: &LedgerEntry) -> Result<Option<Arc<Index>>> {
-        let (row_store, clock) = (self.indexer.row_store, self.indexer.budget.clock);
+        if !self.index_status.is_ready {
+            return Ok(None);
+        }
+        let row_store = self.indexer.row_store;
+        let clock = self.indexer.budget.clock;
+        // The states that the entry's baselines came from are needed even if they have since
+        // dropped the resource.
         let owners: BTreeSet<_> =
             entry.baselines().map(|(_, expectation)| &expectation.owner.state).collect();
-        let mut last_read = BTreeMap::new();
-        'tries: for _ in (0..TRIES).filter(|_| self.index_status.is_ready) {
+        let mut previous_revisions = BTreeMap::new();
+        'attempts: for _ in 0..MAX_ATTEMPTS {
             let began = clock.now();
             let mut by_state: BTreeMap<String, Vec<_>> =
-                owners.iter().map(|it| ((*it).clone(), Vec::new())).collect();
+                owners.iter().map(|location| ((*location).clone(), Vec::new())).collect();
             for declaration in self.declarations(entry).await?.into_values() {
                 by_state.entry(declaration.owner.state.clone()).or_default().push(declaration);
             }
-            let statuses = try_join_all(
-                by_state
-                    .keys()
-                    .map(|it| Stored::<StateStatus>::load(row_store, STATE_STATUSES, it)),
-            )
-            .await?;
+            let loads = by_state
+                .keys()
+                .map(|location| Stored::<StateStatus>::load(row_store, STATE_STATUSES, location));
+            let statuses = try_join_all(loads).await?;
             if statuses.iter().any(|status| status.value.lease.is_some()) {
                 return Ok(None);
             }
-            // Rows that were read after this very revision was seen cannot be older than it.
-            let mut is_torn = false;
+            // If a state was indexed while its rows were being read, they may mix two versions.
+            // They cannot if the previous attempt, before these reads, saw the same revision.
+            let mut may_be_mixed = false;
             for status in &statuses {
-                let is_known =
-                    last_read.insert(status.name.clone(), status.revision) == Some(status.revision);
-                is_torn |= !is_known && later(status.value.indexed, SKEW) >= began;
+                let previous = previous_revisions.insert(status.name.clone(), status.revision);
+                may_be_mixed |= previous != Some(status.revision)
+                    && later(status.value.indexed, CLOCK_SKEW) >= began;
             }
-            if is_torn {
+            if may_be_mixed {
                 continue;
             }
             let mut states = Vec::new();
             for (status, mut declarations) in statuses.iter().zip(by_state.into_values()) {
                 locked(&self.revisions).insert(status.name.clone(), status.revision);
                 if status.value.state.is_some() && !status.value.is_copy {
-                    declarations.sort_by(|a, b| {
-                        (&a.owner.address, &a.name).cmp(&(&b.owner.address, &b.name))
+                    declarations.sort_by(|left, right| {
+                        (&left.owner.address, &left.name).cmp(&(&right.owner.address, &right.name))
                     });
                     let Some(declared) =
-                        self.declared(status, declarations, !owners.is_empty()).await?
+                        self.partial_state(status, declarations, !owners.is_empty()).await?
                     else {
-                        continue 'tries;
+                        continue 'attempts;
                     };
                     states.push(Arc::new(declared));
                 }
             }
-            keep_the_newest(&mut states, |it: &Arc<DeclaredState>| it.lineage_and_serial());
+            keep_the_newest(&mut states, |state: &Arc<DeclaredState>| state.lineage_and_serial());
             let mut index = Index::new(states);
             index.last_written = index.last_written.max(self.index_status.last_written);
-            (index.applying, index.incomplete) =
-                (self.index_status.applying.clone(), self.index_status.incomplete);
+            index.applying = self.index_status.applying.clone();
+            index.incomplete = self.index_status.incomplete;
             return Ok(Some(index.into()));
         }
         Ok(None)
     }
 
-    /// If the store cannot be asked, the alert goes out on what the index has.
+    /// Checks the backend, at most once for each state, and indexes the state if it has changed. If
+    /// the check fails this returns false, so the alert is sent based on what the index has.
     async fn has_changed(&self, location: &str) -> bool {
         if locked(&self.confirmed).contains(location) {
             return false;

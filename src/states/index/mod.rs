@@ -1,11 +1,13 @@
-//! The index of what all states declare, kept on the shelf, so that judging an event costs the same
-//! few reads however many states there are.
+//! The function's index of what all states declare. It is stored by AWS resource, so judging an
+//! event takes the same few reads however many states there are.
+//!
+//! [`Indexer`] writes it and [`StoredIndex`] reads it. It uses these groups of the row store:
 //!
 //! | Group | Rows |
 //! |---|---|
-//! | `index/DIGEST` | Each state's holdings under one id in one account |
-//! | `states` | A [`StateStatus`] for each object in the stores |
-//! | `blob/DIGEST` | A state's manifest of rows, or its roster of addresses |
+//! | `index/DIGEST` | Each state's declarations for one resource id in one account |
+//! | `states` | A [`StateStatus`] for each file in the backends that may be a state |
+//! | `blob/DIGEST` | A state's manifest of rows, or its address list |
 //! | `service` | The [`IndexStatus`] |
 
 mod indexer;
@@ -20,50 +22,58 @@ use serde::{Deserialize, Serialize};
 pub use self::indexer::Indexer;
 pub use self::lookup::StoredIndex;
 pub use self::rows::groups_of;
-use crate::ports::Error;
-use crate::ports::{Blob, Result, RowStore, Stored};
+use crate::ports::{Blob, Error, Result, RowStore, Stored};
 use crate::terraform::facts::SourceFacts;
 
+/// The group of the [`StateStatus`] rows. Each row is named after its state's location.
 pub const STATE_STATUSES: &str = "states";
 
-/// What is known of one object in a store, under its location.
+/// How far one file in a backend has been indexed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct StateStatus {
-    /// Of the object and its facts as they were read, and of the program that read them.
+    /// The versions of the file and its source facts when they were read, and the build of
+    /// driftwire that read them. If any of the three changes, the file is read again.
     pub version: String,
-    /// Absent if the object is no state, or has never been read.
+    /// `None` if the file is not a state, or has never been read.
     pub state: Option<StateVersion>,
-    /// Why this version could not be read whole.
+    /// Why this version of the state, or its source facts, could not be read.
     pub fault: Option<Error>,
-    /// Its rows, if it has any, are those of an earlier version.
+    /// This version could not be read, so any rows in the index are from an earlier version.
     pub is_unreadable: bool,
-    /// The fault may pass, so the same version is read again at this time.
+    /// When to read the same version again, if the error may be temporary.
     pub retry: Option<Timestamp>,
-    /// Another object has the same lineage and a higher serial.
+    /// Another file has the same lineage and a higher serial, so this one is ignored.
     pub is_copy: bool,
-    /// Its rows are half written. Until this time, someone is at work on them.
+    /// Set while the state's rows are partly written. After this time, another worker may take
+    /// over and finish them.
     pub lease: Option<Timestamp>,
-    /// When its rows last changed.
+    /// When the state's rows last changed.
     pub indexed: Timestamp,
-    /// The dossiers that it bears on have yet to be judged against this version.
+    /// The ledger entries for the state's resources have yet to be judged against this version.
     pub needs_review: bool,
+    /// Where the list of the state's rows is stored.
     pub manifest: Option<Blob>,
+    /// Where the state's [`AddressList`] is stored.
     #[serde(rename = "roster")]
     pub address_list: Option<Blob>,
 }
 
+/// Identifies the version of a state that was indexed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StateVersion {
+    /// The digest of the state's lineage. The lineage itself salts secrets, so it is not stored.
     pub lineage: String,
     pub serial: u64,
     pub written: Option<Timestamp>,
 }
 
-/// Which addresses a state and its code have. That matters only once a resource has drifted.
+/// Which addresses a state and its code have. It is stored apart from the declarations, because it
+/// is needed only once a resource has drifted.
 #[derive(Default, Serialize, Deserialize)]
 struct AddressList {
     addresses: BTreeSet<String>,
+    /// The source facts, cut down to which resources the code has.
     outline: Option<SourceFacts>,
 }
 
@@ -73,13 +83,16 @@ struct AddressList {
 pub struct IndexStatus {
     /// Every state has been read once. Until then, events wait.
     pub is_ready: bool,
-    /// Some state could not be read, or has not been yet.
+    /// Some state could not be read, or has not been read yet.
     pub incomplete: bool,
+    /// When the most recently written state was written.
     pub last_written: Option<Timestamp>,
+    /// The states that an apply has locked, and when it locked each.
     pub applying: BTreeMap<String, Timestamp>,
-    /// Until then, a tick is running.
+    /// Set while a tick is running. No other tick starts before this time.
     pub lease: Option<Timestamp>,
-    /// When the last review of every unresolved finding began, and the key that it has yet to pass.
+    /// The progress of the hourly review of all unresolved findings: when it began and, if it is
+    /// unfinished, the ledger key to continue from.
     pub round: (Timestamp, Option<String>),
     pub last_tick: Option<Timestamp>,
 }

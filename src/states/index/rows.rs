@@ -1,4 +1,5 @@
-//! A state's holdings as rows, and the manifest by which only the changed ones are written.
+//! Lays out a state's declarations as rows of the index, and tracks them in a manifest so that only
+//! the rows that change are written.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,41 +11,48 @@ use crate::ports::Put;
 use crate::ports::stored::{ROW_BYTES, encode};
 use crate::util::text::digest;
 
-/// A state remembers this many of the groups that it has left.
-const FORMER: usize = 5_000;
+/// How many groups a manifest remembers in `former`.
+const MAX_FORMER_GROUPS: usize = 5_000;
 
-/// The group for a name in an account, or in any account if that is empty. It is by id alone, since
-/// most guesses at a call's subject differ only in their kind.
+/// The group that holds a resource's declarations. An empty `account` is for declarations whose
+/// account is unknown.
+///
+/// The resource's kind is left out, because the guesses at which resource a call names mostly
+/// differ only in kind, and so one read covers them all.
 pub fn group(account: &str, name: &ResourceId) -> String {
+    // Names of members, as `aws_iam_policy_attachment` declares, share one group for each set.
     let id = if name.service() == "member" { &name.kind } else { &name.id };
     digest([account, id])
 }
 
-/// The groups in which a dossier's object may be, from the dossier's key.
+/// The groups that may hold declarations for the ledger entry with this key.
 pub fn groups_of(key: &str) -> Option<[String; 2]> {
     let [account, _, kind, id] = key.splitn(4, '/').collect::<Vec<_>>()[..] else { return None };
     let name = ResourceId { kind: kind.into(), id: id.into() };
     Some([account, ""].map(|account| group(account, &name)))
 }
 
+/// A group's name in the row store.
 pub fn stored_name(group: &str) -> String {
     format!("index/{group}")
 }
 
-/// The rows of one state, each as `GROUP/NUMBER`. A row's text is made only when it is needed.
+/// The rows of one state, by the key `GROUP/NUMBER`. A row's JSON is made only when it is needed.
 pub struct Rows<'a>(BTreeMap<String, Vec<&'a Declaration>>);
 
 impl<'a> Rows<'a> {
+    /// Puts each declaration in the group of each of its names. A group that outgrows one row
+    /// continues in the next.
     pub fn of(declarations: &'a [Declaration]) -> Self {
         let mut rows: BTreeMap<String, Vec<_>> = BTreeMap::new();
-        let mut filled: BTreeMap<String, usize> = BTreeMap::new();
+        let mut group_sizes: BTreeMap<String, usize> = BTreeMap::new();
         for declaration in declarations {
             let account = declaration.account.as_deref().unwrap_or_default();
             let size = serde_json::to_vec(declaration).map_or(0, |json| json.len());
             for group in
                 declaration.names().map(|name| group(account, name)).collect::<BTreeSet<_>>()
             {
-                let bytes = filled.entry(group.clone()).or_default();
+                let bytes = group_sizes.entry(group.clone()).or_default();
                 *bytes += size;
                 rows.entry(format!("{group}/{}", *bytes / ROW_BYTES))
                     .or_default()
@@ -58,7 +66,7 @@ impl<'a> Rows<'a> {
         self.0.get(key).map(encode)
     }
 
-    /// The row of this key, or its deletion.
+    /// The write that stores the row with this key, or deletes it if the state has no such row.
     pub fn put(&self, location: &str, key: &str) -> Put {
         let (group, number) = key.split_once('/').unwrap_or((key, ""));
         Put {
@@ -69,45 +77,48 @@ impl<'a> Rows<'a> {
     }
 }
 
-/// The holdings in a row, each with its JSON.
+/// Parses the declarations in a row, and returns each with the digest of its JSON.
 pub fn declarations(json: &[Box<RawValue>]) -> serde_json::Result<Vec<(String, Declaration)>> {
-    json.iter().map(|it| Ok((digest([it.get()]), serde_json::from_str(it.get())?))).collect()
+    json.iter().map(|raw| Ok((digest([raw.get()]), serde_json::from_str(raw.get())?))).collect()
 }
 
-/// What is on the shelf for one state.
+/// Which rows of the index belong to one state.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Manifest {
-    /// Each row's digest. It is empty for a row that may or may not have been written.
+    /// The digest of each row, by key. It is empty for a row that may or may not have been written.
     rows: BTreeMap<String, String>,
-    /// Dossiers may still rest on what these groups once held. The latest come last.
+    /// The groups in which the state has deleted a row, oldest first. A ledger entry may still have
+    /// findings about the resources that were there.
     former: Vec<String>,
 }
 
 impl Manifest {
-    /// Marks the rows that differ as being written, and returns their keys.
-    pub fn begin(&mut self, rows: &Rows) -> Vec<String> {
+    /// Marks each row that must be written or deleted as being in doubt, and returns their keys.
+    pub fn mark_changed(&mut self, rows: &Rows) -> Vec<String> {
         let keys: BTreeSet<_> = self.rows.keys().chain(rows.0.keys()).collect();
-        let differs =
-            |key: &&String| self.rows.get(*key) != rows.body(key).map(|it| digest([it])).as_ref();
+        let differs = |key: &&String| {
+            self.rows.get(*key) != rows.body(key).map(|body| digest([body])).as_ref()
+        };
         let keys: Vec<_> = keys.into_iter().filter(differs).cloned().collect();
         self.rows.extend(keys.iter().map(|key| (key.clone(), String::new())));
         keys
     }
 
-    pub fn note(&mut self, key: &str, written: &Put) {
+    /// Records that a row has been written or deleted.
+    pub fn mark_written(&mut self, key: &str, written: &Put) {
         match &written.body {
             Some(body) => drop(self.rows.insert(key.into(), digest([body]))),
             None => {
                 self.rows.remove(key);
                 self.former.extend(key.split('/').next().map(Into::into));
-                self.former.drain(..self.former.len().saturating_sub(FORMER));
+                self.former.drain(..self.former.len().saturating_sub(MAX_FORMER_GROUPS));
             }
         }
     }
 
-    /// The groups that the state bears on.
+    /// The groups in which the state has rows, or once had them.
     pub fn groups(&self) -> impl Iterator<Item = &str> {
-        let held = self.rows.keys().filter_map(|key| key.split('/').next());
-        held.chain(self.former.iter().map(String::as_str))
+        let current = self.rows.keys().filter_map(|key| key.split('/').next());
+        current.chain(self.former.iter().map(String::as_str))
     }
 }
