@@ -1,4 +1,4 @@
-//! What every ledger and every shelf must do alike.
+//! Runs the same checks on every implementation of `Ledger` and `RowStore`.
 
 use jiff::Timestamp;
 use serde_json::json;
@@ -15,10 +15,11 @@ use crate::util::text::digest;
 
 /// Text that does not compress.
 fn noise(bytes: usize) -> String {
-    (0..bytes / 16).map(|at| digest([at.to_string()])).collect()
+    (0..bytes / 16).map(|number| digest([number.to_string()])).collect()
 }
 
-/// A dossier with an open finding, whose value is this.
+/// The ledger entry of an instance whose `Role` tag was set to `value` by hand. It has an open
+/// finding unless the value is `app`, as declared.
 fn entry(id: &str, value: &str) -> LedgerEntry {
     let world = World::new(
         &[instance(json!({"id": id, "arn": arn("ec2", &format!("instance/{id}"))}))],
@@ -28,7 +29,8 @@ fn entry(id: &str, value: &str) -> LedgerEntry {
 }
 
 async fn ledger_contract(ledger: &dyn Ledger) {
-    let (first, second) = (entry("i-é/1", "x"), entry("i-é/1", "y"));
+    let first = entry("i-é/1", "x");
+    let second = entry("i-é/1", "y");
     let key = first.object.to_string();
     assert_eq!(ledger.load(&key).await.unwrap(), None);
     assert!(!ledger.save(&first, 1).await.unwrap(), "there is no revision 1 to follow");
@@ -51,11 +53,12 @@ async fn ledger_contract(ledger: &dyn Ledger) {
         );
     }
 
-    let (mut due, quiet) = (entry("i-2", "x"), entry("i-3", "app"));
+    let mut due = entry("i-2", "x");
+    let quiet = entry("i-3", "app");
     due.due = Some(time(100));
     assert!(ledger.save(&due, 0).await.unwrap() && ledger.save(&quiet, 0).await.unwrap());
-    let ids = async |by| {
-        let keys = ledger.keys(by).await.unwrap();
+    let ids = async |attention_by| {
+        let keys = ledger.keys(attention_by).await.unwrap();
         let mut ids: Vec<_> =
             keys.iter().map(|key| key.split_once("/ec2/").unwrap().1.to_owned()).collect();
         ids.sort();
@@ -71,17 +74,21 @@ async fn ledger_contract(ledger: &dyn Ledger) {
 }
 
 async fn row_store_contract(row_store: &dyn RowStore) {
-    assert_eq!(row_store.get("cards", "a").await.unwrap(), None);
-    assert!(row_store.swap("cards", "a", "1".into(), 0).await.unwrap());
-    assert!(!row_store.swap("cards", "a", "2".into(), 0).await.unwrap());
-    assert!(row_store.swap("cards", "a", "3".into(), 1).await.unwrap());
+    assert_eq!(row_store.get("statuses", "a").await.unwrap(), None);
+    assert!(row_store.swap("statuses", "a", "1".into(), 0).await.unwrap());
+    assert!(!row_store.swap("statuses", "a", "2".into(), 0).await.unwrap());
+    assert!(row_store.swap("statuses", "a", "3".into(), 1).await.unwrap());
     assert_eq!(
-        row_store.get("cards", "a").await.unwrap().map(|it| (it.body, it.revision)),
+        row_store.get("statuses", "a").await.unwrap().map(|row| (row.body, row.revision)),
         Some(("3".into(), 2))
     );
 
-    let put = |at: usize, body| Put { group: "rows".into(), name: format!("{at:03}"), body };
-    row_store.write((0..60).rev().map(|at| put(at, Some(noise(50_000)))).collect()).await.unwrap();
+    let put =
+        |number: usize, body| Put { group: "rows".into(), name: format!("{number:03}"), body };
+    row_store
+        .write((0..60).rev().map(|number| put(number, Some(noise(50_000)))).collect())
+        .await
+        .unwrap();
     row_store.write(vec![put(0, None), put(1, Some("new".into())), put(99, None)]).await.unwrap();
     row_store.write(Vec::new()).await.unwrap();
     let rows = row_store.group("rows").await.unwrap();
@@ -113,6 +120,6 @@ async fn in_dynamodb() {
     assert!(endpoint.starts_with("http://127.0.0.1:"), "this test needs moto: run `make test`");
     let table = Table::create(Aws::shared().await, "contract").await;
     ledger_contract(&table).await;
-    assert_eq!(table.count().await, 3, "a large dossier has left something behind");
+    assert_eq!(table.count().await, 3, "a large ledger entry has left something behind");
     row_store_contract(&table).await;
 }

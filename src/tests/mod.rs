@@ -1,6 +1,6 @@
 //! Tests that run several layers together, on in-memory states, ledgers and sinks.
 
-// What the tests are written with.
+// Helpers that build CloudTrail records and states, and run them through a responder.
 mod calls;
 mod states;
 mod world;

@@ -1,4 +1,4 @@
-//! States, a ledger, a clock and a sink, for a test to play with.
+//! Runs records through a responder, with states, a ledger and a sink in memory.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -29,12 +29,16 @@ use crate::responder::intake::Write;
 use crate::terraform::source;
 use crate::terraform::state::State;
 
+/// Everything that a test of drift needs: write states, send records, then check the findings.
 #[derive(Default)]
 pub struct World {
     pub config: Config,
-    /// Seconds into the story. With none, every settle time has passed.
+    /// The current time, in seconds from the start of the test. `None` acts as a replay does: every
+    /// settle time has passed, and no alerts are sent.
     pub now: Option<i64>,
+    /// The states that an apply has locked, and when it locked each.
     pub applying: BTreeMap<String, Timestamp>,
+    /// Whether to act as if some state could not be read.
     pub incomplete: bool,
     pub states: BTreeMap<String, Arc<DeclaredState>>,
     pub sink: Recorder,
@@ -42,6 +46,7 @@ pub struct World {
     serial: u64,
 }
 
+/// A sink that records what it is sent, or fails while `down` is set.
 #[derive(Clone, Default)]
 pub struct Recorder {
     pub down: Arc<AtomicBool>,
@@ -63,21 +68,22 @@ impl Sink for Recorder {
     }
 }
 
-/// Nothing in memory ever has to wait.
+/// Runs a future without a runtime. That works because nothing in memory waits for I/O.
 pub fn finish<T>(future: impl Future<Output = T>) -> T {
     let mut future = std::pin::pin!(future);
-    // Work that runs side by side gives way now and then.
+    // Concurrent work yields now and then, so one poll is not always enough.
     (0..10_000).find_map(|_| future.as_mut().now_or_never()).unwrap()
 }
 
 impl World {
-    /// With one state, and its code unless that is empty.
+    /// A world with one state, `main`. If `code` is empty, the state has no source facts.
     pub fn new(resources: &[Value], code: &str) -> Self {
         let mut world = Self::default();
         world.write("main", resources, code);
         world
     }
 
+    /// Sets the clock, so that settle times apply and alerts are sent.
     pub fn at(self, now: i64) -> Self {
         Self { now: Some(now), ..self }
     }
@@ -100,11 +106,15 @@ impl World {
         self.tick();
     }
 
+    /// Sends the records one at a time, each in its own invocation.
     pub fn send(&self, records: &[Value]) -> &Self {
-        records.chunks(1).for_each(|one| self.send_batch(one));
+        for batch in records.chunks(1) {
+            self.send_batch(batch);
+        }
         self
     }
 
+    /// Sends the records in one invocation.
     pub fn send_batch(&self, records: &[Value]) {
         self.respond(|responder| {
             let mut batch = Batch::default();
@@ -118,7 +128,8 @@ impl World {
         });
     }
 
-    /// Reviews only the dossiers that ask for attention, as the Lambda does.
+    /// Reviews the ledger entries that need attention, as the function does. With no clock set, it
+    /// reviews them all.
     pub fn tick(&self) {
         let keys = finish(self.ledger.keys(self.now.map(|_| Timestamp::MAX))).unwrap();
         self.respond(|responder| {
@@ -126,6 +137,7 @@ impl World {
         });
     }
 
+    /// Moves the clock, and reviews the entries that are due by then.
     pub fn wait_until(&mut self, now: i64) {
         self.now = Some(now);
         let keys = finish(self.ledger.keys(Some(time(now)))).unwrap();
@@ -134,9 +146,11 @@ impl World {
         });
     }
 
-    fn respond(&self, act: impl FnOnce(&Responder)) {
+    /// Runs `work` with a new responder, and then sends the alerts that it queued.
+    fn respond(&self, work: impl FnOnce(&Responder)) {
         let mut index = Index::new(self.states.values().cloned().collect());
-        (index.applying, index.incomplete) = (self.applying.clone(), self.incomplete);
+        index.applying = self.applying.clone();
+        index.incomplete = self.incomplete;
         let index = Arc::new(index);
         let sinks = [RoutedSink {
             name: "recorder".into(),
@@ -148,13 +162,11 @@ impl World {
         if self.now.is_some() {
             responder = responder.live(&sinks);
         }
-        act(&responder);
-        let (row_store, metrics) = (&MemoryRowStore::default(), &Metrics::default());
-        let budget = Budget { clock: &SystemClock, until: Timestamp::MAX };
+        work(&responder);
         finish(responder.deliver(&Dispatcher {
-            row_store,
-            budget,
-            metrics,
+            row_store: &MemoryRowStore::default(),
+            budget: Budget { clock: &SystemClock, until: Timestamp::MAX },
+            metrics: &Metrics::default(),
             is_tick: false,
             record_only: false,
         }));
@@ -169,17 +181,19 @@ impl World {
         findings_in(&self.ledger)
     }
 
+    /// Asserts that there is exactly one finding, and returns it.
     pub fn only(&self) -> Finding {
         let findings = self.findings();
         assert_eq!(findings.len(), 1, "{findings:#?}");
         findings[0].clone()
     }
 
-    /// The findings that are not resolved, each in a line.
+    /// A one-line summary of each finding that is not resolved.
     pub fn unresolved(&self) -> Vec<String> {
         unresolved(self.findings())
     }
 
+    /// Asserts that the unresolved findings have exactly these summaries.
     #[track_caller]
     pub fn expect(&self, unresolved: &[&str]) {
         assert_eq!(self.unresolved(), unresolved);
@@ -200,23 +214,29 @@ pub fn findings_in(ledger: &MemoryLedger) -> Vec<Finding> {
     let parse = |json: &String| LedgerEntry::parse(json.as_bytes()).unwrap();
     let entries: Vec<_> = stored_in(ledger).iter().map(parse).collect();
     let mut findings: Vec<_> = entries.iter().flat_map(LedgerEntry::findings).cloned().collect();
-    findings.sort_by(|a, b| a.id.cmp(&b.id));
+    findings.sort_by(|left, right| left.id.cmp(&right.id));
     findings
 }
 
+/// The sorted summaries of the findings that are not resolved.
 pub fn unresolved(findings: Vec<Finding>) -> Vec<String> {
-    let mut briefs: Vec<_> =
-        findings.iter().filter(|it| it.status != Status::Resolved).map(brief).collect();
-    briefs.sort();
-    briefs
+    let mut summaries: Vec<_> =
+        findings.iter().filter(|finding| finding.status != Status::Resolved).map(summary).collect();
+    summaries.sort();
+    summaries
 }
 
-fn brief(finding: &Finding) -> String {
+/// A finding in one line: `host: changed instance_type small > large; open medium reverts`. A
+/// missing value is `_`.
+fn summary(finding: &Finding) -> String {
     let text = |field: &Option<String>| field.clone().unwrap_or("_".into());
     let resource = text(&finding.address).rsplit('.').next().unwrap().to_owned();
-    let (kind, status, severity, plan) =
-        (name(finding.kind), name(finding.status), name(finding.severity), name(finding.plan));
-    let (attribute, expected, actual) =
-        (text(&finding.attribute), text(&finding.expected), text(&finding.actual));
+    let kind = name(finding.kind);
+    let attribute = text(&finding.attribute);
+    let expected = text(&finding.expected);
+    let actual = text(&finding.actual);
+    let status = name(finding.status);
+    let severity = name(finding.severity);
+    let plan = name(finding.plan);
     format!("{resource}: {kind} {attribute} {expected} > {actual}; {status} {severity} {plan}")
 }

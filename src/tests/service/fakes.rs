@@ -1,5 +1,5 @@
-//! AWS in memory. Every call lets other workers run, is counted, and may be throttled or be the
-//! worker's last.
+//! A fake AWS in memory. Every call is counted and lets other workers run first. Any call may be
+//! throttled, and a worker may crash just before or after any write.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
@@ -22,9 +22,10 @@ use crate::util::threads::locked;
 
 pub const BUCKET: &str = "s3://states/";
 
-pub struct Dice(TestRng);
+/// A seeded random number generator, so that a run can be repeated.
+pub struct Random(TestRng);
 
-impl Dice {
+impl Random {
     pub fn new(seed: u8) -> Self {
         Self(TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]))
     }
@@ -33,32 +34,39 @@ impl Dice {
         self.0.next_u32() as usize % limit
     }
 
-    /// Never, for odds of 0.
+    /// True once in `odds` times on average, or never if `odds` is 0.
     pub fn one_in(&mut self, odds: usize) -> bool {
         odds > 0 && self.below(odds) == 0
     }
 }
 
-pub struct Weather {
-    pub dice: Dice,
+/// The fake's clock, the failures to inject, and what has happened so far.
+pub struct Conditions {
+    pub random: Random,
     pub now: Timestamp,
     /// How long each call takes.
     pub latency: SignedDuration,
+    /// One call in this many fails. 0 means none.
     pub throttle_odds: usize,
+    /// The worker crashes at one crash point in this many. 0 means never.
     pub crash_odds: usize,
-    /// Crash at this moment, of the two around each write.
+    /// Crash at the crash point with this number, counting from 1.
     pub crash_at: Option<usize>,
-    pub moments: usize,
-    /// The worker that is running, and those that have crashed.
+    /// How many crash points have been passed. There is one before and one after each write.
+    pub crash_points: usize,
+    /// The worker that is running.
     pub worker: usize,
+    /// The workers that have crashed.
     pub crashed: BTreeSet<usize>,
+    /// How many times each call was made.
     pub calls: BTreeMap<&'static str, usize>,
-    /// What fails every time: a call's name, or a sink's.
+    /// The names of the calls and sinks that fail every time.
     pub down: BTreeSet<&'static str>,
     /// The pause that a sink asks for at its next message.
     pub busy: BTreeMap<&'static str, SignedDuration>,
 }
 
+/// A message that a sink has received.
 pub struct Message {
     pub sink: &'static str,
     pub worker: usize,
@@ -66,96 +74,100 @@ pub struct Message {
     pub findings: Vec<Finding>,
 }
 
-pub struct Cloud {
-    pub weather: Mutex<Weather>,
+/// Stands in for DynamoDB, S3, CloudTrail, the sinks and the clock.
+pub struct FakeAws {
+    pub conditions: Mutex<Conditions>,
     pub ledger: MemoryLedger,
     pub row_store: MemoryRowStore,
+    /// The contents of the state bucket, by location.
     pub objects: Mutex<BTreeMap<String, String>>,
+    /// The contents of the lock table.
     pub locks: Mutex<Vec<(String, Vec<u8>)>>,
+    /// CloudTrail's event history, oldest first.
     pub history: Mutex<Vec<(Timestamp, Value)>>,
+    /// When each page of the history was requested.
     pub look_ups: Mutex<Vec<Timestamp>>,
     pub messages: Mutex<Vec<Message>>,
     /// How often each alert was put in an outbox, by sink and id.
-    pub posted: Mutex<BTreeMap<(String, String), usize>>,
+    pub queued: Mutex<BTreeMap<(String, String), usize>>,
     /// The groups of the rows that were written or deleted.
     pub written: Mutex<Vec<String>>,
 }
 
-impl Cloud {
+impl FakeAws {
     pub fn new(seed: u8) -> Self {
-        let (crashed, calls, down, busy, latency, crash_at) = Default::default();
-        let [throttle_odds, crash_odds, moments, worker] = [0; 4];
-        let (dice, now) = (Dice::new(seed), time(0));
-        let weather = Weather {
-            dice,
-            now,
-            latency,
-            throttle_odds,
-            crash_odds,
-            crash_at,
-            moments,
-            worker,
-            crashed,
-            calls,
-            down,
-            busy,
+        let conditions = Conditions {
+            random: Random::new(seed),
+            now: time(0),
+            latency: SignedDuration::ZERO,
+            throttle_odds: 0,
+            crash_odds: 0,
+            crash_at: None,
+            crash_points: 0,
+            worker: 0,
+            crashed: BTreeSet::new(),
+            calls: BTreeMap::new(),
+            down: BTreeSet::new(),
+            busy: BTreeMap::new(),
         };
-        let (ledger, row_store, objects, locks, history, look_ups, messages, posted, written) =
-            Default::default();
         Self {
-            weather: weather.into(),
-            ledger,
-            row_store,
-            objects,
-            locks,
-            history,
-            look_ups,
-            messages,
-            posted,
-            written,
+            conditions: conditions.into(),
+            ledger: MemoryLedger::default(),
+            row_store: MemoryRowStore::default(),
+            objects: Mutex::default(),
+            locks: Mutex::default(),
+            history: Mutex::default(),
+            look_ups: Mutex::default(),
+            messages: Mutex::default(),
+            queued: Mutex::default(),
+            written: Mutex::default(),
         }
     }
 
+    /// Starts any call: yields, counts it, moves the clock and perhaps fails.
     async fn call(&self, name: &'static str) -> Result<()> {
-        self.give_way().await;
-        let weather = &mut *locked(&self.weather);
-        *weather.calls.entry(name).or_default() += 1;
-        weather.now = later(weather.now, weather.latency);
-        let fails = weather.down.contains(name) || weather.dice.one_in(weather.throttle_odds);
+        self.yield_now().await;
+        let conditions = &mut *locked(&self.conditions);
+        *conditions.calls.entry(name).or_default() += 1;
+        conditions.now = later(conditions.now, conditions.latency);
+        let fails =
+            conditions.down.contains(name) || conditions.random.one_in(conditions.throttle_odds);
         if fails { Err(Error::at(name, "it failed")) } else { Ok(()) }
     }
 
+    /// Makes a call that changes something, with a crash point before and after the change.
     async fn write<T>(
         &self,
         name: &'static str,
         effect: impl Future<Output = Result<T>>,
     ) -> Result<T> {
         self.call(name).await?;
-        self.risk_a_crash().await;
+        self.maybe_crash().await;
         let result = effect.await;
-        self.risk_a_crash().await;
+        self.maybe_crash().await;
         result
     }
 
-    async fn risk_a_crash(&self) {
+    /// A crash point. A crash is a future that never completes.
+    async fn maybe_crash(&self) {
         let crashes = {
-            let weather = &mut *locked(&self.weather);
-            weather.moments += 1;
-            let crashes = weather.crash_at == Some(weather.moments)
-                || weather.dice.one_in(weather.crash_odds);
-            crashes && weather.crashed.insert(weather.worker)
+            let conditions = &mut *locked(&self.conditions);
+            conditions.crash_points += 1;
+            let crashes = conditions.crash_at == Some(conditions.crash_points)
+                || conditions.random.one_in(conditions.crash_odds);
+            crashes && conditions.crashed.insert(conditions.worker)
         };
         if crashes {
             std::future::pending::<()>().await;
         }
     }
 
-    /// A worker that has crashed never comes back from this.
-    async fn give_way(&self) {
+    /// Lets the other workers run. For a worker that has crashed, it never returns.
+    async fn yield_now(&self) {
         let mut has_waited = false;
-        let turn = |context: &mut std::task::Context| {
-            let weather = locked(&self.weather);
-            if !weather.crashed.contains(&weather.worker)
+        let poll = |context: &mut std::task::Context| {
+            let conditions = locked(&self.conditions);
+            if !conditions.crashed.contains(&conditions.worker)
                 && std::mem::replace(&mut has_waited, true)
             {
                 return Poll::Ready(());
@@ -163,26 +175,26 @@ impl Cloud {
             context.waker().wake_by_ref();
             Poll::Pending
         };
-        std::future::poll_fn(turn).await;
+        std::future::poll_fn(poll).await;
     }
 }
 
 #[async_trait]
-impl Clock for Cloud {
+impl Clock for FakeAws {
     fn now(&self) -> Timestamp {
-        locked(&self.weather).now
+        locked(&self.conditions).now
     }
 
     async fn sleep(&self, time: SignedDuration) {
         let until = later(self.now(), time);
-        self.give_way().await;
-        let weather = &mut *locked(&self.weather);
-        weather.now = weather.now.max(until);
+        self.yield_now().await;
+        let conditions = &mut *locked(&self.conditions);
+        conditions.now = conditions.now.max(until);
     }
 }
 
 #[async_trait]
-impl Ledger for Cloud {
+impl Ledger for FakeAws {
     async fn load(&self, key: &str) -> Result<Option<(LedgerEntry, u64)>> {
         self.call("load").await?;
         self.ledger.load(key).await
@@ -194,7 +206,7 @@ impl Ledger for Cloud {
             let before = old.map_or(0, |(old, _)| old.outbox.deliveries.len());
             let saved = self.ledger.save(entry, read).await?;
             for new in entry.outbox.deliveries.iter().skip(before).filter(|_| saved) {
-                *locked(&self.posted)
+                *locked(&self.queued)
                     .entry((new.sink.clone(), alert_id(&new.finding)))
                     .or_default() += 1;
             }
@@ -210,7 +222,7 @@ impl Ledger for Cloud {
 }
 
 #[async_trait]
-impl RowStore for Cloud {
+impl RowStore for FakeAws {
     async fn get(&self, group: &str, name: &str) -> Result<Option<Row>> {
         self.call("get").await?;
         self.row_store.get(group, name).await
@@ -225,7 +237,7 @@ impl RowStore for Cloud {
         self.write("swap", self.row_store.swap(group, name, body, read)).await
     }
 
-    /// A few rows at a time, so that it can end halfway.
+    /// Writes 25 rows at a time, as DynamoDB does, so that a failure can leave some unwritten.
     async fn write(&self, rows: Vec<Put>) -> Result<()> {
         for batch in rows.chunks(25) {
             locked(&self.written).extend(batch.iter().map(|row| row.group.clone()));
@@ -236,7 +248,7 @@ impl RowStore for Cloud {
 }
 
 #[async_trait]
-impl History for Cloud {
+impl History for FakeAws {
     async fn page(
         &self,
         _: &Stream,
@@ -254,7 +266,8 @@ impl History for Cloud {
     }
 }
 
-pub struct Bucket(pub Arc<Cloud>);
+/// The state bucket.
+pub struct Bucket(pub Arc<FakeAws>);
 
 #[async_trait]
 impl StateBackend for Bucket {
@@ -276,7 +289,7 @@ impl StateBackend for Bucket {
         };
         Ok(locked(&self.0.objects)
             .iter()
-            .filter(|it| it.0.starts_with(prefix))
+            .filter(|(location, _)| location.starts_with(prefix))
             .map(listed)
             .collect())
     }
@@ -298,33 +311,39 @@ impl StateBackend for Bucket {
     }
 }
 
-pub struct Channel(pub Arc<Cloud>, pub &'static str, pub SinkClass);
+/// A sink that records its messages in [`FakeAws::messages`].
+pub struct FakeSink {
+    pub aws: Arc<FakeAws>,
+    pub name: &'static str,
+    pub class: SinkClass,
+}
 
 #[async_trait]
-impl Sink for Channel {
+impl Sink for FakeSink {
     fn class(&self) -> SinkClass {
-        self.2
+        self.class
     }
 
     async fn send(&self, findings: &[Finding]) -> Result<(), SinkError> {
-        let Self(cloud, sink, _) = self;
-        if let Some(pause) = locked(&cloud.weather).busy.remove(sink) {
+        let Self { aws, name: sink, .. } = self;
+        if let Some(pause) = locked(&aws.conditions).busy.remove(sink) {
             return Err(SinkError::Busy(pause));
         }
         let effect = async {
-            let worker = locked(&cloud.weather).worker;
-            locked(&cloud.messages).push(Message {
+            let worker = locked(&aws.conditions).worker;
+            locked(&aws.messages).push(Message {
                 sink,
                 worker,
-                time: cloud.now(),
+                time: aws.now(),
                 findings: findings.to_vec(),
             });
             Ok(())
         };
-        Ok(cloud.write(sink, effect).await?)
+        Ok(aws.write(sink, effect).await?)
     }
 }
 
+/// The keys of a deployment that has no encrypted states.
 pub struct NoKeys;
 
 #[async_trait]

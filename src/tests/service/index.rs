@@ -1,4 +1,4 @@
-//! The stored index: what it costs, and that it follows the states.
+//! How many calls the stored index costs, and how it stays in step with the states.
 
 use jiff::SignedDuration;
 use serde_json::{Value, json};
@@ -29,9 +29,9 @@ fn one_event_costs_the_same_calls_at_10_states_and_at_2000() {
             site.write(&format!("stack-{number}"), 1, &[group]);
         }
         assert_eq!(site.write("main", 1, &[web()]).tick().metrics[&Metric::States], states);
-        site.wait(60).weather().calls.clear();
+        site.wait(60).conditions().calls.clear();
         site.send(&[authorize(1, 8080, WORLD, "sgr-9")]).expect(&[OPENED]);
-        site.weather().calls.clone()
+        site.conditions().calls.clone()
     };
     let few = calls(10);
     assert_eq!(few, calls(2000));
@@ -43,7 +43,7 @@ fn a_state_write_touches_only_the_rows_that_changed() {
     let mut resources = groups(50);
     let site = Site::with(&resources);
     let written =
-        || locked(&site.cloud.written).drain(..).filter(|it| it.starts_with("index/")).count();
+        || locked(&site.aws.written).drain(..).filter(|group| group.starts_with("index/")).count();
     assert_eq!(written(), 51, "one for each group, and one for the name that they share");
 
     site.write("main", 2, &resources).tick();
@@ -52,15 +52,15 @@ fn a_state_write_touches_only_the_rows_that_changed() {
     site.write("main", 3, &resources).tick();
     assert_eq!(written(), 3, "the instance, its interface and its volume");
 
-    site.weather().calls.clear();
+    site.conditions().calls.clear();
     site.wait(60).tick();
-    assert_eq!(site.weather().calls.get("read"), None);
+    assert_eq!(site.conditions().calls.get("read"), None);
 }
 
 #[test]
 fn a_deleted_state_leaves_nothing_behind() {
     let site = Site::with(&[web()]);
-    let rows = || locked(&site.cloud.row_store.0).values().map(|rows| rows.len()).sum::<usize>();
+    let rows = || locked(&site.aws.row_store.0).values().map(|rows| rows.len()).sum::<usize>();
     let before = rows();
     site.write("other", 1, &groups(30)).tick();
     site.write("other", 2, &groups(20)).tick();
@@ -69,10 +69,10 @@ fn a_deleted_state_leaves_nothing_behind() {
 }
 
 #[test]
-fn the_first_indexing_goes_on_across_ticks_and_events_wait_for_it() {
+fn the_first_indexing_continues_across_ticks_and_events_wait_for_it() {
     let site = Site::new(0);
     site.write("large", 1, &groups(1500)).write("main", 1, &[web()]);
-    site.weather().latency = SignedDuration::from_secs(2);
+    site.conditions().latency = SignedDuration::from_secs(2);
     site.send(&[authorize(1, 8080, WORLD, "sgr-9")]).wait(3600);
 
     let mut ticks = 1;
@@ -81,25 +81,25 @@ fn the_first_indexing_goes_on_across_ticks_and_events_wait_for_it() {
         ticks += 1;
     }
     assert!((2..10).contains(&ticks), "{ticks}");
-    assert_eq!(site.pass(1).expect(&[OPENED]).heard("queue"), [[Open]]);
+    assert_eq!(site.run_minutes(1).expect(&[OPENED]).received("queue"), [[Open]]);
     let mut names: Vec<_> = site.index().into_keys().map(|(group, _)| group).collect();
     names.dedup();
     assert_eq!(names.len(), 1502, "each group's id, and the name that they share");
 }
 
 #[test]
-fn no_alert_goes_out_for_a_state_that_has_moved_on() {
+fn no_alert_goes_out_from_an_outdated_index() {
     let site = Site::with(&sized("small"));
     site.write("main", 2, &[web()]);
     site.send(&[resize(1, "large")]).expect(&[]);
-    assert_eq!(site.heard("queue").len(), 0);
+    assert_eq!(site.received("queue").len(), 0);
 }
 
 #[test]
 fn the_alert_goes_out_if_the_state_cannot_be_confirmed() {
     let site = Site::with(&sized("small"));
-    site.weather().down.insert("list");
-    assert_eq!(site.send(&[resize(1, "large")]).heard("queue"), [[Open]]);
+    site.conditions().down.insert("list");
+    assert_eq!(site.send(&[resize(1, "large")]).received("queue"), [[Open]]);
     assert_eq!(site.tick().metrics[&Metric::UnreadableStates], 1);
     assert!(!site.index().is_empty());
 }
@@ -111,17 +111,17 @@ fn a_notification_indexes_a_state_and_reviews_its_findings_at_once() {
     site.write("main", 2, &[web(), rule("adopted", "sgr-9", 8080, WORLD)]);
     let detail = json!({"bucket": {"name": "states"}, "object": {"key": "main.tfstate"}});
     site.send(&[json!({"source": "aws.s3", "detail-type": "Object Created", "detail": detail})]);
-    assert_eq!(site.expect(&[]).heard("queue"), [[Open], [Resolved]]);
+    assert_eq!(site.expect(&[]).received("queue"), [[Open], [Resolved]]);
 }
 
 #[test]
 fn a_resource_that_moves_between_states_keeps_its_finding() {
     for gap in [0, 30] {
         let site = Site::with(&sized("small"));
-        site.send(&[resize(1, "large")]).write("main", 2, &[web()]).pass(gap);
-        site.write("other", 1, &sized("small")).pass(1).expect(&[RESIZED]);
+        site.send(&[resize(1, "large")]).write("main", 2, &[web()]).run_minutes(gap);
+        site.write("other", 1, &sized("small")).run_minutes(1).expect(&[RESIZED]);
         assert_eq!(site.findings()[0].state.as_deref(), Some("s3://states/other.tfstate"));
-        assert_eq!(site.heard("queue"), [[Open]]);
+        assert_eq!(site.received("queue"), [[Open]]);
     }
 }
 
@@ -130,7 +130,7 @@ fn a_stale_copy_of_a_state_declares_nothing() {
     let site = Site::with(&[web()]);
     site.put("backup.tfstate", state("main", 0, &sized("small"))).tick();
     site.send(&[resize(1, "large")]).expect(&[]);
-    site.delete("main.tfstate").pass(1).expect(&[RESIZED]);
+    site.delete("main.tfstate").run_minutes(1).expect(&[RESIZED]);
 }
 
 #[test]
@@ -140,18 +140,18 @@ fn a_state_that_breaks_keeps_its_rows_and_is_counted() {
     site.send(&[resize(1, "large")]).expect(&[RESIZED]);
 
     site.service.reader.max_bytes = 100;
-    site.weather().calls.clear();
+    site.conditions().calls.clear();
     assert_eq!(site.write("main", 2, &sized("small")).tick().metrics[&Metric::UnreadableStates], 1);
-    assert_eq!(site.weather().calls.get("read"), None);
+    assert_eq!(site.conditions().calls.get("read"), None);
 }
 
 #[test]
 fn another_build_reads_every_state_again() {
     let mut site = Site::with(&[web()]);
     site.service.build = "second".into();
-    site.weather().calls.clear();
+    site.conditions().calls.clear();
     site.tick();
-    assert_eq!(site.weather().calls["read"], 1);
+    assert_eq!(site.conditions().calls["read"], 1);
 }
 
 #[test]
@@ -159,13 +159,13 @@ fn either_kind_of_lock_makes_terraforms_call_wait() {
     let lock = json!({"Operation": "OperationTypeApply", "Created": time(0)}).to_string();
     let locks: [&dyn Fn(&Site); 2] =
         [&|site| drop(site.put("main.tfstate.tflock", &lock).tick()), &|site| {
-            locked(&site.cloud.locks).push(("s3://states/main.tfstate".into(), lock.clone().into()))
+            locked(&site.aws.locks).push(("s3://states/main.tfstate".into(), lock.clone().into()))
         }];
     for take_lock in locks {
         let site = Site::with(&sized("small"));
         take_lock(&site);
-        site.send(&[terraform(resize(60, "large"))]).pass(100).expect(&[]);
-        site.pass(25)
+        site.send(&[terraform(resize(60, "large"))]).run_minutes(100).expect(&[]);
+        site.run_minutes(25)
             .expect(&["host: unconfirmed instance_type small > large; open medium reverts"]);
     }
 }
@@ -181,17 +181,17 @@ fn a_secret_is_compared_and_neither_it_nor_its_salt_is_stored() {
     site.send(&[tag(2, "i-1", "Token", "hunter3")])
         .expect(&["host: changed tags.Token (sensitive) > (sensitive); open low reverts"]);
 
-    let stored = format!("{:?}{:?}", locked(&site.cloud.row_store.0), site.findings());
+    let stored = format!("{:?}{:?}", locked(&site.aws.row_store.0), site.findings());
     let salt = crate::util::text::digest(["seal", "lineage-9"]);
-    assert!(["hunter", "lineage-9", &salt].iter().all(|it| !stored.contains(it)));
+    assert!(["hunter", "lineage-9", &salt].iter().all(|secret| !stored.contains(secret)));
 }
 
 #[test]
-fn the_wait_ends_when_a_lock_goes_without_a_write() {
+fn the_wait_ends_when_a_lock_is_released_without_a_write() {
     let site = Site::with(&sized("small"));
     site.put("main.tfstate.tflock", json!({"Operation": "OperationTypeApply", "Created": time(0)}));
-    site.pass(1).send(&[terraform(resize(60, "large"))]).pass(20).expect(&[]);
-    site.delete("main.tfstate.tflock").pass(1);
+    site.run_minutes(1).send(&[terraform(resize(60, "large"))]).run_minutes(20).expect(&[]);
+    site.delete("main.tfstate.tflock").run_minutes(1);
     site.expect(&["host: unconfirmed instance_type small > large; open medium reverts"]);
 }
 
@@ -200,11 +200,14 @@ fn a_worker_that_loses_a_race_does_not_read_the_index_again() {
     let site = Site::with(&sized("small"));
     site.send(&[tag(1, "i-1", "first", "x")]);
     let reads = |workers: i64| {
-        site.weather().calls.clear();
-        let job =
-            |at| Job::Receive(vec![tag(workers + at, "i-1", &format!("{workers}-{at}"), "x")]);
-        assert!(site.run((0..workers).map(job).collect()).iter().all(|it| it.errors.is_empty()));
-        site.weather().calls["group"]
+        site.conditions().calls.clear();
+        let job = |worker| {
+            Job::Receive(vec![tag(workers + worker, "i-1", &format!("{workers}-{worker}"), "x")])
+        };
+        assert!(
+            site.run((0..workers).map(job).collect()).iter().all(|result| result.errors.is_empty())
+        );
+        site.conditions().calls["group"]
     };
     assert_eq!(reads(1) * 8, reads(8));
 }

@@ -1,4 +1,4 @@
-//! The service as the function runs it, on a site whose every part can be made to fail.
+//! Tests the service as the function runs it, against a fake AWS in which any call can fail.
 
 mod alerts;
 mod catch_up;

@@ -1,4 +1,4 @@
-//! A deployment, and a scheduler that interleaves its invocations at every call.
+//! A deployment on the fake AWS, with a scheduler that interleaves its invocations at every call.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, MutexGuard};
@@ -9,8 +9,8 @@ use futures_util::future::LocalBoxFuture;
 use jiff::SignedDuration;
 use serde_json::{Value, json};
 
-use super::fakes::{BUCKET, Bucket, Channel, Cloud, NoKeys, Weather};
-use super::live::Groups;
+use super::fakes::{BUCKET, Bucket, Conditions, FakeAws, FakeSink, NoKeys};
+use super::live::FakeEc2;
 use crate::alerts::RoutedSink;
 use crate::config::Config;
 use crate::config::sinks::Route;
@@ -25,45 +25,49 @@ use crate::util::threads::locked;
 pub const SINKS: [(&str, SinkClass); 3] =
     [("queue", SinkClass::Queue), ("hook", SinkClass::Webhook), ("chat", SinkClass::Chat)];
 
+/// A deployment of the function, and the fakes that it runs on.
 pub struct Site {
-    pub cloud: Arc<Cloud>,
-    pub groups: Arc<Groups>,
+    pub aws: Arc<FakeAws>,
+    pub ec2: Arc<FakeEc2>,
     pub service: Service,
 }
 
+/// What one invocation is asked to do.
 pub enum Job {
     Tick,
     Receive(Vec<Value>),
 }
 
+/// What came of one invocation.
 #[derive(Default)]
-pub struct Done {
+pub struct JobResult {
     pub errors: Vec<String>,
-    /// The messages that SQS would bring back.
+    /// The messages that SQS would deliver again.
     pub failed: Vec<Value>,
     pub metrics: BTreeMap<Metric, usize>,
 }
 
 impl Site {
+    /// A deployment with no states. The seed decides the scheduling and any random failures.
     pub fn new(seed: u8) -> Self {
-        let cloud = Arc::new(Cloud::new(seed));
+        let aws = Arc::new(FakeAws::new(seed));
         let routed = |(name, class): (&'static str, _)| RoutedSink {
             name: name.into(),
             route: Route::default(),
-            sink: Box::new(Channel(cloud.clone(), name, class)),
+            sink: Box::new(FakeSink { aws: aws.clone(), name, class }),
         };
-        let groups = Arc::new(Groups::default());
+        let ec2 = Arc::new(FakeEc2::default());
         let service = Service {
             policies: None,
             config: Config::default(),
-            backends: vec![Box::new(Bucket(cloud.clone()))],
+            backends: vec![Box::new(Bucket(aws.clone()))],
             reader: Reader { keys: Box::new(NoKeys), max_bytes: MAX_STATE_BYTES },
-            ledger: cloud.clone(),
-            row_store: cloud.clone(),
+            ledger: aws.clone(),
+            row_store: aws.clone(),
             sinks: SINKS.map(routed).into(),
-            history: cloud.clone(),
-            clock: cloud.clone(),
-            cloud: groups.clone(),
+            history: aws.clone(),
+            clock: aws.clone(),
+            cloud: ec2.clone(),
             live_reads: false,
             auto_undo: None,
             build: "first".into(),
@@ -71,11 +75,11 @@ impl Site {
         let account = json!({"id": "123456789012", "regions": ["us-east-1"]});
         let deployment =
             json!({"accounts": [account], "sinks": [], "event_queue": "", "dead_letter_queue": ""});
-        finish(cloud.row_store.swap("service", "deployment", encode(&deployment), 0)).unwrap();
-        Self { cloud, groups, service }
+        finish(aws.row_store.swap("service", "deployment", encode(&deployment), 0)).unwrap();
+        Self { aws, ec2, service }
     }
 
-    /// With one state, `main`, indexed a minute ago.
+    /// A deployment with one state, `main`, which was indexed a minute ago.
     pub fn with(resources: &[Value]) -> Self {
         let site = Self::new(0);
         site.write("main", 1, resources).tick();
@@ -83,72 +87,81 @@ impl Site {
         site
     }
 
-    pub fn weather(&self) -> MutexGuard<'_, Weather> {
-        locked(&self.cloud.weather)
+    pub fn conditions(&self) -> MutexGuard<'_, Conditions> {
+        locked(&self.aws.conditions)
     }
 
+    /// Writes the state `NAME.tfstate`, whose lineage is its name. No notification is sent.
     pub fn write(&self, name: &str, serial: u64, resources: &[Value]) -> &Self {
         self.put(&format!("{name}.tfstate"), state(name, serial, resources))
     }
 
+    /// Writes any file to the state bucket.
     pub fn put(&self, key: &str, body: impl ToString) -> &Self {
-        locked(&self.cloud.objects).insert(format!("{BUCKET}{key}"), body.to_string());
+        locked(&self.aws.objects).insert(format!("{BUCKET}{key}"), body.to_string());
         self
     }
 
     pub fn delete(&self, key: &str) -> &Self {
-        locked(&self.cloud.objects).remove(&format!("{BUCKET}{key}")).unwrap();
+        locked(&self.aws.objects).remove(&format!("{BUCKET}{key}")).unwrap();
         self
     }
 
+    /// Moves the clock without running a tick.
     pub fn wait(&self, seconds: i64) -> &Self {
-        let mut weather = self.weather();
-        weather.now = later(weather.now, SignedDuration::from_secs(seconds));
+        let mut conditions = self.conditions();
+        conditions.now = later(conditions.now, SignedDuration::from_secs(seconds));
         self
     }
 
-    /// Ticks once a minute.
-    pub fn pass(&self, minutes: usize) -> &Self {
-        (0..minutes).for_each(|_| drop(self.wait(60).tick()));
+    /// Moves the clock by this many minutes, with a tick after each.
+    pub fn run_minutes(&self, minutes: usize) -> &Self {
+        for _ in 0..minutes {
+            self.wait(60).tick();
+        }
         self
     }
 
-    pub fn tick(&self) -> Done {
+    pub fn tick(&self) -> JobResult {
         self.run(vec![Job::Tick]).remove(0)
     }
 
+    /// Delivers the records in one batch, and asserts that none fails.
     #[track_caller]
     pub fn send(&self, records: &[Value]) -> &Self {
         assert_eq!(self.run(vec![Job::Receive(records.into())]).remove(0).errors, [""; 0]);
         self
     }
 
-    /// Runs the jobs at once, each in an instance of its own. All of a crashed job's messages fail.
-    pub fn run(&self, jobs: Vec<Job>) -> Vec<Done> {
-        let first = self.weather().worker + 1;
-        let mut running: Vec<(usize, LocalBoxFuture<Done>)> =
-            jobs.iter().map(|it| self.invoke(it).boxed_local()).enumerate().collect();
-        let mut results: Vec<_> = jobs.iter().map(|_| Done::default()).collect();
+    /// Runs the jobs concurrently, each as its own worker, and switches between them at random. If
+    /// a worker crashes, all its messages fail.
+    pub fn run(&self, jobs: Vec<Job>) -> Vec<JobResult> {
+        let first_worker = self.conditions().worker + 1;
+        let mut running: Vec<(usize, LocalBoxFuture<JobResult>)> =
+            jobs.iter().map(|job| self.invoke(job).boxed_local()).enumerate().collect();
+        let mut results: Vec<_> = jobs.iter().map(|_| JobResult::default()).collect();
         while !running.is_empty() {
-            let turn = self.weather().dice.below(running.len());
+            let turn = self.conditions().random.below(running.len());
             let (job, future) = &mut running[turn];
-            self.weather().worker = first + *job;
+            self.conditions().worker = first_worker + *job;
             let polled = future.poll_unpin(&mut Context::from_waker(Waker::noop()));
             results[*job] = match (polled, &jobs[*job]) {
-                (Poll::Ready(done), _) => done,
-                _ if !self.weather().crashed.contains(&(first + *job)) => continue,
-                (_, Job::Tick) => Done::default(),
-                (_, Job::Receive(records)) => Done { failed: records.clone(), ..Done::default() },
+                (Poll::Ready(result), _) => result,
+                _ if !self.conditions().crashed.contains(&(first_worker + *job)) => continue,
+                (_, Job::Tick) => JobResult::default(),
+                (_, Job::Receive(records)) => {
+                    JobResult { failed: records.clone(), ..JobResult::default() }
+                }
             };
             drop(running.swap_remove(turn));
         }
-        self.weather().worker = first + jobs.len();
+        self.conditions().worker = first_worker + jobs.len();
         results
     }
 
-    async fn invoke(&self, job: &Job) -> Done {
+    async fn invoke(&self, job: &Job) -> JobResult {
         let invocation =
-            self.service.invocation(later(self.cloud.now(), SignedDuration::from_secs(100)));
+            self.service.invocation(later(self.aws.now(), SignedDuration::from_secs(100)));
         let (errors, failed) = match job {
             Job::Tick => (invocation.tick().await.unwrap_or_else(|error| vec![error]), Vec::new()),
             Job::Receive(records) => {
@@ -165,7 +178,7 @@ impl Site {
                     .unzip()
             }
         };
-        Done {
+        JobResult {
             errors: errors.iter().map(ToString::to_string).collect(),
             failed,
             metrics: invocation.metrics.all(),
@@ -173,29 +186,33 @@ impl Site {
     }
 
     pub fn findings(&self) -> Vec<Finding> {
-        findings_in(&self.cloud.ledger)
+        findings_in(&self.aws.ledger)
     }
 
+    /// Asserts that the unresolved findings have exactly these summaries.
     #[track_caller]
-    pub fn expect(&self, briefs: &[&str]) -> &Self {
-        assert_eq!(unresolved(self.findings()), briefs);
+    pub fn expect(&self, summaries: &[&str]) -> &Self {
+        assert_eq!(unresolved(self.findings()), summaries);
         self
     }
 
-    /// The statuses in each message that a sink has had since this was last called for it.
-    pub fn heard(&self, sink: &str) -> Vec<Vec<Status>> {
-        let mut messages = locked(&self.cloud.messages);
-        let ours = messages.extract_if(.., |message| message.sink == sink);
-        ours.map(|message| message.findings.iter().map(|it| it.status).collect()).collect()
+    /// Removes the messages that a sink has received, and returns the statuses of the findings in
+    /// each.
+    pub fn received(&self, sink: &str) -> Vec<Vec<Status>> {
+        let mut messages = locked(&self.aws.messages);
+        let taken = messages.extract_if(.., |message| message.sink == sink);
+        taken
+            .map(|message| message.findings.iter().map(|finding| finding.status).collect())
+            .collect()
     }
 
     /// Every row of the index, by group and name.
     pub fn index(&self) -> BTreeMap<(String, String), String> {
-        let groups = locked(&self.cloud.row_store.0);
+        let groups = locked(&self.aws.row_store.0);
         let groups = groups.iter().filter(|(group, _)| group.starts_with("index/"));
         groups
             .flat_map(|(group, rows)| {
-                rows.values().map(|it| ((group.clone(), it.name.clone()), it.body.clone()))
+                rows.values().map(|row| ((group.clone(), row.name.clone()), row.body.clone()))
             })
             .collect()
     }
@@ -205,7 +222,8 @@ pub fn state(lineage: &str, serial: u64, resources: &[Value]) -> Value {
     json!({"version": 4, "lineage": lineage, "serial": serial, "resources": resources})
 }
 
-/// A record or a resource, with `sg-1` and `i-1` made those of another number.
+/// Makes a distinct copy of a record or a resource. With the number 7, `sg-1` becomes `sg-1x7`,
+/// `i-1` becomes `i-1x7`, and the event id or the resource's name ends in 7.
 pub fn numbered(number: usize, json: Value) -> Value {
     let ids = ["sg-1", "i-1", "eni-1", "vol-1"];
     let renumber =

@@ -111,8 +111,8 @@ fn every_kind_of_property_keeps_its_finding_id() {
     let entries = finish(entries(&released_sqlite(&folder.path().join("old.db"))));
     let mut checked = 0;
     for entry in &entries {
-        for case in entry.finding_details() {
-            assert_eq!(case.property.id(&entry.object), case.finding.id);
+        for details in entry.finding_details() {
+            assert_eq!(details.property.id(&entry.object), details.finding.id);
             checked += 1;
         }
     }
@@ -227,23 +227,23 @@ fn run_deployment() -> Site {
     // The next version drops the log group, which the manifest remembers.
     site.write("main", 2, &[resources(), vec![log_group(json!({}))]].concat()).tick();
     site.write("main", 3, &resources()).wait(30).tick();
-    site.weather().down.insert("hook");
-    site.weather().busy.insert("chat", SignedDuration::from_hours(1));
+    site.conditions().down.insert("hook");
+    site.conditions().busy.insert("chat", SignedDuration::from_hours(1));
     site.wait(40).run(vec![Job::Receive(events()[1..].into())]);
     // The first event arrives only through CloudTrail's history, which then fails.
-    locked(&site.cloud.history).push((time(61), events()[0].clone()));
-    site.pass(7).weather().down.insert("look up");
-    site.pass(5);
+    locked(&site.aws.history).push((time(61), events()[0].clone()));
+    site.run_minutes(7).conditions().down.insert("look up");
+    site.run_minutes(5);
     site
 }
 
 fn stored_by(site: &Site) -> Bodies {
     let mut bodies = Bodies::new();
-    for entry in finish(entries(&site.cloud.ledger)) {
+    for entry in finish(entries(&site.aws.ledger)) {
         let key = (entry.object.to_string(), ENTRY.into());
         bodies.insert(key, serde_json::to_string(&entry).unwrap());
     }
-    for (group, rows) in locked(&site.cloud.row_store.0).iter() {
+    for (group, rows) in locked(&site.aws.row_store.0).iter() {
         for (name, row) in rows {
             bodies.insert((group.clone(), name.clone()), row.body.clone());
         }
@@ -279,8 +279,9 @@ fn assert_same(new: &Bodies, old: &Bodies) {
 
 /// This covers the rows whose types are private, the names of all rows, and the digests in them.
 ///
-/// Unlike the other tests, it also fails if the catalogue declares these resources differently, or a
-/// finding is reworded. If that is intended, leave that field out of the comparison. Keep the file.
+/// Unlike the other tests, it also fails if the catalogue declares these resources differently, or
+/// a finding is reworded. If that is intended, leave that field out of the comparison. Keep the
+/// file.
 #[test]
 fn the_same_states_and_events_store_the_same_bytes() {
     assert_same(&stored_by(&run_deployment()), &released_bodies());
@@ -289,12 +290,12 @@ fn the_same_states_and_events_store_the_same_bytes() {
 /// A deployment that starts from what the release stored.
 fn upgraded_deployment() -> Site {
     let site = deployment();
-    locked(&site.cloud.row_store.0).clear();
+    locked(&site.aws.row_store.0).clear();
     for ((group, name), body) in released_bodies() {
         let saved = if name == ENTRY {
-            finish(site.cloud.ledger.save(&LedgerEntry::parse(body.as_bytes()).unwrap(), 0))
+            finish(site.aws.ledger.save(&LedgerEntry::parse(body.as_bytes()).unwrap(), 0))
         } else {
-            finish(site.cloud.row_store.swap(&group, &name, body, 0))
+            finish(site.aws.row_store.swap(&group, &name, body, 0))
         };
         assert!(saved.unwrap());
     }
@@ -317,16 +318,16 @@ fn after_an_upgrade_a_repeated_event_is_still_a_duplicate() {
     assert_eq!(open_attributes(&site), ["ingress", "ingress", "instance_type", "tags.Token"]);
     site.send(&events());
     assert_eq!(site.findings(), before);
-    assert_eq!(site.heard("queue").len(), 0);
+    assert_eq!(site.received("queue").len(), 0);
 }
 
 #[test]
 fn after_an_upgrade_waiting_alerts_are_sent_and_a_paused_sink_stays_paused() {
     let site = upgraded_deployment();
     site.tick();
-    assert_eq!(site.heard("hook"), [[Status::Open]; 4]);
-    assert_eq!(site.heard("chat").len(), 0);
-    assert_eq!(site.heard("queue").len(), 0);
+    assert_eq!(site.received("hook"), [[Status::Open]; 4]);
+    assert_eq!(site.received("chat").len(), 0);
+    assert_eq!(site.received("queue").len(), 0);
 }
 
 #[test]
