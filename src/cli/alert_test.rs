@@ -1,4 +1,4 @@
-//! `driftwire alert-test`.
+//! `driftwire alert-test`: sends a sample finding to a deployment's sinks.
 
 use jiff::Timestamp;
 
@@ -18,7 +18,7 @@ pub struct Arguments {
     /// The deployment's table, as dynamodb://TABLE
     #[arg(long)]
     ledger: String,
-    /// Only this sink. Can be repeated
+    /// Send only to this sink. Can be repeated
     #[arg(long, value_name = "NAME")]
     sink: Vec<String>,
 }
@@ -27,17 +27,19 @@ pub async fn run(
     Arguments { ledger, sink: wanted }: Arguments,
     console: &mut Console,
 ) -> Result<()> {
-    let mut all = open::deployment(&ledger).await?.sinks;
-    if let Some(unknown) = wanted.iter().find(|name| all.iter().all(|it| it.name != **name)) {
-        let names: Vec<_> = all.iter().map(|it| it.name.as_str()).collect();
+    let mut configured = open::deployment(&ledger).await?.sinks;
+    if let Some(unknown) =
+        wanted.iter().find(|name| configured.iter().all(|sink| sink.name != **name))
+    {
+        let names: Vec<_> = configured.iter().map(|sink| sink.name.as_str()).collect();
         return Err(Error::at(
             &ledger,
             format!("no sink is named {unknown}; there are {}", names.join(", ")),
         ));
     }
-    all.retain(|it| wanted.is_empty() || wanted.contains(&it.name));
+    configured.retain(|sink| wanted.is_empty() || wanted.contains(&sink.name));
     let aws = Aws::shared().await;
-    let sinks: Vec<_> = all.into_iter().map(|it| sinks::routed_sink(aws, it)).collect();
+    let sinks: Vec<_> = configured.into_iter().map(|sink| sinks::routed_sink(aws, sink)).collect();
     for (name, sent) in try_each(&sinks, Timestamp::now()).await {
         match sent {
             Ok(()) => console.print(escape_controls(&format!("{name}: sent"))),

@@ -1,4 +1,4 @@
-//! `driftwire backfill`.
+//! `driftwire backfill`: fetches recent events from CloudTrail, and replays them.
 
 use std::cell::RefCell;
 
@@ -17,7 +17,8 @@ use crate::responder::history::Pager;
 use crate::util::text::counted;
 use crate::util::threads::in_background;
 
-const HISTORY: SignedDuration = SignedDuration::from_hours(90 * 24);
+/// How far back CloudTrail's event history goes.
+const HISTORY_RETENTION: SignedDuration = SignedDuration::from_hours(90 * 24);
 const CONCURRENT_READS: usize = 16;
 
 #[derive(clap::Args)]
@@ -29,13 +30,13 @@ pub struct Arguments {
     /// How far back to look: 7d, 12h, a date, or a time
     #[arg(long, value_parser = times::since)]
     since: Timestamp,
-    /// Read a trail's files under this s3:// prefix, in place of the event history
+    /// Read a trail's log files under this s3:// prefix instead of the event history
     #[arg(long, value_name = "PREFIX", conflicts_with = "role")]
     trail: Option<String>,
-    /// Can be repeated [default: yours, and the one that IAM reports in; with --trail, all]
+    /// A region to read. Can be repeated [default: yours and IAM's, or all with --trail]
     #[arg(long)]
     region: Vec<String>,
-    /// Read the history of this role's account, in place of yours. Can be repeated
+    /// Read this role's account instead of yours. Can be repeated
     #[arg(long, value_name = "ARN")]
     role: Vec<String>,
     #[command(flatten)]
@@ -50,17 +51,19 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
     let aws = Aws::shared().await;
     let bar = progress(0, String::new());
     let read = match trail {
-        Some(prefix) => from_trail(aws, &prefix, &region, &mut judging, &bar).await,
+        Some(prefix) => read_trail(aws, &prefix, &region, &mut judging, &bar).await,
         None => {
-            from_history(aws, &streams(aws, region, role), &mut judging, &bar).await;
+            read_history(aws, &streams(aws, region, role), &mut judging, &bar).await;
             Ok(())
         }
     };
     bar.finish_and_clear();
     read?;
-    judging.conclude().await
+    judging.judge_and_print().await
 }
 
+/// Lists each region of each account to read. The default regions are the current one and the one
+/// that has the events of global services, such as IAM and Route 53.
 fn streams(aws: &Aws, mut regions: Vec<String>, roles: Vec<String>) -> Vec<Stream> {
     if regions.is_empty() {
         regions = vec![aws.region(), aws.global_region().into()];
@@ -80,10 +83,11 @@ fn streams(aws: &Aws, mut regions: Vec<String>, roles: Vec<String>) -> Vec<Strea
     roles.iter().flat_map(|role| regions.iter().map(|region| stream(role, region))).collect()
 }
 
-/// A stream that cannot be read is reported, and the others go on.
-async fn from_history(aws: &Aws, streams: &[Stream], judging: &mut Judging<'_>, bar: &ProgressBar) {
-    let (history, now) = (CloudTrail::new(aws), Timestamp::now());
-    let since = judging.decoder.since.max(later(now, -HISTORY));
+/// Reads the event history of each stream. If one fails, it is reported and the others continue.
+async fn read_history(aws: &Aws, streams: &[Stream], judging: &mut Judging<'_>, bar: &ProgressBar) {
+    let history = CloudTrail::new(aws);
+    let now = Timestamp::now();
+    let since = judging.decoder.since.max(later(now, -HISTORY_RETENTION));
     if since > judging.decoder.since {
         judging.console.warn("the event history goes back 90 days; for more, use --trail");
     }
@@ -92,10 +96,11 @@ async fn from_history(aws: &Aws, streams: &[Stream], judging: &mut Judging<'_>, 
     bar.set_message(format!("reading {}", counted(streams.len(), "region")));
 
     let judging = RefCell::new(judging);
-    let sweeps = streams.iter().map(async |stream| {
+    let reads = streams.iter().map(async |stream| {
         let name = format!("{} in {}", stream.account, stream.region);
-        let (mut pager, mut reached) =
-            (Pager::new(&history, &SystemClock, stream, [since, now]), now);
+        let mut pager = Pager::new(&history, &SystemClock, stream, [since, now]);
+        // Pages come newest first, so progress is how far back in time they have reached.
+        let mut reached = now;
         while !pager.is_done() {
             let records = match pager.next().await {
                 Ok(records) => records,
@@ -106,16 +111,18 @@ async fn from_history(aws: &Aws, streams: &[Stream], judging: &mut Judging<'_>, 
             };
             let decoded = judging.borrow().decoder.decode([Ok(records.join("\n").into())]);
             let oldest = decoded.oldest;
-            bar.suspend(|| judging.borrow_mut().take(&name, 0, decoded));
+            bar.suspend(|| judging.borrow_mut().add(&name, 0, decoded));
             let oldest =
                 if pager.is_done() { since } else { oldest.unwrap_or(reached).min(reached) };
-            bar.inc(seconds(oldest, std::mem::replace(&mut reached, oldest)));
+            bar.inc(seconds(oldest, reached));
+            reached = oldest;
         }
     });
-    stream::iter(sweeps).buffer_unordered(CONCURRENT_READS).count().await;
+    stream::iter(reads).buffer_unordered(CONCURRENT_READS).count().await;
 }
 
-async fn from_trail(
+/// Reads a trail's log files from S3. If one fails, it is reported and the others are still read.
+async fn read_trail(
     aws: &Aws,
     prefix: &str,
     regions: &[String],
@@ -136,16 +143,15 @@ async fn from_trail(
     bar.set_message(format!("reading {}", counted(locations.len(), "file")));
     let decoder = judging.decoder.clone();
     let reads = locations.iter().map(async |location| {
-        let (bytes, decoder) = (backend.read(location, None).await?, decoder.clone());
-        Ok::<_, Error>((
-            location,
-            in_background(move || decoder.decode(events::pieces(&bytes[..]))).await,
-        ))
+        let bytes = backend.read(location, None).await?;
+        let decoder = decoder.clone();
+        let decoded = in_background(move || decoder.decode(events::pieces(&bytes[..]))).await;
+        Ok::<_, Error>((location, decoded))
     });
     let mut reads = stream::iter(reads).buffered(CONCURRENT_READS);
     while let Some(read) = reads.next().await {
         bar.suspend(|| match read {
-            Ok((location, decoded)) => judging.take(location, 0, decoded),
+            Ok((location, decoded)) => judging.add(location, 0, decoded),
             Err(error) => judging.console.error(error),
         });
         bar.inc(1);

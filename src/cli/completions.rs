@@ -1,4 +1,4 @@
-//! `driftwire completions`.
+//! `driftwire completions`: prints a shell's completion script.
 
 use clap_complete::{Shell, generate};
 
@@ -15,7 +15,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { shell }: Arguments, mut cli: clap::Command, console: &mut Console) {
-    // The generator panics where a write fails, as it does on a closed pipe.
+    // Write to a buffer, because the generator panics if a write fails, as on a closed pipe.
     let mut script = Vec::new();
     generate(shell, &mut cli, "driftwire", &mut script);
     console.print(String::from_utf8_lossy(&script).trim_end());

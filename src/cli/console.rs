@@ -1,4 +1,4 @@
-//! Results go to standard output, and all else to standard error.
+//! The command's output. Results go to standard output, and everything else to standard error.
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
@@ -20,10 +20,12 @@ pub enum Format {
     Markdown,
 }
 
+/// Prints results, warnings and errors, and remembers whether there was an error.
 #[derive(Default)]
 pub struct Console {
     failed: bool,
-    closed: bool,
+    /// Set once a write to standard output has failed. Later results are dropped.
+    is_stdout_closed: bool,
 }
 
 impl Console {
@@ -32,12 +34,13 @@ impl Console {
         self.failed
     }
 
+    /// Prints a result to standard output.
     pub fn print(&mut self, line: impl Display) {
-        if !self.closed
+        if !self.is_stdout_closed
             && let Err(error) = writeln!(anstream::stdout(), "{line}")
         {
-            self.closed = true;
-            // A reader such as `head` has seen enough.
+            self.is_stdout_closed = true;
+            // A broken pipe is not an error: a reader such as `head` has all that it wants.
             if error.kind() != ErrorKind::BrokenPipe {
                 self.error(format!("standard output: {error}"));
             }
@@ -54,17 +57,18 @@ impl Console {
             Format::Json => render::json,
             Format::Markdown => render::markdown,
         };
-        for some in findings.chunks(4096) {
-            let rendered: Vec<_> = some.par_iter().map(|finding| render(finding)).collect();
+        for chunk in findings.chunks(4096) {
+            let rendered: Vec<_> = chunk.par_iter().map(|finding| render(finding)).collect();
             self.print(rendered.join("\n"));
         }
     }
 
-    /// The last word of a run, which must not get into JSON.
+    /// Prints a run's summary. With JSON it goes to standard error, so that the output stays valid.
     pub fn summary(&mut self, line: &str, format: Format) {
         if format == Format::Json { self.note(line) } else { self.print(line) }
     }
 
+    /// Prints a line to standard error, with its control characters escaped.
     pub fn note(&self, line: impl Display) {
         let _ = writeln!(std::io::stderr(), "{}", escape_controls(&line.to_string()));
     }
@@ -73,13 +77,14 @@ impl Console {
         self.note(format_args!("warning: {warning}"));
     }
 
+    /// Reports an error. The command carries on, but will exit with 1.
     pub fn error(&mut self, error: impl Display) {
         self.failed = true;
         self.note(format_args!("error: {error}"));
     }
 }
 
-/// It is drawn only on a terminal.
+/// Makes a progress bar, which is drawn only on a terminal.
 pub fn progress(length: u64, message: String) -> ProgressBar {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left");
     let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());

@@ -1,4 +1,4 @@
-//! `driftwire coverage`.
+//! `driftwire coverage`: lists the API calls that the catalogue supports.
 
 use super::console::{Console, Format};
 use crate::catalog::coverage;
@@ -20,9 +20,9 @@ pub fn run(Arguments { format }: Arguments, console: &mut Console) {
         Format::Text => console.print(render::coverage::text(&events)),
         Format::Markdown => console.print(render::coverage::page(&events)),
         Format::Json => {
-            events
-                .iter()
-                .for_each(|it| console.print(serde_json::to_string(it).unwrap_or_default()));
+            for event in &events {
+                console.print(serde_json::to_string(event).unwrap_or_default());
+            }
             console.note(render::coverage::totals(&events));
         }
     }

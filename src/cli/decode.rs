@@ -1,4 +1,4 @@
-//! The part of judging that needs only the records, and so can be done on any thread.
+//! Decodes CloudTrail records. This needs no state or ledger, so it can run on any thread.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -11,35 +11,44 @@ use crate::event::{self, Entry};
 use crate::responder::intake::{Outcome, Write};
 use crate::util::text::to_utf8;
 
+/// The settings for decoding records. Each background job gets a clone.
 #[derive(Clone)]
 pub struct Decoder {
     pub config: Arc<Config>,
-    /// Earlier records are passed over uncounted.
+    /// Records from before this time are skipped, and not counted.
     pub since: Timestamp,
+    /// Whether to return every record, as `--explain` needs, instead of only counting some.
     pub explain: bool,
 }
 
-/// What some text held.
+/// The result of decoding a file, a piece of a file, or a page of event history.
 #[derive(Default)]
 pub struct Decoded {
-    /// The records that need more than counting.
-    pub kept: Vec<DecodedRecord>,
+    /// The records that have to be judged, reported or explained.
+    pub records: Vec<DecodedRecord>,
+    /// How many of the other records had each outcome.
     pub counts: BTreeMap<Outcome, usize>,
+    /// How many lines were read.
     pub lines: usize,
+    /// Whether the text was empty or only whitespace.
     pub is_blank: bool,
+    /// The time of the oldest record that was not skipped.
     pub oldest: Option<Timestamp>,
-    /// Why no more could be read.
+    /// The error that stopped the reading, if there was one.
     pub failure: Option<io::Error>,
 }
 
+/// One record, and the line that it was on.
 pub struct DecodedRecord {
     pub line: usize,
-    pub fate: Result<Write, Outcome>,
+    /// The changes to judge, or the final outcome of a record that has none.
+    pub write: Result<Write, Outcome>,
     /// The event's name, or what is wrong with a broken record.
-    pub words: String,
+    pub description: String,
 }
 
 impl Decoder {
+    /// Decodes consecutive pieces of one input. Line numbers run on from piece to piece.
     pub fn decode(&self, pieces: impl IntoIterator<Item = io::Result<Vec<u8>>>) -> Decoded {
         let mut decoded = Decoded { is_blank: true, ..Decoded::default() };
         for piece in pieces {
@@ -53,7 +62,7 @@ impl Decoder {
 
     fn add(&self, text: &[u8], decoded: &mut Decoded) {
         let lines = event::read(text, &mut |line, entry| {
-            let (fate, words) = match &entry {
+            let (write, description) = match &entry {
                 Entry::Foreign => (Err(Outcome::Foreign), ""),
                 Entry::Broken(cause) => (Err(Outcome::Broken), cause.as_str()),
                 Entry::Record(record) if record.time < self.since => return,
@@ -63,16 +72,16 @@ impl Decoder {
                     (Write::of(record, &self.config), record.name)
                 }
             };
-            match fate {
+            match write {
                 Err(outcome)
                     if !self.explain && !matches!(outcome, Outcome::Broken | Outcome::Nameless) =>
                 {
                     *decoded.counts.entry(outcome).or_default() += 1;
                 }
-                fate => decoded.kept.push(DecodedRecord {
+                write => decoded.records.push(DecodedRecord {
                     line: decoded.lines + line,
-                    fate,
-                    words: words.into(),
+                    write,
+                    description: description.into(),
                 }),
             }
         });

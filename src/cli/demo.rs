@@ -1,4 +1,4 @@
-//! `driftwire demo`: the files in `demo/`, fed to the engine one event at a time as in the Lambda.
+//! `driftwire demo`: processes the events in `demo/` one at a time, as the Lambda function would.
 
 use std::path::Path;
 use std::sync::{Arc, mpsc};
@@ -66,11 +66,13 @@ pub async fn run(Arguments { format }: Arguments, console: &mut Console) -> Resu
         console,
         "Friday night. Someone on call fixes an outage by hand, and each edit becomes an alert.",
     );
-    let alerts = play(FRIDAY, &index, &ledger).await?;
+    let alerts = alerts_for(FRIDAY, &index, &ledger).await?;
     alerts.iter().for_each(|alert| console.finding(alert, format));
 
-    let blind =
-        alerts.iter().filter(|it| it.status == Status::Open && it.plan == Verdict::Blind).count();
+    let blind = alerts
+        .iter()
+        .filter(|alert| alert.status == Status::Open && alert.plan == Verdict::Blind)
+        .count();
     let changes = counted(alerts.len(), "change");
     narrate(
         console,
@@ -78,7 +80,10 @@ pub async fn run(Arguments { format }: Arguments, console: &mut Console) -> Resu
             "Monday. Of those {changes}, terraform plan misses {blind}. Someone runs that undo."
         ),
     );
-    play(MONDAY, &index, &ledger).await?.iter().for_each(|alert| console.finding(alert, format));
+    alerts_for(MONDAY, &index, &ledger)
+        .await?
+        .iter()
+        .for_each(|alert| console.finding(alert, format));
 
     console.summary(
         "Try your own: aws cloudtrail lookup-events | driftwire replay --state s3://BUCKET/PREFIX",
@@ -87,18 +92,23 @@ pub async fn run(Arguments { format }: Arguments, console: &mut Console) -> Resu
     Ok(())
 }
 
+/// Reads what one of [`STACKS`] declares.
 fn declare((name, code, state): (&str, &str, &str)) -> Result<Arc<DeclaredState>> {
     let location = format!("prod/{name}.tfstate");
     let files = &[("main.tf", code)][..];
     let (facts, _) = source::read(&files, Path::new(""), catalog::is_catalogued)
-        .map_err(|it| Error::at(name, it))?;
+        .map_err(|cause| Error::at(name, cause))?;
     let state = State::parse(state.as_bytes()).map_err(|cause| Error::at(&location, cause))?;
     Ok(catalog::declare(&state, Origin { location, written: None, facts: Some(facts.into()) })
         .into())
 }
 
-/// The alerts that these events raise.
-async fn play(events: &str, index: &Arc<Index>, ledger: &MemoryLedger) -> Result<Vec<Finding>> {
+/// Judges the events in order, and returns the alerts that they raise.
+async fn alerts_for(
+    events: &str,
+    index: &Arc<Index>,
+    ledger: &MemoryLedger,
+) -> Result<Vec<Finding>> {
     let config = Config::default();
     let mut writes = Vec::new();
     event::read(events.as_bytes(), &mut |_, entry| {
@@ -110,9 +120,10 @@ async fn play(events: &str, index: &Arc<Index>, ledger: &MemoryLedger) -> Result
     let sinks = [RoutedSink {
         name: "screen".into(),
         route: Route::default(),
-        sink: Box::new(Screen(sender)),
+        sink: Box::new(ChannelSink(sender)),
     }];
-    let (row_store, metrics) = (MemoryRowStore::default(), Metrics::default());
+    let row_store = MemoryRowStore::default();
+    let metrics = Metrics::default();
     let budget = Budget { clock: &SystemClock, until: Timestamp::MAX };
     let dispatcher = Dispatcher {
         row_store: &row_store,
@@ -133,10 +144,11 @@ async fn play(events: &str, index: &Arc<Index>, ledger: &MemoryLedger) -> Result
     Ok(alerts.try_iter().collect())
 }
 
-struct Screen(mpsc::Sender<Finding>);
+/// A sink that passes its alerts back to the demo, which prints them.
+struct ChannelSink(mpsc::Sender<Finding>);
 
 #[async_trait]
-impl Sink for Screen {
+impl Sink for ChannelSink {
     fn class(&self) -> SinkClass {
         SinkClass::Queue
     }

@@ -1,4 +1,4 @@
-//! `driftwire doctor`.
+//! `driftwire doctor`: reads code, states or a deployment, and runs [`crate::doctor`]'s checks.
 
 use jiff::Timestamp;
 
@@ -21,10 +21,10 @@ Examples:
 pub struct Arguments {
     #[command(flatten)]
     state_args: open::StateArgs,
-    /// Check a live install, given its table as dynamodb://TABLE
+    /// Check the deployment that has this table, as dynamodb://TABLE
     #[arg(long, value_name = "TABLE")]
     deployment: Option<String>,
-    /// Leave out these checks
+    /// Skip these checks
     #[arg(long, value_name = "CHECK", value_delimiter = ',', value_parser = doctor::CHECKS)]
     skip: Vec<String>,
     #[arg(long, value_enum, default_value_t)]
@@ -34,15 +34,16 @@ pub struct Arguments {
 /// Returns whether there is any problem.
 pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
     let Arguments { state_args, deployment, skip, format } = arguments;
-    let (mut problems, mut examined) = (Vec::new(), Vec::new());
-    if deployment.is_none() || state_args.is_named() {
+    let mut problems = Vec::new();
+    let mut examined = Vec::new();
+    if deployment.is_none() || state_args.is_given() {
         let (_, loaded) = state_args.open(console).await?;
         let index = loaded.index();
         problems.extend(doctor::examine(&index, &loaded.outdated_facts().await));
         examined.push(counted(index.states().len(), "state"));
     }
     if let Some(table) = deployment {
-        problems.extend(live(&table, console).await?);
+        problems.extend(check_deployment(&table, console).await?);
         examined.push(table);
     }
     problems.retain(|problem| !skip.iter().any(|check| check == problem.check));
@@ -54,54 +55,60 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
             Format::Markdown => render::doctor::markdown(problem),
         });
     }
-    let doubt = if console.failed() { ", but not everything could be checked" } else { "" };
+    let caveat = if console.failed() { ", but not everything could be checked" } else { "" };
     let summary =
-        format!("{} in {}{doubt}", counted(problems.len(), "problem"), examined.join(" and "));
+        format!("{} in {}{caveat}", counted(problems.len(), "problem"), examined.join(" and "));
     console.summary(&summary, format);
     Ok(!problems.is_empty())
 }
 
-/// What cannot be looked at is reported, and the rest is still checked.
-async fn live(url: &str, console: &mut Console) -> Result<Vec<Problem>> {
+/// Checks a deployment's trails, queues, EventBridge rules and health. Anything that cannot be
+/// read is reported as an error, and the rest is still checked.
+async fn check_deployment(url: &str, console: &mut Console) -> Result<Vec<Problem>> {
     let installed = open::deployment(url).await?;
-    let (aws, now, streams) = (Aws::shared().await, Timestamp::now(), installed.streams());
-    // The module names its table, its bus and its rules alike.
+    let aws = Aws::shared().await;
+    let now = Timestamp::now();
+    let streams = installed.streams();
+    // The module uses one name for its table and its event bus, and as the prefix of its rules.
     let name = LedgerLocation::table(url)?;
     let table = Table::new(aws, name);
     let mut problems = Vec::new();
 
-    // Another account's trail shows in whether its events arrive.
-    for region in streams.iter().filter(|it| it.role.is_none()).map(|it| &it.region) {
-        let trails = reported(inspect::trails(aws, region).await, console);
+    // Only this account's trails are read. Another account's is checked by whether events arrive.
+    for region in streams.iter().filter(|stream| stream.role.is_none()).map(|stream| &stream.region)
+    {
+        let trails = ok_or_report(inspect::trails(aws, region).await, console);
         problems.extend(trails.and_then(|trails| deployment::trails(region, &trails)));
     }
-    let events = reported(inspect::queue(aws, &installed.event_queue).await, console);
-    let dead = reported(inspect::queue(aws, &installed.dead_letter_queue).await, console);
-    problems.extend(dead.as_ref().and_then(|queue| deployment::dead_letters(queue, url)));
+    let event_queue = ok_or_report(inspect::queue(aws, &installed.event_queue).await, console);
+    let dead_letters =
+        ok_or_report(inspect::queue(aws, &installed.dead_letter_queue).await, console);
+    problems.extend(dead_letters.as_ref().and_then(|queue| deployment::dead_letters(queue, url)));
 
-    let feeds = [("default", "writes", true), (name, "forwarded", streams.len() > 1)];
-    for (bus, ending, is_needed) in feeds {
-        let name = format!("{name}-{ending}");
-        let (Some(rule), Some(events)) =
-            (reported(inspect::rule(aws, bus, &name).await, console), &events)
+    // The rule for forwarded events is needed only if other accounts or regions are watched.
+    let event_rules = [("default", "writes", true), (name, "forwarded", streams.len() > 1)];
+    for (bus, suffix, is_needed) in event_rules {
+        let rule_name = format!("{name}-{suffix}");
+        let (Some(rule), Some(event_queue)) =
+            (ok_or_report(inspect::rule(aws, bus, &rule_name).await, console), &event_queue)
         else {
             continue;
         };
         if is_needed || rule.is_some() {
-            problems.extend(deployment::rule(&name, rule.as_ref(), Some(events)));
+            problems.extend(deployment::rule(&rule_name, rule.as_ref(), Some(event_queue)));
         }
-        let queues = [events].into_iter().chain(&dead);
+        let queues = [event_queue].into_iter().chain(&dead_letters);
         problems.extend(queues.filter_map(|queue| deployment::admission(queue, rule.as_ref()?)));
     }
     let tick = format!("{name}-tick");
-    let rule = reported(inspect::rule(aws, "default", &tick).await, console);
+    let rule = ok_or_report(inspect::rule(aws, "default", &tick).await, console);
     problems.extend(rule.and_then(|rule| deployment::rule(&tick, rule.as_ref(), None)));
 
-    let health = reported(health::read(&table, &table, &streams, now).await, console);
+    let health = ok_or_report(health::read(&table, &table, &streams, now).await, console);
     problems.extend(health.iter().flat_map(|health| deployment::health(health, url, now)));
     Ok(problems)
 }
 
-fn reported<T>(result: Result<T>, console: &mut Console) -> Option<T> {
+fn ok_or_report<T>(result: Result<T>, console: &mut Console) -> Option<T> {
     result.map_err(|error| console.error(error)).ok()
 }

@@ -1,4 +1,4 @@
-//! `driftwire facts`.
+//! `driftwire facts`: reads Terraform code, and writes its source facts.
 
 use std::path::PathBuf;
 
@@ -16,17 +16,15 @@ Examples:
   driftwire facts envs/prod --output prod.facts.json
   driftwire facts    # every state and source in driftwire.toml")]
 pub struct Arguments {
-    /// The folder of a root module, initialised if it calls remote modules. Without it, the
-    /// configuration tells the folder for each state
+    /// A root module's directory [default: each state's configured source]
     dir: Option<PathBuf>,
-    /// Write the facts beside this state, or beside each state that the code fits in this folder
-    /// or s3:// prefix
+    /// Write the facts next to this state, or each matching state in this directory or prefix
     #[arg(long, value_name = "PATH")]
     state: Vec<String>,
-    /// Write the facts to this file. With neither flag they go to standard output
+    /// Write the facts to this file [default: standard output, unless --state is given]
     #[arg(long, short, value_name = "FILE", requires = "dir")]
     output: Option<PathBuf>,
-    /// The configuration [default: driftwire.toml, if there is one]
+    /// The configuration file [default: driftwire.toml, if it exists]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }
@@ -59,21 +57,21 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<()> {
     publish(&state, Some(facts), &config.without_sources(), console).await
 }
 
+/// Writes source facts next to each state that they match. Without `source`, each state gets the
+/// facts of its configured source.
 async fn publish(
     states: &[String],
     source: Option<SourceFacts>,
     config: &Config,
     console: &mut Console,
 ) -> Result<()> {
-    let configured = source.is_none();
+    let uses_configured_sources = source.is_none();
     let loaded = open::states(states, source, config, console).await?;
-    for state in loaded
-        .parsed_states
-        .iter()
-        .map(|it| it.origin())
-        .filter(|it| configured && config.source_for(&it.location).is_none())
-    {
-        console.warn(format!("{}: no [[source]] matches this state", state.location));
+    for state in &loaded.parsed_states {
+        let location = &state.origin().location;
+        if uses_configured_sources && config.source_for(location).is_none() {
+            console.warn(format!("{location}: no [[source]] matches this state"));
+        }
     }
     let written = loaded.publish_facts().await?;
     written.iter().for_each(|location| console.note(format!("wrote {location}")));

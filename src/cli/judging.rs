@@ -1,4 +1,5 @@
-//! What `replay`, `backfill` and `scan` share: gather events, judge them all at once, and print the findings.
+//! What `replay`, `backfill` and `scan` share: collect events or live reads, judge them all at
+//! once, and print the findings.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
@@ -22,31 +23,36 @@ use crate::states::LoadedStates;
 use crate::util::text::counted;
 use crate::util::threads::locked;
 
+/// How many ledger entries are read or updated in DynamoDB at a time.
 const CONCURRENT_ENTRIES: usize = 16;
 
 #[derive(clap::Args)]
 pub struct Flags {
     #[command(flatten)]
     state_args: open::StateArgs,
-    /// Keep findings from run to run, in a SQLite file or dynamodb://TABLE
+    /// Keep findings between runs, in a SQLite file or dynamodb://TABLE
     #[arg(long)]
     pub ledger: Option<String>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
-    /// Tell on standard error what became of each record, and why
+    /// Print each event's outcome to standard error
     #[arg(long)]
     explain: bool,
 }
 
+/// One run of `replay`, `backfill` or `scan`.
 pub struct Judging<'a> {
     pub console: &'a mut Console,
     settings: open::Settings,
     pub decoder: Decoder,
     pub loaded: LoadedStates,
     ledger: Box<dyn Ledger>,
+    /// Whether the ledger is a file or a table. Otherwise it is in memory.
     is_stored: bool,
+    /// Whether the ledger is a DynamoDB table.
     is_remote: bool,
     format: Format,
+    /// The changes collected so far, which have not been judged yet.
     batch: Batch,
     tally: Tally,
 }
@@ -63,7 +69,6 @@ impl<'a> Judging<'a> {
         let ledger = open::ledger(ledger.as_deref()).await?;
         let decoder =
             Decoder { config: settings.config.clone().into(), since: Timestamp::MIN, explain };
-        let (batch, tally) = (Batch::default(), Tally::new(explain));
         Ok(Self {
             console,
             settings,
@@ -73,84 +78,109 @@ impl<'a> Judging<'a> {
             is_stored,
             is_remote,
             format,
-            batch,
-            tally,
+            batch: Batch::default(),
+            tally: Tally::new(explain),
         })
     }
 
-    /// Takes in the events of a file or page, or of the part of one that follows so many lines.
-    pub fn take(&mut self, name: &str, lines_before: usize, decoded: Decoded) {
-        self.tally.count(decoded.counts);
-        for DecodedRecord { line, fate, words } in decoded.kept {
+    /// Adds the records of a file, or of a page of event history, and reports the bad ones.
+    ///
+    /// A large file arrives in pieces. `lines_before` is the number of lines in its earlier pieces.
+    pub fn add(&mut self, name: &str, lines_before: usize, decoded: Decoded) {
+        self.tally.add_counts(decoded.counts);
+        for DecodedRecord { line, write, description } in decoded.records {
             let place = || format!("{name}:{}", lines_before + line);
-            let label = || match fate {
+            let label = || match write {
                 Err(Outcome::Broken) => place(),
-                _ => format!("{}: {words}", place()).trim_end_matches(": ").into(),
+                _ => format!("{}: {description}", place()).trim_end_matches(": ").into(),
             };
-            match &fate {
-                Err(Outcome::Broken) => self.console.error(Error::at(place(), &words)),
-                Err(it @ Outcome::Nameless) => self.console.warn(Error::at(label(), it.words().1)),
+            match &write {
+                Err(Outcome::Broken) => self.console.error(Error::at(place(), &description)),
+                Err(Outcome::Nameless) => {
+                    let (_, meaning) = Outcome::Nameless.words();
+                    self.console.warn(Error::at(label(), meaning));
+                }
                 _ => {}
             }
-            self.tally.record(label, fate.as_ref().map(|it| it.call.id.as_str()).map_err(|it| *it));
-            fate.map(|write| self.batch.add(write)).ok();
+            let call_id = match &write {
+                Ok(write) => Ok(write.call.id.as_str()),
+                Err(outcome) => Err(*outcome),
+            };
+            self.tally.add_record(label, call_id);
+            if let Ok(write) = write {
+                self.batch.add(write);
+            }
         }
-        decoded.failure.inspect(|cause| self.console.error(Error::at(name, cause)));
+        if let Some(cause) = decoded.failure {
+            self.console.error(Error::at(name, cause));
+        }
     }
 
+    /// Judges the collected events, checks the rest of the ledger again, and prints the findings.
     /// Returns whether any finding is open.
-    pub async fn conclude(mut self) -> Result<bool> {
-        let mut earlier: BTreeSet<_> = self.ledger.keys(None).await?.into_iter().collect();
-        let index = match earlier.is_empty() && !self.is_remote {
-            true => self.loaded.index_around(self.batch.names()),
-            false => self.loaded.index(),
+    pub async fn judge_and_print(mut self) -> Result<bool> {
+        let mut other_keys: BTreeSet<_> = self.ledger.keys(None).await?.into_iter().collect();
+        // With an empty local ledger, only the resources that the events name need to be indexed.
+        let index = if other_keys.is_empty() && !self.is_remote {
+            self.loaded.index_around(self.batch.names())
+        } else {
+            self.loaded.index()
         };
         let mut batch = std::mem::take(&mut self.batch);
         batch.reroute(&index);
         for object in batch.0.keys() {
-            earlier.remove(&object.to_string());
+            other_keys.remove(&object.to_string());
         }
 
         let responder = self.settings.responder(&index, self.ledger.as_ref());
+        // The mutex lets a worker take its log through a shared reference, without copying it.
         let batch: Vec<_> =
             batch.0.into_iter().map(|(object, log)| (object, Mutex::new(log))).collect();
         let observe = async |(object, log): &(ResourceKey, Mutex<Log>)| {
             let log = std::mem::take(&mut *locked(log));
             responder.observe(object, log).await
         };
-        let effects = each(&batch, self.is_remote, observe).await?;
-        let earlier: Vec<_> = earlier.into_iter().collect();
-        each(&earlier, self.is_remote, async |key| responder.review(key).await).await?;
+        let effects = map_concurrently(&batch, self.is_remote, observe).await?;
+        let other_keys: Vec<_> = other_keys.into_iter().collect();
+        map_concurrently(&other_keys, self.is_remote, async |key| responder.review(key).await)
+            .await?;
 
-        effects.into_iter().for_each(|effects| self.tally.judged(effects));
+        for entry_effects in effects {
+            self.tally.add_effects(entry_effects);
+        }
         self.tally.explain(self.console);
         let records = self.tally.summary();
         self.print(&records).await
     }
 
-    /// As [`Self::conclude`], for objects that were read. The rest of the ledger is left as it is.
+    /// Judges the values that `scan` read from AWS, and prints the findings. Other ledger entries
+    /// are not checked again. Returns whether any finding is open.
     pub async fn record_live_read(
         self,
         index: &Arc<Index>,
-        read: Vec<(ResourceKey, Log)>,
+        live_reads: Vec<(ResourceKey, Log)>,
     ) -> Result<bool> {
         let responder = self.settings.responder(index, self.ledger.as_ref());
-        let objects = counted(read.len(), "live object");
-        for (object, live_values) in read {
+        let objects = counted(live_reads.len(), "live object");
+        for (object, live_values) in live_reads {
             responder.record_live_read(&object, live_values).await?;
         }
         self.print(&objects).await
     }
 
+    /// Prints every finding in the ledger, then a summary that starts with `judged`, such as
+    /// "6 records". Returns whether any finding is open.
     async fn print(self, judged: &str) -> Result<bool> {
         let load = async |key: &String| self.ledger.findings(key).await;
-        let findings = each(&self.ledger.keys(None).await?, self.is_remote, load).await?;
+        let findings =
+            map_concurrently(&self.ledger.keys(None).await?, self.is_remote, load).await?;
         let findings = by_urgency(findings.iter().flatten(), |finding| finding);
         self.console.findings(&findings, self.format);
         let states = counted(self.loaded.parsed_states.len(), "state");
         let summary = format!("{judged} against {states}: {}", by_status(&findings));
         self.console.summary(&summary, self.format);
-        // The process is about to end, which frees all this much sooner.
+        // The process is about to exit, which frees this memory much faster than dropping it. A
+        // stored ledger is still dropped, so that it is closed properly.
         if !self.is_stored {
             std::mem::forget(self.ledger);
         }
@@ -159,21 +189,24 @@ impl<'a> Judging<'a> {
     }
 }
 
-/// A table keeps its callers waiting, and a ledger here keeps them busy.
-async fn each<T: Sync, U: Send>(
+/// Runs `work` on every item concurrently, and returns the results in order.
+///
+/// DynamoDB is I/O-bound, so it uses async tasks. A local ledger is CPU-bound, so it uses threads.
+async fn map_concurrently<T: Sync, U: Send>(
     items: &[T],
     is_remote: bool,
     work: impl AsyncFn(&T) -> Result<U> + Sync,
 ) -> Result<Vec<U>> {
     if is_remote {
-        return stream::iter(items.iter().map(|it| work(it)))
+        return stream::iter(items.iter().map(|item| work(item)))
             .buffered(CONCURRENT_ENTRIES)
             .try_collect()
             .await;
     }
-    let at_once = |item: &T| {
+    // A local ledger never waits, so its futures are ready the first time they are polled.
+    let run_now = |item: &T| {
         work(item).now_or_never().unwrap_or_else(|| Err(Error::new("the ledger stalled")))
     };
-    let results: Vec<_> = items.par_iter().map(at_once).collect();
+    let results: Vec<_> = items.par_iter().map(run_now).collect();
     results.into_iter().collect()
 }

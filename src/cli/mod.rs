@@ -1,4 +1,4 @@
-//! The `driftwire` command.
+//! The `driftwire` command: parses the arguments, runs a subcommand and sets the exit status.
 
 mod alert_test;
 mod backfill;
@@ -30,10 +30,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 use self::console::Console;
 use crate::ports::Error;
 
-/// Tells what was changed in AWS by hand, and whether `terraform plan` will ever notice.
-/// The stack of each worker thread. The Rego interpreter recurses deeply.
+/// The stack size of each worker thread. The Rego interpreter recurses deeply.
 const STACK_BYTES: usize = 64 << 20;
 
+// Reports manual changes in AWS, and whether `terraform plan` will show them.
 #[derive(Parser)]
 #[command(
     version,
@@ -52,41 +52,41 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// See it work, with no account and no files
+    /// Show example alerts, with no AWS account or files needed
     Demo(demo::Arguments),
-    /// Judge recorded CloudTrail events against Terraform state
+    /// Find drift in CloudTrail events that you have saved
     Replay(replay::Arguments),
-    /// Judge the last days' events, from CloudTrail's history or a trail's files
+    /// Find drift in recent events, fetched from CloudTrail
     Backfill(backfill::Arguments),
-    /// Read the live cloud for drift that no event tells of
+    /// Find drift by reading resources from AWS
     Scan(scan::Arguments),
-    /// List, show, acknowledge, undo and adopt the findings in a ledger
+    /// List, show, acknowledge, undo or adopt findings
     Findings(findings::Arguments),
-    /// Write a ledger's findings as one HTML page
+    /// Write findings as an HTML page
     Report(report::Arguments),
-    /// Review a plan: what it destroys, and what it does to the known drift
+    /// Show what an apply will destroy, and what it will do to drift
     Plan(plan::Arguments),
-    /// Find trouble in states, code or a deployment before it drifts
+    /// Check code, states or a deployment for problems
     Doctor(doctor::Arguments),
-    /// Evaluate Rego policies over states or a plan
+    /// Run Rego policies over states or a plan
     Policy(policy::Arguments),
-    /// Write down what Terraform code says and its state cannot, for the plan verdict
+    /// Publish source facts: what your Terraform code says and its state does not
     Facts(facts::Arguments),
-    /// List the events whose values are compared, and the evidence for each
+    /// List the supported API calls
     Coverage(coverage::Arguments),
-    /// Send a sample alert through each of a deployment's sinks
+    /// Send a sample alert to each of a deployment's sinks
     AlertTest(alert_test::Arguments),
-    /// Move a deployment's dead letters back to its event queue
+    /// Retry a deployment's failed events
     Redrive(redrive::Arguments),
     /// Print the JSON Schema of a finding or of driftwire.toml
     Schema(schema::Arguments),
-    /// Print the script with which a shell completes these commands
+    /// Print shell completions
     Completions(completions::Arguments),
-    /// Print the manual page
+    /// Print the man page
     Man(man::Arguments),
 }
 
-/// Runs the command line of this process.
+/// Runs the command, and returns the exit status: 0, 2 if something is open, or 1 for an error.
 pub fn main() -> ExitCode {
     let command = match Cli::try_parse() {
         Ok(cli) => cli.command,
@@ -134,12 +134,14 @@ pub fn main() -> ExitCode {
         eprintln!("error: cannot start: {cause}");
         return ExitCode::FAILURE;
     }
-    // With more threads than cores, jobs finish together and the cores then wait for the next.
+    // Use one blocking thread for each core. With more, the jobs that share a core all finish at
+    // the same moment, and the cores sit idle until the next jobs are started.
     let runtime = (tokio::runtime::Builder::new_current_thread().enable_all())
         .max_blocking_threads(crate::util::threads::cores().max(2))
         .build();
-    let outcome =
-        runtime.map_err(|cause| Error::at("cannot start", cause)).and_then(|it| it.block_on(run));
+    let outcome = runtime
+        .map_err(|cause| Error::at("cannot start", cause))
+        .and_then(|runtime| runtime.block_on(run));
     let something_open = outcome.unwrap_or_else(|error| {
         console.error(error);
         false

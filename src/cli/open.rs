@@ -27,44 +27,48 @@ use crate::util::text;
 
 const DEFAULT_CONFIG: &str = "driftwire.toml";
 
+// The flags that say which states, code and configuration to read.
 #[derive(clap::Args)]
 pub struct StateArgs {
-    /// A state file, a folder of them, or an s3:// prefix. Can be repeated
+    /// A state file, a directory or an s3:// prefix. Can be repeated
     #[arg(long, value_name = "PATH")]
     state: Vec<String>,
-    /// The root module's folder, or a file from `driftwire facts`, for a sure plan verdict
+    /// A root module's directory, or a file written by `driftwire facts`
     #[arg(long, value_name = "DIR")]
     source: Option<PathBuf>,
-    /// The configuration [default: driftwire.toml, if there is one]
+    /// The configuration file [default: driftwire.toml, if it exists]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }
 
 impl StateArgs {
-    pub fn is_named(&self) -> bool {
+    /// Whether `--state` or `--source` was given.
+    pub fn is_given(&self) -> bool {
         !self.state.is_empty() || self.source.is_some()
     }
 
+    /// Reads the configuration, the code and the states.
     pub async fn open(&self, console: &mut Console) -> Result<(Settings, LoadedStates)> {
         let settings = settings(self.config.as_deref(), console)?;
-        // Without the code the same drift is found, so broken code does not stop the run.
+        // Broken code does not stop the run. The same drift is found without the code, and only
+        // the plan verdicts are less certain.
         let facts = (self.source.as_ref())
-            .and_then(|path| source(path, console).map_err(|it| console.error(it)).ok());
+            .and_then(|path| source(path, console).map_err(|error| console.error(error)).ok());
         let loaded = states(&self.state, facts, &settings.config, console).await?;
         Ok((settings, loaded))
     }
 }
 
-/// The states that the flags name, or else the configuration. Reports each that cannot be read, and
-/// fails if none can.
+/// Reads the states that `--state` names, or else the configured ones. Reports each state that
+/// cannot be read, and fails if none can.
 pub async fn states(
-    flags: &[String],
+    state_flags: &[String],
     source: Option<SourceFacts>,
     config: &Config,
     console: &mut Console,
 ) -> Result<LoadedStates> {
-    let backends = backends(flags, config).await?;
-    let sources = Configured { config: config.clone(), read: Mutex::default() };
+    let backends = backends(state_flags, config).await?;
+    let sources = ConfiguredSources { config: config.clone(), cache: Mutex::default() };
     let loader = Loader {
         reader: Reader { keys: Box::new(StateKeys(None)), max_bytes: MAX_STATE_BYTES },
         source: source.map(Arc::new),
@@ -79,8 +83,12 @@ pub async fn states(
     Ok(loaded)
 }
 
-pub async fn backends(flags: &[String], config: &Config) -> Result<Vec<Box<dyn StateBackend>>> {
-    let locations = if flags.is_empty() { &config.states } else { flags };
+/// Opens a backend for each `--state`, or else for each of `states` in the configuration.
+pub async fn backends(
+    state_flags: &[String],
+    config: &Config,
+) -> Result<Vec<Box<dyn StateBackend>>> {
+    let locations = if state_flags.is_empty() { &config.states } else { state_flags };
     if locations.is_empty() {
         return Err(Error::new(format!(
             "no states: give --state, or `states` in {DEFAULT_CONFIG}"
@@ -98,33 +106,35 @@ pub async fn backends(flags: &[String], config: &Config) -> Result<Vec<Box<dyn S
     Ok(backends)
 }
 
-/// The code that the configuration names for each state. Workspaces share a folder, read once.
-struct Configured {
+/// Reads the code that the configuration's `[[source]]` tables name for each state.
+struct ConfiguredSources {
     config: Config,
-    read: Mutex<BTreeMap<String, Result<Arc<SourceFacts>>>>,
+    /// The facts of each directory. Workspaces share a directory, so it is read only once.
+    cache: Mutex<BTreeMap<String, Result<Arc<SourceFacts>>>>,
 }
 
-impl Sources for Configured {
+impl Sources for ConfiguredSources {
     fn facts_for(&self, state: &str) -> Option<Result<Arc<SourceFacts>>> {
-        let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
-        let facts = read.entry(self.config.source_for(state)?);
+        let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = cache.entry(self.config.source_for(state)?);
         let facts =
-            facts.or_insert_with_key(|dir| source(dir.as_ref(), &Console::default()).map(Arc::new));
+            slot.or_insert_with_key(|dir| source(dir.as_ref(), &Console::default()).map(Arc::new));
         Some(facts.clone().map_err(|cause| Error::at(format!("the source of {state}"), cause)))
     }
 }
 
-/// The facts of a folder of code, or those in a facts file.
+/// Reads source facts from a root module's directory, or from a file written by `driftwire facts`.
 pub fn source(path: &Path, console: &Console) -> Result<SourceFacts> {
-    let is_code =
-        [".tf", ".tf.json", ".tofu"].iter().any(|it| path.to_string_lossy().ends_with(it));
+    let is_code = [".tf", ".tf.json", ".tofu"]
+        .iter()
+        .any(|extension| path.to_string_lossy().ends_with(extension));
     if path.is_file() && is_code {
         return Err(Error::at(path.display(), "give the folder that this file is in"));
     } else if path.is_file() {
         return SourceFacts::parse(&read(path)?).map_err(|cause| Error::at(path.display(), cause));
     }
     let (facts, warnings) = source::read(&Disk, path, catalog::is_catalogued)
-        .map_err(|it| Error::new(it.to_string()))?;
+        .map_err(|cause| Error::new(cause.to_string()))?;
     warnings.iter().for_each(|warning| console.warn(warning));
     Ok(facts)
 }
@@ -137,6 +147,7 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Makes a responder with these settings that judges events as of the current time.
     pub fn responder<'a>(
         &'a self,
         states: &'a Arc<Index>,
@@ -147,7 +158,7 @@ impl Settings {
     }
 }
 
-/// Reads the file that the flag names, or else the one in the working folder if there is one.
+/// Reads the file that `--config` names, or else `./driftwire.toml` if it exists.
 pub fn settings(flag: Option<&Path>, console: &Console) -> Result<Settings> {
     let Some(path) = flag.or(Some(Path::new(DEFAULT_CONFIG)).filter(|path| path.exists())) else {
         return Ok(Settings::default());
@@ -159,7 +170,7 @@ pub fn settings(flag: Option<&Path>, console: &Console) -> Result<Settings> {
         console.warn(Error::at(path.display(), warning));
     }
     let policies =
-        config.finding_policies.as_ref().map(|it| finding_policies(it, console)).transpose()?;
+        config.finding_policies.as_ref().map(|dir| finding_policies(dir, console)).transpose()?;
     Ok(Settings { config, policies })
 }
 
@@ -177,7 +188,7 @@ impl<'a> LedgerLocation<'a> {
         }
     }
 
-    /// The table of a deployment. A SQLite file is an error.
+    /// Returns the table name in `dynamodb://TABLE`. Any other location is an error.
     pub fn table(text: &'a str) -> Result<&'a str> {
         match Self::parse(text) {
             Self::DynamoDb { table } => Ok(table),
@@ -186,7 +197,7 @@ impl<'a> LedgerLocation<'a> {
     }
 }
 
-/// Opens a ledger, and makes a SQLite file that is not there yet. With none named, it is in memory.
+/// Opens a ledger, and creates a missing SQLite file. With no location, the ledger is in memory.
 pub async fn ledger(location: Option<&str>) -> Result<Box<dyn Ledger>> {
     Ok(match location.map(LedgerLocation::parse) {
         Some(LedgerLocation::DynamoDb { table }) => {
@@ -197,7 +208,7 @@ pub async fn ledger(location: Option<&str>) -> Result<Box<dyn Ledger>> {
     })
 }
 
-/// For a command that only reads one, a mistyped path must not look like an empty ledger.
+/// Opens a ledger but never creates one, so that a mistyped path is an error, not an empty ledger.
 pub async fn existing_ledger(location: &str) -> Result<Box<dyn Ledger>> {
     if matches!(LedgerLocation::parse(location), LedgerLocation::Sqlite(path) if !path.exists()) {
         return Err(Error::at(location, "no such ledger; `driftwire replay --ledger` makes one"));
@@ -205,7 +216,7 @@ pub async fn existing_ledger(location: &str) -> Result<Box<dyn Ledger>> {
     ledger(Some(location)).await
 }
 
-/// What the module has written in a deployment's table.
+/// Loads the description of a deployment, which the Terraform module writes to its table.
 pub async fn deployment(ledger: &str) -> Result<Deployment> {
     let table = LedgerLocation::table(ledger)?;
     let deployment = Deployment::load(&Table::new(Aws::shared().await, table)).await?;

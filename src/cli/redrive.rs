@@ -1,4 +1,4 @@
-//! `driftwire redrive`.
+//! `driftwire redrive`: moves events from a deployment's dead-letter queue back to its event queue.
 
 use super::console::Console;
 use super::open;
@@ -16,14 +16,14 @@ pub struct Arguments {
 
 pub async fn run(Arguments { ledger }: Arguments, console: &mut Console) -> Result<()> {
     let deployment = open::deployment(&ledger).await?;
-    let letters = DeadLetters::new(
+    let dead_letters = DeadLetters::new(
         Aws::shared().await,
         &deployment.dead_letter_queue,
         &deployment.event_queue,
     );
     let mut moved = 0;
     let outcome = loop {
-        match letters.move_some().await {
+        match dead_letters.move_some().await {
             Ok(0) => break Ok(()),
             Ok(count) => moved += count,
             Err(error) => break Err(error),

@@ -1,4 +1,4 @@
-//! `driftwire replay`.
+//! `driftwire replay`: finds drift in saved CloudTrail events, from files or standard input.
 
 use std::fs::File;
 use std::io::{IsTerminal, stdin};
@@ -16,7 +16,8 @@ use crate::util::text::counted;
 use crate::util::threads::{cores, in_background};
 
 const STDIN: &str = "standard input";
-const SMALL: u64 = 4 << 20;
+/// A file under this size is read and decoded by a single job.
+const SMALL_FILE_BYTES: u64 = 4 << 20;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -24,7 +25,7 @@ Examples:
   driftwire replay --state terraform.tfstate --source . events.jsonl
   aws cloudtrail lookup-events | driftwire replay --state s3://acme-state/prod/")]
 pub struct Arguments {
-    /// Files or folders of CloudTrail events, plain or gzipped; `-` or none for standard input
+    /// Files or directories of CloudTrail events. With `-` or none, reads standard input
     events: Vec<PathBuf>,
     #[command(flatten)]
     flags: Flags,
@@ -41,18 +42,20 @@ pub async fn run(
         return Err(Error::new("no events: name a file or folder, or pipe them in"));
     }
     let mut judging = Judging::open(flags, console).await?;
-    let files: Vec<_> = events.into_iter().flat_map(|it| files(it, judging.console)).collect();
+    let files: Vec<_> =
+        events.into_iter().flat_map(|path| event_files(path, judging.console)).collect();
     read(&files, &mut judging).await;
-    judging.conclude().await
+    judging.judge_and_print().await
 }
 
-/// What cannot be read is reported, and the rest goes on.
-fn files(path: PathBuf, console: &mut Console) -> Vec<PathBuf> {
+/// Lists the event files in a directory, or returns any other path as it is. A directory that
+/// cannot be listed is reported, and gives no files.
+fn event_files(path: PathBuf, console: &mut Console) -> Vec<PathBuf> {
     if !path.is_dir() {
         return vec![path];
     }
     let (files, others) =
-        events::files_in(&path).map_err(|it| console.error(it)).unwrap_or_default();
+        events::files_in(&path).map_err(|error| console.error(error)).unwrap_or_default();
     if others > 0 {
         let others = counted(others, "file");
         console.warn(format!(
@@ -63,25 +66,26 @@ fn files(path: PathBuf, console: &mut Console) -> Vec<PathBuf> {
     files
 }
 
-/// The files are sifted side by side, and taken in order.
+/// Decodes the files in parallel, and adds their records in the original order.
 async fn read(files: &[PathBuf], judging: &mut Judging<'_>) {
     let bar = progress(files.len() as u64, format!("reading {}", counted(files.len(), "file")));
     let decoder = judging.decoder.clone();
     let jobs =
-        files.iter().flat_map(|path| jobs(path, &decoder).enumerate().map(move |it| (path, it)));
+        files.iter().flat_map(|path| jobs(path, &decoder).enumerate().map(move |job| (path, job)));
     let decodes = jobs
         .map(|(path, (part, job))| in_background(job).map(move |decoded| (path, part, decoded)));
-    let (mut decodes, mut lines) = (stream::iter(decodes).buffered(2 * cores()), 0);
+    let mut decodes = stream::iter(decodes).buffered(2 * cores());
+    let mut lines_read = 0;
     while let Some((path, part, decoded)) = decodes.next().await {
         let name = if path == "-" { STDIN.into() } else { path.display().to_string() };
-        let before = if part == 0 { 0 } else { lines };
-        lines = before + decoded.lines;
+        let lines_before = if part == 0 { 0 } else { lines_read };
+        lines_read = lines_before + decoded.lines;
         bar.inc(u64::from(part == 0));
         bar.suspend(|| {
             if part == 0 && decoded.is_blank && decoded.failure.is_none() && path != "-" {
                 judging.console.warn(format!("{name}: the file is empty"));
             }
-            judging.take(&name, before, decoded);
+            judging.add(&name, lines_before, decoded);
         });
     }
     bar.finish_and_clear();
@@ -89,13 +93,17 @@ async fn read(files: &[PathBuf], judging: &mut Judging<'_>) {
 
 type Job = Box<dyn FnOnce() -> Decoded + Send>;
 
-/// One job for a small file, which also reads it, and one for each piece of anything else.
+/// Splits the decoding of one input into jobs. A small file is one job, which also reads it. A
+/// large file or a pipe is read on this thread, and each piece of it is a job.
 fn jobs<'a>(path: &Path, decoder: &'a Decoder) -> Box<dyn Iterator<Item = Job> + 'a> {
     let job = move |piece| -> Job {
         let decoder = decoder.clone();
         Box::new(move || decoder.decode([piece]))
     };
-    let is_small = |file: &File| file.metadata().is_ok_and(|it| it.is_file() && it.len() < SMALL);
+    let is_small = |file: &File| {
+        file.metadata()
+            .is_ok_and(|metadata| metadata.is_file() && metadata.len() < SMALL_FILE_BYTES)
+    };
     match (path != "-").then(|| File::open(path)) {
         None => Box::new(events::pieces(stdin()).map(job)),
         Some(Err(cause)) => Box::new(once(job(Err(cause)))),

@@ -1,4 +1,4 @@
-//! `driftwire report`.
+//! `driftwire report`: writes a ledger's findings as one HTML page.
 
 use std::fs;
 use std::io::IsTerminal;
@@ -24,11 +24,12 @@ pub struct Arguments {
     /// A SQLite file or dynamodb://TABLE
     #[arg(long)]
     ledger: String,
-    /// Write the page to this file, and not to standard output
+    /// Write the page to this file instead of standard output
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 }
 
+/// Returns whether any finding is open.
 pub async fn run(Arguments { ledger, output }: Arguments, console: &mut Console) -> Result<bool> {
     match &output {
         None if std::io::stdout().is_terminal() => {
@@ -55,7 +56,7 @@ pub async fn run(Arguments { ledger, output }: Arguments, console: &mut Console)
     Ok(open > 0)
 }
 
-/// A report is passed around, and the folder of its author's ledger is nobody's business.
+/// Names the ledger for the page's title. Reports get shared, so a file's directory is left out.
 fn title(ledger: &str) -> &str {
     match LedgerLocation::parse(ledger) {
         LedgerLocation::Sqlite(path) => {

@@ -1,4 +1,4 @@
-//! `driftwire scan`.
+//! `driftwire scan`: reads managed resources from AWS, and compares them with the states.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,12 +18,12 @@ use crate::util::text::counted;
 const CONCURRENT_READS: usize = 8;
 
 #[derive(clap::Args)]
-#[command(mut_arg("explain", |it| it.hide(true)), after_help = "\
+#[command(mut_arg("explain", |arg| arg.hide(true)), after_help = "\
 Examples:
   driftwire scan --state terraform.tfstate --source .
   driftwire scan --state s3://acme-state/ --ledger dynamodb://driftwire --role arn:aws:iam::222222222222:role/audit")]
 pub struct Arguments {
-    /// Read this role's account as the role. Can be repeated
+    /// Assume this role to read the resources in its account. Can be repeated
     #[arg(long, value_name = "ARN")]
     role: Vec<String>,
     #[command(flatten)]
@@ -36,14 +36,16 @@ pub async fn run(Arguments { role, flags }: Arguments, console: &mut Console) ->
     let index = judging.loaded.index();
     let aws = Aws::shared().await;
     let cloud = QueryApi::new(aws, Access::Roles(role));
-    let (mut objects, mut passed_over) = (Vec::new(), BTreeMap::<_, usize>::new());
-    for (object, is_placed) in targets(&index, aws, &cloud.caller().await?.account) {
-        match cloud.reaches(&object.account).await? {
-            true => objects.push((object, is_placed)),
-            false => *passed_over.entry(object.account).or_default() += 1,
+    let mut objects = Vec::new();
+    let mut unreachable_counts = BTreeMap::<_, usize>::new();
+    for (object, is_location_known) in targets(&index, aws, &cloud.caller().await?.account) {
+        if cloud.reaches(&object.account).await? {
+            objects.push((object, is_location_known));
+        } else {
+            *unreachable_counts.entry(object.account).or_default() += 1;
         }
     }
-    for (account, count) in passed_over {
+    for (account, count) in unreachable_counts {
         let objects = counted(count, "object");
         judging
             .console
@@ -52,48 +54,57 @@ pub async fn run(Arguments { role, flags }: Arguments, console: &mut Console) ->
 
     let bar =
         progress(objects.len() as u64, format!("reading {}", counted(objects.len(), "object")));
-    let reads =
-        objects.iter().map(async |it| (it, read_live(&cloud, &it.0).await, Timestamp::now()));
-    let (mut reads, mut read) = (stream::iter(reads).buffered(CONCURRENT_READS), Vec::new());
-    while let Some(((object, is_placed), ops, time)) = reads.next().await {
+    let reads = objects.iter().map(async |(object, is_location_known)| {
+        let ops = read_live(&cloud, object).await;
+        (object, *is_location_known, ops, Timestamp::now())
+    });
+    let mut reads = stream::iter(reads).buffered(CONCURRENT_READS);
+    let mut live_reads = Vec::new();
+    while let Some((object, is_location_known, ops, time)) = reads.next().await {
         bar.inc(1);
         match ops {
-            Ok(ops) if ops == [Op::Delete] && !is_placed => bar.suspend(|| {
-                let doubt = "it is not in your account and region, and its state names neither";
-                judging.console.warn(format!("{}: {doubt}", object.name.id));
+            // The account or region was a guess, so "not found" does not prove a deletion.
+            Ok(ops) if ops == [Op::Delete] && !is_location_known => bar.suspend(|| {
+                let warning = "it is not in your account and region, and its state names neither";
+                judging.console.warn(format!("{}: {warning}", object.name.id));
             }),
             Ok(ops) => {
                 let call = Arc::new(Call::live_read("driftwire scan", time));
-                let sight =
+                let observe =
                     |op| Observation { call: call.clone(), change: Change::new(&object.name, op) };
-                read.push((object.clone(), ops.into_iter().map(sight).collect()));
+                live_reads.push((object.clone(), ops.into_iter().map(observe).collect()));
             }
             Err(error) => bar.suspend(|| judging.console.error(error)),
         }
     }
     bar.finish_and_clear();
-    judging.record_live_read(&index, read).await
+    judging.record_live_read(&index, live_reads).await
 }
 
-/// Each object that can be read, and whether its state says where it is.
+/// Lists the resources that can be scanned, each with whether a state gives its account and region.
+/// If none does, the caller's own account and region are assumed.
 fn targets(index: &Index, aws: &Aws, own_account: &str) -> BTreeMap<ResourceKey, bool> {
     let declarations = index.states().iter().flat_map(|state| &state.declarations);
     let mut declarations: Vec<_> =
         declarations.filter(|declaration| can_scan(&declaration.name)).collect();
-    declarations.sort_by_key(|it| (it.account.is_none(), it.region.is_none()));
+    // Declarations that give a location go first. One that does not, such as a route, can then
+    // reuse the location from another declaration of the same resource, such as its route table.
+    declarations
+        .sort_by_key(|declaration| (declaration.account.is_none(), declaration.region.is_none()));
     let mut targets = BTreeMap::<ResourceKey, bool>::new();
     for declaration in declarations {
-        let global = (declaration.name.service() == "iam").then(|| aws.global_region().to_owned());
-        let region = global.or(declaration.region.clone());
-        let is_placed = declaration.account.is_some() && region.is_some();
-        if is_placed
-            || !targets
-                .keys()
-                .any(|it| it.name == declaration.name && declaration.is_in_scope_of(it))
-        {
+        let global_region =
+            (declaration.name.service() == "iam").then(|| aws.global_region().to_owned());
+        let region = global_region.or(declaration.region.clone());
+        let is_location_known = declaration.account.is_some() && region.is_some();
+        let is_same_resource = |target: &ResourceKey| {
+            target.name == declaration.name && declaration.is_in_scope_of(target)
+        };
+        if is_location_known || !targets.keys().any(is_same_resource) {
             let account = declaration.account.clone().unwrap_or(own_account.into());
-            let (region, name) = (region.unwrap_or_else(|| aws.region()), declaration.name.clone());
-            targets.insert(ResourceKey { account, region, name }, is_placed);
+            let region = region.unwrap_or_else(|| aws.region());
+            let name = declaration.name.clone();
+            targets.insert(ResourceKey { account, region, name }, is_location_known);
         }
     }
     targets

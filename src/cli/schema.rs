@@ -1,4 +1,4 @@
-//! `driftwire schema`: the files in `schemas/`.
+//! `driftwire schema`: prints one of the JSON Schemas in `schemas/`.
 
 use clap::ValueEnum;
 
@@ -44,7 +44,7 @@ mod tests {
         Acknowledgement, Actor, Basis, Finding, Kind, Severity, Status, Verdict, Via,
     };
 
-    /// Fails with the names of the fields or variants that a type asks it for.
+    /// A deserializer that always fails. Its error lists the type's field or variant names.
     struct Probe;
 
     impl<'de> serde::Deserializer<'de> for Probe {
@@ -78,16 +78,18 @@ mod tests {
         }
     }
 
+    /// The names that a type's fields or variants have when serialized.
     fn names<T: DeserializeOwned>() -> Vec<String> {
         T::deserialize(Probe).err().unwrap().to_string().split(' ').map(Into::into).collect()
     }
 
-    /// The keys of a table whose type is private, as the parser lists them for a wrong one.
+    /// The keys of a TOML table whose type is private, taken from the error for an unknown key.
     fn keys(table: &str) -> Vec<String> {
         let error = toml::from_str::<Config>(&format!("[[{table}]]\nwrong = 1")).unwrap_err();
         error.message().split('`').skip(3).step_by(2).map(Into::into).collect()
     }
 
+    /// Asserts that the schema has exactly the given properties or values at each JSON pointer.
     fn check<const N: usize>(schema: &str, places: [(&str, Vec<String>); N]) {
         let schema: Value = serde_json::from_str(schema).unwrap();
         for (pointer, mut in_code) in places {
@@ -103,7 +105,7 @@ mod tests {
     }
 
     #[test]
-    fn a_findings_keys_and_values_are_those_of_the_code() {
+    fn the_finding_schema_matches_the_code() {
         let places = [
             ("", names::<Finding>()),
             ("/properties/kind", names::<Kind>()),
@@ -119,7 +121,7 @@ mod tests {
     }
 
     #[test]
-    fn the_configurations_keys_and_values_are_those_of_the_code() {
+    fn the_config_schema_matches_the_code() {
         let places = [
             ("", names::<Config>()),
             ("/properties/alert_unmanaged_from", names::<Severity>()),

@@ -1,4 +1,4 @@
-//! Accounts for every record of a replay: how many had each outcome and, on request, which.
+//! Counts the outcome of every record in a run, for the summary line and for `--explain`.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
@@ -10,17 +10,20 @@ use crate::render::name;
 use crate::responder::intake::Outcome;
 use crate::util::text::counted;
 
-/// Calls are known by a hash of their id, so that millions take little memory.
+/// A hash of a call's `eventID`. Millions of these take much less memory than the ids would.
 type CallHash = u64;
 
+/// The outcomes of the records read so far.
 #[derive(Default)]
 pub struct Tally {
+    /// How many records had each of the outcomes that are known without the judge.
     counts: BTreeMap<Outcome, usize>,
     /// The calls whose outcome the judge decides.
     calls: HashSet<CallHash>,
+    /// The effect of each judged call, and the ids of the findings that it contributed to.
     effects: HashMap<CallHash, (Effect, Vec<String>)>,
     hasher: RandomState,
-    /// With `--explain`, each record's place and name, and its outcome or its call.
+    /// With `--explain`: each record's label, and its call or else its final outcome.
     lines: Option<Vec<(String, Result<CallHash, Outcome>)>>,
 }
 
@@ -29,73 +32,89 @@ impl Tally {
         Self { lines: explain.then(Vec::new), ..Self::default() }
     }
 
-    pub fn count(&mut self, counts: BTreeMap<Outcome, usize>) {
-        counts
-            .into_iter()
-            .for_each(|(outcome, more)| *self.counts.entry(outcome).or_default() += more);
+    pub fn add_counts(&mut self, counts: BTreeMap<Outcome, usize>) {
+        for (outcome, count) in counts {
+            *self.counts.entry(outcome).or_default() += count;
+        }
     }
 
-    /// Counts a record: the id of a call that goes to the judge, or an outcome that is final.
-    pub fn record(&mut self, label: impl FnOnce() -> String, fate: Result<&str, Outcome>) {
-        let fate = fate.map(|id| self.hasher.hash_one(id));
-        let fate =
-            fate.and_then(|call| self.calls.insert(call).then_some(call).ok_or(Outcome::Repeat));
-        if let Err(outcome) = fate {
+    /// Counts one record. `call_id` is its `eventID` if it goes to the judge, or else its final
+    /// outcome. An id that was already added counts as a repeat.
+    pub fn add_record(&mut self, label: impl FnOnce() -> String, call_id: Result<&str, Outcome>) {
+        let call = call_id.and_then(|id| {
+            let hash = self.hasher.hash_one(id);
+            if self.calls.insert(hash) { Ok(hash) } else { Err(Outcome::Repeat) }
+        });
+        if let Err(outcome) = call {
             *self.counts.entry(outcome).or_default() += 1;
         }
         if let Some(lines) = &mut self.lines {
-            lines.push((label(), fate));
+            lines.push((label(), call));
         }
     }
 
-    pub fn judged(&mut self, effects: Effects) {
+    /// Adds the judge's results for one ledger entry. A call that changed several resources keeps
+    /// the most significant of its effects, and all of its findings.
+    pub fn add_effects(&mut self, effects: Effects) {
         for (call, (effect, mut findings)) in effects {
-            let known =
+            let (overall_effect, all_findings) =
                 self.effects.entry(self.hasher.hash_one(call)).or_insert((effect, Vec::new()));
-            known.0 = effect.max(known.0);
-            known.1.append(&mut findings);
+            *overall_effect = effect.max(*overall_effect);
+            all_findings.append(&mut findings);
         }
     }
 
-    /// A call that the judge never saw had already been displaced by later ones.
+    /// Returns a call's outcome and the ids of its findings.
     fn outcome(&self, call: &CallHash) -> (Outcome, &[String]) {
-        let (effect, findings) =
-            self.effects.get(call).map_or((Effect::Superseded, &[][..]), |it| (it.0, &it.1));
-        (Outcome::Judged(effect), findings)
+        match self.effects.get(call) {
+            Some((effect, findings)) => (Outcome::Judged(*effect), findings),
+            // Later calls replaced this one in the log before the judge ran.
+            None => (Outcome::Judged(Effect::Superseded), &[]),
+        }
     }
 
+    /// With `--explain`, prints each record's outcome to standard error.
     pub fn explain(&self, console: &Console) {
-        for (label, fate) in self.lines.iter().flatten() {
-            let (outcome, findings) =
-                fate.as_ref().map_or_else(|it| (*it, &[][..]), |call| self.outcome(call));
-            let (name, why) = outcome.words();
+        for (label, call) in self.lines.iter().flatten() {
+            let (outcome, findings) = match call {
+                Ok(call) => self.outcome(call),
+                Err(outcome) => (*outcome, &[][..]),
+            };
+            let (name, meaning) = outcome.words();
             let findings = if findings.is_empty() {
                 String::new()
             } else {
                 format!(" (finding {})", findings.join(", "))
             };
-            console.note(format!("{label}: {name}: {why}{findings}"));
+            console.note(format!("{label}: {name}: {meaning}{findings}"));
         }
     }
 
+    /// Counts the records by outcome, with drift first: "6 records (4 drift, 2 harmless)".
     pub fn summary(&self) -> String {
         let mut counts = self.counts.clone();
-        self.calls.iter().for_each(|call| *counts.entry(self.outcome(call).0).or_default() += 1);
+        for call in &self.calls {
+            let (outcome, _) = self.outcome(call);
+            *counts.entry(outcome).or_default() += 1;
+        }
         let mut outcomes: Vec<_> = counts.iter().collect();
         outcomes.sort_by_key(|(outcome, _)| **outcome != Outcome::Judged(Effect::Drift));
-        let outcomes =
-            outcomes.iter().map(|(outcome, count)| format!("{count} {}", outcome.words().0));
-        detailed(counted(counts.values().sum(), "record"), outcomes.collect())
+        let outcomes = outcomes.iter().map(|(outcome, count)| {
+            let (name, _) = outcome.words();
+            format!("{count} {name}")
+        });
+        with_breakdown(counted(counts.values().sum(), "record"), outcomes.collect())
     }
 }
 
+/// Counts findings by status: "4 findings (3 open, 1 resolved)".
 pub fn by_status(findings: &[&Finding]) -> String {
     let mut statuses = BTreeMap::<Status, usize>::new();
     findings.iter().for_each(|finding| *statuses.entry(finding.status).or_default() += 1);
     let statuses = statuses.iter().map(|(status, count)| format!("{count} {}", name(status)));
-    detailed(counted(findings.len(), "finding"), statuses.collect())
+    with_breakdown(counted(findings.len(), "finding"), statuses.collect())
 }
 
-fn detailed(total: String, parts: Vec<String>) -> String {
+fn with_breakdown(total: String, parts: Vec<String>) -> String {
     if parts.is_empty() { total } else { format!("{total} ({})", parts.join(", ")) }
 }

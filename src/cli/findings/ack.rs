@@ -1,11 +1,11 @@
-//! `driftwire findings ack`.
+//! `driftwire findings ack`: acknowledges findings, or withdraws an acknowledgement.
 
 use jiff::Timestamp;
 
-use super::{unresolved, user};
+use super::{login_name, require_unresolved};
 use crate::cli::console::{Console, Format};
 use crate::cli::times;
-use crate::ledger::{FindingDetails, JournalAction};
+use crate::ledger::{FindingDetails, JournalAction, LedgerEntry};
 use crate::model::{Acknowledgement, Status};
 use crate::ports::{Error, Ledger, Result, amend};
 use crate::render::name;
@@ -17,19 +17,19 @@ Examples:
   driftwire findings ack 3f9c1a --ledger drift.db --reason 'Open for the migration' --until 7d
   driftwire findings ack 3f9c1a --ledger drift.db --withdraw")]
 pub struct Arguments {
-    /// Each finding's id, or the start of it
+    /// Each finding's id, or a prefix of it
     #[arg(required = true, value_name = "ID")]
     pub ids: Vec<String>,
-    /// Why it may stay
+    /// Why the drift is accepted
     #[arg(long, required_unless_present = "withdraw")]
     reason: Option<String>,
-    /// When it opens again: 7d, 12h, a time, or its last day
+    /// When the acknowledgement ends: 7d, 12h, a time, or the end of a date
     #[arg(long, visible_alias = "expires", value_parser = times::until)]
     until: Option<Timestamp>,
-    /// Who accepts it [default: your login]
+    /// Who is accepting the drift [default: your login]
     #[arg(long, value_name = "NAME")]
     by: Option<String>,
-    /// Take an acknowledgement back
+    /// Withdraw an acknowledgement
     #[arg(long, conflicts_with_all = ["reason", "until"])]
     withdraw: bool,
 }
@@ -42,14 +42,15 @@ pub async fn run(
     console: &mut Console,
 ) -> Result<()> {
     let Arguments { reason, until, by, withdraw, .. } = arguments;
-    let by = by.unwrap_or_else(user);
+    let by = by.unwrap_or_else(login_name);
     let action = match reason {
         Some(reason) if reason.trim().is_empty() => return Err(Error::new("the reason is empty")),
         Some(reason) => JournalAction::Acknowledged(Acknowledgement { by, reason, until }),
         None => JournalAction::Withdrawn(by),
     };
+    // Check every finding first, so that one mistake leaves all of them unchanged.
     for details in finding_details {
-        unresolved(details)?;
+        require_unresolved(details)?;
         match details.finding.status {
             Status::Acknowledged => {}
             _ if withdraw => {
@@ -62,10 +63,12 @@ pub async fn run(
         }
     }
     for FindingDetails { entry, finding, .. } in finding_details {
-        let record = |entry: &mut crate::ledger::LedgerEntry| {
-            // What is accepted is the value that was shown.
-            entry.findings().any(|it| it.id == finding.id && it.actual == finding.actual)
-                && entry.record(&finding.id, action.clone(), Timestamp::now())
+        let record = |entry: &mut LedgerEntry| {
+            // The user is accepting the value that they were shown, so refuse if it has changed.
+            let is_unchanged = entry
+                .findings()
+                .any(|current| current.id == finding.id && current.actual == finding.actual);
+            is_unchanged && entry.record(&finding.id, action.clone(), Timestamp::now())
         };
         if amend(ledger, &entry.object.to_string(), record).await? {
             let status = name(if withdraw { Status::Open } else { Status::Acknowledged });

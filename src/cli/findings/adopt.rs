@@ -1,8 +1,8 @@
-//! `driftwire findings adopt`.
+//! `driftwire findings adopt`: prints the Terraform code that would keep a change.
 
 use std::path::PathBuf;
 
-use super::unresolved;
+use super::require_unresolved;
 use crate::cli::console::{Console, Format};
 use crate::cli::open;
 use crate::ledger::FindingDetails;
@@ -17,12 +17,12 @@ use crate::util::text::escape_controls;
 Example:
   driftwire findings adopt 3f9c1a --ledger drift.db --source envs/prod")]
 pub struct Arguments {
-    /// A finding's id, or the start of it
+    /// A finding's id, or a prefix of it
     pub id: String,
-    /// The root module's folder, for the file and line [default: as configured, or else this one]
+    /// The root module's directory [default: the configured source, or the current directory]
     #[arg(long, value_name = "DIR")]
     source: Option<PathBuf>,
-    /// The configuration [default: driftwire.toml, if there is one]
+    /// The configuration file [default: driftwire.toml, if it exists]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }
@@ -33,11 +33,12 @@ pub fn run(
     format: Format,
     console: &mut Console,
 ) -> Result<()> {
-    unresolved(details)?;
+    require_unresolved(details)?;
     let config = open::settings(config.as_deref(), console)?.config;
     let configured = || config.source_for(details.finding.state.as_ref()?).map(PathBuf::from);
     let root = source.or_else(configured);
     if let Some(root) = &root {
+        // The facts are not needed. This only reports code that is missing or broken.
         open::source(root, console)?;
     }
     let find = |address: &_| {
@@ -58,7 +59,7 @@ pub fn run(
         Format::Json => escape_controls(
             &serde_json::json!({"id": details.finding.id, "steps": adoption.steps}).to_string(),
         ),
-        // An indented block, which nothing in it can close.
+        // Use an indented code block. Backticks in a value could close a fenced one.
         Format::Markdown => format!("    {}", adoption.to_string().replace('\n', "\n    ")),
     });
     Ok(())

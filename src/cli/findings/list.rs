@@ -1,4 +1,4 @@
-//! `driftwire findings list`.
+//! `driftwire findings list`: prints the findings that match the filters.
 
 use jiff::Timestamp;
 use serde::de::{DeserializeOwned, IntoDeserializer};
@@ -11,7 +11,7 @@ use crate::model::{Finding, Kind, Severity, Status, Verdict};
 use crate::render::findings::{markdown_table, table};
 use crate::util::text::counted;
 
-/// A list takes commas, and a pattern `*` and `?`.
+// Lists are separated by commas. Patterns can use the wildcards `*` and `?`.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -19,24 +19,24 @@ Examples:
   driftwire findings list --ledger drift.db --all --since 7d --format json")]
 pub struct Filters {
     /// open, acknowledged, absorbed, ignored or resolved [default: the first three]
-    #[arg(long, value_delimiter = ',', value_parser = named::<Status>)]
+    #[arg(long, value_delimiter = ',', value_parser = parse_variant::<Status>)]
     status: Vec<Status>,
-    /// Of every status
+    /// List findings of every status
     #[arg(long, conflicts_with = "status")]
     all: bool,
     /// low, medium, high or critical
-    #[arg(long, value_delimiter = ',', value_parser = named::<Severity>)]
+    #[arg(long, value_delimiter = ',', value_parser = parse_variant::<Severity>)]
     severity: Vec<Severity>,
     /// This severity and above
-    #[arg(long, value_name = "SEVERITY", value_parser = named::<Severity>)]
+    #[arg(long, value_name = "SEVERITY", value_parser = parse_variant::<Severity>)]
     min_severity: Option<Severity>,
     /// reverts, blind, ignored or unknown
-    #[arg(long, value_name = "VERDICT", value_delimiter = ',', value_parser = named::<Verdict>)]
+    #[arg(long, value_name = "VERDICT", value_delimiter = ',', value_parser = parse_variant::<Verdict>)]
     plan: Vec<Verdict>,
     /// added, removed, changed, deleted, touched, unconfirmed or unmanaged
-    #[arg(long, value_delimiter = ',', value_parser = named::<Kind>)]
+    #[arg(long, value_delimiter = ',', value_parser = parse_variant::<Kind>)]
     kind: Vec<Kind>,
-    /// The Terraform address, or the cloud's id
+    /// The Terraform address, or the resource's id in AWS
     #[arg(long, value_name = "PATTERN")]
     address: Vec<String>,
     /// The state's path or URL
@@ -54,15 +54,18 @@ pub struct Filters {
     since: Option<Timestamp>,
 }
 
-/// Returns whether any is open.
+/// Returns whether any listed finding is open.
 pub fn run(
     filters: &Filters,
     finding_details: &[FindingDetails],
     format: Format,
     console: &mut Console,
 ) -> bool {
-    let findings: Vec<_> =
-        finding_details.iter().map(|it| it.finding).filter(|it| filters.take(it)).collect();
+    let findings: Vec<_> = finding_details
+        .iter()
+        .map(|details| details.finding)
+        .filter(|finding| filters.matches(finding))
+        .collect();
     match format {
         Format::Json => console.findings(&findings, format),
         _ if findings.is_empty() => {}
@@ -74,13 +77,16 @@ pub fn run(
 }
 
 impl Filters {
-    fn take(&self, finding: &Finding) -> bool {
+    /// Whether a finding passes every filter. A filter that was not given passes everything, except
+    /// that ignored and resolved findings are left out by default.
+    fn matches(&self, finding: &Finding) -> bool {
         fn among<T: PartialEq>(wanted: &[T], value: T) -> bool {
             wanted.is_empty() || wanted.contains(&value)
         }
-        let fits = |patterns: &[String], texts: &[Option<&String>]| {
-            let matches =
-                |it: &String| texts.iter().flatten().any(|text| WildMatch::new(it).matches(text));
+        let any_match = |patterns: &[String], texts: &[Option<&String>]| {
+            let matches = |pattern: &String| {
+                texts.iter().flatten().any(|text| WildMatch::new(pattern).matches(text))
+            };
             patterns.is_empty() || patterns.iter().any(matches)
         };
         let Finding { actor, address, .. } = finding;
@@ -91,9 +97,9 @@ impl Filters {
             && among(&self.kind, finding.kind)
             && self.min_severity <= Some(finding.severity)
             && self.since <= Some(finding.last_seen)
-            && fits(&self.address, &[address.as_ref(), Some(&finding.resource_id)])
-            && fits(&self.state, &[finding.state.as_ref()])
-            && fits(
+            && any_match(&self.address, &[address.as_ref(), Some(&finding.resource_id)])
+            && any_match(&self.state, &[finding.state.as_ref()])
+            && any_match(
                 &self.actor,
                 &[
                     Some(&actor.person),
@@ -102,12 +108,12 @@ impl Filters {
                     actor.tool.as_ref(),
                 ],
             )
-            && fits(&self.account, &[Some(&finding.account)])
-            && fits(&self.region, &[Some(&finding.region)])
+            && any_match(&self.account, &[Some(&finding.account)])
+            && any_match(&self.region, &[Some(&finding.region)])
     }
 }
 
-/// By the name that it has in JSON.
-fn named<T: DeserializeOwned>(text: &str) -> Result<T, serde::de::value::Error> {
+/// Parses an enum variant from its name in JSON, such as `critical`, ignoring case.
+fn parse_variant<T: DeserializeOwned>(text: &str) -> Result<T, serde::de::value::Error> {
     T::deserialize(text.trim().to_lowercase().into_deserializer())
 }

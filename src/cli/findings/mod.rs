@@ -1,4 +1,4 @@
-//! `driftwire findings`.
+//! `driftwire findings`: loads the ledger, and lists, shows, acknowledges, undoes or adopts.
 
 mod ack;
 mod adopt;
@@ -15,7 +15,7 @@ use crate::render;
 use crate::render::findings::{full_text, timeline};
 use crate::util::text::escape_controls;
 
-const LEDGER: &str = "DRIFTWIRE_LEDGER";
+const LEDGER_VARIABLE: &str = "DRIFTWIRE_LEDGER";
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -43,14 +43,14 @@ enum Command {
     /// Show a finding, with its timeline
     #[command(after_help = "Example:\n  driftwire findings show 3f9c1a --ledger drift.db")]
     Show {
-        /// A finding's id, or the start of it
+        /// A finding's id, or a prefix of it
         id: String,
     },
-    /// Accept findings as they are, with a reason
+    /// Acknowledge findings, with a reason
     Ack(ack::Arguments),
-    /// Print the commands that put a change back, or run them
+    /// Print the commands that undo a change, or run them
     Undo(undo::Arguments),
-    /// Print the Terraform code that keeps a change
+    /// Print the Terraform code that adopts a change
     Adopt(adopt::Arguments),
 }
 
@@ -59,9 +59,10 @@ pub async fn run(
     Arguments { command, ledger, format }: Arguments,
     console: &mut Console,
 ) -> Result<bool> {
-    let location = ledger.or_else(|| std::env::var(LEDGER).ok().filter(|it| !it.is_empty()));
-    let location =
-        location.ok_or_else(|| Error::new(format!("no ledger: give --ledger, or set {LEDGER}")))?;
+    let location = ledger
+        .or_else(|| std::env::var(LEDGER_VARIABLE).ok().filter(|location| !location.is_empty()));
+    let location = location
+        .ok_or_else(|| Error::new(format!("no ledger: give --ledger, or set {LEDGER_VARIABLE}")))?;
     let ledger = open::existing_ledger(&location).await?;
     let entries = load_all(ledger.as_ref(), Timestamp::now()).await?;
     let finding_details = finding_details(&entries);
@@ -84,20 +85,22 @@ pub async fn run(
     Ok(false)
 }
 
+/// Finds the one finding whose id starts with `id`. It is an error if none or several do.
 fn find<'a>(
     finding_details: &[FindingDetails<'a>],
     id: &str,
 ) -> Result<FindingDetails<'a>, String> {
-    let start = id.trim().to_ascii_lowercase();
+    let prefix = id.trim().to_ascii_lowercase();
     let found: Vec<_> = finding_details
         .iter()
-        .filter(|it| !start.is_empty() && it.finding.id.starts_with(&start))
+        .filter(|details| !prefix.is_empty() && details.finding.id.starts_with(&prefix))
         .collect();
     match found[..] {
         [one] => Ok(*one),
         [] => Err(format!("no finding's id starts with {id:?}")),
         _ => {
-            let ids: Vec<_> = found.iter().take(5).map(|it| it.finding.id.as_str()).collect();
+            let ids: Vec<_> =
+                found.iter().take(5).map(|details| details.finding.id.as_str()).collect();
             Err(format!("{} ids start with {id:?}, such as {}", found.len(), ids.join(", ")))
         }
     }
@@ -122,15 +125,16 @@ fn show(details: &FindingDetails, format: Format, console: &mut Console) {
     });
 }
 
-/// Why a resolved finding can be neither undone, adopted nor acknowledged.
-fn unresolved(details: &FindingDetails) -> Result<()> {
-    let resolved =
-        |how| Err(Error::at(details.finding.short_id(), format!("it is resolved: {how}")));
-    details.finding.resolution.as_ref().map_or(Ok(()), resolved)
+/// Fails for a resolved finding, which cannot be undone, adopted or acknowledged.
+fn require_unresolved(details: &FindingDetails) -> Result<()> {
+    match &details.finding.resolution {
+        Some(how) => Err(Error::at(details.finding.short_id(), format!("it is resolved: {how}"))),
+        None => Ok(()),
+    }
 }
 
-/// Who is running the command, by their own account.
-fn user() -> String {
+/// The user's login name. It comes from the environment, so it is not verified.
+fn login_name() -> String {
     ["USER", "USERNAME"]
         .iter()
         .find_map(|name| std::env::var(name).ok())

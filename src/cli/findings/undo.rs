@@ -1,10 +1,10 @@
-//! `driftwire findings undo`.
+//! `driftwire findings undo`: prints the commands that undo a change, and can run the simple ones.
 
 use std::io::{Write, stderr, stdin};
 
 use jiff::Timestamp;
 
-use super::unresolved;
+use super::require_unresolved;
 use crate::aws::{Access, Aws, QueryApi};
 use crate::cli::console::{Console, Format};
 use crate::ledger::{FindingDetails, JournalAction};
@@ -19,15 +19,15 @@ Examples:
   driftwire findings undo 3f9c1a --ledger drift.db
   driftwire findings undo 3f9c1a --ledger dynamodb://driftwire --execute")]
 pub struct Arguments {
-    /// A finding's id, or the start of it
+    /// A finding's id, or a prefix of it
     pub id: String,
-    /// Run it, for a security group rule, an EC2 tag or an IAM attachment that is still as found
+    /// Run the undo. Only for security group rules, EC2 tags and IAM attachments
     #[arg(long)]
     execute: bool,
-    /// Do not ask first
+    /// Do not ask for confirmation
     #[arg(long, short, requires = "execute")]
     yes: bool,
-    /// The role to run it as, if your credentials are another account's
+    /// The role to assume, if the resource is in another account
     #[arg(long, value_name = "ARN", requires = "execute")]
     role: Option<String>,
 }
@@ -39,7 +39,7 @@ pub async fn run(
     format: Format,
     console: &mut Console,
 ) -> Result<()> {
-    unresolved(details)?;
+    require_unresolved(details)?;
     let refuse = |cause: &str| Error::at(details.finding.short_id(), cause);
     let command = details.finding.undo.as_ref();
     let command = command.ok_or_else(|| {
@@ -61,11 +61,14 @@ pub async fn run(
     let undo = RunnableUndo::of(details).ok_or_else(|| refuse("--execute runs only the undo of a security group rule, an EC2 tag or an IAM attachment, and only where that is one AWS call"))?;
     let cloud =
         QueryApi::new(Aws::shared().await, Access::Roles(arguments.role.into_iter().collect()));
-    let check = async || match undo.applies(&cloud).await? {
-        true => Ok(()),
-        false => Err(refuse("the live value has moved on since, so nothing was changed")),
+    let check_live_value = async || {
+        if undo.applies(&cloud).await? {
+            Ok(())
+        } else {
+            Err(refuse("the live value has moved on since, so nothing was changed"))
+        }
     };
-    check().await?;
+    check_live_value().await?;
     if !arguments.yes {
         let _ = write!(
             stderr(),
@@ -76,15 +79,19 @@ pub async fn run(
         if !["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
             return Err(refuse("not confirmed, so nothing was changed"));
         }
-        // The question may have waited for hours.
-        check().await?;
+        // Check again, because the prompt may have been waiting for hours.
+        check_live_value().await?;
     }
-    let words = format!("undone by {} with driftwire", cloud.caller().await?.arn);
+    let resolution = format!("undone by {} with driftwire", cloud.caller().await?.arn);
     undo.run(&cloud).await?;
     console.note(format!("{} is undone", details.finding.short_id()));
     let key = details.entry.object.to_string();
-    amend(ledger, &key, |it| {
-        it.record(&details.finding.id, JournalAction::Undone(words.clone()), Timestamp::now())
+    amend(ledger, &key, |entry| {
+        entry.record(
+            &details.finding.id,
+            JournalAction::Undone(resolution.clone()),
+            Timestamp::now(),
+        )
     })
     .await
     .map(drop)

@@ -1,4 +1,4 @@
-//! Holds a plan against a ledger, and writes there what the plan proves.
+//! Matches a plan with the ledger's findings. With `--record`, it also updates the ledger.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -14,119 +14,148 @@ use crate::model::{Call, Observation, ResourceKey, Status};
 use crate::ports::{Ledger, Result, amend, load_all};
 use crate::review::{Drift, LIVE_READ_SOURCE, Recorded, RefreshedValue, Review, Stack, Why};
 
+/// A plan, and the ledger entries and states to compare it with.
 pub struct Join<'a> {
     pub stack: &'a Stack<'a>,
     pub settings: &'a Settings,
-    /// What new drift is judged against.
+    /// The states to judge new drift against.
     pub states: Arc<Index>,
-    /// Those are only the plan's own prior state.
-    pub is_stand_in: bool,
-    pub known: &'a [LedgerEntry],
+    /// Whether `states` is only the plan's own prior state, because no others were given.
+    pub has_only_prior_state: bool,
+    /// The ledger's entries, as they were before this command.
+    pub entries: &'a [LedgerEntry],
     pub console: &'a Console,
 }
 
+/// The values that the plan's refresh found in AWS, by the key of their ledger entry.
 type RefreshedValues = BTreeMap<ResourceKey, Vec<RefreshedValue>>;
 
 impl Join<'_> {
-    pub async fn read(&self) -> Result<Review> {
+    /// Reviews the plan without changing the ledger.
+    pub async fn review(&self) -> Result<Review> {
         let mut review = Review::of(self.stack.plan);
-        self.fates(self.known)
-            .iter()
-            .for_each(|(details, why)| review.add(self.drift(details, *why, None)));
-        review.unrecorded = self.news().await?.0;
+        for (details, why) in self.fates(self.entries) {
+            review.add(self.drift(&details, why, None));
+        }
+        let (new_drift, _) = self.find_new_drift().await?;
+        review.unrecorded = new_drift;
         Ok(review)
     }
 
+    /// Records what the plan shows in the ledger, and reviews the plan against the result.
     pub async fn record(&self, ledger: &dyn Ledger) -> Result<Review> {
-        let (mut news, mut refreshed_values) = self.news().await?;
-        // Judged without another state that has a say in it, a dossier would accuse that state's calls.
-        let shared = self.known.iter().filter(|it| self.is_stand_in && it.lineages().count() > 1);
-        for entry in shared.filter(|it| refreshed_values.remove(&it.object).is_some()) {
-            let id = self.stack.plan.secrets.mask(&entry.object.name.id);
-            self.console
-                .warn(format!("{id} may be in several states; give --state to record its drift"));
+        let (mut new_drift, mut refreshed_values) = self.find_new_drift().await?;
+        // Leave alone a resource that several states manage, if only the plan's state is at hand.
+        // Judging it without the others would report their Terraform calls as drift.
+        for entry in self.entries {
+            let lacks_states = self.has_only_prior_state && entry.lineages().count() > 1;
+            if lacks_states && refreshed_values.remove(&entry.object).is_some() {
+                let id = self.stack.plan.secrets.mask(&entry.object.name.id);
+                self.console.warn(format!(
+                    "{id} may be in several states; give --state to record its drift"
+                ));
+            }
         }
         self.record_live_read(ledger, &refreshed_values).await?;
 
-        let fates = self.fates(self.known);
-        let mut done = self.settle(ledger, &fates).await?;
-        done.extend(news.iter().map(|it| (it.finding.id.clone(), Recorded::New)));
-        let whys: BTreeMap<_, _> =
+        let fates = self.fates(self.entries);
+        let mut recorded = self.resolve_or_reopen(ledger, &fates).await?;
+        recorded.extend(new_drift.iter().map(|drift| (drift.finding.id.clone(), Recorded::New)));
+        let earlier_fates: BTreeMap<_, _> =
             fates.iter().map(|(details, why)| (&details.finding.id, *why)).collect();
         let mut review = Review::of(self.stack.plan);
         for details in finding_details(&load_all(ledger, Timestamp::now()).await?) {
-            let (id, is_live) = (&details.finding.id, details.finding.status != Status::Resolved);
-            let why = match done.get(id) {
-                Some(Recorded::Resolved) => whys.get(id).copied(),
-                _ => is_live.then(|| self.stack.fate(&details)).flatten(),
+            let id = &details.finding.id;
+            let why = match recorded.get(id) {
+                // A resolved finding is listed only if this plan resolved it.
+                Some(Recorded::Resolved) => earlier_fates.get(id).copied(),
+                _ if details.finding.status == Status::Resolved => None,
+                _ => self.stack.fate(&details),
             };
             if let Some(why) = why {
-                news.retain(|it| it.finding.id != *id);
-                review.add(self.drift(&details, why, done.get(id).copied()));
+                new_drift.retain(|drift| drift.finding.id != *id);
+                review.add(self.drift(&details, why, recorded.get(id).copied()));
             }
         }
-        review.unrecorded = news;
+        review.unrecorded = new_drift;
         Ok(review)
     }
 
-    async fn settle(
+    /// Resolves or reopens the findings that the plan decides, and returns what it did to each id.
+    ///
+    /// For example, an `absorbed` finding is resolved if the code has adopted its value, and
+    /// reopened if the plan still restores the old value.
+    async fn resolve_or_reopen(
         &self,
         ledger: &dyn Ledger,
         fates: &[(FindingDetails<'_>, Why)],
     ) -> Result<BTreeMap<String, Recorded>> {
-        let mut done = BTreeMap::new();
+        let mut recorded = BTreeMap::new();
         if self.stack.seems_unrefreshed(fates) {
             self.console
                 .warn("the plan misses drift that a refresh would find, so it settles nothing");
-            return Ok(done);
+            return Ok(recorded);
         }
         for (details, why) in fates {
             let Some(action) = self.stack.settlement(details, *why) else { continue };
             let finding = details.finding;
             let write = |entry: &mut LedgerEntry| {
-                // A call that has arrived meanwhile may be newer than the plan.
-                entry.findings().any(|it| it.id == finding.id && it.last_seen == finding.last_seen)
-                    && entry.record(&finding.id, action.clone(), Timestamp::now())
+                // Skip a finding that has had another event since the ledger was read. That event
+                // may be newer than the plan.
+                let is_unchanged = entry.findings().any(|current| {
+                    current.id == finding.id && current.last_seen == finding.last_seen
+                });
+                is_unchanged && entry.record(&finding.id, action.clone(), Timestamp::now())
             };
             if amend(ledger, &details.entry.object.to_string(), write).await? {
                 let reopened = action == JournalAction::StillReverted;
-                let recorded = if reopened { Recorded::Reopened } else { Recorded::Resolved };
-                done.insert(finding.id.clone(), recorded);
+                let outcome = if reopened { Recorded::Reopened } else { Recorded::Resolved };
+                recorded.insert(finding.id.clone(), outcome);
             }
         }
-        Ok(done)
+        Ok(recorded)
     }
 
-    /// The drift that only the plan shows, and the sightings that it rests on. They are tried on a
-    /// copy of the ledger, since it takes a finding to tell drift from noise.
-    async fn news(&self) -> Result<(Vec<Drift>, RefreshedValues)> {
-        let mut refreshed_values = self.stack.refreshed_values(&self.states, self.known);
+    /// Returns the drift that is in the plan but not in the ledger, and the values that show it.
+    ///
+    /// A refresh also finds differences that are not drift, such as values that AWS computes.
+    /// Telling them apart needs a finding, so the values are judged in a copy of the ledger.
+    async fn find_new_drift(&self) -> Result<(Vec<Drift>, RefreshedValues)> {
+        let mut refreshed_values = self.stack.refreshed_values(&self.states, self.entries);
         let copy = MemoryLedger::default();
-        for entry in self.known.iter().filter(|it| refreshed_values.contains_key(&it.object)) {
-            copy.save(entry, 0).await?;
+        for entry in self.entries {
+            if refreshed_values.contains_key(&entry.object) {
+                copy.save(entry, 0).await?;
+            }
         }
         self.record_live_read(&copy, &refreshed_values).await?;
 
-        let tried = load_all(&copy, Timestamp::now()).await?;
-        let is_sighted = |details: &FindingDetails| {
-            let mut all = refreshed_values.get(&details.entry.object).into_iter().flatten();
-            all.any(|it| it.property == *details.property)
+        let judged_entries = load_all(&copy, Timestamp::now()).await?;
+        let is_from_refresh = |details: &FindingDetails| {
+            let mut values = refreshed_values.get(&details.entry.object).into_iter().flatten();
+            values.any(|refreshed| refreshed.property == *details.property)
         };
-        let mut news = self.fates(&tried);
-        news.retain(|(details, why)| is_sighted(details) && self.stack.is_drift(details, *why));
-        let facts: BTreeSet<_> =
-            news.iter().map(|(it, _)| (&it.entry.object, it.property)).collect();
-        refreshed_values.retain(|object, all| {
-            all.retain(|it| facts.contains(&(object, &it.property)));
-            !all.is_empty()
+        let mut new_findings = self.fates(&judged_entries);
+        new_findings.retain(|(details, why)| {
+            is_from_refresh(details) && self.stack.is_drift(details, *why)
         });
-        let heeded = news.iter().filter(|(details, _)| details.finding.status != Status::Ignored);
-        Ok((
-            heeded.map(|(details, why)| self.drift(details, *why, None)).collect(),
-            refreshed_values,
-        ))
+        let drifted: BTreeSet<_> = new_findings
+            .iter()
+            .map(|(details, _)| (&details.entry.object, details.property))
+            .collect();
+        refreshed_values.retain(|object, values| {
+            values.retain(|refreshed| drifted.contains(&(object, &refreshed.property)));
+            !values.is_empty()
+        });
+        let new_drift = new_findings
+            .iter()
+            .filter(|(details, _)| details.finding.status != Status::Ignored)
+            .map(|(details, why)| self.drift(details, *why, None))
+            .collect();
+        Ok((new_drift, refreshed_values))
     }
 
+    /// Records the refreshed values as a live read, made at the time of the plan.
     async fn record_live_read(
         &self,
         ledger: &dyn Ledger,
@@ -134,20 +163,24 @@ impl Join<'_> {
     ) -> Result<()> {
         let time = self.stack.plan.time.unwrap_or_else(Timestamp::now);
         let call = Arc::new(Call::live_read(LIVE_READ_SOURCE, time));
-        let observe =
-            |it: &RefreshedValue| Observation { call: call.clone(), change: it.change.clone() };
+        let observe = |refreshed: &RefreshedValue| Observation {
+            call: call.clone(),
+            change: refreshed.change.clone(),
+        };
         let responder = self.settings.responder(&self.states, ledger);
-        for (object, all) in refreshed_values {
-            responder.record_live_read(object, all.iter().map(observe).collect()).await?;
+        for (object, values) in refreshed_values {
+            responder.record_live_read(object, values.iter().map(observe).collect()).await?;
         }
         Ok(())
     }
 
-    /// The unresolved findings on the plan's stack.
+    /// Lists the unresolved findings on the plan's resources, each with what the apply does to it.
     fn fates<'d>(&self, entries: &'d [LedgerEntry]) -> Vec<(FindingDetails<'d>, Why)> {
-        let live =
-            finding_details(entries).into_iter().filter(|it| it.finding.status != Status::Resolved);
-        live.filter_map(|details| Some((details, self.stack.fate(&details)?))).collect()
+        finding_details(entries)
+            .into_iter()
+            .filter(|details| details.finding.status != Status::Resolved)
+            .filter_map(|details| Some((details, self.stack.fate(&details)?)))
+            .collect()
     }
 
     fn drift(&self, details: &FindingDetails, why: Why, recorded: Option<Recorded>) -> Drift {

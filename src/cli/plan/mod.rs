@@ -1,4 +1,4 @@
-//! `driftwire plan`.
+//! `driftwire plan`: shows what an apply will destroy, and what it will do to drift.
 
 mod join;
 
@@ -21,7 +21,7 @@ use crate::review::{Fate, Review, Stack};
 use crate::terraform::plan::{Plan, Scope};
 use crate::util::text::{digest, to_utf8};
 
-/// A plan is held in memory whole.
+/// The size limit for a plan, since all of it is read into memory.
 const MAX_BYTES: u64 = 1 << 30;
 
 #[derive(clap::Args)]
@@ -35,69 +35,69 @@ pub struct Arguments {
     /// The output of `terraform show -json PLANFILE`, or `-` for standard input
     #[arg(value_name = "PLAN.json")]
     plan: PathBuf,
-    /// The findings to hold the plan against: a SQLite file or dynamodb://TABLE
+    /// The ledger to compare the plan with: a SQLite file or dynamodb://TABLE
     #[arg(long)]
     ledger: Option<String>,
-    /// Write what the plan proves to the ledger. Use it only on plans of merged code
+    /// Update the ledger with what the plan shows. Use it only on merged code
     #[arg(long, requires = "ledger")]
     record: bool,
-    /// The states to judge new drift against [default: with --record the configured ones, or else
-    /// the plan's own]. Can be repeated
+    /// States for new drift. Can be repeated [default: configured if --record, else the plan's]
     #[arg(long, value_name = "PATH")]
     state: Vec<String>,
-    /// The code that was planned, which tells adopted drift from ignored
+    /// The code that was planned. It helps to tell adopted drift from ignored drift
     #[arg(long, value_name = "DIR")]
     source: Option<PathBuf>,
-    /// The configuration [default: driftwire.toml, if there is one]
+    /// The configuration file [default: driftwire.toml, if it exists]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Exit with 2 if any of these holds, and only then [default: open]
+    /// Exit with 2 if any of these conditions holds [default: open]
     #[arg(long, value_enum, value_delimiter = ',', value_name = "CONDITION")]
     fail_on: Vec<Condition>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
+// The values of `--fail-on`. A condition's help is also printed, in lower case, when it holds.
 #[derive(Clone, Copy, ValueEnum)]
 enum Condition {
-    /// The ledger has an open finding on this stack
+    /// The ledger has an open finding on this plan's resources
     #[value(alias = "drift")]
     Open,
-    /// The apply wipes out a change that was made by hand
+    /// The apply overwrites a manual change
     #[value(alias = "revert", alias = "reverts")]
     Reverted,
-    /// The apply leaves drift that no one has accepted
+    /// The apply leaves drift that is neither acknowledged nor ignored
     Remains,
-    /// It destroys or replaces anything
+    /// The apply destroys or replaces a resource
     Destroy,
-    /// It replaces anything
+    /// The apply replaces a resource
     Replace,
-    /// It destroys or replaces something that holds data
+    /// The apply destroys or replaces a resource that holds data
     DataLoss,
-    /// The plan leaves out some of the stack
+    /// The plan is targeted, is refresh-only, or defers changes
     Incomplete,
-    /// Nothing fails the review
+    /// Exit with 0 unless there is an error
     Never,
 }
 
 impl Condition {
     fn holds(self, review: &Review) -> bool {
         let unaccepted = review.drift.iter().chain(&review.unrecorded);
-        let mut unaccepted = unaccepted.filter(|it| it.finding.status != Status::Resolved);
+        let mut unaccepted = unaccepted.filter(|drift| drift.finding.status != Status::Resolved);
         match self {
-            Self::Open => review.drift.iter().any(|it| it.finding.status == Status::Open),
-            Self::Reverted => review.all_drift().any(|it| it.after_apply == Fate::Reverted),
-            Self::Remains => unaccepted.any(|it| it.after_apply == Fate::Remains),
+            Self::Open => review.drift.iter().any(|drift| drift.finding.status == Status::Open),
+            Self::Reverted => review.all_drift().any(|drift| drift.after_apply == Fate::Reverted),
+            Self::Remains => unaccepted.any(|drift| drift.after_apply == Fate::Remains),
             Self::Destroy => review.counts.destroy > 0,
             Self::Replace => review.counts.replace > 0,
-            Self::DataLoss => review.resources.iter().any(|it| it.holds_data),
+            Self::DataLoss => review.resources.iter().any(|resource| resource.holds_data),
             Self::Incomplete => review.scope != Scope::Full,
             Self::Never => false,
         }
     }
 }
 
-/// Returns whether the review fails.
+/// Returns whether any `--fail-on` condition holds.
 pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
     let Arguments { plan, ledger, record, state, source, config, fail_on, format } = arguments;
     let settings = open::settings(config.as_deref(), console)?;
@@ -110,20 +110,20 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
     }
     let record = record && !plan.errored && plan.time.is_some();
 
-    let source =
-        source.and_then(|it| open::source(&it, console).map_err(|it| console.error(it)).ok());
-    let states = match !state.is_empty() || record && !settings.config.states.is_empty() {
-        true => {
-            Some(open::states(&state, source.clone(), &settings.config, console).await?.index())
-        }
-        false => None,
+    let source = source
+        .and_then(|path| open::source(&path, console).map_err(|error| console.error(error)).ok());
+    let reads_states = !state.is_empty() || (record && !settings.config.states.is_empty());
+    let states = if reads_states {
+        Some(open::states(&state, source.clone(), &settings.config, console).await?.index())
+    } else {
+        None
     };
     let ledger = match ledger.as_deref() {
         Some(location) if !record => open::existing_ledger(location).await?,
         location => open::ledger(location).await?,
     };
-    let known = load_all(ledger.as_ref(), Timestamp::now()).await?;
-    let stack = Stack::new(&plan, source.map(Arc::new), states.as_deref(), &known);
+    let entries = load_all(ledger.as_ref(), Timestamp::now()).await?;
+    let stack = Stack::new(&plan, source.map(Arc::new), states.as_deref(), &entries);
     if states.as_ref().is_some_and(|states| !stack.is_among(states)) {
         console.warn(Error::at(
             &name,
@@ -131,14 +131,14 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
         ));
     }
     let join = Join {
-        is_stand_in: states.is_none(),
-        states: states.unwrap_or_else(|| stack.stand_in(&name, digest([&bytes]), &known).into()),
+        has_only_prior_state: states.is_none(),
+        states: states.unwrap_or_else(|| stack.stand_in(&name, digest([&bytes]), &entries).into()),
         stack: &stack,
         settings: &settings,
-        known: &known,
+        entries: &entries,
         console,
     };
-    let review = if record { join.record(ledger.as_ref()).await? } else { join.read().await? };
+    let review = if record { join.record(ledger.as_ref()).await? } else { join.review().await? };
 
     console.print(match format {
         Format::Text => render::plan::terminal(&review),
@@ -148,14 +148,15 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
     if fail_on.is_empty() {
         return Ok(Condition::Open.holds(&review));
     }
-    let failed: Vec<_> = fail_on.iter().filter(|it| it.holds(&review)).collect();
-    for value in failed.iter().filter_map(|it| it.to_possible_value()) {
+    let failed: Vec<_> = fail_on.iter().filter(|condition| condition.holds(&review)).collect();
+    for value in failed.iter().filter_map(|condition| condition.to_possible_value()) {
         let help = value.get_help().map(ToString::to_string).unwrap_or_default();
         console.note(format!("fails on {}: {}", value.get_name(), help.to_lowercase()));
     }
     Ok(!failed.is_empty())
 }
 
+/// Reads a plan from a file or standard input. Returns its name, for messages, and its content.
 fn read(path: &Path) -> Result<(String, Vec<u8>)> {
     let (name, input): (String, Box<dyn Read>) = if path == Path::new("-") {
         ("standard input".into(), Box::new(stdin()))

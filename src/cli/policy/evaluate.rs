@@ -15,27 +15,32 @@ use crate::states::{Listing, MAX_STATE_BYTES, Reader, keep_the_newest};
 use crate::util::text::counted;
 
 const CONCURRENT_READS: usize = 8;
-/// States are held until they come to this much.
+/// States are collected until they add up to this size, and then evaluated together.
 const BATCH_BYTES: usize = 32 << 20;
 
+/// Runs one policy set over a plan or over states.
 pub struct Evaluator<'a> {
     pub set: &'a PolicySet,
+    /// The findings to apply to each input before the policies see it.
     pub drift: Drift<'a>,
+    /// What the policies get as `input.run`.
     pub run: Run,
+    /// Whether a built-in that fails is an error. Otherwise it is undefined, as in OPA.
     pub is_strict: bool,
 }
 
-/// A row, and the findings that its policies could not be shown.
+/// The results for one state or plan, and the ids of the findings that could not be applied to it.
 type Evaluated = (Row, Vec<String>);
 
 impl Evaluator<'_> {
+    /// Evaluates a plan, given as the output of `terraform show -json`.
     pub fn plan(&self, location: &str, json: &[u8], console: &Console) -> Result<Row> {
         let target = Target::of_plan(location, json, &self.drift, &self.run);
         let target = target.map_err(|fault| Error::at(location, fault))?;
-        Ok(warned(self.evaluate(location, target), console))
+        Ok(warn_of_omitted_findings(self.evaluate(location, target), console))
     }
 
-    /// Reports each state that cannot be read, and fails if none can.
+    /// Evaluates every state. Reports each state that cannot be read, and fails if none can.
     pub async fn states(
         &self,
         backends: &[Box<dyn StateBackend>],
@@ -43,54 +48,63 @@ impl Evaluator<'_> {
     ) -> Result<Vec<Row>> {
         let keys = Box::new(StateKeys(None));
         let reader = Reader { keys, max_bytes: MAX_STATE_BYTES };
-        let (mut batch, mut held, mut done) = (Vec::new(), 0, Vec::new());
-        let mut seen = BTreeSet::new();
+        let mut batch = Vec::new();
+        let mut batch_bytes = 0;
+        let mut results = Vec::new();
+        let mut seen_locations = BTreeSet::new();
         for backend in backends {
-            let Ok(listed) = backend.list().await.map_err(|it| console.error(it)) else { continue };
+            let Ok(listed) = backend.list().await.map_err(|error| console.error(error)) else {
+                continue;
+            };
             let listing = Listing::new(backend.as_ref(), listed);
-            let reads = listing.candidates().map(async |it| (it.listed, reader.content(&it).await));
-            let (mut reads, mut is_empty) = (stream::iter(reads).buffered(CONCURRENT_READS), true);
+            let reads = listing
+                .candidates()
+                .map(async |candidate| (candidate.listed, reader.content(&candidate).await));
+            let mut reads = stream::iter(reads).buffered(CONCURRENT_READS);
+            let mut is_empty = true;
             while let Some((listed, content)) = reads.next().await {
                 let Some(content) = content.transpose() else { continue };
                 is_empty = false;
                 match content {
-                    _ if !seen.insert(listed.location.clone()) => {}
+                    // Two `--state` flags may overlap.
+                    _ if !seen_locations.insert(listed.location.clone()) => {}
                     Ok(json) => {
-                        held += json.len();
+                        batch_bytes += json.len();
                         batch.push((listed.location.clone(), json));
                     }
                     Err(error) => console.error(error),
                 }
-                if held >= BATCH_BYTES {
-                    done.extend(self.batch(&std::mem::take(&mut batch), console));
-                    held = 0;
+                if batch_bytes >= BATCH_BYTES {
+                    results.extend(self.evaluate_batch(&std::mem::take(&mut batch), console));
+                    batch_bytes = 0;
                 }
             }
             if is_empty {
                 console.error(Error::at(backend.location(), "no Terraform state found there"));
             }
         }
-        done.extend(self.batch(&batch, console));
-        if done.is_empty() {
+        results.extend(self.evaluate_batch(&batch, console));
+        if results.is_empty() {
             return Err(Error::new("no Terraform state could be read, so nothing was evaluated"));
         }
-        Ok(newest(done, console))
+        Ok(newest_rows(results, console))
     }
 
-    fn batch(
+    /// Evaluates states in parallel. One that cannot be parsed is reported and left out.
+    fn evaluate_batch(
         &self,
         states: &[(String, Vec<u8>)],
         console: &mut Console,
     ) -> Vec<(DeclaredState, Evaluated)> {
         let results = states.par_iter().with_max_len(1).map(|(location, json)| {
             let target = Target::of_state(location, json, &self.drift, &self.run);
-            let (target, known) = target.map_err(|fault| Error::at(location, fault))?;
-            Ok((known, self.evaluate(location, target)))
+            let (target, declared) = target.map_err(|fault| Error::at(location, fault))?;
+            Ok((declared, self.evaluate(location, target)))
         });
         results
             .collect::<Vec<_>>()
             .into_iter()
-            .filter_map(|it: Result<_>| it.map_err(|it| console.error(it)).ok())
+            .filter_map(|result: Result<_>| result.map_err(|error| console.error(error)).ok())
             .collect()
     }
 
@@ -105,25 +119,31 @@ impl Evaluator<'_> {
     }
 }
 
-/// Copies of one lineage count once.
-fn newest(done: Vec<(DeclaredState, Evaluated)>, console: &Console) -> Vec<Row> {
-    let (mut states, mut rows) = (Vec::new(), BTreeMap::new());
-    for (state, evaluated) in done {
+/// Keeps one row for each lineage: that of the state with the highest serial.
+fn newest_rows(results: Vec<(DeclaredState, Evaluated)>, console: &Console) -> Vec<Row> {
+    let mut states = Vec::new();
+    let mut rows = BTreeMap::new();
+    for (state, evaluated) in results {
         rows.insert(state.location.clone(), evaluated);
         states.push(state);
     }
     let warnings = keep_the_newest(&mut states, DeclaredState::lineage_and_serial);
     warnings.iter().for_each(|warning| console.warn(warning));
-    states.iter().filter_map(|it| rows.remove(&it.location)).map(|it| warned(it, console)).collect()
+    states
+        .iter()
+        .filter_map(|state| rows.remove(&state.location))
+        .map(|evaluated| warn_of_omitted_findings(evaluated, console))
+        .collect()
 }
 
-fn warned((row, unshown): Evaluated, console: &Console) -> Row {
-    if !unshown.is_empty() {
+/// Warns about the findings that the policies could not see, and returns the row.
+fn warn_of_omitted_findings((row, omitted): Evaluated, console: &Console) -> Row {
+    if !omitted.is_empty() {
         console.warn(format!(
             "{}: the policies do not see {} whose value the ledger hides or only sums up: {}",
             row.target,
-            counted(unshown.len(), "finding"),
-            unshown.join(", ")
+            counted(omitted.len(), "finding"),
+            omitted.join(", ")
         ));
     }
     row

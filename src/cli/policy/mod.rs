@@ -1,4 +1,4 @@
-//! `driftwire policy`.
+//! `driftwire policy eval`: runs Rego policies over states or a plan. Also loads finding policies.
 
 mod evaluate;
 
@@ -30,7 +30,7 @@ pub struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Run a folder of policies over every given state, or over a plan
+    /// Run a directory of policies over states or a plan
     Eval(Eval),
 }
 
@@ -43,19 +43,19 @@ Examples:
 
 Exit status: 0 no mandatory policy failed, 2 one did, 1 error.")]
 struct Eval {
-    /// An HCP Terraform policy set, or a conftest folder
+    /// An HCP Terraform policy set, or a conftest directory
     #[arg(long, value_name = "DIR")]
     policies: PathBuf,
-    /// A state file, a folder of them, or an s3:// prefix. Can be repeated
+    /// A state file, a directory or an s3:// prefix. Can be repeated
     #[arg(long, value_name = "PATH", num_args = 1..)]
     state: Vec<String>,
-    /// A plan from `terraform show -json`; `-` for standard input
+    /// A plan from `terraform show -json`, or `-` for standard input
     #[arg(long, value_name = "PLAN.json", conflicts_with = "state")]
     plan: Option<String>,
-    /// Lay over the resources the drift in this SQLite file or dynamodb://TABLE
+    /// Include the drift from this SQLite file or dynamodb://TABLE
     #[arg(long)]
     ledger: Option<String>,
-    /// Let soft-mandatory and `mandatory` failures through, for this reason
+    /// Override `soft-mandatory` and `mandatory` failures, for this reason
     #[arg(long = "override", value_name = "REASON", value_parser = reason)]
     excuse: Option<String>,
     /// The workspace's name in `input.run` [default: from the path]
@@ -67,10 +67,10 @@ struct Eval {
     /// How long one policy may take on one state or plan
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
     timeout: Duration,
-    /// Take a built-in that fails for an error, where OPA by default takes it for undefined
+    /// Treat a built-in that fails as an error instead of undefined
     #[arg(long)]
     strict_builtin_errors: bool,
-    /// The configuration [default: driftwire.toml, if there is one]
+    /// The configuration file [default: driftwire.toml, if it exists]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
@@ -85,7 +85,7 @@ pub async fn run(
     let config = open::settings(eval.config.as_deref(), console)?.config;
     let folder = eval.policies.display();
     let set = PolicySet::new(files(&eval.policies)?, eval.timeout)
-        .map_err(|it| Error::at(&folder, it))?;
+        .map_err(|cause| Error::at(&folder, cause))?;
     set.faults.iter().for_each(|fault| console.error(Error::at(&folder, fault)));
     let entries = match &eval.ledger {
         Some(ledger) => {
@@ -103,8 +103,8 @@ pub async fn run(
         Some(plan) => vec![evaluator.plan(&plan, &read(plan.as_ref())?, console)?],
         None => {
             for policy in set.needing_code() {
-                let lack = "it reads the plan's configuration or variables, which no state has";
-                console.warn(Error::at(&policy.name, lack));
+                let warning = "it reads the plan's configuration or variables, which no state has";
+                console.warn(Error::at(&policy.name, warning));
             }
             evaluator.states(&open::backends(&eval.state, &config).await?, console).await?
         }
@@ -116,44 +116,49 @@ pub async fn run(
         Format::Json => table.json(),
         Format::Markdown => table.markdown(),
     });
-    report_trouble(&set, &rows, console);
+    report_errors(&set, &rows, console);
     console.summary(&table.summary(), eval.format);
     Ok(table.has_failed())
 }
 
-/// A policy that is broken is so in every workspace, and once is enough to hear it.
-fn report_trouble(set: &PolicySet, rows: &[Row], console: &mut Console) {
+/// Reports each policy's errors and failed built-ins. A broken policy usually fails the same way in
+/// every workspace, so each error is reported only once.
+fn report_errors(set: &PolicySet, rows: &[Row], console: &mut Console) {
     for (position, policy) in set.policies.iter().enumerate() {
         let rulings = || rows.iter().map(|row| (&row.target, &row.rulings[position]));
-        let errors: BTreeSet<_> = rulings().filter_map(|(_, it)| it.error.as_ref()).collect();
+        let errors: BTreeSet<_> =
+            rulings().filter_map(|(_, ruling)| ruling.error.as_ref()).collect();
         errors.into_iter().for_each(|error| console.error(Error::at(&policy.name, error)));
-        let slips: BTreeMap<_, _> =
-            rulings().filter_map(|(at, it)| Some((at, it.slip.as_ref()?))).collect();
-        if let Some((target, slip)) = slips.first_key_value() {
+        let builtin_failures: BTreeMap<_, _> = rulings()
+            .filter_map(|(target, ruling)| Some((target, ruling.slip.as_ref()?)))
+            .collect();
+        if let Some((target, failure)) = builtin_failures.first_key_value() {
             console.warn(format!(
-                "{}: {slip} (in {}, first {target}); as in OPA, that expression is undefined",
+                "{}: {failure} (in {}, first {target}); as in OPA, that expression is undefined",
                 policy.name,
-                counted(slips.len(), "workspace")
+                counted(builtin_failures.len(), "workspace")
             ));
         }
     }
 }
 
-/// The policies over findings. If they are broken, each finding will say so too.
+/// Loads the finding policies. If they are broken, this warns, and each finding gets a note too.
 pub fn finding_policies(folder: &str, console: &Console) -> Result<FindingPolicies> {
     let policies = FindingPolicies::new(&files(folder.as_ref())?, None);
     policies.fault().iter().for_each(|fault| console.warn(Error::at(folder, fault)));
     Ok(policies)
 }
 
-/// One file will do for a folder, and a set's manifest stands for the folder that it is in.
+/// Reads the policy files in a directory, or a single file. A policy set's manifest, such as
+/// `policies.hcl`, means the directory that it is in.
 fn files(given: &Path) -> Result<Files> {
     std::fs::metadata(given).map_err(|cause| Error::at(given.display(), cause))?;
-    let parent = given.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
+    let parent = given.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
     let is_manifest = given.is_file()
-        && given.file_stem().is_some_and(|it| it == "policies")
-        && given.extension().is_some_and(|it| it != "rego");
-    let (root, mut files) = (if is_manifest { parent } else { given }, Files::new());
+        && given.file_stem().is_some_and(|stem| stem == "policies")
+        && given.extension().is_some_and(|extension| extension != "rego");
+    let root = if is_manifest { parent } else { given };
+    let mut files = Files::new();
     for path in walk(root)? {
         let within = path.strip_prefix(root).ok().filter(|_| root.is_dir());
         let name = within.map(Path::as_os_str).or(path.file_name()).unwrap_or_default();
@@ -167,11 +172,12 @@ fn files(given: &Path) -> Result<Files> {
 
 fn read(path: &Path) -> Result<Vec<u8>> {
     let mut piped = Vec::new();
-    let read = match path == Path::new("-") {
-        true => std::io::stdin().read_to_end(&mut piped).map(|_| piped),
-        false => std::fs::read(path),
+    let content = if path == Path::new("-") {
+        std::io::stdin().read_to_end(&mut piped).map(|_| piped)
+    } else {
+        std::fs::read(path)
     };
-    read.map(to_utf8).map_err(|cause| Error::at(path.display(), cause))
+    content.map(to_utf8).map_err(|cause| Error::at(path.display(), cause))
 }
 
 fn reason(text: &str) -> Result<String, &'static str> {
@@ -179,6 +185,6 @@ fn reason(text: &str) -> Result<String, &'static str> {
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
-    duration.filter(|it| !it.is_zero()).ok_or("give a number of seconds above zero")
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("give a number of seconds above zero")
 }
