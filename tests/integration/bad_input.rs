@@ -1,16 +1,16 @@
-//! What is wrong is named, with its file, and the rest is still judged.
+//! Bad input is reported with its file name, and the rest of the input is still judged.
 
 use serde_json::json;
 
 use crate::run::{FRIDAY, Folder, NETWORK, gzip, lines};
 
 #[test]
-fn a_broken_record_is_named_by_its_line() {
+fn a_broken_record_is_reported_with_its_line() {
     let folder = Folder::new();
-    let timeless = FRIDAY.lines().next().unwrap().replace("2026-12-18T19:00:40Z", "Friday");
+    let bad_time = FRIDAY.lines().next().unwrap().replace("2026-12-18T19:00:40Z", "Friday");
     folder.write(
         "bad.jsonl",
-        [b"{\"secret\": hunter2\n", timeless.as_bytes(), b"\n\"\xff\"\n", FRIDAY.as_bytes()]
+        [b"{\"secret\": hunter2\n", bad_time.as_bytes(), b"\n\"\xff\"\n", FRIDAY.as_bytes()]
             .concat(),
     );
     let run = folder.replay("bad.jsonl missing.json");
@@ -23,14 +23,14 @@ fn a_broken_record_is_named_by_its_line() {
 }
 
 #[test]
-fn an_empty_export_is_pointed_out() {
+fn an_empty_file_is_a_warning() {
     let folder = Folder::new();
     folder.write("export.json", "\n");
     folder.replay("export.json").says(0, "warning: export.json: the file is empty");
 }
 
 #[test]
-fn a_download_that_was_cut_short_gives_up_what_it_has() {
+fn the_records_in_a_truncated_gzip_are_still_read() {
     let folder = Folder::new();
     let whole = gzip(&json!({"Records": lines(FRIDAY)}).to_string());
     folder.write("cut.json.gz", &whole[..whole.len() - 100]);
@@ -41,14 +41,14 @@ fn a_download_that_was_cut_short_gives_up_what_it_has() {
 }
 
 #[test]
-fn what_an_unreadable_state_managed_is_not_called_unmanaged() {
+fn resources_in_an_unreadable_state_are_not_reported_as_unmanaged() {
     let folder = Folder::new();
     folder.write("states/network.tfstate", &NETWORK[..NETWORK.len() / 2]);
     let run = folder.replay("friday.jsonl");
     run.says(1, "states/network.tfstate: line").says(1, "2 undecided");
     assert_eq!(run.field("address"), ["aws_instance.app"; 2]);
 
-    // It would be, had the state simply not been given.
+    // The same resources are unmanaged if their state is not given at all.
     let without = folder.run("replay --state states/app.tfstate --format json friday.jsonl");
     assert_eq!(without.field("kind")[..2], ["unmanaged"; 2]);
 }
@@ -72,7 +72,7 @@ fn no_states_at_all_is_an_error() {
 }
 
 #[test]
-fn broken_code_or_facts_cost_only_the_certainty() {
+fn with_broken_code_or_facts_the_verdict_comes_from_the_state() {
     let folder = Folder::new();
     folder.write("network/more.tf", "\nresource {{");
     assert_eq!(

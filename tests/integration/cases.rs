@@ -1,4 +1,5 @@
-//! The oracle's cases: edits that were really made, each with the verdict of a real plan.
+//! Replays the cases in `tests/cases`, which `make oracle` records. Each case is a manual edit that
+//! was made in the emulator, with its events and what a real `terraform plan` did about it.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -17,7 +18,7 @@ const SECRET: &str = "CANARY-7f3a91";
 /// Any other change of a finding id is a bug, because users keep these ids.
 const PINNED: &str = include_str!("case-findings.jsonl");
 
-/// A folder of `tests/cases`, in a scratch folder of its own.
+/// One directory of `tests/cases`, copied to a scratch folder.
 struct Suite {
     name: String,
     folder: Folder,
@@ -36,33 +37,45 @@ impl Suite {
         Self { name: path.file_name().unwrap().to_str().unwrap().into(), folder, cases }
     }
 
-    /// The findings that are not resolved.
+    /// Runs a replay, checks that it leaks no secret, and returns the unresolved findings.
     fn replay(&self, arguments: &str) -> Vec<Value> {
         let run = self.folder.run(&format!("replay --format json {arguments}"));
         assert_ne!(run.status, 1, "{}: {}", self.name, run.stderr);
         assert!(!run.stdout.contains(SECRET) && !run.stderr.contains(SECRET), "{}", self.name);
-        lines(&run.stdout).into_iter().filter(|it| it["status"] != "resolved").collect()
+        lines(&run.stdout).into_iter().filter(|finding| finding["status"] != "resolved").collect()
     }
 
-    /// How the findings differ from each case's, where `fits` compares two verdicts.
-    fn faults(&self, findings: &[Value], fits: impl Fn(&Value, &Value) -> bool) -> Vec<String> {
+    /// Describes each finding that is missing or unexpected. `verdict_fits` compares the verdict of
+    /// a wanted finding with that of an actual one.
+    fn faults(
+        &self,
+        findings: &[Value],
+        verdict_fits: impl Fn(&Value, &Value) -> bool,
+    ) -> Vec<String> {
         let mut faults = Vec::new();
         for case in &self.cases {
-            let mut left: Vec<_> = findings.iter().filter(|it| rests_on(it, case)).collect();
+            let mut unmatched: Vec<_> =
+                findings.iter().filter(|finding| is_caused_by(finding, case)).collect();
             for wanted in list(&case["findings"]) {
-                match left.iter().position(|it| is_the_fact(wanted, it) && fits(wanted, it)) {
-                    Some(position) => drop(left.remove(position)),
+                match unmatched.iter().position(|finding| {
+                    is_wanted_finding(wanted, finding) && verdict_fits(wanted, finding)
+                }) {
+                    Some(position) => drop(unmatched.remove(position)),
                     None => faults.push(format!("{}: missing {wanted}", case["name"])),
                 }
             }
             faults.extend(
-                left.iter().map(|it| format!("{}: unexpected {}", case["name"], brief(it))),
+                unmatched
+                    .iter()
+                    .map(|finding| format!("{}: unexpected {}", case["name"], summarize(finding))),
             );
         }
-        let stray = findings.iter().filter(|it| !self.cases.iter().any(|case| rests_on(it, case)));
+        let unexplained = findings
+            .iter()
+            .filter(|finding| !self.cases.iter().any(|case| is_caused_by(finding, case)));
         faults
             .into_iter()
-            .chain(stray.map(|it| format!("no edit explains {}", brief(it))))
+            .chain(unexplained.map(|finding| format!("no edit explains {}", summarize(finding))))
             .collect()
     }
 }
@@ -71,7 +84,8 @@ fn list(json: &Value) -> &[Value] {
     json.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn rests_on(finding: &Value, case: &Value) -> bool {
+/// Whether one of the case's events contributed to the finding.
+fn is_caused_by(finding: &Value, case: &Value) -> bool {
     list(&case["events"])
         .iter()
         .any(|event| list(&finding["event_ids"]).contains(&event["eventID"]))
@@ -90,9 +104,11 @@ fn has_whole_words(text: &str, part: &str) -> bool {
         .any(|(start, _)| !splits_a_word(start) && !splits_a_word(start + part.len()))
 }
 
+/// Whether a finding is the one that a case wants, apart from its verdict.
+///
 /// A case may name only the part of a long value that its edit changed, such as one action of a
 /// policy. [`PINNED`] has every value in full.
-fn is_the_fact(wanted: &Value, finding: &Value) -> bool {
+fn is_wanted_finding(wanted: &Value, finding: &Value) -> bool {
     let shows = |fields: &[&str], part: &Value| {
         let Some(part) = part.as_str() else { return part.is_null() };
         let mut texts = fields.iter().map(|field| finding[field].as_str().unwrap_or_default());
@@ -105,7 +121,7 @@ fn is_the_fact(wanted: &Value, finding: &Value) -> bool {
         && list(&wanted["shows"]).iter().all(|part| shows(&["item", "expected", "actual"], part))
 }
 
-fn brief(finding: &Value) -> String {
+fn summarize(finding: &Value) -> String {
     let fields = [
         "address",
         "kind",
@@ -120,15 +136,15 @@ fn brief(finding: &Value) -> String {
     fields.map(|field| finding[field].as_str().unwrap_or("_")).join(" | ")
 }
 
-/// Runs a check on every suite, and fails with all the faults that it finds.
+/// Runs a check on every suite, and fails with all the faults that it returns.
 fn each_suite(check: impl Fn(&Suite) -> Vec<String>) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
     let mut paths: Vec<PathBuf> =
-        fs::read_dir(root).unwrap().map(|it| it.unwrap().path()).collect();
+        fs::read_dir(root).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     assert!(!paths.is_empty());
     let faults = |suite: Suite| {
-        check(&suite).iter().map(|it| format!("{}: {it}\n", suite.name)).collect::<String>()
+        check(&suite).iter().map(|fault| format!("{}: {fault}\n", suite.name)).collect::<String>()
     };
     let faults: String = paths.iter().map(|path| faults(Suite::open(path))).collect();
     assert!(faults.is_empty(), "\n{faults}");
@@ -138,21 +154,21 @@ fn each_suite(check: impl Fn(&Suite) -> Vec<String>) {
 fn with_source_each_finding_has_the_plans_verdict() {
     each_suite(|suite| {
         let findings = suite.replay("--state before.tfstate --source . applied.jsonl edits.json");
-        suite.faults(&findings, |wanted, it| {
-            wanted["plan"].is_null() || wanted["plan"] == it["plan"]
+        suite.faults(&findings, |wanted, finding| {
+            wanted["plan"].is_null() || wanted["plan"] == finding["plan"]
         })
     });
 }
 
-/// State holds neither `ignore_changes`, nor whether members that have no other home are inline.
-/// So `unknown` passes here, and the next test says which findings may have it.
+/// A state does not record `ignore_changes`, and does not always show whether a set is declared
+/// inline. So `unknown` passes here, and the next test pins which findings may have that verdict.
 #[test]
 fn without_source_the_same_drift_is_found_and_no_verdict_contradicts_the_plan() {
     each_suite(|suite| {
         let findings = suite.replay("--state before.tfstate applied.jsonl edits.json");
-        suite.faults(&findings, |wanted, it| {
-            [&Value::Null, &it["plan"], &"ignored".into()].contains(&&wanted["plan"])
-                || it["plan"] == "unknown"
+        suite.faults(&findings, |wanted, finding| {
+            [&Value::Null, &finding["plan"], &"ignored".into()].contains(&&wanted["plan"])
+                || finding["plan"] == "unknown"
         })
     });
 }
@@ -187,20 +203,21 @@ fn each_finding_keeps_its_id_its_verdicts_and_its_whole_values() {
 
         let prefix = format!("{}/", suite.name);
         let ours = pinned.iter().map(|line| (name_of(line), line));
-        let mut left: BTreeMap<_, _> = ours.filter(|(name, _)| name.starts_with(&prefix)).collect();
+        let mut unmatched: BTreeMap<_, _> =
+            ours.filter(|(name, _)| name.starts_with(&prefix)).collect();
         let mut faults = Vec::new();
         for case in &suite.cases {
             let name = format!("{prefix}{}", case["name"].as_str().unwrap());
-            let findings = with_source.iter().filter(|finding| rests_on(finding, case));
+            let findings = with_source.iter().filter(|finding| is_caused_by(finding, case));
             let line = json!([name, findings.map(pin).collect::<Vec<_>>()]);
-            match left.remove(&name) {
+            match unmatched.remove(&name) {
                 Some(old) if *old == line => {}
                 Some(old) => faults.push(format!("{FILE} has\n{old}\nbut the case gives\n{line}")),
                 None => faults.push(format!("check this new line, and add it to {FILE}:\n{line}")),
             }
         }
         let gone =
-            left.keys().map(|name| format!("{name} no longer exists. Remove it from {FILE}"));
+            unmatched.keys().map(|name| format!("{name} no longer exists. Remove it from {FILE}"));
         faults.into_iter().chain(gone).collect()
     });
 }
@@ -216,14 +233,19 @@ fn an_apply_raises_nothing_and_resolves_what_it_reverts() {
 
         let mut faults = Vec::new();
         for case in suite.cases.iter().filter(|case| case["repaired"] == true) {
-            let is_ours =
-                |it: &&Value| before.iter().any(|old| old["id"] == it["id"] && rests_on(old, case));
-            let stale = after.iter().filter(is_ours).filter(|it| it["plan"] == "reverts");
-            faults.extend(
-                stale.map(|it| format!("{}: still {} {}", case["name"], it["status"], brief(it))),
-            );
+            let is_ours = |finding: &&Value| {
+                before.iter().any(|old| old["id"] == finding["id"] && is_caused_by(old, case))
+            };
+            let stale = after.iter().filter(is_ours).filter(|finding| finding["plan"] == "reverts");
+            faults.extend(stale.map(|finding| {
+                format!("{}: still {} {}", case["name"], finding["status"], summarize(finding))
+            }));
         }
-        let new = after.iter().filter(|it| before.iter().all(|old| old["id"] != it["id"]));
-        faults.into_iter().chain(new.map(|it| format!("the apply raised {}", brief(it)))).collect()
+        let new =
+            after.iter().filter(|finding| before.iter().all(|old| old["id"] != finding["id"]));
+        faults
+            .into_iter()
+            .chain(new.map(|finding| format!("the apply raised {}", summarize(finding))))
+            .collect()
     });
 }

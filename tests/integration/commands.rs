@@ -1,4 +1,4 @@
-//! `demo`, `facts`, and the flags of `replay`.
+//! `driftwire demo`, `driftwire facts`, and the flags of `replay`.
 
 use crate::run::{FRIDAY, Folder};
 
@@ -24,7 +24,7 @@ fn the_readme_shows_the_demos_first_alert() {
 }
 
 #[test]
-fn facts_in_a_file_or_beside_the_state_say_what_the_code_does() {
+fn facts_in_a_file_or_next_to_the_state_give_the_same_findings_as_the_code() {
     let folder = Folder::new();
     let from_code = folder.replay("--source network friday.jsonl");
     from_code.says(2, "states/app.tfstate: most of its resources are not in the source");

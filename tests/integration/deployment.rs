@@ -1,4 +1,4 @@
-//! `driftwire doctor --deployment`, on an install in the emulator that is laid out as the module's.
+//! `driftwire doctor --deployment`, on resources in the emulator that mimic the Terraform module's.
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -9,7 +9,7 @@ use crate::run::{Folder, lines};
 const NAME: &str = "doctored";
 const STREAM: &str = "123456789012/us-east-1";
 
-fn url(queue: &str) -> String {
+fn queue_url(queue: &str) -> String {
     format!("{}/123456789012/{NAME}-{queue}", std::env::var("AWS_ENDPOINT_URL").unwrap())
 }
 
@@ -30,35 +30,40 @@ fn table(action: &str, mut body: Value) {
     post("dynamodb", &format!("DynamoDB_20120810.{action}"), body);
 }
 
-fn shelve(group: &str, name: &str, data: Value) {
+/// Writes a row to the deployment's row store.
+fn put_row(group: &str, name: &str, data: Value) {
     let body = json!({"format": 1, "data": data}).to_string();
     table("PutItem", json!({"Item": {"pk": {"S": group}, "sk": {"S": name}, "body": {"S": body}}}));
 }
 
-fn admit(queue: &str, rule: &str) {
+/// Sets a queue's policy so that only this EventBridge rule may send to it.
+fn allow_rule(queue: &str, rule: &str) {
     let policy = json!({"Statement": [{
         "Effect": "Allow", "Principal": {"Service": "events.amazonaws.com"}, "Action": "sqs:SendMessage",
         "Condition": {"ArnEquals": {"aws:SourceArn": [format!("arn:aws:events:us-east-1:123456789012:rule/{rule}")]}},
     }]});
     sqs(
         "SetQueueAttributes",
-        json!({"QueueUrl": url(queue), "Attributes": {"Policy": policy.to_string()}}),
+        json!({"QueueUrl": queue_url(queue), "Attributes": {"Policy": policy.to_string()}}),
     );
 }
 
-fn aim(rule: &str, arn: &str) {
+fn set_target(rule: &str, arn: &str) {
     events(
         "PutTargets",
         json!({"Rule": format!("{NAME}-{rule}"), "Targets": [{"Id": "1", "Arn": arn}]}),
     );
 }
 
-fn describe(accounts: Value) {
-    let (events, dead) = (url("events"), url("dead-letters"));
-    let data = json!({"accounts": accounts, "sinks": [], "event_queue": events, "dead_letter_queue": dead});
-    shelve("service", "deployment", data);
+/// Writes the description of the deployment, as the Terraform module does.
+fn put_deployment(accounts: Value) {
+    let events = queue_url("events");
+    let dead_letters = queue_url("dead-letters");
+    let data = json!({"accounts": accounts, "sinks": [], "event_queue": events, "dead_letter_queue": dead_letters});
+    put_row("service", "deployment", data);
 }
 
+/// Creates the table, the queues and the trail's bucket.
 fn create() {
     let keys = |hash, range| json!([{"AttributeName": hash, "KeyType": "HASH"}, {"AttributeName": range, "KeyType": "RANGE"}]);
     let attributes = [("pk", "S"), ("sk", "S"), ("watched", "S"), ("attention", "N")]
@@ -77,15 +82,15 @@ fn create() {
     put(NAME, "");
 }
 
-/// Makes all well, whatever was broken.
-fn mend() {
-    describe(json!([{"id": "123456789012", "regions": ["us-east-1"]}]));
-    shelve("service", "summary", json!({"is_ready": true, "last_tick": Timestamp::now()}));
-    shelve("states", "s3://states/a", json!({"state": {"lineage": "a", "serial": 1}}));
-    shelve("cursors", STREAM, json!({}));
-    shelve("cursors", "999999999999/no-longer-watched", json!({"has_failed": true}));
+/// Makes the deployment healthy, whichever fault it had.
+fn repair() {
+    put_deployment(json!([{"id": "123456789012", "regions": ["us-east-1"]}]));
+    put_row("service", "summary", json!({"is_ready": true, "last_tick": Timestamp::now()}));
+    put_row("states", "s3://states/a", json!({"state": {"lineage": "a", "serial": 1}}));
+    put_row("cursors", STREAM, json!({}));
+    put_row("cursors", "999999999999/no-longer-watched", json!({"has_failed": true}));
     table("DeleteItem", json!({"Key": {"pk": {"S": "stuck"}, "sk": {"S": "dossier"}}}));
-    ["events", "dead-letters"].iter().for_each(|queue| admit(queue, "doctored-writes"));
+    ["events", "dead-letters"].iter().for_each(|queue| allow_rule(queue, "doctored-writes"));
     let pattern = json!({"detail-type": ["AWS API Call via CloudTrail"]}).to_string();
     events(
         "PutRule",
@@ -95,13 +100,13 @@ fn mend() {
         "PutRule",
         json!({"Name": "doctored-tick", "ScheduleExpression": "rate(1 minute)", "State": "ENABLED"}),
     );
-    aim("writes", "arn:aws:sqs:us-east-1:123456789012:doctored-events");
-    aim("tick", "arn:aws:lambda:us-east-1:123456789012:function:doctored");
+    set_target("writes", "arn:aws:sqs:us-east-1:123456789012:doctored-events");
+    set_target("tick", "arn:aws:lambda:us-east-1:123456789012:function:doctored");
     trail("StartLogging", json!({"Name": NAME}));
-    select("WriteOnly");
+    select_events("WriteOnly");
 }
 
-fn select(kind: &str) {
+fn select_events(kind: &str) {
     let selector = json!({"ReadWriteType": kind, "IncludeManagementEvents": true});
     trail("PutEventSelectors", json!({"TrailName": NAME, "EventSelectors": [selector]}));
 }
@@ -123,52 +128,52 @@ fn leave_an_alert_unsent() {
 }
 
 #[test]
-fn a_healthy_install_has_no_problem_and_each_fault_is_one() {
+fn a_healthy_deployment_has_no_problems_and_each_fault_causes_one() {
     let folder = Folder::new();
     let doctor = || folder.run("doctor --deployment dynamodb://doctored --format json");
     create();
     doctor().says(1, "the table does not describe a deployment");
-    describe(json!([{"id": "123456789012", "regions": ["us-east-1"]}]));
+    put_deployment(json!([{"id": "123456789012", "regions": ["us-east-1"]}]));
     let bare = doctor();
     assert_eq!(bare.says(2, "4 problems").field("check"), ["rule", "rule", "tick", "trail"]);
     trail("CreateTrail", json!({"Name": NAME, "S3BucketName": NAME}));
-    mend();
+    repair();
     doctor().says(0, "0 problems in dynamodb://doctored");
 
-    fn fault(cause: &str) {
-        let card =
+    fn make_state_unreadable(cause: &str) {
+        let status =
             json!({"state": {"lineage": "a", "serial": 1}, "fault": cause, "is_unreadable": true});
-        shelve("states", "s3://states/a", card);
+        put_row("states", "s3://states/a", status);
     }
     #[rustfmt::skip]
     let faults: [(fn(), &str, &str); 17] = [
         (|| trail("StopLogging", json!({"Name": NAME})), "trail", "is not logging"),
-        (|| select("ReadOnly"), "trail", "takes management writes"),
+        (|| select_events("ReadOnly"), "trail", "takes management writes"),
         (|| events("DisableRule", json!({"Name": "doctored-writes"})), "rule", "is disabled, so no event arrives"),
-        (|| aim("writes", "arn:aws:sqs:us-east-1:123456789012:other"), "rule", "does not send to the event queue"),
+        (|| set_target("writes", "arn:aws:sqs:us-east-1:123456789012:other"), "rule", "does not send to the event queue"),
         (|| events("RemoveTargets", json!({"Rule": "doctored-tick", "Ids": ["1"]})), "rule", "never ticks"),
-        (|| describe(json!([{"id": "2", "regions": ["a", "b"], "role": "r"}])), "rule", "does not exist"),
-        (|| admit("events", "other"), "permissions", "does not let"),
-        (|| admit("dead-letters", "other"), "permissions", "does not let"),
-        (|| fault("reading failed: AccessDenied"), "permissions", "AccessDenied"),
-        (|| shelve("cursors", STREAM, json!({"has_failed": true})), "permissions", "CloudTrail's history"),
+        (|| put_deployment(json!([{"id": "2", "regions": ["a", "b"], "role": "r"}])), "rule", "does not exist"),
+        (|| allow_rule("events", "other"), "permissions", "does not let"),
+        (|| allow_rule("dead-letters", "other"), "permissions", "does not let"),
+        (|| make_state_unreadable("reading failed: AccessDenied"), "permissions", "AccessDenied"),
+        (|| put_row("cursors", STREAM, json!({"has_failed": true})), "permissions", "CloudTrail's history"),
         (leave_an_alert_unsent, "permissions", "yet to take 1 old alert"),
-        (|| fault("the JSON is cut short"), "states", "cut short"),
-        (|| shelve("states", "s3://states/a", json!({})), "states", "No state is indexed"),
-        (|| shelve("service", "summary", json!({"incomplete": true, "last_tick": Timestamp::now()})), "states", "cannot be listed"),
-        (|| shelve("cursors", STREAM, json!({"missed_in_a_row": 3})), "events", "only by catching up"),
-        (|| shelve("service", "summary", json!({"last_tick": "2020-01-01T00:00:00Z"})), "tick", "2020-01-01 00:00:00 UTC"),
-        (|| sqs("SendMessage", json!({"QueueUrl": url("dead-letters"), "MessageBody": "{}"})), "dead-letters", "1 event"),
+        (|| make_state_unreadable("the JSON is cut short"), "states", "cut short"),
+        (|| put_row("states", "s3://states/a", json!({})), "states", "No state is indexed"),
+        (|| put_row("service", "summary", json!({"incomplete": true, "last_tick": Timestamp::now()})), "states", "cannot be listed"),
+        (|| put_row("cursors", STREAM, json!({"missed_in_a_row": 3})), "events", "only by catching up"),
+        (|| put_row("service", "summary", json!({"last_tick": "2020-01-01T00:00:00Z"})), "tick", "2020-01-01 00:00:00 UTC"),
+        (|| sqs("SendMessage", json!({"QueueUrl": queue_url("dead-letters"), "MessageBody": "{}"})), "dead-letters", "1 event"),
     ];
-    for (cause, check, words) in faults {
-        mend();
-        cause();
+    for (inject_fault, check, message) in faults {
+        repair();
+        inject_fault();
         let run = doctor();
         assert_eq!(run.says(2, "1 problem in").field("check"), [check], "{}", run.stdout);
-        assert!(run.field("message")[0].contains(words), "{}", run.stdout);
+        assert!(run.field("message")[0].contains(message), "{}", run.stdout);
     }
 
-    sqs("DeleteQueue", json!({"QueueUrl": url("events")}));
+    sqs("DeleteQueue", json!({"QueueUrl": queue_url("events")}));
     assert_eq!(
         doctor().says(1, "doctored-events: reading the queue failed").field("check"),
         ["dead-letters"]

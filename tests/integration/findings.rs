@@ -2,9 +2,10 @@
 
 use crate::run::{FRIDAY, Folder, MONDAY, Run, lines};
 
-/// Port 8080 on `aws_security_group.app`.
+/// A prefix of the id of the finding for port 8080 on `aws_security_group.app`.
 const PORT: &str = "885ffd";
 
+/// Makes a folder whose ledger, `db`, has the four findings from Friday's events.
 fn folder() -> Folder {
     let folder = Folder::new();
     folder.replay("--ledger db --source network friday.jsonl");
@@ -15,6 +16,7 @@ fn findings(folder: &Folder, arguments: &str) -> Run {
     folder.run(&format!("findings {arguments} --ledger db"))
 }
 
+/// Returns the id of the first finding that matches the filters.
 fn id_of(folder: &Folder, filters: &str) -> String {
     findings(folder, &format!("list --format json {filters}")).field("id").remove(0)
 }
@@ -66,17 +68,19 @@ fn a_wrong_id_or_ledger_is_an_error() {
 }
 
 #[test]
-fn an_acknowledgement_outlasts_judging_but_not_another_value() {
+fn an_acknowledgement_survives_a_replay_but_not_a_new_value() {
     let folder = folder();
-    let size = id_of(&folder, "--severity medium");
-    findings(&folder, &format!("ack {size} {PORT} --reason migration --by sam --until 7d"))
+    let resize_id = id_of(&folder, "--severity medium");
+    findings(&folder, &format!("ack {resize_id} {PORT} --reason migration --by sam --until 7d"))
         .says(0, "");
     let statuses = |events: &str| {
         let run = folder.replay(&format!("--ledger db --source network {events}"));
-        let of = |id: &str| {
-            lines(&run.stdout).into_iter().find(|it| it["id"].as_str().unwrap().starts_with(id))
+        let finding = |id: &str| {
+            lines(&run.stdout)
+                .into_iter()
+                .find(|finding| finding["id"].as_str().unwrap().starts_with(id))
         };
-        [PORT, &size].map(|id| of(id).unwrap()["status"].clone())
+        [PORT, &resize_id].map(|id| finding(id).unwrap()["status"].clone())
     };
     assert_eq!(statuses("friday.jsonl"), ["acknowledged"; 2]);
     let shown = lines(&findings(&folder, &format!("show {PORT} --format json")).stdout).remove(0);
@@ -86,7 +90,7 @@ fn an_acknowledgement_outlasts_judging_but_not_another_value() {
     );
 
     let mut resized =
-        lines(FRIDAY).into_iter().find(|it| it.to_string().contains("t4g.medium")).unwrap();
+        lines(FRIDAY).into_iter().find(|event| event.to_string().contains("t4g.medium")).unwrap();
     resized["detail"]["eventID"] = "again".into();
     resized["detail"]["eventTime"] = "2026-12-19T00:00:00Z".into();
     folder.write("again.json", resized.to_string().replace("t4g.medium", "t4g.2xlarge"));
@@ -99,12 +103,12 @@ fn an_acknowledgement_outlasts_judging_but_not_another_value() {
 #[test]
 fn undo_prints_the_commands_and_warns_of_downtime() {
     let folder = folder();
-    let size = id_of(&folder, "--severity medium");
-    let run = findings(&folder, &format!("undo {size}"));
+    let resize_id = id_of(&folder, "--severity medium");
+    let run = findings(&folder, &format!("undo {resize_id}"));
     assert!(
         run.says(0, "warning: this means downtime").stdout.starts_with("aws ec2 stop-instances")
     );
-    findings(&folder, &format!("undo {size} --execute --yes")).says(1, "--execute runs only");
+    findings(&folder, &format!("undo {resize_id} --execute --yes")).says(1, "--execute runs only");
 }
 
 #[test]

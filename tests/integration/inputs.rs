@@ -1,4 +1,4 @@
-//! Every way of handing over the same events gives the same findings.
+//! The formats of events and states. The same events give the same findings in every format.
 
 use serde_json::{Value, json};
 
@@ -9,7 +9,7 @@ fn records() -> Vec<Value> {
 }
 
 #[test]
-fn each_container_and_encoding_in_a_file_or_on_standard_input() {
+fn every_event_format_is_read_from_a_file_or_standard_input() {
     let folder = Folder::new();
     let expected = folder.replay("friday.jsonl");
     assert_eq!(expected.field("kind"), ["added", "added", "changed", "changed"]);
@@ -19,7 +19,10 @@ fn each_container_and_encoding_in_a_file_or_on_standard_input() {
     let lookup = json!({"Events": records().iter().rev().map(looked_up).collect::<Vec<_>>(), "NextToken": "x"});
     let windows = format!("\u{feff}{}", FRIDAY.replace('\n', "\r\n\r\n"));
     for (name, content) in [
-        ("bare records", records().iter().map(|it| format!("{it:#}\n")).collect::<String>().into()),
+        (
+            "bare records",
+            records().iter().map(|record| format!("{record:#}\n")).collect::<String>().into(),
+        ),
         ("an array", json!(lines(FRIDAY)).to_string().into()),
         ("a trail file", gzip(&trail.to_string())),
         ("a console download", format!("{trail:#}").into()),
@@ -57,7 +60,7 @@ fn a_trails_folder_is_read_without_its_digests() {
 }
 
 #[test]
-fn a_working_folder_gives_its_workspaces_and_nothing_else() {
+fn only_workspace_states_are_read_from_a_terraform_working_directory() {
     let folder = Folder::new();
     folder.write("work/terraform.tfstate", NETWORK);
     folder.write("work/terraform.tfstate.d/prod/terraform.tfstate", format!("\u{feff}{APP}"));
@@ -73,7 +76,7 @@ fn a_working_folder_gives_its_workspaces_and_nothing_else() {
 }
 
 #[test]
-fn of_two_copies_of_a_state_the_later_counts() {
+fn the_copy_of_a_state_with_the_higher_serial_is_used() {
     let folder = Folder::new();
     let mut later: Value = serde_json::from_str(&APP.replace("t4g.small", "t4g.medium")).unwrap();
     later["serial"] = 99.into();

@@ -1,11 +1,11 @@
-//! The SQLite ledger, from run to run.
+//! The SQLite ledger: what it keeps between runs, and that ledgers from earlier releases open.
 
 use std::fs;
 
 use crate::run::{APP, FRIDAY, Folder, MONDAY, NETWORK, lines};
 
 #[test]
-fn findings_outlast_a_run_and_a_later_undo_resolves_them() {
+fn findings_are_kept_between_runs_and_a_later_undo_resolves_them() {
     let folder = Folder::new();
     let first = folder.replay("--ledger l.db friday.jsonl");
     assert_eq!(folder.replay("--ledger l.db").stdout, first.stdout);
@@ -17,7 +17,7 @@ fn findings_outlast_a_run_and_a_later_undo_resolves_them() {
 }
 
 #[test]
-fn what_the_ledger_holds_is_judged_again_when_a_state_arrives() {
+fn stored_events_are_judged_again_when_a_state_is_added() {
     let folder = Folder::new();
     fs::remove_file(folder.path("states/network.tfstate")).unwrap();
     assert_eq!(folder.replay("--ledger l.db friday.jsonl").field("kind")[..2], ["unmanaged"; 2]);
@@ -37,13 +37,14 @@ fn another_stacks_code_does_not_adopt_a_deletion() {
     );
     folder.replay("--ledger l.db --source network terminate.json");
     let mut refreshed: serde_json::Value = serde_json::from_str(APP).unwrap();
-    (refreshed["serial"], refreshed["resources"]) = (99.into(), serde_json::json!([]));
+    refreshed["serial"] = 99.into();
+    refreshed["resources"] = serde_json::json!([]);
     folder.write("states/app.tfstate", refreshed.to_string());
     assert_eq!(folder.replay("--ledger l.db --source network").field("status"), ["open"]);
 }
 
 #[test]
-fn a_file_that_is_something_else_is_left_as_it_is() {
+fn a_file_that_is_not_a_supported_ledger_is_left_unchanged() {
     let folder = Folder::new();
     let database = |name, sql| {
         rusqlite::Connection::open(folder.path(name)).unwrap().execute_batch(sql).unwrap()
@@ -71,7 +72,7 @@ fn a_released_ledger_with_every_field_lists_the_same_findings() {
     assert_eq!(run.says(2, "findings").stdout, include_str!("formats/findings-1.jsonl"));
 }
 
-/// The files in `formats/` were written by the release that introduced each format. Never rewrite them.
+/// Each file in `formats/` was written by the release that introduced its format. Never rewrite it.
 #[test]
 fn the_first_formats_still_open() {
     let folder = Folder::new();
@@ -82,9 +83,9 @@ fn the_first_formats_still_open() {
     let run = folder.replay("--ledger l.db monday.jsonl");
     assert_eq!(run.field("status"), ["open", "open", "open", "resolved"]);
     assert_eq!(run.field("plan_basis"), ["source", "state", "state", "source"]);
-    // A finding that has ended is kept as it was stored, without the fields of later releases.
-    let anew = folder.replay("friday.jsonl monday.jsonl");
-    for (stored, anew) in lines(&run.stdout).iter().zip(lines(&anew.stdout)) {
-        stored.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(*value, anew[key]));
+    // A resolved finding stays as it was stored, so it lacks the fields that later releases added.
+    let fresh = folder.replay("friday.jsonl monday.jsonl");
+    for (stored, fresh) in lines(&run.stdout).iter().zip(lines(&fresh.stdout)) {
+        stored.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(*value, fresh[key]));
     }
 }

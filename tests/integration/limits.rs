@@ -1,4 +1,4 @@
-//! Input beyond the stated limits is refused by name, and the rest is still judged.
+//! Input over a size or depth limit is refused with its file name, and the rest is still judged.
 
 use std::fs::File;
 use std::io::Write;
@@ -13,11 +13,11 @@ fn nested(depth: usize) -> String {
 }
 
 #[test]
-fn a_gzip_that_expands_without_end_is_refused() {
+fn a_gzip_bomb_is_refused() {
     let folder = Folder::new();
     let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
     encoder.write_all(&vec![b' '; 1 << 20]).unwrap();
-    // Members one after another are one stream, here of 8 GiB.
+    // Concatenated gzip members are read as one stream. These expand to 8 GiB.
     folder.write("bomb.json.gz", encoder.finish().unwrap().repeat(8 << 10));
     let run = folder.replay("bomb.json.gz friday.jsonl");
     run.says(1, "bomb.json.gz: cannot unzip: it expands over 500 times");
@@ -34,7 +34,7 @@ fn a_state_over_the_limit_is_refused_unread() {
 }
 
 #[test]
-fn a_request_nested_too_deeply_is_pointed_out() {
+fn a_request_nested_too_deeply_is_a_warning() {
     let folder = Folder::new();
     let record = |depth| {
         let opening = format!(r#""requestParameters":{{"deep":{},"#, nested(depth));

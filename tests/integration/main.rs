@@ -1,6 +1,6 @@
-//! The `driftwire` command, run as a user would run it. One binary, because linking is slow.
+//! Runs the `driftwire` command as a user would. The tests share one binary, as linking is slow.
 
-// Every function here is test code, which clippy can tell only of those marked `#[test]`.
+// Clippy allows these in `#[test]` functions, but does not know that the helpers are test code too.
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
 mod bad_input;

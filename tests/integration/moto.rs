@@ -1,15 +1,16 @@
-//! Calls to the emulator that `make test` starts. It checks no signature.
+//! Makes calls to moto, the AWS emulator that `make test` starts. It does not check signatures.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
+/// Creates an S3 bucket, or an object if the path is `BUCKET/KEY`.
 pub fn put(path: &str, body: &str) {
     send(&format!("PUT /{path}"), "", body);
 }
 
-/// A call of EC2 or IAM, written as `Action Name=value ...`. It returns the answer's XML.
+/// Makes an EC2 or IAM call, written as `Action Name=value ...`, and returns the XML response.
 pub fn call(service: &str, words: &str) -> String {
     let encode = |word: &str| {
         let (name, value) = word.split_once('=').unwrap_or(("Action", word));
@@ -24,7 +25,7 @@ pub fn call(service: &str, words: &str) -> String {
     send("POST /", &headers, &body.join("&"))
 }
 
-/// A call of a service that speaks JSON, by its `X-Amz-Target`.
+/// Calls a service that has a JSON API. `target` is the `X-Amz-Target` header.
 pub fn post(service: &str, target: &str, body: serde_json::Value) {
     let headers = format!(
         "Content-Type: application/x-amz-json-1.0\r\nX-Amz-Target: {target}\r\n\
@@ -33,10 +34,11 @@ pub fn post(service: &str, target: &str, body: serde_json::Value) {
     send("POST /", &headers, &body.to_string());
 }
 
-/// The text of the first element of this name.
+/// Returns the text of the first XML element with this name.
 #[track_caller]
 pub fn element(xml: &str, name: &str) -> String {
-    xml.split_once(&format!("<{name}>")).expect(xml).1.split('<').next().unwrap().into()
+    let (_, rest) = xml.split_once(&format!("<{name}>")).expect(xml);
+    rest.split('<').next().unwrap().into()
 }
 
 fn send(request: &str, headers: &str, body: &str) -> String {
@@ -44,9 +46,9 @@ fn send(request: &str, headers: &str, body: &str) -> String {
     let port =
         endpoint.strip_prefix("http://127.0.0.1:").expect("these tests need moto: run `make test`");
     let mut stream = TcpStream::connect(format!("127.0.0.1:{port}")).unwrap();
-    let usual =
+    let common_headers =
         format!("Host: 127.0.0.1:{port}\r\nContent-Length: {}\r\nConnection: close", body.len());
-    write!(stream, "{request} HTTP/1.1\r\n{headers}{usual}\r\n\r\n{body}").unwrap();
+    write!(stream, "{request} HTTP/1.1\r\n{headers}{common_headers}\r\n\r\n{body}").unwrap();
     let mut response = String::new();
     stream.read_to_string(&mut response).unwrap();
     assert!(response.starts_with("HTTP/1.1 200"), "{response}");

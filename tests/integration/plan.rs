@@ -1,5 +1,4 @@
-//! `driftwire plan`, on plans that Terraform and OpenTofu really made. `make plans` rebuilds those
-//! in `plans/`.
+//! `driftwire plan`, on real plans from Terraform and OpenTofu. `make plans` rebuilds `plans/`.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -11,10 +10,11 @@ use serde_json::{Value, json};
 use crate::run::{Folder, Run, lines};
 
 const SECRET: &str = "CANARY-7f3a91";
-const OFFICE: &str = "198.51.100.0";
+/// An IP address that the fixtures mark as sensitive.
+const SECRET_IP: &str = "198.51.100.0";
 const SAMPLE: &str = include_str!("samples/plan/plan.json");
 
-/// What the pull request's apply does to each edit.
+/// What applying the code in `plans/after` does to the manual change on each resource.
 #[rustfmt::skip]
 const FATES: [(&str, &str); 25] = [
     ("aws_cloudwatch_log_group.adopted", "adopted"),
@@ -44,7 +44,7 @@ const FATES: [(&str, &str); 25] = [
     ("aws_vpc_security_group_ingress_rule.revoked", "reverted"),
 ];
 
-/// A folder with all of `plans/`, unzipped, and the sample.
+/// Makes a folder with all of `plans/`, unzipped, and with `samples/plan` as `sample/`.
 pub fn folder() -> Folder {
     let folder = Folder::new();
     let tests = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/integration");
@@ -55,7 +55,8 @@ pub fn folder() -> Folder {
         ("samples/plan", "sample/"),
     ] {
         for file in fs::read_dir(tests.join(from)).unwrap().map(Result::unwrap) {
-            let (name, path) = (file.file_name().into_string().unwrap(), file.path());
+            let name = file.file_name().into_string().unwrap();
+            let path = file.path();
             match name.strip_suffix(".gz") {
                 Some(name) => folder.write(
                     name,
@@ -77,7 +78,7 @@ fn with_ledger() -> Folder {
     folder
 }
 
-fn with_samples_ledger() -> Folder {
+fn with_sample_ledger() -> Folder {
     let folder = folder();
     folder
         .run("replay --state sample/terraform.tfstate --ledger l.db sample/events.jsonl")
@@ -92,9 +93,9 @@ fn review(folder: &Folder, arguments: &str) -> Value {
     lines(&run.stdout).remove(0)
 }
 
-/// One field of each element, by address.
+/// Maps the address of each element in a JSON array to one of its fields.
 fn by_address<'a>(list: &'a Value, field: &str) -> BTreeMap<&'a str, &'a str> {
-    let pair = |it: &'a Value| Some((it["address"].as_str()?, it[field].as_str()?));
+    let pair = |element: &'a Value| Some((element["address"].as_str()?, element[field].as_str()?));
     list.as_array().unwrap().iter().filter_map(pair).collect()
 }
 
@@ -104,7 +105,8 @@ fn edit(folder: &Folder, name: &str, change: impl FnOnce(&mut Value)) {
     folder.write(name, json.to_string());
 }
 
-fn statuses(folder: &Folder, state: &str) -> Value {
+/// Judges the ledger again with this state, and returns its findings.
+fn rejudge(folder: &Folder, state: &str) -> Value {
     lines(&folder.run(&format!("replay --state {state} --ledger l.db --format json")).stdout).into()
 }
 
@@ -113,15 +115,15 @@ fn counts(review: &Value) -> [u64; 5] {
 }
 
 #[track_caller]
-fn keeps_secrets(Run { stdout, stderr, .. }: &Run) {
-    for secret in [SECRET, OFFICE] {
+fn assert_no_secrets(Run { stdout, stderr, .. }: &Run) {
+    for secret in [SECRET, SECRET_IP] {
         assert!(!stdout.contains(secret) && !stderr.contains(secret), "{stdout}{stderr}");
     }
 }
 
 #[test]
 fn the_sample_is_counted_and_joined() {
-    let folder = with_samples_ledger();
+    let folder = with_sample_ledger();
     let review = review(&folder, "sample/plan.json --ledger l.db");
     assert_eq!(counts(&review), [1, 3, 2, 3, 1]);
     assert_eq!([&review["replace"], &review["move"]], [2, 1]);
@@ -129,7 +131,9 @@ fn the_sample_is_counted_and_joined() {
         [("aws_security_group.inline", "reverted"), ("aws_security_group.separate", "remains")];
     assert_eq!(by_address(&review["drift"], "after_apply"), fates.into());
     assert!(
-        by_address(&review["drift"], "actual").values().all(|it| *it == "tcp 8080 from 0.0.0.0/0")
+        by_address(&review["drift"], "actual")
+            .values()
+            .all(|actual| *actual == "tcp 8080 from 0.0.0.0/0")
     );
     assert_eq!(review["drift"][0]["actor"]["person"], "oncall@example.com");
     assert_eq!(review["unrecorded"], json!([]));
@@ -146,19 +150,19 @@ fn the_sample_is_counted_and_joined() {
     assert!(SAMPLE.contains(SECRET));
     let run =
         |format| folder.run(&format!("plan sample/plan.json --ledger l.db --format {format}"));
-    ["text", "json", "markdown"].map(run).iter().for_each(keeps_secrets);
+    ["text", "json", "markdown"].map(run).iter().for_each(assert_no_secrets);
     insta::assert_snapshot!(run("text").says(2, "").stdout.clone() + &run("markdown").stdout);
 }
 
 #[test]
-fn counts_are_those_of_each_tools_own_summary() {
+fn counts_match_the_summaries_of_terraform_and_opentofu() {
     let folder = folder();
     let summaries: BTreeMap<String, Option<String>> =
         serde_json::from_str(include_str!("plans/summaries.json")).unwrap();
     for (name, summary) in summaries {
         let run = folder.run(&format!("plan {name}.json"));
         let summary = summary.unwrap_or("Plan: 0 to add, 0 to change, 0 to destroy.".into());
-        // Only OpenTofu's line counts what is forgotten.
+        // OpenTofu's summary counts the resources to forget, but Terraform's does not.
         let summary = if name.starts_with("terraform-") {
             summary.replace('.', ", 1 to forget.")
         } else {
@@ -166,7 +170,7 @@ fn counts_are_those_of_each_tools_own_summary() {
         };
         assert_eq!(run.stdout.lines().next(), Some(summary.as_str()), "{name}");
     }
-    // Neither release that made the fixtures can plan these.
+    // These are written by hand, because the releases that made the fixtures cannot plan them.
     for actions in [["create", "forget"], ["forget", "create"]] {
         let change = json!({"address": "a_b.c", "type": "a_b", "change": {"actions": actions}});
         folder
@@ -176,7 +180,7 @@ fn counts_are_those_of_each_tools_own_summary() {
 }
 
 #[test]
-fn each_fate_follows_from_the_plans_values() {
+fn the_plans_values_decide_what_the_apply_does_to_each_finding() {
     let folder = with_ledger();
     let ledger = fs::read(folder.path("l.db")).unwrap();
     for plan in ["full.json", "tofu-full.json", "absorbed.json", "full.json --source after"] {
@@ -192,15 +196,15 @@ fn each_fate_follows_from_the_plans_values() {
 }
 
 #[test]
-fn a_deletion_is_joined_after_the_state_has_dropped_the_resource() {
+fn a_deletion_is_matched_even_after_the_state_has_dropped_the_resource() {
     let folder = with_ledger();
-    statuses(&folder, "refreshed.tfstate");
+    rejudge(&folder, "refreshed.tfstate");
     let review = review(&folder, "absorbed.json --ledger l.db");
     assert_eq!(by_address(&review["drift"], "after_apply"), FATES.into());
 }
 
 #[test]
-fn what_a_plan_does_not_compare_remains() {
+fn drift_that_a_plan_does_not_compare_remains() {
     let folder = with_ledger();
     for (plan, scope, reverted) in [
         ("refresh-only", "refresh-only", None),
@@ -209,8 +213,9 @@ fn what_a_plan_does_not_compare_remains() {
         ("tofu-targeted", "partial", Some("aws_security_group.inline")),
     ] {
         let review = review(&folder, &format!("{plan}.json --ledger l.db"));
-        let fates =
-            FATES.map(|(it, _)| (it, if Some(it) == reverted { "reverted" } else { "remains" }));
+        let fates = FATES.map(|(address, _)| {
+            (address, if Some(address) == reverted { "reverted" } else { "remains" })
+        });
         assert_eq!(by_address(&review["drift"], "after_apply"), fates.into(), "{plan}");
         assert_eq!(review["scope"], scope);
     }
@@ -225,12 +230,12 @@ fn another_workspace_with_the_same_addresses_shares_no_finding() {
         folder.write("other.json", text.replace("123456789012", "210987654321"));
         assert_eq!(review(&folder, "other.json --ledger l.db")["drift"], json!([]), "{plan}");
     }
-    // The sample's groups have two of the addresses, in the same account.
+    // The sample is in the same account and has two of the same addresses, for other groups.
     folder.run("plan sample/plan.json --ledger l.db").says(0, "");
 }
 
 #[test]
-fn recording_settles_absorbed_and_touched_findings() {
+fn recording_resolves_or_reopens_absorbed_and_touched_findings() {
     let folder = with_ledger();
     let log_group = |name| format!("aws_cloudwatch_log_group.{name}");
     let watched = [
@@ -240,21 +245,21 @@ fn recording_settles_absorbed_and_touched_findings() {
         "aws_ssm_parameter.rewritten".into(),
         "aws_ssm_parameter.changed".into(),
     ];
-    let now = || {
-        let findings = statuses(&folder, "refreshed.tfstate");
-        watched.clone().map(|it| by_address(&findings, "status")[it.as_str()].to_owned())
+    let statuses = || {
+        let findings = rejudge(&folder, "refreshed.tfstate");
+        watched.clone().map(|address| by_address(&findings, "status")[address.as_str()].to_owned())
     };
-    let unsettled = ["absorbed", "absorbed", "absorbed", "open", "open"];
-    assert_eq!(now(), unsettled);
+    let unchanged = ["absorbed", "absorbed", "absorbed", "open", "open"];
+    assert_eq!(statuses(), unchanged);
 
     folder.write("old.json", fs::read(folder.path("absorbed.json")).unwrap());
     edit(&folder, "old.json", |plan| plan["timestamp"] = "2020-01-01T00:00:00Z".into());
     for plan in ["old.json", "refresh-only.json", "targeted.json"] {
         review(&folder, &format!("{plan} --ledger l.db --record"));
-        assert_eq!(now(), unsettled, "{plan}");
+        assert_eq!(statuses(), unchanged, "{plan}");
     }
     folder.run("plan unrefreshed.json --ledger l.db --record").says(2, "so it settles nothing");
-    assert_eq!(now(), unsettled);
+    assert_eq!(statuses(), unchanged);
 
     let review = review(&folder, "absorbed.json --ledger l.db --record");
     let recorded = by_address(&review["drift"], "recorded");
@@ -262,15 +267,18 @@ fn recording_settles_absorbed_and_touched_findings() {
         [recorded[watched[0].as_str()], recorded[watched[1].as_str()]],
         ["reopened", "resolved"]
     );
-    assert_eq!(now(), ["open", "resolved", "absorbed", "resolved", "open"]);
+    assert_eq!(statuses(), ["open", "resolved", "absorbed", "resolved", "open"]);
 }
 
 #[test]
 fn recording_finds_the_drift_that_events_would_have_and_no_noise() {
-    let by_events = statuses(&with_ledger(), "before.tfstate");
+    let by_events = rejudge(&with_ledger(), "before.tfstate");
     let by_events = by_address(&by_events, "id");
-    let mut wanted: BTreeMap<_, _> = FATES.into_iter().filter(|it| it.1 != "adopted").collect();
-    wanted.retain(|it, _| !it.ends_with("log_group.ignored") && !it.ends_with(".rewritten"));
+    let mut wanted: BTreeMap<_, _> =
+        FATES.into_iter().filter(|(_, fate)| *fate != "adopted").collect();
+    wanted.retain(|address, _| {
+        !address.ends_with("log_group.ignored") && !address.ends_with(".rewritten")
+    });
     for states in ["", "--state before.tfstate"] {
         let folder = folder();
         assert_eq!(
@@ -292,9 +300,9 @@ fn recording_finds_the_drift_that_events_would_have_and_no_noise() {
         assert_eq!(by_address(&review(&folder, &command)["drift"], "recorded"), [].into());
         assert!(fs::read(folder.path("l.db")).unwrap() == ledger);
         let ledger = String::from_utf8_lossy(&ledger);
-        assert!(!ledger.contains(SECRET) && !ledger.contains(OFFICE));
+        assert!(!ledger.contains(SECRET) && !ledger.contains(SECRET_IP));
         assert_eq!(
-            by_address(&statuses(&folder, "before.tfstate"), "id"),
+            by_address(&rejudge(&folder, "before.tfstate"), "id"),
             by_address(&first["drift"], "id")
         );
     }
@@ -311,7 +319,8 @@ fn an_uncatalogued_attribute_is_recorded_only_if_the_plan_puts_it_back() {
     let folder = folder();
     let arn = "arn:aws:states:us-east-1:123456789012:stateMachine:flow";
     let entry = |before: &str, after: &str| {
-        let values = |it| json!({"arn": arn, "id": arn, "tags": {}, "definition": it});
+        let values =
+            |definition| json!({"arn": arn, "id": arn, "tags": {}, "definition": definition});
         let actions = [if before == after { "no-op" } else { "update" }];
         let change = json!({"actions": actions, "before": values(before), "after": values(after)});
         json!([{"address": "aws_sfn_state_machine.flow", "type": "aws_sfn_state_machine", "change": change}])
@@ -328,7 +337,7 @@ fn an_uncatalogued_attribute_is_recorded_only_if_the_plan_puts_it_back() {
 }
 
 #[test]
-fn secrets_are_masked_where_nothing_marks_them() {
+fn secrets_are_masked_even_where_the_plan_does_not_mark_them() {
     let folder = with_ledger();
     let forced = |kind: &str, name: &str, path: Value, before: Value, after: Value| {
         let change = json!({"actions": ["delete", "create"], "before": before, "after": after, "replace_paths": [path]});
@@ -362,7 +371,7 @@ fn secrets_are_masked_where_nothing_marks_them() {
     });
     for format in ["text", "json", "markdown"] {
         let run = folder.run(&format!("plan full.json --ledger l.db --format {format}"));
-        keeps_secrets(&run);
+        assert_no_secrets(&run);
         assert!(
             !run.stdout.contains("PLANTED") && !run.stdout.contains("-> 7777"),
             "{}",
@@ -373,8 +382,8 @@ fn secrets_are_masked_where_nothing_marks_them() {
 }
 
 #[test]
-fn a_huge_plan_fits_a_comment_and_its_names_stay_text() {
-    let folder = with_samples_ledger();
+fn a_huge_plan_fits_in_a_comment_and_its_addresses_are_escaped() {
+    let folder = with_sample_ledger();
     edit(&folder, "sample/plan.json", |plan| {
         let change = |number: usize| {
             let address =
@@ -385,14 +394,14 @@ fn a_huge_plan_fits_a_comment_and_its_names_stay_text() {
     });
     let comment = folder.run("plan sample/plan.json --ledger l.db --format markdown").stdout;
     assert!((50_000..65_536).contains(&comment.len()), "{}", comment.len());
-    for kept in [
+    for text in [
         "aws_security_group.inline",
         "aws_security_group.separate",
         "aws_dynamodb_table.orders",
         "Destroyed or replaced (2003)",
         "</details>",
     ] {
-        assert!(comment.contains(kept), "{kept}");
+        assert!(comment.contains(text), "{text}");
     }
     assert_eq!(comment.matches("more, which do not fit here").count(), 2);
     assert!(
@@ -402,8 +411,8 @@ fn a_huge_plan_fits_a_comment_and_its_names_stay_text() {
 }
 
 #[test]
-fn only_the_conditions_that_are_given_decide() {
-    let folder = with_samples_ledger();
+fn only_the_given_conditions_decide_the_exit_status() {
+    let folder = with_sample_ledger();
     for (arguments, status) in [
         ("sample/plan.json", 0),
         ("sample/plan.json --ledger l.db", 2),
@@ -425,8 +434,8 @@ fn only_the_conditions_that_are_given_decide() {
 }
 
 #[test]
-fn an_acknowledged_fix_that_the_apply_wipes_out_is_still_told() {
-    let folder = with_samples_ledger();
+fn an_acknowledged_change_that_the_apply_reverts_is_still_reported() {
+    let folder = with_sample_ledger();
     for id in by_address(&review(&folder, "sample/plan.json --ledger l.db")["drift"], "id").values()
     {
         folder.run(&format!("findings ack {id} --ledger l.db --reason incident")).says(0, "");
@@ -442,7 +451,7 @@ fn an_acknowledged_fix_that_the_apply_wipes_out_is_still_told() {
 }
 
 #[test]
-fn what_is_no_plan_is_told_what_to_run() {
+fn the_error_for_a_file_that_is_not_a_plan_says_what_to_run() {
     let folder = folder();
     let show = "; run `terraform plan -out=tfplan`, then `terraform show -json tfplan > plan.json`";
     let shown = serde_json::from_str::<Value>(SAMPLE).unwrap()["prior_state"].to_string();
@@ -473,10 +482,10 @@ fn what_is_no_plan_is_told_what_to_run() {
         let run = folder.run(&format!("plan {tool}-errored.json --fail-on never"));
         assert!(run.says(1, "planning failed").stdout.contains("Planning failed."));
     }
-    let wide: Vec<u8> =
+    let utf16: Vec<u8> =
         format!("\u{feff}{SAMPLE}\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(
-        folder.pipe("plan -", &wide).says(0, "").stdout,
+        folder.pipe("plan -", &utf16).says(0, "").stdout,
         folder.pipe("plan -", SAMPLE.as_bytes()).stdout
     );
 }
@@ -490,10 +499,10 @@ fn members_that_only_an_exclusive_resource_shows_are_found() {
         json!({"address": format!("{kind}.it"), "type": kind, "change": change})
     };
     let user = json!({"id": "ann", "name": "ann", "arn": "arn:aws:iam::123456789012:user/ann"});
-    let inline =
-        [json!([]), json!(["extra"])].map(|it| json!({"user_name": "ann", "policy_names": it}));
-    let attached =
-        [json!(["bob"]), json!(["ann", "bob"])].map(|it| json!({"policy_arn": arn, "users": it}));
+    let inline = [json!([]), json!(["extra"])]
+        .map(|names| json!({"user_name": "ann", "policy_names": names}));
+    let attached = [json!(["bob"]), json!(["ann", "bob"])]
+        .map(|users| json!({"policy_arn": arn, "users": users}));
     let both = |from: usize, to: usize| {
         vec![
             entry("aws_iam_user_policies_exclusive", &inline[from], &inline[to]),
@@ -508,14 +517,15 @@ fn members_that_only_an_exclusive_resource_shows_are_found() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| json!([it["item"], it["after_apply"]]));
+        .map(|drift| json!([drift["item"], drift["after_apply"]]));
     assert_eq!(found.collect::<Vec<_>>(), [json!([arn, "reverted"]), json!(["extra", "reverted"])]);
 }
 
 #[test]
 fn a_constant_in_a_block_tells_ignored_from_adopted() {
     let folder = folder();
-    let (address, kind) = ("aws_s3_bucket_versioning.it", "aws_s3_bucket_versioning");
+    let address = "aws_s3_bucket_versioning.it";
+    let kind = "aws_s3_bucket_versioning";
     let values = |status| json!({"bucket": "b", "versioning_configuration": [{"status": status}]});
     let entry = |action, before| {
         let change =

@@ -1,4 +1,4 @@
-//! `driftwire policy eval`, and the policies over findings. `make opa` runs the same policies on OPA.
+//! `driftwire policy eval`, and finding policies. `make opa` runs the same policies on OPA.
 
 use std::fs;
 use std::path::Path;
@@ -11,15 +11,17 @@ use crate::run::{APP, Folder, NETWORK, Run, lines};
 const PLAN: &str = "--plan samples/plan/plan.json";
 const CLOUDS: &str = "--state policies/clouds.tfstate";
 
-/// With `samples`, `policies`, the starter set in `starter`, and whatever else is named.
+/// Makes a folder with `samples/`, `policies/`, and the repository's example policies as
+/// `starter/`. The directories in `more` are copied to `case/`.
 fn folder(more: &[&str]) -> Folder {
-    let (folder, root) = (Folder::new(), Path::new(env!("CARGO_MANIFEST_DIR")));
-    let usual = [
+    let folder = Folder::new();
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let always = [
         ("tests/integration/samples", "samples"),
         ("tests/integration/policies", "policies"),
         ("policies", "starter"),
     ];
-    for (from, to) in usual.into_iter().chain(more.iter().map(|it| (*it, "case"))) {
+    for (from, to) in always.into_iter().chain(more.iter().map(|dir| (*dir, "case"))) {
         for file in walkdir::WalkDir::new(root.join(from)).into_iter().map(Result::unwrap) {
             if let Ok(content) = fs::read(file.path()) {
                 let name = file.path().strip_prefix(root.join(from)).unwrap();
@@ -34,21 +36,23 @@ fn eval(folder: &Folder, policies: &str, arguments: &str) -> Run {
     folder.run(&format!("policy eval --format json --policies {policies} {arguments}"))
 }
 
+/// Returns one policy's result.
 fn ruling(run: &Run, policy: &str) -> Value {
-    lines(&run.stdout).into_iter().find(|it| it["policy"] == policy).expect(&run.stderr)
+    lines(&run.stdout).into_iter().find(|ruling| ruling["policy"] == policy).expect(&run.stderr)
 }
 
-/// The plan that policies are given.
+/// Returns the plan that policies get as input, by running a policy that echoes it.
 fn input(folder: &Folder, arguments: &str) -> Value {
     let echo = ruling(&eval(folder, "policies/echo", arguments), "echo.warn");
     serde_json::from_str(echo["messages"][0].as_str().unwrap()).unwrap()
 }
 
-/// The values of each resource whose address begins so.
+/// Returns the planned values of each resource whose address starts with `address`.
 fn after(plan: &Value, address: &str) -> Vec<Value> {
     let changes = plan["resource_changes"].as_array().unwrap().iter();
-    let named = changes.filter(|it| it["address"].as_str().unwrap().starts_with(address));
-    named.map(|it| it["change"]["after"].clone()).collect()
+    let named =
+        changes.filter(|resource| resource["address"].as_str().unwrap().starts_with(address));
+    named.map(|resource| resource["change"]["after"].clone()).collect()
 }
 
 #[test]
@@ -74,14 +78,18 @@ fn levels_decide_what_fails_and_what_an_override_lets_through() {
     ] {
         let run = eval(&folder, "policies/levels", &format!("--state states/app.tfstate {flags}"));
         assert_eq!(run.says(status, "4 policies").field("outcome"), outcomes);
-        assert!(lines(&run.stdout).iter().all(|it| it["passed"] == (it["outcome"] == "passed")));
+        assert!(
+            lines(&run.stdout)
+                .iter()
+                .all(|ruling| ruling["passed"] == (ruling["outcome"] == "passed"))
+        );
         assert_eq!(ruling(&run, "soft")["messages"], json!(["in app"]));
     }
     eval(&folder, "policies/levels", "--state states --override=").says(1, "give a reason");
 }
 
 #[test]
-fn the_table_has_a_row_for_each_workspace_and_keeps_text_inert() {
+fn the_table_has_a_row_for_each_workspace_and_escapes_its_text() {
     let folder = folder(&[]);
     let text = folder.run("policy eval --policies policies/levels --state states").stdout;
     let table = "workspace  advice  hard    hcp     soft\n\
@@ -141,9 +149,11 @@ fn every_form_of_state_is_read_and_a_lineage_counts_once() {
     let run = eval(&folder, "policies/echo", flags);
     run.says(1, "broken.tfstate: line 1").says(1, "states/app.tfstate: passed over as a copy");
     assert_eq!(run.field("workspace"), ["blue", "encrypted", "imported-v3", "shown", "network"]);
-    assert!(run.stdout.lines().all(|it| it.contains("resource_changes") && it.contains("aws_")));
+    assert!(
+        run.stdout.lines().all(|line| line.contains("resource_changes") && line.contains("aws_"))
+    );
 
-    // Version 3 has only text, and "22" is not at most 22.
+    // Version 3 has only strings. Their types are restored, or `port <= 22` would be false.
     let rule = &after(&input(&folder, "--state samples/imported-v3"), "aws_security_group_rule")[0];
     assert!(
         rule["from_port"].is_number() && rule["protocol"].is_string() && rule["self"].is_boolean()
@@ -151,7 +161,7 @@ fn every_form_of_state_is_read_and_a_lineage_counts_once() {
 }
 
 #[test]
-fn a_policy_that_cannot_answer_fails_loudly_and_alone() {
+fn a_broken_policy_is_an_error_and_the_others_still_run() {
     let run = eval(&folder(&[]), "policies/faulty", &format!("{PLAN} --timeout 1 --override any"));
     for (policy, cause) in [
         ("conflict", "conflict.rego:3: rules must not produce multiple outputs"),
@@ -184,7 +194,7 @@ fn a_failing_built_in_is_undefined_with_a_warning_or_an_error_on_request() {
         json!(["intersects", "the rest goes on"])
     );
     assert!(run.stdout.contains("%!s(int=22)") && run.stdout.contains("Public ingress"));
-    let held = [
+    let satisfied = [
         "braces",
         "comprehension",
         "else",
@@ -193,7 +203,7 @@ fn a_failing_built_in_is_undefined_with_a_warning_or_an_error_on_request() {
         "function of what is there",
         "reference",
     ];
-    assert_eq!(ruling(&run, "negation.warn")["messages"], json!(held));
+    assert_eq!(ruling(&run, "negation.warn")["messages"], json!(satisfied));
     eval(&folder, "policies/language", &format!("{PLAN} --strict-builtin-errors"))
         .says(1, "error: builtins.warn_slips");
 }
@@ -251,7 +261,7 @@ fn with_a_ledger_the_policy_sees_the_port_that_terraform_does_not() {
     let folder = folder(&[]);
     folder.replay("--ledger db friday.jsonl").says(2, "");
     eval(&folder, "starter", "--state states").says(0, "");
-    // The same addresses, for other groups.
+    // This state has the same addresses but different groups, so the drift does not apply to it.
     let other = NETWORK.replace("sg-", "sg-0").replace("\"lineage\": \"", "\"lineage\": \"0");
     folder.write("other.tfstate", other);
     eval(&folder, "starter", "--state other.tfstate --ledger db").says(0, "");
@@ -262,75 +272,82 @@ fn with_a_ledger_the_policy_sees_the_port_that_terraform_does_not() {
     assert!(messages.contains("aws_vpc_security_group_ingress_rule.drift_"), "{messages}");
 
     let host = |flags| after(&input(&folder, flags), "aws_instance.app").remove(0);
-    let (plain, laid) =
-        (host("--state states/app.tfstate"), host("--state states/app.tfstate --ledger db"));
-    assert_ne!(plain["instance_type"], laid["instance_type"]);
+    let plain = host("--state states/app.tfstate");
+    let drifted = host("--state states/app.tfstate --ledger db");
+    assert_ne!(plain["instance_type"], drifted["instance_type"]);
     assert!(
-        plain["tags"]["Role"] != laid["tags"]["Role"]
-            && laid["tags"]["Role"] == laid["tags_all"]["Role"]
+        plain["tags"]["Role"] != drifted["tags"]["Role"]
+            && drifted["tags"]["Role"] == drifted["tags_all"]["Role"]
     );
 }
 
 #[test]
-fn drift_is_laid_over_a_state_as_a_real_refresh_found_it() {
-    let (folder, state) = (folder(&[]), "--state samples/plan/terraform.tfstate");
+fn drift_applied_to_a_state_matches_a_real_refresh() {
+    let folder = folder(&[]);
+    let state = "--state samples/plan/terraform.tfstate";
     folder.run(&format!("replay {state} --ledger db samples/plan/events.jsonl")).says(2, "");
     let real: Value =
         serde_json::from_slice(&fs::read(folder.path("samples/plan/plan.json")).unwrap()).unwrap();
     folder.write("refreshed.json", real["prior_state"].to_string());
     let opened = |plan: &Value, name: &str| {
         let rules = after(plan, &format!("aws_security_group.{name}"))[0]["ingress"].clone();
-        rules.as_array().unwrap().iter().find(|it| it["from_port"] == 8080).cloned()
+        rules.as_array().unwrap().iter().find(|rule| rule["from_port"] == 8080).cloned()
     };
-    let [plain, laid, refreshed, planned] = [
+    let [plain, drifted, refreshed, planned] = [
         state,
         &format!("{state} --ledger db"),
         "--state refreshed.json",
         &format!("{PLAN} --ledger db"),
     ]
-    .map(|it| input(&folder, it));
+    .map(|flags| input(&folder, flags));
     for name in ["inline", "separate"] {
-        assert!(opened(&plain, name).is_none() && opened(&laid, name).is_some());
-        assert_eq!(opened(&laid, name), opened(&refreshed, name));
+        assert!(opened(&plain, name).is_none() && opened(&drifted, name).is_some());
+        assert_eq!(opened(&drifted, name), opened(&refreshed, name));
     }
-    // The plan closes one, and leaves the other.
+    // The plan closes the port in the group with inline rules, and leaves it open in the other.
     assert!(opened(&planned, "inline").is_none() && opened(&planned, "separate").is_some());
     assert_eq!(after(&planned, "aws_vpc_security_group_ingress_rule.drift_")[0]["to_port"], 8080);
 }
 
-/// The edits were really made. Judged against what the policies are given, they are no drift.
+/// Applies each suite's drift to its state, and replays the same edits against the result. They
+/// should not be drift any more. Any that still is must be named in a warning.
 #[test]
 fn each_kind_of_drift_is_shown_or_warned_of() {
     for suite in ["groups", "iam", "iam_policies", "instances", "rds", "routing"] {
         let folder = folder(&[&format!("tests/cases/{suite}")]);
         let cases = lines(&fs::read_to_string(folder.path("case/cases.jsonl")).unwrap());
-        let edits = cases.iter().flat_map(|it| it["events"].as_array().unwrap().clone());
+        let edits = cases.iter().flat_map(|case| case["events"].as_array().unwrap().clone());
         folder.write("edits.json", edits.collect::<Value>().to_string());
         let drift = |flags: &str| {
             let mut all =
                 lines(&folder.run(&format!("replay {flags} --format json edits.json")).stdout);
-            all.retain(|it| it["status"] != "resolved" && it["kind"] != "unmanaged");
-            all.retain(|it| !it["notes"].to_string().contains("taken on"));
-            all.iter().map(|it| it["id"].as_str().unwrap()[..8].to_owned()).collect::<Vec<_>>()
+            all.retain(|finding| finding["status"] != "resolved" && finding["kind"] != "unmanaged");
+            all.retain(|finding| !finding["notes"].to_string().contains("taken on"));
+            all.iter()
+                .map(|finding| finding["id"].as_str().unwrap()[..8].to_owned())
+                .collect::<Vec<_>>()
         };
         let flags = "--state case/before.tfstate --ledger db";
-        let (before, warnings) = (drift(flags), eval(&folder, "policies/echo", flags).stderr);
+        let before = drift(flags);
+        let warnings = eval(&folder, "policies/echo", flags).stderr;
         let values = &input(&folder, flags)["planned_values"];
-        folder.write("laid.json", json!({"format_version": "1.0", "values": values}).to_string());
-        let mut left = drift("--state laid.json");
-        left.retain(|id| before.contains(id));
-        assert!(left.len() < before.len() / 2, "{suite}: {left:?}");
-        assert!(left.iter().all(|id| warnings.contains(id)), "{suite}: {left:?}");
+        folder
+            .write("drifted.json", json!({"format_version": "1.0", "values": values}).to_string());
+        let mut remaining = drift("--state drifted.json");
+        remaining.retain(|id| before.contains(id));
+        assert!(remaining.len() < before.len() / 2, "{suite}: {remaining:?}");
+        assert!(remaining.iter().all(|id| warnings.contains(id)), "{suite}: {remaining:?}");
     }
 }
 
 #[test]
-fn finding_policies_rate_route_and_ignore() {
+fn finding_policies_set_severity_route_and_ignore() {
     let folder = folder(&[]);
     folder.write("driftwire.toml", "finding_policies = 'policies/findings/sound'");
     let findings = lines(&folder.replay("friday.jsonl").stdout);
-    let about = |field: &str, value: &str| findings.iter().find(|it| it[field] == value).unwrap();
-    // Of two packages, the higher severity counts.
+    let about =
+        |field: &str, value: &str| findings.iter().find(|finding| finding[field] == value).unwrap();
+    // When two packages set a severity, the higher one is used.
     assert_eq!(about("attribute", "instance_type")["severity"], "high");
     let bastion = about("address", "aws_security_group.bastion");
     assert_eq!(
@@ -341,7 +358,7 @@ fn finding_policies_rate_route_and_ignore() {
 }
 
 #[test]
-fn a_finding_policy_that_errs_only_adds_a_note() {
+fn a_broken_finding_policy_only_adds_a_note() {
     let folder = folder(&[]);
     let plain = folder.replay("friday.jsonl");
     folder.write("broken/a.rego", "package driftwire\nignore := \"all\"");
@@ -361,9 +378,9 @@ fn a_finding_policy_that_errs_only_adds_a_note() {
         folder.write("driftwire.toml", format!("finding_policies = '{policies}'"));
         let run = folder.replay("friday.jsonl");
         assert_eq!(
-            ["status", "severity"].map(|it| run.field(it)),
-            ["status", "severity"].map(|it| plain.field(it))
+            ["status", "severity"].map(|field| run.field(field)),
+            ["status", "severity"].map(|field| plain.field(field))
         );
-        assert!(run.says(2, "").stdout.lines().all(|it| it.contains(why)), "{}", run.stdout);
+        assert!(run.says(2, "").stdout.lines().all(|line| line.contains(why)), "{}", run.stdout);
     }
 }

@@ -1,24 +1,27 @@
-//! `driftwire report`, as a command and as markup. `tests/browser` has the page at work.
+//! `driftwire report`: the command and its HTML. `tests/browser` tests the page in a browser.
 
 use std::fs;
 
 use crate::run::{FRIDAY, Folder, MONDAY};
 
-fn friday() -> Folder {
+fn with_friday_ledger() -> Folder {
     let folder = Folder::new();
     folder.replay("--ledger l.db friday.jsonl");
     folder
 }
 
-/// The page between its style and its script.
+/// Returns the part of the page between its style sheet and its script.
 fn markup(page: &str) -> &str {
-    page.split_once("</style>").unwrap().1.rsplit_once("<script").unwrap().0
+    let (_, after_style) = page.split_once("</style>").unwrap();
+    let (markup, _) = after_style.rsplit_once("<script").unwrap();
+    markup
 }
 
 #[test]
 fn the_page_has_each_finding_in_order_with_its_remedies() {
-    let folder = friday();
-    let (run, replay) = (folder.run("report --ledger l.db"), folder.replay("--ledger l.db"));
+    let folder = with_friday_ledger();
+    let run = folder.run("report --ledger l.db");
+    let replay = folder.replay("--ledger l.db");
     assert_eq!((run.status, run.stderr.as_str()), (2, ""));
     assert!(run.stdout.contains(">4 open findings</h1>"));
     let items: Vec<_> = markup(&run.stdout).split("<li ").skip(1).collect();
@@ -33,7 +36,7 @@ fn the_page_has_each_finding_in_order_with_its_remedies() {
 }
 
 #[test]
-fn a_file_is_written_that_does_not_name_the_ledgers_folder() {
+fn the_output_file_does_not_name_the_ledgers_directory() {
     let folder = Folder::new();
     folder.write("private/monday.jsonl", MONDAY);
     folder.replay("--ledger private/l.db friday.jsonl private/monday.jsonl");
@@ -46,7 +49,7 @@ fn a_file_is_written_that_does_not_name_the_ledgers_folder() {
 
 #[test]
 fn an_acknowledged_finding_gives_its_reason_and_is_not_open() {
-    let folder = friday();
+    let folder = with_friday_ledger();
     let ids = folder.replay("--ledger l.db").field("id").join(" ");
     folder.run(&format!("findings ack {ids} --ledger l.db --reason <b>agreed")).says(0, "");
     let run = folder.run("report --ledger l.db");
@@ -55,7 +58,7 @@ fn an_acknowledged_finding_gives_its_reason_and_is_not_open() {
 
 #[test]
 fn an_adoption_has_its_code_and_an_undo_its_warning() {
-    let page = friday().run("report --ledger l.db").stdout;
+    let page = with_friday_ledger().run("report --ledger l.db").stdout;
     assert!(page.contains("\nresource &quot;aws_vpc_security_group_ingress_rule&quot; "));
     assert_eq!(page.matches("Warning: this means downtime").count(), 1);
 }
@@ -69,8 +72,8 @@ fn an_empty_ledger_says_so_and_nothing_is_open() {
 }
 
 #[test]
-fn wrong_paths_are_named_and_harm_nothing() {
-    let folder = friday();
+fn a_wrong_path_is_reported_and_changes_no_file() {
+    let folder = with_friday_ledger();
     let before = fs::read(folder.path("l.db")).unwrap();
     folder.run("report --ledger typo.db -o r.html").says(1, "typo.db: no such ledger");
     folder.run("report --ledger friday.jsonl -o r.html").says(1, "not a database");
@@ -81,7 +84,7 @@ fn wrong_paths_are_named_and_harm_nothing() {
 }
 
 #[test]
-fn text_from_a_record_opens_no_element_and_leaves_no_attribute() {
+fn text_from_a_record_is_escaped_in_elements_and_attributes() {
     let folder = Folder::new();
     let hostile = r#"\"><script>&lt;\u202e\u001b"#;
     folder.write("hostile.jsonl", FRIDAY.replace("hotfix", hostile).replace("oncall", hostile));
@@ -102,7 +105,7 @@ fn only_the_aws_console_is_linked() {
         ("https://console.aws.amazon.com@example.com/", 0),
         ("javascript:0//", 0),
     ] {
-        let folder = friday();
+        let folder = with_friday_ledger();
         let ledger = rusqlite::Connection::open(folder.path("l.db")).unwrap();
         let edit = "UPDATE dossiers SET body = replace(body, ?, ?)";
         ledger.execute(edit, [console, address]).unwrap();

@@ -15,11 +15,14 @@ pub const APP: &str = include_str!("../../demo/app/terraform.tfstate");
 
 const PASSPHRASE: &str = "DRIFTWIRE_STATE_PASSPHRASE";
 
+/// A temporary working directory for the command.
 pub struct Folder {
     root: TempDir,
+    /// The value of `DRIFTWIRE_STATE_PASSPHRASE`, which is otherwise unset.
     pub passphrase: Option<&'static str>,
 }
 
+/// The exit status and output of one command.
 pub struct Run {
     pub status: i32,
     pub stdout: String,
@@ -45,16 +48,18 @@ impl Folder {
         fs::write(self.path(name), content).unwrap();
     }
 
+    /// Runs `driftwire`. The arguments are split at whitespace, with no quoting.
     pub fn run(&self, arguments: &str) -> Run {
         self.pipe(arguments, b"")
     }
 
+    /// Runs `driftwire` with `input` on its standard input.
     pub fn pipe(&self, arguments: &str, input: &[u8]) -> Run {
         let mut child = Command::new(env!("CARGO_BIN_EXE_driftwire"))
             .args(arguments.split_whitespace())
             .current_dir(self.root.path())
             .env_remove(PASSPHRASE)
-            .envs(self.passphrase.map(|it| (PASSPHRASE, it)))
+            .envs(self.passphrase.map(|passphrase| (PASSPHRASE, passphrase)))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -70,19 +75,20 @@ impl Folder {
         }
     }
 
-    /// Replays against both states, as JSON.
+    /// Runs `replay` against the states in `states/`, with JSON output.
     pub fn replay(&self, arguments: &str) -> Run {
         self.run(&format!("replay --state states --format json {arguments}"))
     }
 }
 
 impl Run {
-    /// One field of each finding.
+    /// Returns one field from each line of JSON output, or "null" where it is not a string.
     pub fn field(&self, name: &str) -> Vec<String> {
         let field = |finding: Value| finding[name].as_str().unwrap_or("null").into();
         lines(&self.stdout).into_iter().map(field).collect()
     }
 
+    /// Asserts the exit status, and that standard error contains the message.
     #[track_caller]
     pub fn says(&self, status: i32, message: &str) -> &Self {
         assert!(self.stderr.contains(message), "no {message:?} in:\n{}", self.stderr);
@@ -91,6 +97,7 @@ impl Run {
     }
 }
 
+/// Parses JSON Lines.
 pub fn lines(json: &str) -> Vec<Value> {
     json.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }

@@ -4,7 +4,7 @@ use crate::moto::put;
 use crate::run::{APP, Folder, NETWORK};
 
 #[test]
-fn a_prefix_gives_its_states_whatever_they_are_called() {
+fn states_under_a_prefix_are_found_whatever_their_names() {
     put("prefixes", "");
     put("prefixes/prod/network", NETWORK);
     put("prefixes/prod/network.tflock", r#"{"Operation": "OperationTypePlan"}"#);
@@ -13,7 +13,8 @@ fn a_prefix_gives_its_states_whatever_they_are_called() {
     let folder = Folder::new();
     let replay =
         |state| folder.run(&format!("replay --state s3://{state} --format json friday.jsonl"));
-    let (network, app) = ("s3://prefixes/prod/network", "s3://prefixes/env:/blue/prod/app.tfstate");
+    let network = "s3://prefixes/prod/network";
+    let app = "s3://prefixes/env:/blue/prod/app.tfstate";
     assert_eq!(replay("prefixes").says(2, "2 states").field("state"), [network, network, app, app]);
 
     folder.run(&format!("facts network --state {network}")).says(0, "prod/network.driftwire.json");
@@ -25,7 +26,7 @@ fn a_prefix_gives_its_states_whatever_they_are_called() {
 }
 
 #[test]
-fn a_missing_bucket_or_table_is_named() {
+fn a_missing_bucket_or_table_is_reported() {
     put("errors", "");
     put("errors/app.tfstate", APP);
     let folder = Folder::new();

@@ -1,15 +1,15 @@
-//! `driftwire scan` and `findings undo --execute`, on objects in the emulator.
+//! `driftwire scan` and `findings undo --execute`, on resources in the emulator.
 
 use serde_json::{Value, json};
 
 use crate::moto::{call, element};
 use crate::run::{FRIDAY, Folder, Run, lines};
 
-const TRUST: &str = r#"{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"sts:AssumeRole","Principal":{"Service":"ec2.amazonaws.com"}}]}"#;
-const READ: &str = r#"{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"s3:GetObject","Resource":"*"}]}"#;
+const TRUST_POLICY: &str = r#"{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"sts:AssumeRole","Principal":{"Service":"ec2.amazonaws.com"}}]}"#;
+const READ_POLICY: &str = r#"{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"s3:GetObject","Resource":"*"}]}"#;
 
-/// A group, a route table and a role, each as its state has it.
-struct Estate {
+/// A security group, a route table and a role in the emulator, and a state that matches them.
+struct Fixture {
     folder: Folder,
     role: &'static str,
     group: String,
@@ -18,7 +18,7 @@ struct Estate {
     policy: String,
 }
 
-impl Estate {
+impl Fixture {
     fn new(role: &'static str) -> Self {
         let ec2 = |words: &str, name| element(&call("ec2", words), name);
         let vpc = ec2("CreateVpc CidrBlock=10.0.0.0/16", "vpcId");
@@ -28,13 +28,13 @@ impl Estate {
         );
         let table = ec2(&format!("CreateRouteTable VpcId={vpc}"), "routeTableId");
         let gateway = ec2("CreateInternetGateway", "internetGatewayId");
-        call("iam", &format!("CreateRole RoleName={role} AssumeRolePolicyDocument={TRUST}"));
+        call("iam", &format!("CreateRole RoleName={role} AssumeRolePolicyDocument={TRUST_POLICY}"));
         call(
             "iam",
-            &format!("PutRolePolicy RoleName={role} PolicyName=read PolicyDocument={READ}"),
+            &format!("PutRolePolicy RoleName={role} PolicyName=read PolicyDocument={READ_POLICY}"),
         );
         let policy = element(
-            &call("iam", &format!("CreatePolicy PolicyName={role} PolicyDocument={READ}")),
+            &call("iam", &format!("CreatePolicy PolicyName={role} PolicyDocument={READ_POLICY}")),
             "Arn",
         );
         call("iam", &format!("AttachRolePolicy RoleName={role} PolicyArn={policy}"));
@@ -55,9 +55,12 @@ impl Estate {
             ),
             resource(
                 "aws_iam_role",
-                json!({"id": role, "arn": format!("arn:aws:iam::123456789012:role/{role}"), "assume_role_policy": TRUST, "tags_all": {}}),
+                json!({"id": role, "arn": format!("arn:aws:iam::123456789012:role/{role}"), "assume_role_policy": TRUST_POLICY, "tags_all": {}}),
             ),
-            resource("aws_iam_role_policy", json!({"role": role, "name": "read", "policy": READ})),
+            resource(
+                "aws_iam_role_policy",
+                json!({"role": role, "name": "read", "policy": READ_POLICY}),
+            ),
             resource("aws_iam_role_policy_attachment", json!({"role": role, "policy_arn": policy})),
         ];
         let folder = Folder::new();
@@ -65,11 +68,12 @@ impl Estate {
             "s.tfstate",
             json!({"version": 4, "lineage": role, "resources": resources}).to_string(),
         );
-        let estate = Self { folder, role, group, table, gateway, policy };
-        estate.rule("Authorize", 22, "10.0.0.0/8");
-        estate
+        let fixture = Self { folder, role, group, table, gateway, policy };
+        fixture.rule("Authorize", 22, "10.0.0.0/8");
+        fixture
     }
 
+    /// Adds or removes an ingress rule. `verb` is `Authorize` or `Revoke`.
     fn rule(&self, verb: &str, port: u16, cidr: &str) -> String {
         let fields = [
             ("IpProtocol", "tcp"),
@@ -86,34 +90,43 @@ impl Estate {
         self.folder.run("scan --state s.tfstate --ledger db --format json")
     }
 
-    /// The id of each open finding, and the finding in brief.
+    /// Scans, and returns each open finding's id and a summary such as "high added route".
     fn open(&self) -> Vec<(String, String)> {
-        let text = |it: &Value, key: &str| it[key].as_str().unwrap_or("_").to_owned();
-        let brief = |it: &Value| {
-            (text(it, "id"), ["severity", "kind", "attribute"].map(|key| text(it, key)).join(" "))
+        let text = |finding: &Value, key: &str| finding[key].as_str().unwrap_or("_").to_owned();
+        let summarize = |finding: &Value| {
+            (
+                text(finding, "id"),
+                ["severity", "kind", "attribute"].map(|key| text(finding, key)).join(" "),
+            )
         };
-        lines(&self.scan().stdout).iter().filter(|it| it["status"] == "open").map(brief).collect()
+        lines(&self.scan().stdout)
+            .iter()
+            .filter(|finding| finding["status"] == "open")
+            .map(summarize)
+            .collect()
     }
 
-    fn briefs(&self) -> Vec<String> {
-        let mut briefs: Vec<_> = self.open().into_iter().map(|it| it.1).collect();
-        briefs.sort();
-        briefs
+    /// Scans, and returns the sorted summaries of the open findings.
+    fn summaries(&self) -> Vec<String> {
+        let mut summaries: Vec<_> = self.open().into_iter().map(|(_, summary)| summary).collect();
+        summaries.sort();
+        summaries
     }
 
+    /// Runs `findings undo --execute`, and gives `answer` at its prompt.
     fn undo(&self, id: &str, answer: &str) -> Run {
         self.folder.pipe(&format!("findings undo {id} --execute --ledger db"), answer.as_bytes())
     }
 }
 
 #[test]
-fn it_finds_what_differs_and_nothing_else_and_again_leaves_no_trace() {
-    let estate = Estate::new("scanned");
-    let Estate { table, gateway, role, .. } = &estate;
-    estate.scan().says(0, "3 live objects against 1 state: 0 findings");
+fn a_scan_finds_only_what_differs_and_repeating_it_changes_nothing() {
+    let fixture = Fixture::new("scanned");
+    let Fixture { table, gateway, role, .. } = &fixture;
+    fixture.scan().says(0, "3 live objects against 1 state: 0 findings");
 
-    estate.rule("Authorize", 8080, "0.0.0.0/0");
-    estate.rule("Revoke", 22, "10.0.0.0/8");
+    fixture.rule("Authorize", 8080, "0.0.0.0/0");
+    fixture.rule("Revoke", 22, "10.0.0.0/8");
     call(
         "ec2",
         &format!(
@@ -124,19 +137,19 @@ fn it_finds_what_differs_and_nothing_else_and_again_leaves_no_trace() {
         "iam",
         &format!(
             "PutRolePolicy RoleName={role} PolicyName=read PolicyDocument={}",
-            READ.replace("s3:GetObject", "*")
+            READ_POLICY.replace("s3:GetObject", "*")
         ),
     );
     call(
         "iam",
         &format!(
             "UpdateAssumeRolePolicy RoleName={role} PolicyDocument={}",
-            TRUST.replace(r#""Service":"ec2.amazonaws.com""#, r#""AWS":"*""#)
+            TRUST_POLICY.replace(r#""Service":"ec2.amazonaws.com""#, r#""AWS":"*""#)
         ),
     );
-    let first = estate.scan();
+    let first = fixture.scan();
     assert_eq!(
-        estate.briefs(),
+        fixture.summaries(),
         [
             "critical added ingress",
             "critical changed assume_role_policy",
@@ -145,12 +158,12 @@ fn it_finds_what_differs_and_nothing_else_and_again_leaves_no_trace() {
             "medium removed ingress"
         ]
     );
-    assert_eq!(estate.scan().says(2, "5 open").stdout, first.stdout);
+    assert_eq!(fixture.scan().says(2, "5 open").stdout, first.stdout);
 
-    estate.rule("Revoke", 8080, "0.0.0.0/0");
+    fixture.rule("Revoke", 8080, "0.0.0.0/0");
     call("ec2", &format!("DeleteRouteTable RouteTableId={table}"));
     assert_eq!(
-        estate.briefs(),
+        fixture.summaries(),
         [
             "critical changed assume_role_policy",
             "critical changed policy",
@@ -161,33 +174,33 @@ fn it_finds_what_differs_and_nothing_else_and_again_leaves_no_trace() {
 }
 
 #[test]
-fn a_call_that_is_in_the_ledger_keeps_its_author() {
-    let estate = Estate::new("credited");
-    let id = element(&estate.rule("Authorize", 8080, "0.0.0.0/0"), "securityGroupRuleId");
+fn a_scan_keeps_the_actor_of_a_finding_in_the_ledger() {
+    let fixture = Fixture::new("credited");
+    let id = element(&fixture.rule("Authorize", 8080, "0.0.0.0/0"), "securityGroupRuleId");
     let mut record = lines(FRIDAY).remove(0)["detail"].take();
-    record["requestParameters"]["groupId"] = estate.group.clone().into();
+    record["requestParameters"]["groupId"] = fixture.group.clone().into();
     record["responseElements"]["securityGroupRuleSet"]["items"][0]["securityGroupRuleId"] =
         id.into();
-    estate.folder.write("event.json", record.to_string());
+    fixture.folder.write("event.json", record.to_string());
     let replayed =
-        estate.folder.run("replay --state s.tfstate --ledger db --format json event.json");
-    assert_eq!(estate.scan().says(2, "1 open").stdout, replayed.stdout);
+        fixture.folder.run("replay --state s.tfstate --ledger db --format json event.json");
+    assert_eq!(fixture.scan().says(2, "1 open").stdout, replayed.stdout);
 }
 
 #[test]
-fn another_accounts_objects_are_not_looked_for_in_this_one() {
-    let estate = Estate::new("elsewhere");
-    let state = std::fs::read_to_string(estate.folder.path("s.tfstate")).unwrap();
-    estate.folder.write("s.tfstate", state.replace("123456789012", "222222222222"));
-    estate.scan().says(1, "account 222222222222: 3 objects not read").says(1, "0 findings");
+fn another_accounts_resources_are_not_looked_for_in_this_one() {
+    let fixture = Fixture::new("elsewhere");
+    let state = std::fs::read_to_string(fixture.folder.path("s.tfstate")).unwrap();
+    fixture.folder.write("s.tfstate", state.replace("123456789012", "222222222222"));
+    fixture.scan().says(1, "account 222222222222: 3 objects not read").says(1, "0 findings");
 }
 
 #[test]
 fn execute_puts_back_rules_tags_and_attachments() {
-    let estate = Estate::new("undone");
-    let Estate { group, role, policy, .. } = &estate;
-    estate.rule("Authorize", 8080, "0.0.0.0/0");
-    estate.rule("Revoke", 22, "10.0.0.0/8");
+    let fixture = Fixture::new("undone");
+    let Fixture { group, role, policy, .. } = &fixture;
+    fixture.rule("Authorize", 8080, "0.0.0.0/0");
+    fixture.rule("Revoke", 22, "10.0.0.0/8");
     call(
         "ec2",
         &format!(
@@ -196,44 +209,48 @@ fn execute_puts_back_rules_tags_and_attachments() {
     );
     call("iam", &format!("DetachRolePolicy RoleName={role} PolicyArn={policy}"));
     let other = element(
-        &call("iam", &format!("CreatePolicy PolicyName=other PolicyDocument={READ}")),
+        &call("iam", &format!("CreatePolicy PolicyName=other PolicyDocument={READ_POLICY}")),
         "Arn",
     );
     call("iam", &format!("AttachRolePolicy RoleName={role} PolicyArn={other}"));
-    let open = estate.open();
+    let open = fixture.open();
     assert_eq!(open.len(), 6);
 
+    let (first_id, _) = &open[0];
     for refusal in ["", "n\n"] {
-        estate.undo(&open[0].0, refusal).says(1, "not confirmed, so nothing was changed");
+        fixture.undo(first_id, refusal).says(1, "not confirmed, so nothing was changed");
     }
-    assert_eq!(estate.open(), open);
+    assert_eq!(fixture.open(), open);
     for (id, _) in &open {
-        estate.undo(id, "y\n").says(0, "is undone");
+        fixture.undo(id, "y\n").says(0, "is undone");
     }
-    estate.folder.run("findings list --ledger db").says(0, "0 of 6 findings");
-    estate.folder.run("scan --state s.tfstate --format json").says(0, "0 findings");
+    fixture.folder.run("findings list --ledger db").says(0, "0 of 6 findings");
+    fixture.folder.run("scan --state s.tfstate --format json").says(0, "0 findings");
 
-    estate.rule("Authorize", 8080, "0.0.0.0/0");
-    assert_eq!(estate.open(), open[..1]);
+    fixture.rule("Authorize", 8080, "0.0.0.0/0");
+    assert_eq!(fixture.open(), open[..1]);
 }
 
 #[test]
-fn execute_refuses_what_has_moved_on() {
-    let estate = Estate::new("moved");
+fn execute_refuses_if_the_live_value_has_changed_again() {
+    let fixture = Fixture::new("moved");
     let tag = |value| {
         call(
             "ec2",
-            &format!("CreateTags ResourceId.1={} Tag.1.Key=Team Tag.1.Value={value}", estate.group),
+            &format!(
+                "CreateTags ResourceId.1={} Tag.1.Key=Team Tag.1.Value={value}",
+                fixture.group
+            ),
         )
     };
     tag("ops");
-    estate.rule("Authorize", 8080, "0.0.0.0/0");
-    let open = estate.open();
+    fixture.rule("Authorize", 8080, "0.0.0.0/0");
+    let open = fixture.open();
     tag("data");
-    estate.rule("Revoke", 8080, "0.0.0.0/0");
-    estate.rule("Authorize", 8080, "0.0.0.0/0");
+    fixture.rule("Revoke", 8080, "0.0.0.0/0");
+    fixture.rule("Authorize", 8080, "0.0.0.0/0");
     for (id, _) in &open {
-        estate.undo(id, "y\n").says(1, "has moved on");
+        fixture.undo(id, "y\n").says(1, "has moved on");
     }
-    assert_eq!(estate.briefs(), ["critical added ingress", "low changed tags.Team"]);
+    assert_eq!(fixture.summaries(), ["critical added ingress", "low changed tags.Team"]);
 }

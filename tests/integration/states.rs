@@ -3,7 +3,7 @@
 use crate::run::{APP, FRIDAY, Folder, NETWORK};
 
 #[test]
-fn a_state_of_terraform_0_11() {
+fn a_state_from_terraform_0_11_is_read() {
     let folder = Folder::new();
     folder.write("old.tfstate", include_str!("samples/imported-v3/terraform.tfstate"));
     folder.write("old/main.tf", include_str!("samples/imported-v3/source/main.tf"));
@@ -24,16 +24,16 @@ fn a_state_of_terraform_0_11() {
 #[test]
 fn an_encrypted_state_opens_with_its_passphrase_only() {
     let mut folder = Folder::new();
-    folder.write("sealed/state", include_str!("samples/encrypted/terraform.tfstate"));
+    folder.write("encrypted/state", include_str!("samples/encrypted/terraform.tfstate"));
     folder.write("events", include_str!("samples/encrypted/events.jsonl"));
-    let command = "replay --state sealed --format json events";
+    let command = "replay --state encrypted --format json events";
     folder
         .run(command)
-        .says(1, "sealed/state: the state is encrypted: set DRIFTWIRE_STATE_PASSPHRASE");
+        .says(1, "encrypted/state: the state is encrypted: set DRIFTWIRE_STATE_PASSPHRASE");
     folder.passphrase = Some("wrong");
     folder
         .run(command)
-        .says(1, "sealed/state: the state is encrypted: the passphrase or key does not open it");
+        .says(1, "encrypted/state: the state is encrypted: the passphrase or key does not open it");
     folder.passphrase = Some("sample-passphrase-not-secret");
     assert_eq!(folder.run(command).says(2, "1 state").field("actual"), ["tcp 8080 from 0.0.0.0/0"]);
 }
