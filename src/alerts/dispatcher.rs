@@ -32,9 +32,9 @@ pub struct RoutedSink {
 impl RoutedSink {
     /// Whether this sink gets a finding. If a policy has named sinks for the finding, that
     /// overrides each sink's own route, but the module's queue still gets it.
-    pub fn takes(&self, finding: &Finding, tags: &BTreeMap<&str, &str>) -> bool {
+    pub fn matches(&self, finding: &Finding, tags: &BTreeMap<&str, &str>) -> bool {
         if finding.route.is_empty() {
-            self.route.takes(finding, tags)
+            self.route.matches(finding, tags)
         } else {
             finding.route.contains(&self.name) || self.name == QUEUE
         }

@@ -5,4 +5,4 @@ mod rate_limit;
 mod sample;
 
 pub use self::dispatcher::{Dispatcher, RoutedSink};
-pub use self::sample::try_each;
+pub use self::sample::send_test_alert;

@@ -9,7 +9,7 @@ use crate::model::{Finding, SCHEMA};
 use crate::ports::{Error, Result};
 
 /// Sends the sample finding to every sink, whatever its route. Returns each sink's name and result.
-pub async fn try_each(sinks: &[RoutedSink], now: Timestamp) -> Vec<(String, Result<()>)> {
+pub async fn send_test_alert(sinks: &[RoutedSink], now: Timestamp) -> Vec<(String, Result<()>)> {
     let send = async |routed: &RoutedSink| {
         let finding = sample(now).map_err(|cause| Error::at("the sample", cause))?;
         routed.sink.send(&[finding]).await.map_err(|error| Error::new(error.to_string()))

@@ -22,8 +22,8 @@ pub async fn trails(aws: &Aws, region: &str) -> Result<Vec<Trail>> {
         let client = aws_sdk_cloudtrail::Client::new(&aws.in_region_of(name).0);
         let status = client.get_trail_status().name(name).send().await;
         let status = status.map_err(|error| failure(name, "reading the status", &error))?;
-        let takes_writes = match client.get_event_selectors().trail_name(name).send().await {
-            Ok(selectors) => takes_writes(&selectors),
+        let logs_writes = match client.get_event_selectors().trail_name(name).send().await {
+            Ok(selectors) => logs_writes(&selectors),
             // A member account may not be allowed to read an organisation trail's selectors.
             Err(_) if trail.is_organization_trail() == Some(true) => true,
             Err(error) => return Err(failure(name, "reading the selectors", &error)),
@@ -31,14 +31,14 @@ pub async fn trails(aws: &Aws, region: &str) -> Result<Vec<Trail>> {
         trails.push(Trail {
             name: name.into(),
             is_logging: status.is_logging() == Some(true),
-            takes_writes,
+            logs_writes,
         });
     }
     Ok(trails)
 }
 
 /// Whether a trail logs management write events. One with no selectors logs all management events.
-fn takes_writes(selectors: &GetEventSelectorsOutput) -> bool {
+fn logs_writes(selectors: &GetEventSelectorsOutput) -> bool {
     let basic = selectors.event_selectors();
     let advanced = selectors.advanced_event_selectors();
     let logs_writes = |selector: &EventSelector| {

@@ -70,7 +70,7 @@ impl QueryApi {
     }
 
     /// Whether there is a role or credentials for this account.
-    pub async fn reaches(&self, account: &str) -> Result<bool> {
+    pub async fn has_access_to(&self, account: &str) -> Result<bool> {
         Ok(self.role_in(account, false).await?.is_some())
     }
 

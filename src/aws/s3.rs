@@ -14,7 +14,7 @@ use super::dynamodb::LockTable;
 use super::{Aws, failure, root_cause};
 use crate::config::Bucket;
 use crate::model::StateLocation;
-use crate::ports::{Error, Listed, Result, StateBackend};
+use crate::ports::{Error, ListedFile, Result, StateBackend};
 use crate::states::LOCK_SUFFIX;
 use crate::terraform::facts;
 
@@ -56,7 +56,7 @@ impl S3Backend {
     }
 
     /// Lists the subfolders and the objects directly inside a folder.
-    pub async fn folder(&self, location: &str) -> Result<(Vec<String>, Vec<Listed>)> {
+    pub async fn folder(&self, location: &str) -> Result<(Vec<String>, Vec<ListedFile>)> {
         let pages = self.pages(location, Some("/")).await?;
         let folders = pages
             .iter()
@@ -99,7 +99,7 @@ impl S3Backend {
             && self.redirected.get_or_init(new_client).config().region() == Some(&region)
     }
 
-    fn objects(&self, pages: &[ListObjectsV2Output]) -> Vec<Listed> {
+    fn objects(&self, pages: &[ListObjectsV2Output]) -> Vec<ListedFile> {
         pages
             .iter()
             .flat_map(|page| page.contents())
@@ -115,8 +115,8 @@ impl S3Backend {
         StateLocation::S3 { bucket: &self.bucket, key }.to_string()
     }
 
-    fn listed(&self, object: &Object) -> Option<Listed> {
-        Some(Listed {
+    fn listed(&self, object: &Object) -> Option<ListedFile> {
+        Some(ListedFile {
             location: self.location_of(object.key()?),
             version: object.e_tag()?.into(),
             size: object.size()?.unsigned_abs(),
@@ -133,7 +133,7 @@ impl StateBackend for S3Backend {
         &self.url
     }
 
-    async fn list(&self) -> Result<Vec<Listed>> {
+    async fn list(&self) -> Result<Vec<ListedFile>> {
         let mut all = self.objects(&self.pages(&self.url, None).await?);
         // If the URL names one state, keep only that state, its source facts and its lock. For
         // example, `app.tfstate` must not match `app.tfstate.backup`.
@@ -145,7 +145,7 @@ impl StateBackend for S3Backend {
         Ok(all)
     }
 
-    async fn list_at(&self, location: &str) -> Result<Vec<Listed>> {
+    async fn list_at(&self, location: &str) -> Result<Vec<ListedFile>> {
         Ok(self.folder(location).await?.1)
     }
 

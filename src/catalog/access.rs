@@ -173,7 +173,7 @@ mod tests {
         ] {
             let entry = NetworkAclEntry::parse(stored).unwrap();
             assert_eq!(entry.describe("ingress"), stored);
-            assert_eq!(entry.rule.exposes_the_host(), is_exposed, "{stored}");
+            assert_eq!(entry.rule.opens_non_web_port_to_world(), is_exposed, "{stored}");
         }
     }
 

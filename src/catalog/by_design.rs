@@ -56,5 +56,6 @@ fn acts_for_a_person(actor: &Actor) -> bool {
 /// value, or it is a target registration, which happens whenever a task starts.
 pub fn is_routine(change: &Change) -> bool {
     matches!(change.op, Op::Touch { .. } | Op::Create | Op::Ensure)
-        || change.subject.noun() == "targetgroup" && change.op.attribute() == Some("target")
+        || change.subject.resource_type() == "targetgroup"
+            && change.op.attribute() == Some("target")
 }

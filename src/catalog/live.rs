@@ -66,7 +66,7 @@ pub fn routes(pages: &[Json]) -> Op {
 
 /// Whether AWS adds this member automatically: a table's `local` route, or the route that a gateway
 /// endpoint maintains in it.
-pub fn comes_by_itself(set: &str, member: &Member) -> bool {
+pub fn is_added_by_aws(set: &str, member: &Member) -> bool {
     let target = member.value.text().unwrap_or_default();
     let to_a_service = matches!(&member.item, Item::Key(key) if key.starts_with("pl-"));
     set == ROUTE && (target == "local" || to_a_service && target.starts_with("vpce-"))
@@ -90,7 +90,7 @@ pub fn inline_policies(pages: &[Json]) -> Op {
 }
 
 /// A role's trust policy, from `GetRole`.
-pub fn trust(pages: &[Json]) -> Option<Op> {
+pub fn trust_policy(pages: &[Json]) -> Option<Op> {
     let document = url_decoded(texts(pages, "role.assumeRolePolicyDocument").first()?).into();
     let value = read::policy(&[Node::new(&document)])?.into();
     Some(Op::Set { attribute: "assume_role_policy".into(), value })

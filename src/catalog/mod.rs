@@ -68,11 +68,11 @@ use serde_json::Value as Json;
 
 pub use self::by_design::{by_design, is_routine};
 pub use self::declare::{
-    DeclaredState, Origin, ParsedState, StateChunk, declare, declare_around, is_catalogued,
+    DeclaredState, Origin, ParsedState, StateChunk, declare, declare_related, is_catalogued,
 };
 pub use self::links::{event_url, resource_url};
 use self::node::Node;
-pub use self::risk::{guards, risk};
+pub use self::risk::{affects_security, risk};
 use crate::event::Record;
 use crate::model::Change;
 

@@ -100,7 +100,7 @@ pub fn risk(
 }
 
 /// Whether a change to this attribute or set can widen access or switch off a defence.
-pub fn guards(attribute: &str) -> bool {
+pub fn affects_security(attribute: &str) -> bool {
     let others = [INGRESS, EGRESS, INLINE_POLICIES, ROUTE, "permission", "acl"];
     [&SENSITIVE[..], &GRANTING, &others].iter().any(|names| names.contains(&attribute))
         || VALUES.iter().any(|(name, _, severity)| *name == attribute && *severity >= High)
@@ -146,7 +146,11 @@ fn member_risk(set: &str, key: &str, old: &str, new: Option<&str>) -> Option<Sev
         }
         (INGRESS | EGRESS, Some(new)) => {
             let entry = NetworkAclEntry::parse(new).filter(|entry| entry.allows)?;
-            Some(if set == INGRESS && entry.rule.exposes_the_host() { Critical } else { High })
+            Some(if set == INGRESS && entry.rule.opens_non_web_port_to_world() {
+                Critical
+            } else {
+                High
+            })
         }
         (INLINE_POLICIES | ROUTE | INGRESS | EGRESS | "permission", None) => Some(High),
         _ => None,

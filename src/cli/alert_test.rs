@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::console::Console;
 use super::open;
-use crate::alerts::try_each;
+use crate::alerts::send_test_alert;
 use crate::aws::Aws;
 use crate::ports::{Error, Result};
 use crate::sinks;
@@ -40,7 +40,7 @@ pub async fn run(
     configured.retain(|sink| wanted.is_empty() || wanted.contains(&sink.name));
     let aws = Aws::shared().await;
     let sinks: Vec<_> = configured.into_iter().map(|sink| sinks::routed_sink(aws, sink)).collect();
-    for (name, sent) in try_each(&sinks, Timestamp::now()).await {
+    for (name, sent) in send_test_alert(&sinks, Timestamp::now()).await {
         match sent {
             Ok(()) => console.print(escape_controls(&format!("{name}: sent"))),
             Err(error) => console.error(Error::at(name, error)),

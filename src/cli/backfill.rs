@@ -145,7 +145,7 @@ async fn read_trail(
     let reads = locations.iter().map(async |location| {
         let bytes = backend.read(location, None).await?;
         let decoder = decoder.clone();
-        let decoded = in_background(move || decoder.decode(events::pieces(&bytes[..]))).await;
+        let decoded = in_background(move || decoder.decode(events::chunks(&bytes[..]))).await;
         Ok::<_, Error>((location, decoded))
     });
     let mut reads = stream::iter(reads).buffered(CONCURRENT_READS);

@@ -49,9 +49,9 @@ pub struct DecodedRecord {
 
 impl Decoder {
     /// Decodes consecutive pieces of one input. Line numbers run on from piece to piece.
-    pub fn decode(&self, pieces: impl IntoIterator<Item = io::Result<Vec<u8>>>) -> Decoded {
+    pub fn decode(&self, chunks: impl IntoIterator<Item = io::Result<Vec<u8>>>) -> Decoded {
         let mut decoded = Decoded { is_blank: true, ..Decoded::default() };
-        for piece in pieces {
+        for piece in chunks {
             match piece.map(to_utf8) {
                 Ok(text) => self.add(&text, &mut decoded),
                 Err(cause) => decoded.failure = Some(cause),
@@ -63,7 +63,7 @@ impl Decoder {
     fn add(&self, text: &[u8], decoded: &mut Decoded) {
         let lines = event::read(text, &mut |line, entry| {
             let (write, description) = match &entry {
-                Entry::Foreign => (Err(Outcome::Foreign), ""),
+                Entry::NotAnApiCall => (Err(Outcome::NotAnApiCall), ""),
                 Entry::Broken(cause) => (Err(Outcome::Broken), cause.as_str()),
                 Entry::Record(record) if record.time < self.since => return,
                 Entry::Record(record) => {
@@ -74,7 +74,8 @@ impl Decoder {
             };
             match write {
                 Err(outcome)
-                    if !self.explain && !matches!(outcome, Outcome::Broken | Outcome::Nameless) =>
+                    if !self.explain
+                        && !matches!(outcome, Outcome::Broken | Outcome::NoResourceId) =>
                 {
                     *decoded.counts.entry(outcome).or_default() += 1;
                 }

@@ -39,7 +39,7 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
     if deployment.is_none() || state_args.is_given() {
         let (_, loaded) = state_args.open(console).await?;
         let index = loaded.index();
-        problems.extend(doctor::examine(&index, &loaded.outdated_facts().await));
+        problems.extend(doctor::check_states(&index, &loaded.outdated_facts().await));
         examined.push(counted(index.states().len(), "state"));
     }
     if let Some(table) = deployment {
@@ -98,7 +98,7 @@ async fn check_deployment(url: &str, console: &mut Console) -> Result<Vec<Proble
             problems.extend(deployment::rule(&rule_name, rule.as_ref(), Some(event_queue)));
         }
         let queues = [event_queue].into_iter().chain(&dead_letters);
-        problems.extend(queues.filter_map(|queue| deployment::admission(queue, rule.as_ref()?)));
+        problems.extend(queues.filter_map(|queue| deployment::queue_policy(queue, rule.as_ref()?)));
     }
     let tick = format!("{name}-tick");
     let rule = ok_or_report(inspect::rule(aws, "default", &tick).await, console);

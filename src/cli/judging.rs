@@ -96,8 +96,8 @@ impl<'a> Judging<'a> {
             };
             match &write {
                 Err(Outcome::Broken) => self.console.error(Error::at(place(), &description)),
-                Err(Outcome::Nameless) => {
-                    let (_, meaning) = Outcome::Nameless.words();
+                Err(Outcome::NoResourceId) => {
+                    let (_, meaning) = Outcome::NoResourceId.name_and_meaning();
                     self.console.warn(Error::at(label(), meaning));
                 }
                 _ => {}
@@ -122,7 +122,7 @@ impl<'a> Judging<'a> {
         let mut other_keys: BTreeSet<_> = self.ledger.keys(None).await?.into_iter().collect();
         // With an empty local ledger, only the resources that the events name need to be indexed.
         let index = if other_keys.is_empty() && !self.is_remote {
-            self.loaded.index_around(self.batch.names())
+            self.loaded.index_related(self.batch.names())
         } else {
             self.loaded.index()
         };

@@ -33,7 +33,7 @@ use crate::ports::Error;
 /// The stack size of each worker thread. The Rego interpreter recurses deeply.
 const STACK_BYTES: usize = 64 << 20;
 
-// Reports manual changes in AWS, and whether `terraform plan` will show them.
+/// Reports manual changes in AWS, and whether `terraform plan` will show them.
 #[derive(Parser)]
 #[command(
     version,

@@ -105,12 +105,12 @@ fn jobs<'a>(path: &Path, decoder: &'a Decoder) -> Box<dyn Iterator<Item = Job> +
             .is_ok_and(|metadata| metadata.is_file() && metadata.len() < SMALL_FILE_BYTES)
     };
     match (path != "-").then(|| File::open(path)) {
-        None => Box::new(events::pieces(stdin()).map(job)),
+        None => Box::new(events::chunks(stdin()).map(job)),
         Some(Err(cause)) => Box::new(once(job(Err(cause)))),
         Some(Ok(file)) if is_small(&file) => {
             let decoder = decoder.clone();
-            Box::new(once::<Job>(Box::new(move || decoder.decode(events::pieces(file)))))
+            Box::new(once::<Job>(Box::new(move || decoder.decode(events::chunks(file)))))
         }
-        Some(Ok(file)) => Box::new(events::pieces(file).map(job)),
+        Some(Ok(file)) => Box::new(events::chunks(file).map(job)),
     }
 }

@@ -39,7 +39,7 @@ pub async fn run(Arguments { role, flags }: Arguments, console: &mut Console) ->
     let mut objects = Vec::new();
     let mut unreachable_counts = BTreeMap::<_, usize>::new();
     for (object, is_location_known) in targets(&index, aws, &cloud.caller().await?.account) {
-        if cloud.reaches(&object.account).await? {
+        if cloud.has_access_to(&object.account).await? {
             objects.push((object, is_location_known));
         } else {
             *unreachable_counts.entry(object.account).or_default() += 1;

@@ -80,7 +80,7 @@ impl Tally {
                 Ok(call) => self.outcome(call),
                 Err(outcome) => (*outcome, &[][..]),
             };
-            let (name, meaning) = outcome.words();
+            let (name, meaning) = outcome.name_and_meaning();
             let findings = if findings.is_empty() {
                 String::new()
             } else {
@@ -100,7 +100,7 @@ impl Tally {
         let mut outcomes: Vec<_> = counts.iter().collect();
         outcomes.sort_by_key(|(outcome, _)| **outcome != Outcome::Judged(Effect::Drift));
         let outcomes = outcomes.iter().map(|(outcome, count)| {
-            let (name, _) = outcome.words();
+            let (name, _) = outcome.name_and_meaning();
             format!("{count} {name}")
         });
         with_breakdown(counted(counts.values().sum(), "record"), outcomes.collect())

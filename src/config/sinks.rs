@@ -52,7 +52,7 @@ pub struct Route {
 
 impl Route {
     /// Whether the finding passes the filters. `tags` are the resource's tags in the state.
-    pub fn takes(&self, finding: &Finding, tags: &BTreeMap<&str, &str>) -> bool {
+    pub fn matches(&self, finding: &Finding, tags: &BTreeMap<&str, &str>) -> bool {
         let matches = |pattern: &String, text: Option<&str>| {
             text.is_some_and(|text| WildMatch::new(pattern).matches(text))
         };

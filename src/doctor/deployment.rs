@@ -25,7 +25,7 @@ pub struct Trail {
     pub name: String,
     pub is_logging: bool,
     /// The trail's event selectors include management write events.
-    pub takes_writes: bool,
+    pub logs_writes: bool,
 }
 
 /// An EventBridge rule.
@@ -53,14 +53,14 @@ pub struct Health {
     /// The last tick could not list or read everything.
     pub incomplete: bool,
     /// The states that could not be read, or whose source facts could not, with the reason.
-    pub faults: BTreeMap<String, ReadFailure>,
+    pub read_failures: BTreeMap<String, ReadFailure>,
     /// The streams, as `ACCOUNT/REGION`, whose CloudTrail event history the function cannot read.
     pub unreadable_streams: Vec<String>,
     /// The streams whose events are found only by the catch-up, and do not arrive through
     /// EventBridge.
     pub silent_streams: Vec<String>,
     /// The number of overdue, undelivered alerts for each sink.
-    pub stuck: BTreeMap<String, usize>,
+    pub overdue_alerts: BTreeMap<String, usize>,
 }
 
 /// Why the function could not read a state.
@@ -91,11 +91,11 @@ fn problem(
 /// Checks that some trail logs management writes in the region. EventBridge gets no API calls
 /// without one.
 pub fn trails(region: &str, trails: &[Trail]) -> Option<Problem> {
-    if trails.iter().any(|trail| trail.is_logging && trail.takes_writes) {
+    if trails.iter().any(|trail| trail.is_logging && trail.logs_writes) {
         return None;
     }
     let names = listed(trails.iter().map(|trail| &trail.name));
-    let (message, fix) = match trails.iter().find(|trail| trail.takes_writes) {
+    let (message, fix) = match trails.iter().find(|trail| trail.logs_writes) {
         Some(Trail { name, .. }) => (
             format!("The trail {name} is not logging"),
             format!("aws cloudtrail start-logging --name {name}"),
@@ -135,7 +135,7 @@ pub fn rule(name: &str, rule: Option<&Rule>, queue: Option<&Queue>) -> Option<Pr
 }
 
 /// Checks that a queue's policy lets an EventBridge rule send messages to it.
-pub fn admission(queue: &Queue, rule: &Rule) -> Option<Problem> {
+pub fn queue_policy(queue: &Queue, rule: &Rule) -> Option<Problem> {
     let matches_any = |patterns: &Value, text: &str| {
         let patterns = patterns.as_array().map_or(std::slice::from_ref(patterns), Vec::as_slice);
         patterns
@@ -195,7 +195,7 @@ pub fn health(health: &Health, table: &str, now: Timestamp) -> Vec<Problem> {
     let fix = format!("Check the module's state buckets and prefixes. {SEE_LOG}");
     if health.states == 0 && health.last_tick.is_some() {
         add("states", Critical, table, "No state is indexed, so nothing is judged.", &fix);
-    } else if health.incomplete && health.faults.is_empty() {
+    } else if health.incomplete && health.read_failures.is_empty() {
         add(
             "states",
             Medium,
@@ -204,7 +204,7 @@ pub fn health(health: &Health, table: &str, now: Timestamp) -> Vec<Problem> {
             &fix,
         );
     }
-    for (state, failure) in &health.faults {
+    for (state, failure) in &health.read_failures {
         let message = format!("The function cannot read it: {}", failure.message);
         if failure.is_denied {
             let fix = "Let the function's role read it, in the bucket's policy and its KMS key's \
@@ -237,7 +237,7 @@ pub fn health(health: &Health, table: &str, now: Timestamp) -> Vec<Problem> {
             "See that a trail is logging there, and apply the forwarder.",
         );
     }
-    for (sink, count) in &health.stuck {
+    for (sink, count) in &health.overdue_alerts {
         let message = format!("This sink has yet to take {}.", counted(*count, "old alert"));
         let fix = format!(
             "{SEE_LOG} To try the sink: driftwire alert-test --ledger {table} --sink {sink}"

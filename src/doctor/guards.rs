@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Problem, listed};
-use crate::catalog::{DeclaredState, guards};
+use crate::catalog::{DeclaredState, affects_security};
 use crate::drift::index::Index;
 use crate::model::{Declaration, DeclaredAs, PlanOutcome, Reason, Role, Set, Severity};
 
@@ -74,12 +74,14 @@ fn ignored_in_catalogue(declaration: &Declaration, index: &Index) -> Vec<String>
         })
     };
     let settings = (declaration.settings.iter())
-        .filter(|setting| guards(setting.attribute) && is_ignored(setting.plan))
+        .filter(|setting| affects_security(setting.attribute) && is_ignored(setting.plan))
         .filter(|setting| !separate().any(|other| other.declares(setting.attribute)));
     let mut names: Vec<String> = settings.map(|setting| setting.argument.into()).collect();
-    for set in declaration.sets.iter().filter(|set| guards(set.name) && !is_owned_elsewhere(set)) {
+    for set in
+        declaration.sets.iter().filter(|set| affects_security(set.name) && !is_owned_elsewhere(set))
+    {
         match &set.declared_as {
-            DeclaredAs::Bound { ignored } => {
+            DeclaredAs::TrackedById { ignored } => {
                 names.extend(ignored.iter().filter(|field| *field != "description").cloned())
             }
             // This resource finds its member by content, so an edited member looks deleted, and

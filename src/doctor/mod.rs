@@ -68,7 +68,7 @@ impl Problem {
 
 /// Runs every check on the states and their code. `outdated` has the locations of the states whose
 /// stored source facts differ from their code.
-pub fn examine(index: &Index, outdated: &BTreeSet<String>) -> Vec<Problem> {
+pub fn check_states(index: &Index, outdated: &BTreeSet<String>) -> Vec<Problem> {
     let mut problems = managers::managed_twice(index);
     let mut orphans = Vec::new();
     for checked in CheckedResource::all(index) {

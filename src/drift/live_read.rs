@@ -19,10 +19,14 @@ use crate::model::{
 
 /// Returns the live values that would open, change or resolve a finding, and what the read shows
 /// about unknown rule ids. Each value is tried by judging a copy of the entry with it.
-pub fn news(mut entry: LedgerEntry, live_values: &Log, context: &Context) -> (Log, RuleIdentities) {
+pub fn changed_values(
+    mut entry: LedgerEntry,
+    live_values: &Log,
+    context: &Context,
+) -> (Log, RuleIdentities) {
     judge(&mut entry, context);
     let (observations, identities) = interpret(&entry, live_values, context);
-    entry.learn(&identities);
+    entry.add_rule_identities(&identities);
     let unresolved = |entry: &mut LedgerEntry| {
         judge(entry, context);
         entry.apply_journals(live_values.latest().unwrap_or_default());
@@ -56,7 +60,12 @@ pub fn news(mut entry: LedgerEntry, live_values: &Log, context: &Context) -> (Lo
 ///
 /// Any other difference in the read is dropped. Its CloudTrail event is on the way, and will say
 /// who made the change.
-pub fn settle(entry: &mut LedgerEntry, read: &[Op], now: Timestamp, context: &Context) -> Effects {
+pub fn resolve_ambiguities(
+    entry: &mut LedgerEntry,
+    read: &[Op],
+    now: Timestamp,
+    context: &Context,
+) -> Effects {
     let call = Arc::new(Call::live_read("a live read", now));
     let observe = |op: &Op| Observation {
         call: call.clone(),
@@ -68,7 +77,7 @@ pub fn settle(entry: &mut LedgerEntry, read: &[Op], now: Timestamp, context: &Co
     observations.retain(|observation| {
         tied.iter().any(|history| gives_value_of(&observation.change, &history.property))
     });
-    entry.learn(&identities);
+    entry.add_rule_identities(&identities);
     entry.log.extend(observations);
     entry.live_read_through = entry.log.latest();
     judge(entry, context)
@@ -152,7 +161,7 @@ fn split_set(
     };
     // AWS adds some members itself, such as a route table's `local` route.
     let is_relevant = |member: &&Member| {
-        known.contains_key(&member.item) || !catalog::live::comes_by_itself(set, member)
+        known.contains_key(&member.item) || !catalog::live::is_added_by_aws(set, member)
     };
     let present = live.iter().filter(is_relevant).map(|member| match &member.id {
         Some(id) if is_edit(member, id) => Op::Edit { id: id.clone(), member: member.clone() },

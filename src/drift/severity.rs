@@ -49,7 +49,7 @@ pub fn rate(
 fn rate_new_rule(set: &str, old: Option<&Rule>, new: Option<&Rule>) -> Severity {
     match new {
         Some(new) if old.is_some_and(|old| old.covers(new)) => Severity::Medium,
-        Some(new) if set != EGRESS && new.exposes_the_host() => Severity::Critical,
+        Some(new) if set != EGRESS && new.opens_non_web_port_to_world() => Severity::Critical,
         _ => Severity::High,
     }
 }

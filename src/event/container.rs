@@ -23,7 +23,7 @@ pub enum Entry<'a> {
     /// A CloudTrail record.
     Record(Record<'a>),
     /// A well-formed event that is not an API call, such as an instance's state change.
-    Foreign,
+    NotAnApiCall,
     /// Something that could not be read, and why. The message never quotes the input.
     Broken(String),
 }
@@ -198,7 +198,7 @@ impl<'a> Reader<'a> {
             let detail = fields.detail.map(Raw::get).filter(|detail| detail.starts_with('{'));
             let inner: Fields = detail.map(parse).transpose()?.unwrap_or_default();
             let entry = match detail {
-                _ if inner.event_name.is_none() && is_foreign(fields) => Entry::Foreign,
+                _ if inner.event_name.is_none() && is_foreign(fields) => Entry::NotAnApiCall,
                 Some(detail) => Entry::Record(Record::new(&inner, Some(fields), detail)?),
                 None => return Err("this is not a CloudTrail record".into()),
             };
@@ -303,7 +303,7 @@ mod tests {
         read(input.as_bytes(), &mut |line, entry| {
             found.push(match entry {
                 Entry::Record(record) => format!("{line} {}{}", record.name, record.account()),
-                Entry::Foreign => format!("{line} foreign"),
+                Entry::NotAnApiCall => format!("{line} foreign"),
                 Entry::Broken(_) => format!("{line} broken"),
             });
         });

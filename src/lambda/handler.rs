@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{metrics, policies};
-use crate::alerts::try_each;
+use crate::alerts::send_test_alert;
 use crate::ports::{Error, Result, later};
 use crate::responder::service::{Invocation, Message, Service};
 
@@ -39,7 +39,7 @@ pub async fn handle(service: &mut Service, payload: &str, deadline: SystemTime) 
             let describe = |result: Result<()>| {
                 result.map_or_else(|error| error.to_string(), |()| "sent".into())
             };
-            let results = try_each(&service.sinks, Timestamp::now()).await;
+            let results = send_test_alert(&service.sinks, Timestamp::now()).await;
             Ok(results.into_iter().map(|(sink, result)| (sink, describe(result))).collect())
         }
         // SQS delivers the failed messages again, and eventually moves them to the dead-letter

@@ -148,7 +148,7 @@ impl LedgerEntry {
     }
 
     /// Records what a live read showed about rule ids, replacing what was known about them.
-    pub fn learn(&mut self, identities: &RuleIdentities) {
+    pub fn add_rule_identities(&mut self, identities: &RuleIdentities) {
         self.ids.extend(identities.clone());
     }
 }

@@ -8,7 +8,7 @@ use flate2::bufread::MultiGzDecoder;
 use super::files::walk;
 use crate::event;
 use crate::ports::{Error, Result};
-use crate::util::pieces::Pieces;
+use crate::util::chunks::Chunks;
 
 /// The size limit for one JSON document, which must fit in memory, and the error for exceeding it.
 /// A trail's documents are a few megabytes.
@@ -40,7 +40,7 @@ pub fn files_in(folder: &Path) -> Result<(Vec<PathBuf>, usize)> {
 
 /// Splits the input into chunks of whole records, and unzips it if necessary. If reading fails, the
 /// chunks so far are followed by the error.
-pub fn pieces<'a>(input: impl Read + 'a) -> Pieces<Box<dyn Read + 'a>> {
+pub fn chunks<'a>(input: impl Read + 'a) -> Chunks<Box<dyn Read + 'a>> {
     let mut input = BufReader::new(input);
     // Check only gzip's first byte: no JSON starts with it, and a pipe may have delivered just one.
     let text: Box<dyn Read> = match input.fill_buf() {
@@ -49,7 +49,7 @@ pub fn pieces<'a>(input: impl Read + 'a) -> Pieces<Box<dyn Read + 'a>> {
         }
         _ => Box::new(input),
     };
-    Pieces::new(text, event::cut, DOCUMENT_LIMIT)
+    Chunks::new(text, event::cut, DOCUMENT_LIMIT)
 }
 
 /// A gzip reader that fails as soon as the text has expanded more than real events could.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::ports::{Error, Listed, Result, StateBackend};
+use crate::ports::{Error, ListedFile, Result, StateBackend};
 use crate::terraform::{facts, source};
 
 /// The state backend for the path of one state, or of a folder of states.
@@ -19,7 +19,7 @@ impl StateBackend for FileBackend {
         &self.0
     }
 
-    async fn list(&self) -> Result<Vec<Listed>> {
+    async fn list(&self) -> Result<Vec<ListedFile>> {
         let root = Path::new(&self.0);
         let mut paths = if root.is_dir() { walk(root)? } else { vec![root.into()] };
         paths.extend(
@@ -30,7 +30,7 @@ impl StateBackend for FileBackend {
             let written = metadata.modified().ok().and_then(|time| time.try_into().ok());
             // The size of a pipe, such as `<(terraform state pull)`, is not known.
             let size = if metadata.is_file() { metadata.len() } else { u64::MAX };
-            Ok(Listed {
+            Ok(ListedFile {
                 location: path.display().to_string(),
                 version: format!("{written:?}{size}"),
                 size,

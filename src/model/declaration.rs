@@ -211,11 +211,13 @@ pub enum DeclaredAs {
     Separate,
     /// A separate resource for one setting or one member, such as `aws_s3_bucket_versioning` or
     /// `aws_route`. If the value is edited, a refresh copies the new one into the state.
-    Own,
+    #[serde(rename = "own")]
+    Dedicated,
     /// A separate resource that finds its one member by id, such as
     /// `aws_vpc_security_group_ingress_rule`. It follows the rule through any edit, but loses it if
     /// it is recreated.
-    Bound {
+    #[serde(rename = "bound")]
+    TrackedById {
         /// The resource's arguments that are in `ignore_changes`, such as `description`.
         ignored: Vec<String>,
     },
@@ -231,7 +233,7 @@ impl DeclaredAs {
     /// Whether the setting or member is declared by a resource of its own. An exclusive resource
     /// does not count.
     pub fn is_separate(&self) -> bool {
-        matches!(self, Self::Separate | Self::Own | Self::Bound { .. })
+        matches!(self, Self::Separate | Self::Dedicated | Self::TrackedById { .. })
     }
 }
 

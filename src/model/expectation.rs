@@ -35,17 +35,17 @@ impl Expectation {
             (Absent, _) => self.removed,
             // Terraform looks for the old id, so to it a recreated member has been removed.
             (Present { .. }, _) if actual.has_another_id_than(&self.expected) => self.removed,
-            (Became(_) | Present { .. }, DeclaredAs::Bound { ignored }) => {
+            (Became(_) | Present { .. }, DeclaredAs::TrackedById { ignored }) => {
                 let is_ignored = |field: &&str| ignored.iter().any(|name| name == field);
                 let all_ignored = self.edited_fields(property, actual).iter().all(is_ignored);
                 let reason = if all_ignored { Reason::IgnoreChanges } else { Reason::Argument };
-                self.changed.because(reason)
+                self.changed.with_reason(reason)
             }
             _ => self.changed,
         };
         // A hidden value may be the declared one, in which case there is nothing to revert.
         let is_uncertain = *actual == Hidden && plan.verdict() == Verdict::Reverts;
-        if is_uncertain { plan.because(Reason::HiddenValue) } else { plan }
+        if is_uncertain { plan.with_reason(Reason::HiddenValue) } else { plan }
     }
 
     /// The arguments of an `aws_vpc_security_group_*_rule` that differ from what is expected, such

@@ -39,7 +39,7 @@ impl ResourceId {
     }
 
     /// The second part of the kind: `role` for `iam:role`. It is empty for `ec2`.
-    pub fn noun(&self) -> &str {
+    pub fn resource_type(&self) -> &str {
         self.kind.split_once(':').map_or("", |(_, noun)| noun)
     }
 

@@ -66,7 +66,7 @@ impl Rule {
 
     /// Whether this, as an ingress rule, lets the whole internet reach anything other than ICMP or
     /// the single ports 80 and 443.
-    pub fn exposes_the_host(&self) -> bool {
+    pub fn opens_non_web_port_to_world(&self) -> bool {
         self.peer.is_world()
             && !self.is_icmp()
             && !matches!(self.ports, Some((80, 80) | (443, 443)))
@@ -188,7 +188,7 @@ mod tests {
             (rule("tcp", 22, 22, "128.0.0.0/1"), true),
             (rule("-1", 443, 443, "0.0.0.0/0"), true),
         ] {
-            assert_eq!(rule.exposes_the_host(), exposed, "{rule:?}");
+            assert_eq!(rule.opens_non_web_port_to_world(), exposed, "{rule:?}");
         }
     }
 

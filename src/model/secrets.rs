@@ -40,7 +40,7 @@ impl SecretHashes {
     ///
     /// An empty string and a range such as `0.0.0.0/0` are not treated as secrets. A rule's
     /// severity depends on seeing that it is open to the internet.
-    pub fn learn(&mut self, text: &str) {
+    pub fn add_secret(&mut self, text: &str) {
         let peer = Peer::parse(text);
         if !text.is_empty() && !peer.is_world() {
             self.secrets.extend([self.digest(text), self.digest(&peer.to_string())]);
@@ -49,7 +49,7 @@ impl SecretHashes {
 
     /// Hashes `value` whether or not it is a known secret, as for the new value of a sensitive
     /// attribute. An empty value stays empty.
-    pub fn force(&self, value: &mut Value) {
+    pub fn hash_always(&self, value: &mut Value) {
         if let Some(text) = value.text().filter(|text| !text.is_empty()) {
             *value = Value::Hashed { hashed: self.digest(text) };
         }
@@ -58,7 +58,7 @@ impl SecretHashes {
     /// Hashes `value` if it is a known secret.
     pub fn value(&self, value: &mut Value) {
         if value.text().is_some_and(|text| self.secrets.contains(&self.digest(text))) {
-            self.force(value);
+            self.hash_always(value);
         }
     }
 

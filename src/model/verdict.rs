@@ -105,7 +105,7 @@ pub enum Reason {
 
 impl PlanOutcome {
     /// The same basis with another reason.
-    pub fn because(self, reason: Reason) -> Self {
+    pub fn with_reason(self, reason: Reason) -> Self {
         Self { reason, ..self }
     }
 

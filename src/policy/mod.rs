@@ -1,7 +1,7 @@
 //! Runs Rego policies.
 //!
 //! A [`PolicySet`] checks a [`Target`], which is a plan, or a state presented as a plan. The
-//! ledger's [`Drift`] can be added to it first. [`FindingPolicies`] rate and route findings.
+//! ledger's [`DriftOverlay`] can be added to it first. [`FindingPolicies`] rate and route findings.
 
 mod findings;
 mod input;
@@ -15,9 +15,9 @@ use std::collections::BTreeMap;
 
 pub use self::findings::FindingPolicies;
 pub use self::input::Run;
-pub use self::overlay::Drift;
+pub use self::overlay::DriftOverlay;
 pub use self::set::{Level, PolicySet};
-pub use self::target::{Ruling, Target};
+pub use self::target::{PolicyResult, Target};
 
 /// The text of each file in a policy folder, by its path within that folder.
 pub type Files = BTreeMap<String, String>;

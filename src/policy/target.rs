@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use super::PolicyError;
 use super::input::{self, Run, object};
 use super::mask::Mask;
-use super::overlay::Drift;
+use super::overlay::DriftOverlay;
 use super::rego::{as_elements, as_text};
 use super::set::{Policy, PolicySet};
 use crate::catalog::{self, DeclaredState, Origin};
@@ -20,7 +20,7 @@ use crate::util::text::describe_json_error;
 pub struct Target {
     pub workspace: String,
     /// The short ids of the findings whose drift could not be added to the input.
-    pub unshown: Vec<String>,
+    pub omitted_findings: Vec<String>,
     plan: Value,
     run: Value,
     /// Built on first use, because a policy that passes has no messages to mask.
@@ -29,13 +29,13 @@ pub struct Target {
 
 /// The result of one policy on one target, with secrets masked.
 #[derive(Default)]
-pub struct Ruling {
+pub struct PolicyResult {
     /// The violations. The policy passed if there are none, and no error.
     pub messages: Vec<String>,
     pub error: Option<String>,
     /// The error of a built-in function that failed. As in OPA, the call counted as undefined and
     /// the policy carried on.
-    pub slip: Option<String>,
+    pub builtin_error: Option<String>,
 }
 
 impl Target {
@@ -44,7 +44,7 @@ impl Target {
     pub fn of_state(
         location: &str,
         json: &[u8],
-        drift: &Drift,
+        drift: &DriftOverlay,
         run: &Run,
     ) -> Result<(Self, DeclaredState), PolicyError> {
         let mut state = State::parse_all(json).map_err(PolicyError::new)?;
@@ -62,7 +62,7 @@ impl Target {
     pub fn of_plan(
         location: &str,
         json: &[u8],
-        drift: &Drift,
+        drift: &DriftOverlay,
         run: &Run,
     ) -> Result<Self, PolicyError> {
         if json.starts_with(b"PK") {
@@ -90,7 +90,7 @@ impl Target {
     fn new(location: &str, plan: Value, omitted: Vec<String>, run: &Run) -> Self {
         Self {
             workspace: run.workspace(location),
-            unshown: omitted,
+            omitted_findings: omitted,
             plan,
             run: run.to_value(location),
             mask: OnceLock::new(),
@@ -98,13 +98,15 @@ impl Target {
     }
 
     /// Runs one policy. With `is_strict`, a built-in function that fails is an error.
-    pub fn rule(&self, set: &PolicySet, policy: &Policy, is_strict: bool) -> Ruling {
+    pub fn evaluate(&self, set: &PolicySet, policy: &Policy, is_strict: bool) -> PolicyResult {
         let masked = |text: String| self.mask.get_or_init(|| Mask::of(&self.plan)).apply(&text);
         let describe =
             |error: PolicyError| PolicyError { cause: masked(error.cause), ..error }.to_string();
         let program = match &policy.program {
             Ok(program) => program,
-            Err(error) => return Ruling { error: Some(error.to_string()), ..Ruling::default() },
+            Err(error) => {
+                return PolicyResult { error: Some(error.to_string()), ..PolicyResult::default() };
+            }
         };
         let input = if set.is_hcp {
             object([("plan", self.plan.clone()), ("run", self.run.clone())])
@@ -119,12 +121,12 @@ impl Target {
         match answer.and_then(|(value, builtin_error)| {
             Ok((messages(&value, &policy.query)?, builtin_error))
         }) {
-            Ok((messages, builtin_error)) => Ruling {
+            Ok((messages, builtin_error)) => PolicyResult {
                 messages: messages.into_iter().map(masked).collect(),
                 error: None,
-                slip: builtin_error.map(describe),
+                builtin_error: builtin_error.map(describe),
             },
-            Err(error) => Ruling { error: Some(describe(error)), ..Ruling::default() },
+            Err(error) => PolicyResult { error: Some(describe(error)), ..PolicyResult::default() },
         }
     }
 }
@@ -150,7 +152,7 @@ fn messages(answer: &Value, query: &str) -> Result<Vec<String>, PolicyError> {
 
 /// Declares the state's AWS resources. Declarations are needed only to place drift, so with no
 /// drift it skips them all.
-fn declare(state: &mut State, location: &str, drift: &Drift) -> DeclaredState {
+fn declare(state: &mut State, location: &str, drift: &DriftOverlay) -> DeclaredState {
     state.resources.retain(|resource| !drift.is_empty() && resource.kind.starts_with("aws_"));
     catalog::declare(state, Origin { location: location.into(), written: None, facts: None })
 }
@@ -161,7 +163,7 @@ fn declare(state: &mut State, location: &str, drift: &Drift) -> DeclaredState {
 fn overlay_plan(
     plan: &mut Json,
     location: &str,
-    drift: &Drift,
+    drift: &DriftOverlay,
 ) -> Result<Vec<String>, PolicyError> {
     let shown = json!({"format_version": "1.0", "values": plan["planned_values"]}).to_string();
     let mut state = State::parse_all(shown.as_bytes()).map_err(PolicyError::new)?;

@@ -16,10 +16,10 @@ use crate::terraform::facts::SourceFacts;
 pub trait StateBackend: Send + Sync {
     /// The path or URL, as the user wrote it.
     fn location(&self) -> &str;
-    async fn list(&self) -> Result<Vec<Listed>>;
+    async fn list(&self) -> Result<Vec<ListedFile>>;
     /// Lists at least the file at this location and those beside it, such as its lock and its
     /// source facts. It may list more.
-    async fn list_at(&self, _location: &str) -> Result<Vec<Listed>> {
+    async fn list_at(&self, _location: &str) -> Result<Vec<ListedFile>> {
         self.list().await
     }
     /// The locks that are stored apart from the states, as in a DynamoDB lock table. Each is a
@@ -38,7 +38,7 @@ pub trait StateBackend: Send + Sync {
 
 /// A file or S3 object in a state backend.
 #[derive(Debug, Clone)]
-pub struct Listed {
+pub struct ListedFile {
     pub location: String,
     /// Changes whenever the content does.
     pub version: String,

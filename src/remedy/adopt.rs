@@ -40,7 +40,7 @@ pub fn adopt(difference: &Difference, plan: PlanOutcome) -> Option<String> {
         (_, Hidden | Gone) => return None,
         (PropertyPath::Existence, _) => format!("remove {address} from the code"),
         (PropertyPath::Value(_), _)
-            if cause.unsets() && expectation.declared_as == DeclaredAs::Own =>
+            if cause.unsets() && expectation.declared_as == DeclaredAs::Dedicated =>
         {
             format!("remove {address} from the code")
         }
@@ -60,8 +60,8 @@ pub fn adopt(difference: &Difference, plan: PlanOutcome) -> Option<String> {
         },
         // A member was removed.
         (PropertyPath::Member(_, item), Absent) => match (item, &expectation.declared_as) {
-            (_, DeclaredAs::Bound { .. })
-            | (Item::Key(_), DeclaredAs::Separate | DeclaredAs::Own) => {
+            (_, DeclaredAs::TrackedById { .. })
+            | (Item::Key(_), DeclaredAs::Separate | DeclaredAs::Dedicated) => {
                 format!("remove {address} from the code")
             }
             (Item::Key(key), _) => {

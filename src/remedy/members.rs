@@ -78,7 +78,7 @@ fn remove(difference: &Difference, set: &str, key: &str) -> Option<AwsCall> {
             .call("lambda", "remove-permission")
             .text("function-name", &id.replace('/', ":"))
             .text("statement-id", key),
-        "target" if subject.noun() == "rule" => {
+        "target" if subject.resource_type() == "rule" => {
             let (bus, rule) = id.rsplit_once('/').unwrap_or(("default", id));
             let call = difference.call("events", "remove-targets");
             call.text("event-bus-name", bus).text("rule", rule).list("ids", [key])
@@ -108,7 +108,7 @@ fn put_back(difference: &Difference, set: &str, key: &str, value: &str) -> Optio
 /// Starts a call such as `iam attach-role-policy --role-name NAME`, on a role, a user or a group.
 fn policy_call(difference: &Difference, verb: &str) -> AwsCall {
     let subject = &difference.property.subject;
-    let noun = subject.noun();
+    let noun = subject.resource_type();
     let call = difference.call("iam", &format!("{verb}-{noun}-policy"));
     call.text(&format!("{noun}-name"), &subject.id)
 }

@@ -100,7 +100,7 @@ pub fn timeline(details: &FindingDetails) -> Vec<TimelineEntry> {
 }
 
 /// The lines that `findings show` adds to an alert: ids, console links and the timeline.
-pub fn full_text(details: &FindingDetails) -> Vec<String> {
+pub fn detail_lines(details: &FindingDetails) -> Vec<String> {
     let Finding { id, account, region, resource_id, resource_url, event_url, .. } = details.finding;
     let fields = [
         ("finding", Some(id.clone())),

@@ -11,8 +11,8 @@ pub mod findings;
 mod markdown;
 pub mod plan;
 mod policy;
+pub mod policy_results;
 pub mod report;
-pub mod rulings;
 mod terminal;
 
 use serde::Serialize;

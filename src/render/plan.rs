@@ -4,7 +4,9 @@ use anstyle::{AnsiColor, Style};
 
 use super::{Alert, code, name};
 use crate::model::{Acknowledgement, Status};
-use crate::review::{Counts, Doing, Drift, Fate, Recorded, Resource, Review};
+use crate::review::{
+    ApplyEffect, Counts, PlannedAction, Recorded, Resource, Review, ReviewedFinding,
+};
 use crate::terraform::plan::Scope;
 use crate::util::text::escape_controls;
 
@@ -141,18 +143,17 @@ fn caveat(review: &Review) -> Option<&'static str> {
 
 /// Sorts the review into sections, the most important first, and leaves out the empty ones.
 fn sections(review: &Review) -> Vec<Section> {
-    let drift = |fate| {
+    let drift = |effect| {
         let in_ledger = review.drift.iter().chain(&review.accepted).map(|drift| (drift, true));
         let only_in_plan = review.unrecorded.iter().map(|drift| (drift, false));
         let mut all: Vec<_> = in_ledger.chain(only_in_plan).collect();
-        all.retain(|(drift, _)| drift.after_apply == fate);
+        all.retain(|(drift, _)| drift.after_apply == effect);
         all.sort_by_key(|(drift, _)| std::cmp::Reverse(drift.finding.severity));
         all.into_iter().map(|(drift, is_in_ledger)| drift_entry(drift, is_in_ledger)).collect()
     };
-    let (destroyed, others): (Vec<_>, Vec<_>) = review
-        .resources
-        .iter()
-        .partition(|resource| matches!(resource.action, Doing::Destroy | Doing::Replace));
+    let (destroyed, others): (Vec<_>, Vec<_>) = review.resources.iter().partition(|resource| {
+        matches!(resource.action, PlannedAction::Destroy | PlannedAction::Replace)
+    });
     let resources = |resources: Vec<&Resource>| resources.into_iter().map(resource_entry).collect();
     let section = |title, colour, is_folded, entries| Section { title, colour, is_folded, entries };
     let mut all = vec![
@@ -160,23 +161,23 @@ fn sections(review: &Review) -> Vec<Section> {
             "Changes made by hand that this apply wipes out",
             AnsiColor::Red,
             false,
-            drift(Fate::Reverted),
+            drift(ApplyEffect::Reverted),
         ),
         section("Destroyed or replaced", AnsiColor::Red, false, resources(destroyed)),
         section(
             "Drift that this apply leaves in place",
             AnsiColor::Yellow,
             false,
-            drift(Fate::Remains),
+            drift(ApplyEffect::Remains),
         ),
-        section("Drift that the code adopts", AnsiColor::Green, false, drift(Fate::Adopted)),
+        section("Drift that the code adopts", AnsiColor::Green, false, drift(ApplyEffect::Adopted)),
         section("Other changes", AnsiColor::Cyan, true, resources(others)),
     ];
     all.retain(|section| !section.entries.is_empty());
     all
 }
 
-fn drift_entry(drift: &Drift, is_in_ledger: bool) -> Entry {
+fn drift_entry(drift: &ReviewedFinding, is_in_ledger: bool) -> Entry {
     let finding = &drift.finding;
     let Alert { subject, change: mut details, author, .. } = Alert::of(finding);
     if let Some(Acknowledgement { by, reason, .. }) = &finding.acknowledgement {
@@ -213,8 +214,9 @@ fn resource_entry(resource: &Resource) -> Entry {
     let remarks = [
         resource.holds_data.then(|| "It HOLDS DATA.".into()),
         resource.reason.map(|reason| format!("Because {reason}.")),
-        (resource.imported && *action != Doing::Import).then(|| "It is imported first.".into()),
-        (*action == Doing::Forget).then(|| "It stays in the cloud, unmanaged.".into()),
+        (resource.imported && *action != PlannedAction::Import)
+            .then(|| "It is imported first.".into()),
+        (*action == PlannedAction::Forget).then(|| "It stays in the cloud, unmanaged.".into()),
     ];
     Entry {
         label: name(action),

@@ -111,7 +111,7 @@ impl Responder<'_> {
             Ok(Some(stored)) if amended.is_ok() => drop(locked(&self.leased).insert(key, stored)),
             _ => tracing::error!(finding = id, words, "automatic undo not in the alert"),
         }
-        outcome.map_err(|error| Error::at("automatic undo", error)).and(amended)
+        outcome.map_err(|error| error.within("automatic undo")).and(amended)
     }
 }
 
@@ -125,7 +125,7 @@ fn is_new_exposure(details: &FindingDetails) -> bool {
     finding.kind == Kind::Added
         && finding.status == Status::Open
         && finding.event == "AuthorizeSecurityGroupIngress"
-        && rule.is_some_and(|rule| rule.exposes_the_host())
+        && rule.is_some_and(|rule| rule.opens_non_web_port_to_world())
         && !by_terraform
         && finding.auto_undo.is_none()
         && entry.outbox.deliveries.iter().any(|delivery| delivery.finding.id == finding.id)
@@ -157,7 +157,7 @@ impl Undoer<'_> {
         let Some(undo) = RunnableUndo::of(details) else {
             return Ok(Some("the call does not tell enough to name the rule"));
         };
-        if !undo.applies(self.cloud).await? {
+        if !undo.is_still_needed(self.cloud).await? {
             return Ok(Some("the rule is no longer as the call left it"));
         }
         if !self.count_against_limit().await? {

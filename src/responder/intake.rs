@@ -17,16 +17,16 @@ pub enum Outcome {
     Repeat,
     Harmless,
     ByDesign,
-    Nameless,
+    NoResourceId,
     Failed,
     Read,
-    Foreign,
+    NotAnApiCall,
     Broken,
 }
 
 impl Outcome {
     /// The outcome's name and its meaning, as they are printed and logged.
-    pub fn words(self) -> (&'static str, &'static str) {
+    pub fn name_and_meaning(self) -> (&'static str, &'static str) {
         match self {
             Self::Judged(Effect::Drift) => ("drift", "a finding rests on it"),
             Self::Judged(Effect::Waiting) => ("waiting", "a state may yet account for it"),
@@ -45,11 +45,13 @@ impl Outcome {
             }
             Self::Repeat => ("repeat", "a record with this eventID came before"),
             Self::Harmless => ("harmless", "it changes nothing that Terraform declares"),
-            Self::Nameless => ("nameless", "the record does not say which resource was changed"),
+            Self::NoResourceId => {
+                ("nameless", "the record does not say which resource was changed")
+            }
             Self::ByDesign => ("by design", "it is the routine work of a service or a controller"),
             Self::Failed => ("failed", "the call failed, or was a dry run"),
             Self::Read => ("read", "the call only reads"),
-            Self::Foreign => ("other", "it is no management API call"),
+            Self::NotAnApiCall => ("other", "it is no management API call"),
             Self::Broken => ("broken", "the record could not be read"),
         }
     }
@@ -71,11 +73,11 @@ impl Write {
         } else if record.is_read() {
             return Err(Outcome::Read);
         } else if !record.is_management_call() {
-            return Err(Outcome::Foreign);
+            return Err(Outcome::NotAnApiCall);
         }
         let actor = || actor_of(record, &config.terraform_principals);
         let mut changes =
-            catalog::decode(record, &|| actor().is_terraform()).ok_or(Outcome::Nameless)?;
+            catalog::decode(record, &|| actor().is_terraform()).ok_or(Outcome::NoResourceId)?;
         if changes.is_empty() {
             return Err(Outcome::Harmless);
         }

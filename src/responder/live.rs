@@ -65,12 +65,12 @@ impl LiveReader<'_> {
             policies.extend(policy.into_iter().flatten());
         }
         let mut ops = vec![live::tags(&role, "role.tags"), live::inline_policies(&policies)];
-        ops.extend(live::trust(&role));
+        ops.extend(live::trust_policy(&role));
         Ok(self.attachments().await?.map(|attached| [ops, vec![attached]].concat()))
     }
 
     async fn attachments(&self) -> Result<Option<Op>> {
-        let noun = match self.object.name.noun() {
+        let noun = match self.object.name.resource_type() {
             "user" => "User",
             "group" => "Group",
             _ => "Role",

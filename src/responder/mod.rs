@@ -105,12 +105,14 @@ impl<'a> Responder<'a> {
         let mut with_values = entry.clone();
         with_values.log.merge(&live_values);
         let Some(index) = self.states.index_for(&with_values).await? else { return Ok(false) };
-        let (news, identities) = live_read::news(entry, &live_values, &self.context(&index));
+        let (news, identities) =
+            live_read::changed_values(entry, &live_values, &self.context(&index));
         if identities.is_empty() && news.is_empty() {
             return Ok(false);
         }
         if !identities.is_empty() {
-            amend(self.ledger, &object.to_string(), |entry| entry.learn(&identities)).await?;
+            amend(self.ledger, &object.to_string(), |entry| entry.add_rule_identities(&identities))
+                .await?;
         }
         self.observe(object, news).await.map(|_| true)
     }

@@ -26,7 +26,7 @@ impl Responder<'_> {
         }
         let tags = index.tags(&entry.object);
         let route = |finding: &Finding| {
-            let sinks = self.sinks.iter().filter(|routed| routed.takes(finding, &tags));
+            let sinks = self.sinks.iter().filter(|routed| routed.matches(finding, &tags));
             sinks.map(|routed| routed.name.clone()).collect()
         };
         let queued = entry.queue_alerts(self.config.alert_unmanaged_from, route);

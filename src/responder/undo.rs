@@ -32,7 +32,7 @@ impl<'a> RunnableUndo<'a> {
     }
 
     /// Reads the resource from AWS, and returns whether it is still as the finding describes.
-    pub async fn applies(&self, cloud: &dyn Cloud) -> Result<bool> {
+    pub async fn is_still_needed(&self, cloud: &dyn Cloud) -> Result<bool> {
         let members = read_live(cloud, &self.object).await?.into_iter().find_map(|op| match op {
             Op::Replace { set, members } if set == self.set => Some(members),
             _ => None,
@@ -40,7 +40,7 @@ impl<'a> RunnableUndo<'a> {
         Ok(members.is_some_and(|members| self.matches_live(&members)))
     }
 
-    /// Makes the API call. Check [`Self::applies`] first.
+    /// Makes the API call. Check [`Self::is_still_needed`] first.
     pub async fn run(&self, cloud: &dyn Cloud) -> Result<()> {
         let response = cloud.call(&self.object, &self.request).await?;
         response.map(drop).ok_or_else(|| Error::at(&self.object.name.id, "it is no longer there"))

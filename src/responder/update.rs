@@ -178,7 +178,7 @@ impl Responder<'_> {
         {
             // If AWS cannot be read, the finding is reported with its doubts.
             match live::read_live(cloud, &entry.object).await {
-                Ok(ops) => effects = live_read::settle(entry, &ops, now, &context),
+                Ok(ops) => effects = live_read::resolve_ambiguities(entry, &ops, now, &context),
                 Err(error) => tracing::warn!(%error, "live read failed"),
             }
         }

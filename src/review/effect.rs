@@ -5,7 +5,7 @@ use serde::Serialize;
 /// What becomes of a finding's drift if the plan is applied.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Fate {
+pub enum ApplyEffect {
     /// The apply undoes the change.
     Reverted,
     /// The change is still in AWS after the apply, and the code is not known to ask for it.
@@ -14,9 +14,9 @@ pub enum Fate {
     Adopted,
 }
 
-/// The reason for a [`Fate`]. [`Self::row`] gives each one's effect and explanation.
+/// The reason for a [`ApplyEffect`]. [`Self::row`] gives each one's effect and explanation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Why {
+pub enum EffectReason {
     Overwritten,
     OverwrittenWithUnknown,
     Recreated,
@@ -36,8 +36,8 @@ pub enum Why {
     HiddenValue,
 }
 
-impl Why {
-    pub fn effect(self) -> Fate {
+impl EffectReason {
+    pub fn effect(self) -> ApplyEffect {
         let (effect, _) = self.row();
         effect
     }
@@ -48,8 +48,8 @@ impl Why {
         explanation
     }
 
-    fn row(self) -> (Fate, &'static str) {
-        use Fate::{Adopted, Remains, Reverted};
+    fn row(self) -> (ApplyEffect, &'static str) {
+        use ApplyEffect::{Adopted, Remains, Reverted};
         match self {
             Self::Overwritten => (Reverted, "the apply makes it what the code says"),
             Self::OverwrittenWithUnknown => {

@@ -1,7 +1,7 @@
 //! Predicts what an apply does to a finding whose new value is not known, such as changed user
 //! data. With no value to look for, the only evidence is whether the plan found a difference.
 
-use super::effect::Why;
+use super::effect::EffectReason;
 use super::predict::Predictor;
 use crate::catalog::is_catalogued;
 use crate::model::{Declaration, PropertyPath};
@@ -10,16 +10,21 @@ use crate::terraform::plan::Action;
 impl Predictor<'_> {
     /// Combines the predictions for all the resources that declare the object. One `Overwritten` is
     /// enough, while `NoDifference` needs them all to agree.
-    pub(super) fn predict_hidden_value(&self) -> Why {
+    pub(super) fn predict_hidden_value(&self) -> EffectReason {
         let reasons = self.before.iter().map(|declaration| self.predict_for_resource(declaration));
-        let rank = |reason: &Why| (*reason != Why::Overwritten, *reason == Why::NoDifference);
+        let rank = |reason: &EffectReason| {
+            (*reason != EffectReason::Overwritten, *reason == EffectReason::NoDifference)
+        };
         // An object that the refresh found deleted is in `after` if the apply creates it.
-        let if_deleted = if self.after.is_empty() { Why::NotInPlan } else { Why::Recreated };
+        let if_deleted =
+            if self.after.is_empty() { EffectReason::NotInPlan } else { EffectReason::Recreated };
         self.destruction().or(reasons.min_by_key(rank)).unwrap_or(if_deleted)
     }
 
-    fn predict_for_resource(&self, declaration: &Declaration) -> Why {
-        let Some(change) = self.index.change_to(declaration) else { return Why::NotInPlan };
+    fn predict_for_resource(&self, declaration: &Declaration) -> EffectReason {
+        let Some(change) = self.index.change_to(declaration) else {
+            return EffectReason::NotInPlan;
+        };
         let names_attribute = matches!(
             self.details.property.path,
             PropertyPath::Value(_) | PropertyPath::Unidentified(_)
@@ -38,13 +43,13 @@ impl Predictor<'_> {
             drift.iter().flat_map(|drift| drift.differences()).filter(may_be_the_drift).collect();
         let written: Vec<_> = change.differences().into_iter().filter(may_be_the_drift).collect();
         if written.iter().any(|name| names_attribute || refreshed.contains(name)) {
-            Why::Overwritten
+            EffectReason::Overwritten
         } else if !refreshed.is_empty() || !change.does(Action::NoOp) {
-            Why::HiddenValue
+            EffectReason::HiddenValue
         } else if self.index.is_newer_than(self.details) {
-            Why::NoDifference
+            EffectReason::NoDifference
         } else {
-            Why::NotSeen
+            EffectReason::NotSeen
         }
     }
 }

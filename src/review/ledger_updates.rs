@@ -1,17 +1,17 @@
 //! Decides which findings a plan resolves or reopens in the ledger.
 
-use super::effect::{Fate, Why};
-use super::plan_index::Stack;
+use super::effect::{ApplyEffect, EffectReason};
+use super::plan_index::PlanIndex;
 use crate::ledger::{FindingDetails, JournalAction};
 use crate::model::{Kind, Status, Verdict};
 use crate::terraform::plan::Scope;
 
-impl Stack<'_> {
+impl PlanIndex<'_> {
     /// Whether the plan seems to have been made with `-refresh=false`, which its JSON does not say.
     /// The sign is an empty `resource_drift`, despite older drift that any refresh would find.
-    pub fn seems_unrefreshed(&self, predictions: &[(FindingDetails, Why)]) -> bool {
-        let is_missed = |(details, reason): &(FindingDetails, Why)| {
-            *reason == Why::NotSeen
+    pub fn seems_unrefreshed(&self, predictions: &[(FindingDetails, EffectReason)]) -> bool {
+        let is_missed = |(details, reason): &(FindingDetails, EffectReason)| {
+            *reason == EffectReason::NotSeen
                 && details.finding.plan == Verdict::Reverts
                 && self.is_newer_than(details)
         };
@@ -21,7 +21,11 @@ impl Stack<'_> {
     /// The action to add to a finding's journal, if this refreshed plan proves one. Example: a
     /// finding is absorbed and the plan would overwrite its value. So the state was only refreshed,
     /// and the finding reopens.
-    pub fn settlement(&self, details: &FindingDetails, reason: Why) -> Option<JournalAction> {
+    pub fn journal_action(
+        &self,
+        details: &FindingDetails,
+        reason: EffectReason,
+    ) -> Option<JournalAction> {
         if self.plan.errored || !self.is_newer_than(details) {
             return None;
         }
@@ -29,11 +33,13 @@ impl Stack<'_> {
         let is_absorbed = finding.status == Status::Absorbed;
         let plan_would_show = ![Verdict::Blind, Verdict::Ignored].contains(&finding.plan);
         match reason {
-            Why::Overwritten | Why::Recreated if is_absorbed => Some(JournalAction::StillReverted),
-            _ if is_absorbed && reason.effect() == Fate::Adopted => {
+            EffectReason::Overwritten | EffectReason::Recreated if is_absorbed => {
+                Some(JournalAction::StillReverted)
+            }
+            _ if is_absorbed && reason.effect() == ApplyEffect::Adopted => {
                 Some(JournalAction::Cleared("adopted by the code, as a plan showed".into()))
             }
-            Why::NoDifference
+            EffectReason::NoDifference
                 if finding.kind == Kind::Touched
                     && plan_would_show
                     && self.plan.scope == Scope::Full =>

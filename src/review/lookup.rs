@@ -150,9 +150,9 @@ impl<'a> DriftedValue<'a> {
         let could_match = |member: &&Member| match (item, &member.item) {
             (Item::Rule(ours), Item::Rule(theirs)) => {
                 (&ours.protocol, ours.ports) == (&theirs.protocol, theirs.ports)
-                    && self.secrets.shows_in(&theirs.peer.to_string())
+                    && self.secrets.appears_in(&theirs.peer.to_string())
             }
-            (_, other) => self.secrets.shows_in(&other.describe("")),
+            (_, other) => self.secrets.appears_in(&other.describe("")),
         };
         let mut candidates: Vec<_> =
             members.filter(could_match).map(|member| (&member.item, &member.value)).collect();

@@ -1,7 +1,7 @@
 //! Reviews a Terraform plan: what it does to each resource, and to the drift in the ledger.
 //!
 //! The plan's values are turned into declarations, just as a state's are, and indexed in a
-//! [`Stack`]. Findings are matched to the plan by AWS object. An address is not enough, because
+//! [`PlanIndex`]. Findings are matched to the plan by AWS object. An address is not enough, because
 //! every workspace has the same addresses.
 
 mod effect;
@@ -18,10 +18,10 @@ mod unchanged;
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use self::effect::{Fate, Why};
+pub use self::effect::{ApplyEffect, EffectReason};
 pub use self::new_drift::{LIVE_READ_SOURCE, RefreshedValue};
-pub use self::plan_index::Stack;
-pub use self::resources::{Counts, Doing, Resource};
+pub use self::plan_index::PlanIndex;
+pub use self::resources::{Counts, PlannedAction, Resource};
 use crate::ledger::FindingDetails;
 use crate::model::{Finding, Status};
 use crate::terraform::plan::{Plan, Scope, Secrets};
@@ -36,19 +36,19 @@ pub struct Review {
     pub planned_at: Option<Timestamp>,
     pub resources: Vec<Resource>,
     /// The ledger's open and absorbed findings.
-    pub drift: Vec<Drift>,
+    pub drift: Vec<ReviewedFinding>,
     /// The ledger's acknowledged findings, and the ignored ones that the apply reverts.
-    pub accepted: Vec<Drift>,
+    pub accepted: Vec<ReviewedFinding>,
     /// Drift that the plan's refresh found and the ledger does not have.
-    pub unrecorded: Vec<Drift>,
+    pub unrecorded: Vec<ReviewedFinding>,
 }
 
 /// A finding, and what the apply does to it.
 #[derive(Serialize)]
-pub struct Drift {
+pub struct ReviewedFinding {
     #[serde(flatten)]
     pub finding: Finding,
-    pub after_apply: Fate,
+    pub after_apply: ApplyEffect,
     pub after_apply_reason: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recorded: Option<Recorded>,
@@ -79,24 +79,24 @@ impl Review {
     }
 
     /// Adds one of the ledger's findings to the list for its status.
-    pub fn add(&mut self, drift: Drift) {
+    pub fn add(&mut self, drift: ReviewedFinding) {
         match drift.finding.status {
-            Status::Ignored if drift.after_apply != Fate::Reverted => {}
+            Status::Ignored if drift.after_apply != ApplyEffect::Reverted => {}
             Status::Ignored | Status::Acknowledged => self.accepted.push(drift),
             _ => self.drift.push(drift),
         }
     }
 
-    pub fn all_drift(&self) -> impl Iterator<Item = &Drift> {
+    pub fn all_drift(&self) -> impl Iterator<Item = &ReviewedFinding> {
         self.drift.iter().chain(&self.accepted).chain(&self.unrecorded)
     }
 }
 
-impl Drift {
+impl ReviewedFinding {
     /// Copies the finding, and masks the plan's secrets in the copy.
     pub fn new(
         details: &FindingDetails,
-        reason: Why,
+        reason: EffectReason,
         secrets: &Secrets,
         recorded: Option<Recorded>,
     ) -> Self {
@@ -110,9 +110,9 @@ impl Drift {
             finding.undo = None;
             finding.adopt = None;
         }
-        finding.undo.take_if(|undo| secrets.shows_in(undo));
-        finding.adopt.take_if(|adopt| secrets.shows_in(adopt));
-        finding.resource_url.take_if(|_| secrets.shows_in(&finding.resource_id));
+        finding.undo.take_if(|undo| secrets.appears_in(undo));
+        finding.adopt.take_if(|adopt| secrets.appears_in(adopt));
+        finding.resource_url.take_if(|_| secrets.appears_in(&finding.resource_id));
         finding.resource_id = secrets.mask(&finding.resource_id).into();
         finding.address = finding.address.map(|address| secrets.mask_keys(&address));
         if let Some(key) = finding.attribute.as_ref().and_then(|name| name.strip_prefix("tags.")) {

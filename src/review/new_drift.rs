@@ -5,8 +5,8 @@
 
 use std::collections::BTreeMap;
 
-use super::effect::{Fate, Why};
-use super::plan_index::{Stack, declarations};
+use super::effect::{ApplyEffect, EffectReason};
+use super::plan_index::{PlanIndex, declarations};
 use super::refresh_diff::touch;
 use crate::drift::index::Index;
 use crate::ledger::{FindingDetails, LedgerEntry};
@@ -26,7 +26,7 @@ pub struct RefreshedValue {
     pub change: Change,
 }
 
-impl Stack<'_> {
+impl PlanIndex<'_> {
     /// The refresh's differences that have no unresolved finding in `entries`, grouped by the key
     /// of the ledger entry that `states` routes them to.
     pub fn refreshed_values(
@@ -77,9 +77,9 @@ impl Stack<'_> {
 
     /// Whether a finding that comes only from the refresh is real drift. `resource_drift` also
     /// lists changes that the code ignores or has adopted, and values that AWS computes.
-    pub fn is_drift(&self, details: &FindingDetails, reason: Why) -> bool {
+    pub fn is_drift(&self, details: &FindingDetails, reason: EffectReason) -> bool {
         let finding = details.finding;
-        if finding.kind == Kind::Unmanaged || reason.effect() == Fate::Adopted {
+        if finding.kind == Kind::Unmanaged || reason.effect() == ApplyEffect::Adopted {
             return false;
         }
         if finding.severity >= Severity::High {
@@ -88,22 +88,23 @@ impl Stack<'_> {
         let is_member = details.property.item().is_some();
         match reason {
             // These do not show whether the code manages the value, so the verdict decides.
-            Why::Replaced | Why::Destroyed | Why::RefreshOnly | Why::NotInPlan => {
-                match finding.plan {
-                    Verdict::Reverts | Verdict::Unknown => true,
-                    Verdict::Blind => is_member,
-                    Verdict::Ignored => false,
-                }
-            }
-            Why::Unowned | Why::DuplicateRule => is_member,
-            _ => reason.effect() == Fate::Reverted,
+            EffectReason::Replaced
+            | EffectReason::Destroyed
+            | EffectReason::RefreshOnly
+            | EffectReason::NotInPlan => match finding.plan {
+                Verdict::Reverts | Verdict::Unknown => true,
+                Verdict::Blind => is_member,
+                Verdict::Ignored => false,
+            },
+            EffectReason::Unowned | EffectReason::DuplicateRule => is_member,
+            _ => reason.effect() == ApplyEffect::Reverted,
         }
     }
 
     /// Drops the value from a change that contains one of the plan's secrets. It is possible that
     /// no state marks the value as sensitive, and then the ledger would not hash it.
     fn without_secrets(&self, path: PropertyPath, mut op: Op) -> (PropertyPath, Op) {
-        let has_secret = |text: &str| self.plan.secrets.shows_in(text);
+        let has_secret = |text: &str| self.plan.secrets.appears_in(text);
         let is_secret = op.contents_mut().into_iter().any(|(item, value)| {
             item.is_some_and(|item| has_secret(&item.describe("")))
                 || value.is_some_and(|value| has_secret(&value.to_string()))

@@ -17,7 +17,7 @@ use crate::terraform::state::{Resource, State};
 
 /// A plan, indexed so that findings can be looked up in it. Secrets are not hashed here, so that
 /// they can be compared. None of these values is ever printed.
-pub struct Stack<'a> {
+pub struct PlanIndex<'a> {
     pub plan: &'a Plan,
     /// The state as it was stored, before the refresh.
     pub(super) stored: Index,
@@ -47,7 +47,7 @@ struct ResourceValues<'a> {
     identity: &'a Json,
 }
 
-impl<'a> Stack<'a> {
+impl<'a> PlanIndex<'a> {
     /// `states` are the watched states. Without `source`, the source facts are taken from the
     /// plan's own state, if that is among them.
     pub fn new(
@@ -119,7 +119,12 @@ impl<'a> Stack<'a> {
 
     /// Indexes the state that the plan started from, to judge new drift against when no watched
     /// state is given. Its secrets are hashed with `salt`.
-    pub fn stand_in(&self, location: &str, salt: String, entries: &[LedgerEntry]) -> Index {
+    pub fn index_stored_state(
+        &self,
+        location: &str,
+        salt: String,
+        entries: &[LedgerEntry],
+    ) -> Index {
         let origin =
             Origin { location: location.into(), written: None, facts: self.source.clone() };
         let declared =
@@ -189,7 +194,7 @@ fn to_state(plan: &Plan, snapshot: &Snapshot, salt: Option<String>) -> State<'st
     let resources =
         snapshot.iter().filter_map(|(address, ResourceValues { kind, values, identity })| {
             let marks = salt.as_ref().map(|_| plan.secrets.marks(values)).unwrap_or_default();
-            let mut resource = Resource::shown(address.clone(), kind, values, &marks)?;
+            let mut resource = Resource::from_plan(address.clone(), kind, values, &marks)?;
             resource.provider = plan.configuration.provider(address).into();
             resource.identity = identity.to_string().into();
             Some(resource)

@@ -3,16 +3,16 @@
 //! Two cases have modules of their own: `unchanged`, for a property that the apply leaves alone,
 //! and `hidden_value`, for a finding whose new value is not known.
 
-use super::effect::{Fate, Why};
+use super::effect::{ApplyEffect, EffectReason};
 use super::lookup::{DeclaredValue, DriftedValue};
-use super::plan_index::{Stack, declarations};
+use super::plan_index::{PlanIndex, declarations};
 use crate::ledger::FindingDetails;
 use crate::model::{Declaration, Kind, PropertyPath, PropertyValue, Role, Verdict};
 use crate::terraform::plan::{Action, Change, Scope};
 
 /// One finding, with the plan's declarations of the object that it is about.
 pub(super) struct Predictor<'a> {
-    pub index: &'a Stack<'a>,
+    pub index: &'a PlanIndex<'a>,
     pub details: &'a FindingDetails<'a>,
     /// The declarations in the stored state, before the refresh.
     pub stored: Vec<&'a Declaration>,
@@ -24,9 +24,9 @@ pub(super) struct Predictor<'a> {
     pub is_ours: bool,
 }
 
-impl Stack<'_> {
+impl PlanIndex<'_> {
     /// Predicts what the apply does to a finding. Returns `None` if it is about another state.
-    pub fn fate(&self, details: &FindingDetails) -> Option<Why> {
+    pub fn predict(&self, details: &FindingDetails) -> Option<EffectReason> {
         let subject = details.entry.object.sibling(details.property.subject.clone());
         let predictor = Predictor {
             index: self,
@@ -42,7 +42,7 @@ impl Stack<'_> {
             return None;
         }
         Some(match &drifted {
-            _ if self.plan.scope == Scope::RefreshOnly => Why::RefreshOnly,
+            _ if self.plan.scope == Scope::RefreshOnly => EffectReason::RefreshOnly,
             _ if details.property.path == PropertyPath::Existence => {
                 predictor.predict_existence(actual)
             }
@@ -93,7 +93,7 @@ impl<'a> Predictor<'a> {
     }
 
     /// Predicts for an object that was created or deleted.
-    fn predict_existence(&self, actual: &PropertyValue) -> Why {
+    fn predict_existence(&self, actual: &PropertyValue) -> EffectReason {
         let primary = |declarations: &[&'a Declaration]| {
             declarations.iter().find(|declaration| declaration.role == Role::Primary).copied()
         };
@@ -102,30 +102,34 @@ impl<'a> Predictor<'a> {
         let after = primary(&self.after);
         if *actual != PropertyValue::Absent {
             return match change_to(before) {
-                Some(change) if change.imports() => Why::Imported,
-                Some(_) => self.destruction().unwrap_or(Why::InCode),
-                None => Why::NotInPlan,
+                Some(change) if change.imports() => EffectReason::Imported,
+                Some(_) => self.destruction().unwrap_or(EffectReason::InCode),
+                None => EffectReason::NotInPlan,
             };
         }
         let own_change =
             self.change_at_address().filter(|_| self.is_ours || self.is_created_by_name());
         match change_to(after).or(own_change) {
-            Some(change) if change.does(Action::Create) => Why::Recreated,
-            Some(_) if before.is_some() => Why::NotSeen,
-            _ if self.is_removed_from_code() => Why::RemovedFromCode,
-            _ => Why::NotInPlan,
+            Some(change) if change.does(Action::Create) => EffectReason::Recreated,
+            Some(_) if before.is_some() => EffectReason::NotSeen,
+            _ if self.is_removed_from_code() => EffectReason::RemovedFromCode,
+            _ => EffectReason::NotInPlan,
         }
     }
 
     /// `Replaced` or `Destroyed`, if the apply deletes the object itself, and its drift with it.
-    pub(super) fn destruction(&self) -> Option<Why> {
+    pub(super) fn destruction(&self) -> Option<EffectReason> {
         let change = self
             .before
             .iter()
             .filter(|declaration| declaration.role != Role::Separate)
             .filter_map(|declaration| self.index.change_to(declaration))
             .find(|change| change.does(Action::Delete))?;
-        Some(if change.does(Action::Create) { Why::Replaced } else { Why::Destroyed })
+        Some(if change.does(Action::Create) {
+            EffectReason::Replaced
+        } else {
+            EffectReason::Destroyed
+        })
     }
 
     /// Whether the finding's resource is gone from the code as well as from AWS.
@@ -139,7 +143,7 @@ impl<'a> Predictor<'a> {
     }
 
     /// Predicts for an attribute, or a member of a set, whose value in AWS is known.
-    fn predict_value(&self, drifted: &DriftedValue) -> Why {
+    fn predict_value(&self, drifted: &DriftedValue) -> EffectReason {
         let before = drifted.declared_values(&self.before);
         let after = drifted.declared_values(&self.after);
         if let Some(destruction) = self.destruction() {
@@ -151,14 +155,14 @@ impl<'a> Predictor<'a> {
                     && new.value.is_some()
                     && drifted.equals(&new.value)
             };
-            let is_adopted = destruction == Why::Replaced && after.iter().any(keeps_drift);
-            return if is_adopted { Why::InCode } else { destruction };
+            let is_adopted = destruction == EffectReason::Replaced && after.iter().any(keeps_drift);
+            return if is_adopted { EffectReason::InCode } else { destruction };
         }
         // If one resource reverts the drift and another adopts it, report that it is reverted.
         let reasons = self.predict_each_resource(drifted, &before, &after);
         reasons
             .into_iter()
-            .min_by_key(|reason| reason.effect() != Fate::Reverted)
+            .min_by_key(|reason| reason.effect() != ApplyEffect::Reverted)
             .unwrap_or_else(|| self.predict_unchanged(drifted, &before, &after))
     }
 
@@ -168,7 +172,7 @@ impl<'a> Predictor<'a> {
         drifted: &DriftedValue,
         before: &[DeclaredValue],
         after: &[DeclaredValue],
-    ) -> Vec<Why> {
+    ) -> Vec<EffectReason> {
         let finding = self.details.finding;
         let is_same_resource = |old: &DeclaredValue, new: &DeclaredValue| {
             old.declaration.owner.is(&new.declaration.owner)
@@ -180,19 +184,23 @@ impl<'a> Predictor<'a> {
             let is_unknown = change.is_unknown(new.argument);
             if old.is_some_and(|old| old.value == new.value) {
                 let is_overwritten = is_unknown && finding.plan == Verdict::Reverts;
-                return is_overwritten.then_some(Why::OverwrittenWithUnknown);
+                return is_overwritten.then_some(EffectReason::OverwrittenWithUnknown);
             }
             Some(if is_created && finding.kind == Kind::Deleted {
-                Why::Recreated
+                EffectReason::Recreated
             } else if drifted.equals(&new.value) {
                 let is_rule = drifted.item.is_some_and(|item| item.rule().is_some());
-                if is_created && is_rule { Why::DuplicateRule } else { Why::InCode }
+                if is_created && is_rule {
+                    EffectReason::DuplicateRule
+                } else {
+                    EffectReason::InCode
+                }
             } else if is_created && drifted.value.is_none() {
-                Why::Recreated
+                EffectReason::Recreated
             } else if is_unknown {
-                Why::OverwrittenWithUnknown
+                EffectReason::OverwrittenWithUnknown
             } else {
-                Why::Overwritten
+                EffectReason::Overwritten
             })
         };
         // Destroying a separate resource removes its member. Destroying an exclusive resource
@@ -202,7 +210,13 @@ impl<'a> Predictor<'a> {
             .filter(|old| {
                 old.declared_as.is_separate() && !after.iter().any(|new| is_same_resource(old, new))
             })
-            .map(|_| if drifted.value.is_some() { Why::Overwritten } else { Why::RemovedFromCode });
+            .map(|_| {
+                if drifted.value.is_some() {
+                    EffectReason::Overwritten
+                } else {
+                    EffectReason::RemovedFromCode
+                }
+            });
         after.iter().filter_map(predict).chain(destroyed).collect()
     }
 }

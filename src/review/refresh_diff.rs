@@ -4,7 +4,7 @@
 //! `resource_drift`.
 
 use super::new_drift::LIVE_READ_SOURCE;
-use super::plan_index::{Stack, declarations};
+use super::plan_index::{PlanIndex, declarations};
 use crate::catalog::is_catalogued;
 use crate::model::{
     Declaration, DeclaredAs, EGRESS, INGRESS, Item, Member, Op, PropertyPath, ResourceKey, Role,
@@ -12,7 +12,7 @@ use crate::model::{
 };
 use crate::terraform::plan::{self, Action};
 
-impl Stack<'_> {
+impl PlanIndex<'_> {
     /// The separate declarations that exist only after the refresh, with their sets emptied so that
     /// they can serve as the old side of a comparison. Example: an `aws_iam_policy_attachment`
     /// gains a declaration for each role that its policy was attached to by hand.
@@ -144,7 +144,7 @@ fn member_differences(old: &Set, new: Option<&Set>) -> Vec<(PropertyPath, Op)> {
     let new_members = new.map(members).unwrap_or_default();
     let path = |member: &Member| PropertyPath::member(old.name, &member.item);
     // A resource that tracks its one member by id was edited in place.
-    if let (DeclaredAs::Bound { .. }, [original], [edited @ Member { id: Some(id), .. }]) =
+    if let (DeclaredAs::TrackedById { .. }, [original], [edited @ Member { id: Some(id), .. }]) =
         (&old.declared_as, &old_members[..], &new_members[..])
     {
         let edit = (path(original), Op::Edit { id: id.clone(), member: edited.clone() });

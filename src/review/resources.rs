@@ -43,7 +43,7 @@ pub struct Counts {
 #[derive(Serialize)]
 pub struct Resource {
     pub address: String,
-    pub action: Doing,
+    pub action: PlannedAction,
     /// The key of the deposed object, if this is one.
     pub deposed: Option<String>,
     pub imported: bool,
@@ -60,7 +60,7 @@ pub struct Resource {
 /// What the plan does to a resource. The actions that need the most attention come first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Doing {
+pub enum PlannedAction {
     Destroy,
     Replace,
     Forget,
@@ -105,18 +105,18 @@ impl Resource {
 
     fn of(change: &Change, Plan { secrets, .. }: &Plan) -> Option<Self> {
         let actions = [
-            (change.does(Action::Delete) && change.does(Action::Create), Doing::Replace),
-            (change.does(Action::Delete), Doing::Destroy),
-            (change.does(Action::Forget), Doing::Forget),
-            (change.does(Action::Update), Doing::Update),
-            (change.does(Action::Create), Doing::Create),
-            (change.imports(), Doing::Import),
-            (change.moved_from().is_some(), Doing::Move),
+            (change.does(Action::Delete) && change.does(Action::Create), PlannedAction::Replace),
+            (change.does(Action::Delete), PlannedAction::Destroy),
+            (change.does(Action::Forget), PlannedAction::Forget),
+            (change.does(Action::Update), PlannedAction::Update),
+            (change.does(Action::Create), PlannedAction::Create),
+            (change.imports(), PlannedAction::Import),
+            (change.moved_from().is_some(), PlannedAction::Move),
         ];
         let (_, action) = actions.into_iter().find(|(applies, _)| *applies)?;
         let paths = change.change.replace_paths.iter().flatten();
         let mut changes = change.differences();
-        changes.retain(|name| action == Doing::Update && *name != "tags_all");
+        changes.retain(|name| action == PlannedAction::Update && *name != "tags_all");
         let is_stateful =
             change.kind.strip_prefix("aws_").is_some_and(|kind| STATEFUL_TYPES.contains(&kind));
         Some(Self {
@@ -160,7 +160,7 @@ fn destroy_reason(change: &Change) -> Option<&'static str> {
 impl ForcingAttribute {
     fn of(Change { kind, change, .. }: &Change, path: &[Value], secrets: &Secrets) -> Self {
         let steps: Vec<_> = path.iter().filter_map(scalar).collect();
-        let is_secret = steps.iter().any(|step| Secrets::is_secret_by_nature(kind, step))
+        let is_secret = steps.iter().any(|step| Secrets::is_always_secret(kind, step))
             || [&change.before_sensitive, &change.after_sensitive]
                 .iter()
                 .any(|marks| *value_at(marks, path) == true);

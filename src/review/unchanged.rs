@@ -3,7 +3,7 @@
 //! A plan shows no change whether the code asks for the drifted value, ignores it, or does not
 //! manage it, and also if the refresh never saw it. This module tells those cases apart.
 
-use super::effect::Why;
+use super::effect::EffectReason;
 use super::lookup::{DeclaredValue, DriftedValue};
 use super::predict::Predictor;
 use crate::ledger::FindingDetails;
@@ -17,10 +17,10 @@ impl Predictor<'_> {
         drifted: &DriftedValue,
         before: &[DeclaredValue],
         after: &[DeclaredValue],
-    ) -> Why {
+    ) -> EffectReason {
         let FindingDetails { finding, expectation, .. } = self.details;
         if after.iter().any(|declared| self.index.change_to(declared.declaration).is_none()) {
-            return Why::NotInPlan;
+            return EffectReason::NotInPlan;
         }
         let was_refreshed = |declared: &DeclaredValue| {
             let drift = self.index.drift.get(&declared.declaration.owner.address);
@@ -37,18 +37,20 @@ impl Predictor<'_> {
         let was_separate =
             expectation.is_some_and(|expectation| expectation.declared_as.is_separate());
         match separate {
-            Some(declared) if !shows_drift(declared) => return Why::NotSeen,
+            Some(declared) if !shows_drift(declared) => return EffectReason::NotSeen,
             Some(declared)
                 if self.index.change_to(declared.declaration).is_some_and(Change::imports) =>
             {
-                return Why::Imported;
+                return EffectReason::Imported;
             }
-            Some(_) if !was_separate && drifted.item.is_some() => return Why::InCode,
-            None if was_separate && self.is_removed_from_code() => return Why::RemovedFromCode,
+            Some(_) if !was_separate && drifted.item.is_some() => return EffectReason::InCode,
+            None if was_separate && self.is_removed_from_code() => {
+                return EffectReason::RemovedFromCode;
+            }
             None if was_separate && self.is_ours && self.change_at_address().is_some() => {
-                return Why::NotSeen;
+                return EffectReason::NotSeen;
             }
-            None if was_separate => return Why::NotInPlan,
+            None if was_separate => return EffectReason::NotInPlan,
             _ => {}
         }
 
@@ -59,50 +61,49 @@ impl Predictor<'_> {
             expectation.is_some_and(|expectation| expectation.changed.reason == Reason::Exclusive);
         let is_seen = before.iter().any(shows_drift);
         match separate.or(exclusive).or(after.first()) {
-            _ if !is_seen && finding.plan == Verdict::Blind => Why::Unowned,
-            Some(_) if !is_seen => Why::NotSeen,
+            _ if !is_seen && finding.plan == Verdict::Blind => EffectReason::Unowned,
+            Some(_) if !is_seen => EffectReason::NotSeen,
             Some(declared) if exclusive.is_some() || !was_exclusive => {
                 self.reason_accepted(drifted, declared)
             }
-            _ => Why::NotInPlan,
+            _ => EffectReason::NotInPlan,
         }
     }
 
     /// Works out why a plan that has seen the drifted value accepts it. The best evidence is the
     /// source facts, then the constants in the plan's `configuration`, then the finding's verdict.
-    fn reason_accepted(&self, drifted: &DriftedValue, declared: &DeclaredValue) -> Why {
+    fn reason_accepted(&self, drifted: &DriftedValue, declared: &DeclaredValue) -> EffectReason {
         let finding = self.details.finding;
         let from_verdict = |verdict| match verdict {
             // The plan would revert any value that the code did not ask for.
-            Verdict::Reverts => Why::InCode,
-            Verdict::Ignored => Why::Ignored,
-            Verdict::Blind => Why::Unowned,
-            Verdict::Unknown => Why::InCodeOrIgnored,
+            Verdict::Reverts => EffectReason::InCode,
+            Verdict::Ignored => EffectReason::Ignored,
+            Verdict::Blind => EffectReason::Unowned,
+            Verdict::Unknown => EffectReason::InCodeOrIgnored,
         };
         let has_source = self.index.source.is_some() && declared.plan.basis == Basis::Source;
-        let is_partly_ignored =
-            matches!(declared.declared_as, DeclaredAs::Bound { ignored } if !ignored.is_empty());
+        let is_partly_ignored = matches!(declared.declared_as, DeclaredAs::TrackedById { ignored } if !ignored.is_empty());
         if has_source && declared.plan.verdict() != Verdict::Unknown && !is_partly_ignored {
             return from_verdict(declared.plan.verdict());
         }
         let is_omitted = declared.plan.reason == Reason::Omitted;
         match &declared.code {
-            Some(code) if *code == declared.value => Why::InCode,
-            Some(_) if finding.plan == Verdict::Ignored => Why::Ignored,
+            Some(code) if *code == declared.value => EffectReason::InCode,
+            Some(_) if finding.plan == Verdict::Ignored => EffectReason::Ignored,
             // A `dynamic` block, which no plan shows, may add to a constant list.
             Some(_) if *declared.declared_as == DeclaredAs::Inline && !has_source => {
-                Why::InCodeOrIgnored
+                EffectReason::InCodeOrIgnored
             }
-            Some(_) => Why::Ignored,
+            Some(_) => EffectReason::Ignored,
             None if is_omitted && drifted.item.is_none() && !declared.argument.contains('.') => {
-                Why::Unowned
+                EffectReason::Unowned
             }
             // A verdict inferred from the state is too weak to call a severe finding adopted.
             None if finding.plan == Verdict::Reverts
                 && finding.plan_basis == Basis::State
                 && finding.severity >= Severity::High =>
             {
-                Why::InCodeOrIgnored
+                EffectReason::InCodeOrIgnored
             }
             None => from_verdict(finding.plan),
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use crate::ports::{Listed, Result, StateBackend};
+use crate::ports::{ListedFile, Result, StateBackend};
 use crate::terraform::facts;
 
 /// What Terraform's `use_lockfile` adds to a state's key to name its lock.
@@ -17,19 +17,19 @@ const NEVER_STATES: [&str; 9] =
 /// The files in one backend, by location.
 pub struct Listing<'a> {
     pub backend: &'a dyn StateBackend,
-    files: BTreeMap<String, Listed>,
+    files: BTreeMap<String, ListedFile>,
 }
 
 /// A file that may be a state, with its source facts and lock file if it has them.
 pub struct Candidate<'a> {
     pub backend: &'a dyn StateBackend,
-    pub listed: &'a Listed,
-    pub facts: Option<&'a Listed>,
-    lock: Option<&'a Listed>,
+    pub listed: &'a ListedFile,
+    pub facts: Option<&'a ListedFile>,
+    lock: Option<&'a ListedFile>,
 }
 
 impl<'a> Listing<'a> {
-    pub fn new(backend: &'a dyn StateBackend, listed: Vec<Listed>) -> Self {
+    pub fn new(backend: &'a dyn StateBackend, listed: Vec<ListedFile>) -> Self {
         let files = listed.into_iter().map(|file| (file.location.clone(), file)).collect();
         Self { backend, files }
     }

@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use rayon::prelude::*;
 
 use super::{Candidate, Listing, Loader, ReadResult};
-use crate::catalog::{DeclaredState, ParsedState, declare_around};
+use crate::catalog::{DeclaredState, ParsedState, declare_related};
 use crate::drift::index::Index;
 use crate::model::ResourceId;
 use crate::ports::{Error, Result, StateBackend};
@@ -78,7 +78,9 @@ impl LoadedStates {
                 facts_from_code.insert((*location).clone(), (*backend, facts));
             }
         }
-        warnings.extend(keep_the_newest(&mut parsed_states, |state| state.lineage_and_serial()));
+        warnings.extend(keep_the_newest(&mut parsed_states, |state| {
+            state.lineage_serial_and_location()
+        }));
         Self { backends, facts_from_code, parsed_states, incomplete, errors, warnings }
     }
 
@@ -89,11 +91,11 @@ impl LoadedStates {
 
     /// An index with only what is needed to judge these resources, which is much quicker to build.
     /// Each resource is given with its account.
-    pub fn index_around<'a>(
+    pub fn index_related<'a>(
         &self,
         names: impl IntoIterator<Item = (&'a str, ResourceId)>,
     ) -> Arc<Index> {
-        self.index_of(declare_around(&self.parsed_states, names))
+        self.index_of(declare_related(&self.parsed_states, names))
     }
 
     fn index_of(&self, states: Vec<DeclaredState>) -> Arc<Index> {
@@ -134,16 +136,16 @@ impl LoadedStates {
 /// warning for each copy that it drops. `lineage_and_serial` also gives the state's location.
 pub fn keep_the_newest<T>(
     states: &mut Vec<T>,
-    lineage_and_serial: fn(&T) -> (&str, u64, &str),
+    lineage_serial_and_location: fn(&T) -> (&str, u64, &str),
 ) -> Vec<String> {
     states.sort_by_key(|state| {
-        let (_, serial, _) = lineage_and_serial(state);
+        let (_, serial, _) = lineage_serial_and_location(state);
         std::cmp::Reverse(serial)
     });
     let mut newest = BTreeMap::<String, String>::new();
     let mut warnings = Vec::new();
     states.retain(|state| {
-        let (lineage, _, location) = lineage_and_serial(state);
+        let (lineage, _, location) = lineage_serial_and_location(state);
         let first = newest.entry(lineage.into()).or_insert_with(|| location.into());
         if first != location {
             warnings.push(format!(
@@ -153,8 +155,8 @@ pub fn keep_the_newest<T>(
         first == location
     });
     states.sort_by(|left, right| {
-        let (_, _, left_location) = lineage_and_serial(left);
-        let (_, _, right_location) = lineage_and_serial(right);
+        let (_, _, left_location) = lineage_serial_and_location(left);
+        let (_, _, right_location) = lineage_serial_and_location(right);
         left_location.cmp(right_location)
     });
     warnings

@@ -7,7 +7,7 @@ use super::parse::{self, LARGE_STATE_BYTES};
 use super::reader::{facts_beside, origin};
 use super::{Candidate, ReadResult, Reader};
 use crate::catalog::{ParsedState, StateChunk};
-use crate::ports::{Error, Listed, Result, Sources};
+use crate::ports::{Error, ListedFile, Result, Sources};
 use crate::terraform::facts::SourceFacts;
 
 /// A [`Reader`], and the code to use in place of the source facts beside each state.
@@ -55,7 +55,7 @@ impl Loader {
     /// memory. Returns `None` for anything else, including a broken state, and the usual path takes
     /// over.
     async fn stream_from_disk(&self, candidate: &Candidate<'_>) -> Option<Vec<StateChunk>> {
-        let Listed { location, size, .. } = candidate.listed;
+        let ListedFile { location, size, .. } = candidate.listed;
         if !candidate.must_be_a_state() || !(1..=self.reader.max_bytes).contains(size) {
             return None;
         }

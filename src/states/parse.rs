@@ -6,9 +6,9 @@ use std::io::Read;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::catalog::StateChunk;
-use crate::terraform::state::pieces::{complete, cut};
+use crate::terraform::state::chunks::{complete, cut};
 use crate::terraform::state::{State, StateError};
-use crate::util::pieces::Pieces;
+use crate::util::chunks::Chunks;
 use crate::util::threads::{cores, in_background};
 
 /// A state of at least this size is parsed in chunks.
@@ -41,14 +41,14 @@ pub async fn small_file(
 /// Splits a state as it is read, and parses the chunks in parallel. Returns `None` if the state is
 /// broken or cannot be split. The caller then parses it in one go, which gives an accurate error.
 pub async fn in_chunks(input: impl Read) -> Option<Vec<StateChunk>> {
-    let mut pieces = Pieces::new(input, cut, (8 * LARGE_STATE_BYTES, "it cannot be cut"));
-    let numbered = std::iter::from_fn(|| Some((pieces.next()?, pieces.is_done()))).enumerate();
-    let chunks = numbered.map(|(position, (piece, is_last))| {
+    let mut chunks = Chunks::new(input, cut, (8 * LARGE_STATE_BYTES, "it cannot be cut"));
+    let numbered = std::iter::from_fn(|| Some((chunks.next()?, chunks.is_done()))).enumerate();
+    let parsed = numbered.map(|(position, (json, is_last))| {
         in_background(move || {
-            parse_chunk(&complete(piece.map_err(drop)?, position == 0, is_last)).map_err(drop)
+            parse_chunk(&complete(json.map_err(drop)?, position == 0, is_last)).map_err(drop)
         })
     });
-    stream::iter(chunks).buffered(2 * cores()).try_collect().await.ok()
+    stream::iter(parsed).buffered(2 * cores()).try_collect().await.ok()
 }
 
 fn parse_chunk(json: &[u8]) -> Result<StateChunk, StateError> {

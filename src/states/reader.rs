@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::Candidate;
 use crate::catalog::{self, DeclaredState, Origin};
-use crate::ports::{Error, Keys, Listed, Result};
+use crate::ports::{Error, Keys, ListedFile, Result};
 use crate::terraform::facts::SourceFacts;
-use crate::terraform::state::encrypted::{Envelope, Lock};
+use crate::terraform::state::encrypted::{Envelope, KeyProvider};
 use crate::terraform::state::{State, looks_like_state};
 use crate::util::text;
 use crate::util::threads::in_background;
@@ -80,7 +80,7 @@ impl Reader {
     /// state. A backend's key can be anything, so a file that is not named like a state is
     /// recognised by its first bytes.
     pub async fn content(&self, candidate: &Candidate<'_>) -> Result<Option<Vec<u8>>> {
-        let Listed { location, size, .. } = candidate.listed;
+        let ListedFile { location, size, .. } = candidate.listed;
         let read = async |head| candidate.backend.read(location, head).await.map(text::to_utf8);
         // Terraform treats an empty file as no state.
         if *size == 0
@@ -108,14 +108,14 @@ impl Reader {
     /// Tries each of the state's key providers in turn. If none works, returns the last error.
     async fn decrypt(&self, envelope: &Envelope) -> Result<Vec<u8>> {
         let mut failure = Error::new("its key provider is neither pbkdf2 nor aws_kms");
-        for lock in envelope.locks() {
+        for lock in envelope.key_providers() {
             let key = match lock {
-                Lock::Passphrase(derivation) => {
+                KeyProvider::Passphrase(derivation) => {
                     (self.keys.passphrase().await).and_then(|passphrase| {
                         derivation.key(&passphrase).map_err(|cause| Error::new(cause.to_string()))
                     })
                 }
-                Lock::Kms { ciphertext_blob, encryption_context } => {
+                KeyProvider::Kms { ciphertext_blob, encryption_context } => {
                     self.keys
                         .data_key(ciphertext_blob.0, encryption_context.unwrap_or_default())
                         .await
@@ -150,6 +150,6 @@ pub(super) fn origin(
         Ok(facts) => (facts, None),
         Err(error) => (None, Some(error)),
     };
-    let Listed { location, written, .. } = candidate.listed;
+    let ListedFile { location, written, .. } = candidate.listed;
     (Origin { location: location.clone(), written: *written, facts }, error)
 }

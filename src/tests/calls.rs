@@ -107,7 +107,7 @@ pub fn api(second: i64, name: &str, request: Value) -> Value {
 }
 
 /// The same record, with these `responseElements`.
-pub fn answered(record: Value, response: Value) -> Value {
+pub fn with_response(record: Value, response: Value) -> Value {
     with(record, json!({"responseElements": response}))
 }
 

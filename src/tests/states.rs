@@ -80,14 +80,14 @@ pub fn rule_code(name: &str, port: u16, cidr: &str) -> String {
 
 /// A taggable resource with this id and ARN. Its name is the last word of its type, as in
 /// `aws_iam_role.role`.
-pub fn known_as(kind: &str, id: &str, arn: String, attributes: Value) -> Value {
+pub fn taggable(kind: &str, id: &str, arn: String, attributes: Value) -> Value {
     let name = kind.rsplit('_').next().unwrap();
     resource(kind, name, with(json!({"id": id, "arn": arn, "tags_all": {}}), attributes))
 }
 
 pub fn log_group(attributes: Value) -> Value {
     let defaults = json!({"name": "app", "retention_in_days": 30});
-    known_as(
+    taggable(
         "aws_cloudwatch_log_group",
         "app",
         arn("logs", "log-group:app"),
@@ -96,5 +96,5 @@ pub fn log_group(attributes: Value) -> Value {
 }
 
 pub fn role() -> Value {
-    known_as("aws_iam_role", "app", "arn:aws:iam::123456789012:role/team/app".into(), json!({}))
+    taggable("aws_iam_role", "app", "arn:aws:iam::123456789012:role/team/app".into(), json!({}))
 }

@@ -1,6 +1,6 @@
 //! Helpers that know nothing of Terraform or AWS.
 
+pub mod chunks;
 pub mod json;
-pub mod pieces;
 pub mod text;
 pub mod threads;

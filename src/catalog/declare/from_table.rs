@@ -197,7 +197,7 @@ impl AttributeDeclarer<'_> {
             attribute: field.attribute,
             argument,
             declared_as: match reason {
-                _ if role == Role::Separate => DeclaredAs::Own,
+                _ if role == Role::Separate => DeclaredAs::Dedicated,
                 Reason::Argument | Reason::Default => DeclaredAs::Attribute,
                 _ if self.is_shared => DeclaredAs::Mirror,
                 _ => DeclaredAs::Attribute,
@@ -226,7 +226,7 @@ impl AttributeDeclarer<'_> {
         let mut set = self.set(argument, declared_as, self.declarer.plan_at(argument, reason));
         // Without source facts, a member that counts as declared is assumed to be inline.
         if set.declared_as == DeclaredAs::InlineOrMirror && set.plan.reason == Reason::NoSource {
-            set.set_plan(set.plan.because(Reason::Inline));
+            set.set_plan(set.plan.with_reason(Reason::Inline));
         }
         set
     }
@@ -267,7 +267,7 @@ impl AttributeDeclarer<'_> {
                 assumed,
                 partial: true,
             }),
-            ..Set::new(self.field.attribute, argument, DeclaredAs::Own, [], changed)
+            ..Set::new(self.field.attribute, argument, DeclaredAs::Dedicated, [], changed)
         }
     }
 

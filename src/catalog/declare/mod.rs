@@ -14,7 +14,7 @@ use jiff::Timestamp;
 
 pub use self::declarer::Declarer;
 pub use self::from_table::{declared, is_catalogued};
-pub use self::parsed::{ParsedState, StateChunk, declare_around};
+pub use self::parsed::{ParsedState, StateChunk, declare_related};
 use self::scope::Scopes;
 use super::services::{self, ec2};
 use super::{fallback, tags};
@@ -148,7 +148,7 @@ pub struct DeclaredState {
 
 impl DeclaredState {
     /// The state's lineage, serial and location.
-    pub fn lineage_and_serial(&self) -> (&str, u64, &str) {
+    pub fn lineage_serial_and_location(&self) -> (&str, u64, &str) {
         (&self.lineage, self.serial, &self.location)
     }
 }

@@ -77,7 +77,7 @@ impl ParsedState {
     }
 
     /// The state's lineage, serial and location.
-    pub fn lineage_and_serial(&self) -> (&str, u64, &str) {
+    pub fn lineage_serial_and_location(&self) -> (&str, u64, &str) {
         (&self.context.lineage, self.context.serial, &self.context.origin.location)
     }
 
@@ -118,7 +118,7 @@ impl Wanted {
 /// A rule's id, for example, leads to its security group, and so to the group's other rules.
 ///
 /// Each name comes with its account, which is empty if unknown. Returns one result for each state.
-pub fn declare_around<'a>(
+pub fn declare_related<'a>(
     parsed_states: &[Arc<ParsedState>],
     names: impl IntoIterator<Item = (&'a str, ResourceId)>,
 ) -> Vec<DeclaredState> {
@@ -200,8 +200,8 @@ fn name_hash(account: &str, name: &ResourceId) -> NameHash {
 mod tests {
     use super::*;
     use crate::catalog::declare;
-    use crate::terraform::state::pieces::{complete, cut};
-    use crate::util::pieces::Pieces;
+    use crate::terraform::state::chunks::{complete, cut};
+    use crate::util::chunks::Chunks;
 
     fn origin() -> Origin {
         Origin { location: "main".into(), written: None, facts: None }
@@ -229,7 +229,7 @@ mod tests {
             for declaration in &eager.declarations {
                 for name in declaration.names() {
                     let around =
-                        declare_around(&parsed, [("123456789012", name.clone())]).remove(0);
+                        declare_related(&parsed, [("123456789012", name.clone())]).remove(0);
                     assert!(around.addresses.contains(&declaration.owner.address), "{name:?}");
                 }
             }
@@ -258,17 +258,17 @@ mod tests {
             blocks.join(",\r\n")
         );
 
-        let pieces: Vec<_> =
-            Pieces::new(text.as_bytes(), cut, (u64::MAX, "")).map(Result::unwrap).collect();
-        assert!(pieces.len() > 3);
+        let chunks: Vec<_> =
+            Chunks::new(text.as_bytes(), cut, (u64::MAX, "")).map(Result::unwrap).collect();
+        assert!(chunks.len() > 3);
         let chunk = |(index, piece): (usize, &Vec<u8>)| {
             StateChunk::new(
-                &State::parse(&complete(piece.clone(), index == 0, index + 1 == pieces.len()))
+                &State::parse(&complete(piece.clone(), index == 0, index + 1 == chunks.len()))
                     .unwrap(),
             )
         };
         let chunked =
-            ParsedState::new(pieces.iter().enumerate().map(chunk).collect(), origin()).declare();
+            ParsedState::new(chunks.iter().enumerate().map(chunk).collect(), origin()).declare();
         let whole = declare(&State::parse(text.as_bytes()).unwrap(), origin());
         assert!(json(&chunked) == json(&whole));
         assert_eq!(chunked.lineage, whole.lineage);

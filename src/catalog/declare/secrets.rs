@@ -17,7 +17,7 @@ pub fn hash_secrets(resource: &Resource, lineage: &str, declarations: &mut [Decl
     let is_member = declarations
         .iter()
         .flat_map(|declaration| &declaration.sets)
-        .any(|set| set.declared_as == DeclaredAs::Own);
+        .any(|set| set.declared_as == DeclaredAs::Dedicated);
     for (name, secret) in resource.secrets() {
         let is_compared = is_catalogued(&resource.kind, name);
         if !is_compared && !is_member {
@@ -38,7 +38,7 @@ pub fn hash_secrets(resource: &Resource, lineage: &str, declarations: &mut [Decl
         secrets.append(&mut texts);
     }
     let mut secret_hashes = SecretHashes::new(lineage);
-    secrets.iter().chain(&derived).for_each(|secret| secret_hashes.learn(secret));
+    secrets.iter().chain(&derived).for_each(|secret| secret_hashes.add_secret(secret));
     for declaration in declarations.iter_mut().filter(|_| !secret_hashes.is_empty()) {
         declaration.hash_secrets(&secret_hashes);
         declaration.secret_hashes = Some(secret_hashes.clone());

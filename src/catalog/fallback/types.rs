@@ -77,13 +77,14 @@ pub fn declaration(declarer: &Declarer) -> Option<Declaration> {
         .or(by_arn.clone().map(|name| name.id))?;
     let by_type = names::name(&format!("{service}:{}", stem(&tail)), &id);
     // A resource that cannot be tagged may have its parent's ARN.
-    let is_own = |name: &ResourceId| tags::is_taggable(resource) || tail.ends_with(name.noun());
+    let is_own =
+        |name: &ResourceId| tags::is_taggable(resource) || tail.ends_with(name.resource_type());
     let mut declaration =
         primary(declarer, by_arn.clone().filter(is_own).unwrap_or(by_type.clone()));
 
     let by_arn = by_arn.filter(is_own);
     let mut nouns = vec![stem(&tail)];
-    nouns.extend(by_arn.iter().map(|name| stem(name.noun())));
+    nouns.extend(by_arn.iter().map(|name| stem(name.resource_type())));
     nouns.extend(tags::is_taggable(resource).then_some("resource"));
     let ids = other_ids(declarer, &id, by_arn.as_ref());
     let alias = |noun| ids.iter().map(move |id| names::name(&format!("{service}:{noun}"), id));

@@ -115,7 +115,7 @@ pub fn volumes(declarer: &Declarer) -> impl Iterator<Item = (String, Set)> {
                 .iter_mut()
                 .flat_map(|declared| [&mut declared.changed, &mut declared.removed]);
             for plan in plans.filter(|plan| has_several && plan.verdict() == Verdict::Reverts) {
-                *plan = plan.because(Reason::Merged);
+                *plan = plan.with_reason(Reason::Merged);
             }
             set
         };
@@ -145,7 +145,7 @@ fn tag_set(
         let ignored_plan = PlanOutcome { reason: Reason::IgnoreTags, basis: Basis::Source };
         exceptions.extend(patterns.map(|pattern| (pattern, ignored_plan)));
         if ignored.partial && plan.verdict() == Verdict::Reverts {
-            plan = plan.because(Reason::MaybeIgnored);
+            plan = plan.with_reason(Reason::MaybeIgnored);
         }
     }
     let ignored = declarer
@@ -154,7 +154,7 @@ fn tag_set(
         .flat_map(|code| &code.ignore_changes)
         .filter_map(|steps| steps.split_last());
     for (key, _) in ignored.filter(|(_, parent)| *parent == path) {
-        exceptions.push((KeyPattern::Exact(key.clone()), plan.because(Reason::IgnoreChanges)));
+        exceptions.push((KeyPattern::Exact(key.clone()), plan.with_reason(Reason::IgnoreChanges)));
     }
 
     let code = code_value(declarer, argument);
@@ -163,7 +163,7 @@ fn tag_set(
     for (key, value) in tags {
         // A tag that is in the state cannot be one that the provider ignores.
         let changed = match set.plan_for(&key) {
-            plan if plan.reason == Reason::MaybeIgnored => plan.because(reason),
+            plan if plan.reason == Reason::MaybeIgnored => plan.with_reason(reason),
             plan => plan,
         };
         let removed = removed(&key).unwrap_or(changed);

@@ -12,7 +12,7 @@ use super::open;
 use crate::ledger::{FindingDetails, finding_details};
 use crate::ports::{Error, Result, load_all};
 use crate::render;
-use crate::render::findings::{full_text, timeline};
+use crate::render::findings::{detail_lines, timeline};
 use crate::util::text::escape_controls;
 
 const LEDGER_VARIABLE: &str = "DRIFTWIRE_LEDGER";
@@ -107,7 +107,7 @@ fn find<'a>(
 }
 
 fn show(details: &FindingDetails, format: Format, console: &mut Console) {
-    let lines = full_text(details);
+    let lines = detail_lines(details);
     console.print(match format {
         Format::Json => {
             let mut json = serde_json::json!(details.finding);

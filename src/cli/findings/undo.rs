@@ -62,7 +62,7 @@ pub async fn run(
     let cloud =
         QueryApi::new(Aws::shared().await, Access::Roles(arguments.role.into_iter().collect()));
     let check_live_value = async || {
-        if undo.applies(&cloud).await? {
+        if undo.is_still_needed(&cloud).await? {
             Ok(())
         } else {
             Err(refuse("the live value has moved on since, so nothing was changed"))

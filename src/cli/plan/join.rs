@@ -12,11 +12,13 @@ use crate::ledger::{FindingDetails, JournalAction, LedgerEntry, finding_details}
 use crate::local::memory::MemoryLedger;
 use crate::model::{Call, Observation, ResourceKey, Status};
 use crate::ports::{Ledger, Result, amend, load_all};
-use crate::review::{Drift, LIVE_READ_SOURCE, Recorded, RefreshedValue, Review, Stack, Why};
+use crate::review::{
+    EffectReason, LIVE_READ_SOURCE, PlanIndex, Recorded, RefreshedValue, Review, ReviewedFinding,
+};
 
 /// A plan, and the ledger entries and states to compare it with.
 pub struct Join<'a> {
-    pub stack: &'a Stack<'a>,
+    pub plan_index: &'a PlanIndex<'a>,
     pub settings: &'a Settings,
     /// The states to judge new drift against.
     pub states: Arc<Index>,
@@ -33,8 +35,8 @@ type RefreshedValues = BTreeMap<ResourceKey, Vec<RefreshedValue>>;
 impl Join<'_> {
     /// Reviews the plan without changing the ledger.
     pub async fn review(&self) -> Result<Review> {
-        let mut review = Review::of(self.stack.plan);
-        for (details, why) in self.fates(self.entries) {
+        let mut review = Review::of(self.plan_index.plan);
+        for (details, why) in self.predictions(self.entries) {
             review.add(self.drift(&details, why, None));
         }
         let (new_drift, _) = self.find_new_drift().await?;
@@ -50,7 +52,7 @@ impl Join<'_> {
         for entry in self.entries {
             let lacks_states = self.has_only_prior_state && entry.lineages().count() > 1;
             if lacks_states && refreshed_values.remove(&entry.object).is_some() {
-                let id = self.stack.plan.secrets.mask(&entry.object.name.id);
+                let id = self.plan_index.plan.secrets.mask(&entry.object.name.id);
                 self.console.warn(format!(
                     "{id} may be in several states; give --state to record its drift"
                 ));
@@ -58,19 +60,19 @@ impl Join<'_> {
         }
         self.record_live_read(ledger, &refreshed_values).await?;
 
-        let fates = self.fates(self.entries);
-        let mut recorded = self.resolve_or_reopen(ledger, &fates).await?;
+        let predictions = self.predictions(self.entries);
+        let mut recorded = self.resolve_or_reopen(ledger, &predictions).await?;
         recorded.extend(new_drift.iter().map(|drift| (drift.finding.id.clone(), Recorded::New)));
-        let earlier_fates: BTreeMap<_, _> =
-            fates.iter().map(|(details, why)| (&details.finding.id, *why)).collect();
-        let mut review = Review::of(self.stack.plan);
+        let earlier_predictions: BTreeMap<_, _> =
+            predictions.iter().map(|(details, why)| (&details.finding.id, *why)).collect();
+        let mut review = Review::of(self.plan_index.plan);
         for details in finding_details(&load_all(ledger, Timestamp::now()).await?) {
             let id = &details.finding.id;
             let why = match recorded.get(id) {
                 // A resolved finding is listed only if this plan resolved it.
-                Some(Recorded::Resolved) => earlier_fates.get(id).copied(),
+                Some(Recorded::Resolved) => earlier_predictions.get(id).copied(),
                 _ if details.finding.status == Status::Resolved => None,
-                _ => self.stack.fate(&details),
+                _ => self.plan_index.predict(&details),
             };
             if let Some(why) = why {
                 new_drift.retain(|drift| drift.finding.id != *id);
@@ -88,16 +90,16 @@ impl Join<'_> {
     async fn resolve_or_reopen(
         &self,
         ledger: &dyn Ledger,
-        fates: &[(FindingDetails<'_>, Why)],
+        predictions: &[(FindingDetails<'_>, EffectReason)],
     ) -> Result<BTreeMap<String, Recorded>> {
         let mut recorded = BTreeMap::new();
-        if self.stack.seems_unrefreshed(fates) {
+        if self.plan_index.seems_unrefreshed(predictions) {
             self.console
                 .warn("the plan misses drift that a refresh would find, so it settles nothing");
             return Ok(recorded);
         }
-        for (details, why) in fates {
-            let Some(action) = self.stack.settlement(details, *why) else { continue };
+        for (details, why) in predictions {
+            let Some(action) = self.plan_index.journal_action(details, *why) else { continue };
             let finding = details.finding;
             let write = |entry: &mut LedgerEntry| {
                 // Skip a finding that has had another event since the ledger was read. That event
@@ -120,8 +122,8 @@ impl Join<'_> {
     ///
     /// A refresh also finds differences that are not drift, such as values that AWS computes.
     /// Telling them apart needs a finding, so the values are judged in a copy of the ledger.
-    async fn find_new_drift(&self) -> Result<(Vec<Drift>, RefreshedValues)> {
-        let mut refreshed_values = self.stack.refreshed_values(&self.states, self.entries);
+    async fn find_new_drift(&self) -> Result<(Vec<ReviewedFinding>, RefreshedValues)> {
+        let mut refreshed_values = self.plan_index.refreshed_values(&self.states, self.entries);
         let copy = MemoryLedger::default();
         for entry in self.entries {
             if refreshed_values.contains_key(&entry.object) {
@@ -135,9 +137,9 @@ impl Join<'_> {
             let mut values = refreshed_values.get(&details.entry.object).into_iter().flatten();
             values.any(|refreshed| refreshed.property == *details.property)
         };
-        let mut new_findings = self.fates(&judged_entries);
+        let mut new_findings = self.predictions(&judged_entries);
         new_findings.retain(|(details, why)| {
-            is_from_refresh(details) && self.stack.is_drift(details, *why)
+            is_from_refresh(details) && self.plan_index.is_drift(details, *why)
         });
         let drifted: BTreeSet<_> = new_findings
             .iter()
@@ -161,7 +163,7 @@ impl Join<'_> {
         ledger: &dyn Ledger,
         refreshed_values: &RefreshedValues,
     ) -> Result<()> {
-        let time = self.stack.plan.time.unwrap_or_else(Timestamp::now);
+        let time = self.plan_index.plan.time.unwrap_or_else(Timestamp::now);
         let call = Arc::new(Call::live_read(LIVE_READ_SOURCE, time));
         let observe = |refreshed: &RefreshedValue| Observation {
             call: call.clone(),
@@ -175,15 +177,23 @@ impl Join<'_> {
     }
 
     /// Lists the unresolved findings on the plan's resources, each with what the apply does to it.
-    fn fates<'d>(&self, entries: &'d [LedgerEntry]) -> Vec<(FindingDetails<'d>, Why)> {
+    fn predictions<'d>(
+        &self,
+        entries: &'d [LedgerEntry],
+    ) -> Vec<(FindingDetails<'d>, EffectReason)> {
         finding_details(entries)
             .into_iter()
             .filter(|details| details.finding.status != Status::Resolved)
-            .filter_map(|details| Some((details, self.stack.fate(&details)?)))
+            .filter_map(|details| Some((details, self.plan_index.predict(&details)?)))
             .collect()
     }
 
-    fn drift(&self, details: &FindingDetails, why: Why, recorded: Option<Recorded>) -> Drift {
-        Drift::new(details, why, &self.stack.plan.secrets, recorded)
+    fn drift(
+        &self,
+        details: &FindingDetails,
+        why: EffectReason,
+        recorded: Option<Recorded>,
+    ) -> ReviewedFinding {
+        ReviewedFinding::new(details, why, &self.plan_index.plan.secrets, recorded)
     }
 }

@@ -17,7 +17,7 @@ use super::open;
 use crate::model::Status;
 use crate::ports::{Error, Result, load_all};
 use crate::render;
-use crate::review::{Fate, Review, Stack};
+use crate::review::{ApplyEffect, PlanIndex, Review};
 use crate::terraform::plan::{Plan, Scope};
 use crate::util::text::{digest, to_utf8};
 
@@ -86,8 +86,10 @@ impl Condition {
         let mut unaccepted = unaccepted.filter(|drift| drift.finding.status != Status::Resolved);
         match self {
             Self::Open => review.drift.iter().any(|drift| drift.finding.status == Status::Open),
-            Self::Reverted => review.all_drift().any(|drift| drift.after_apply == Fate::Reverted),
-            Self::Remains => unaccepted.any(|drift| drift.after_apply == Fate::Remains),
+            Self::Reverted => {
+                review.all_drift().any(|drift| drift.after_apply == ApplyEffect::Reverted)
+            }
+            Self::Remains => unaccepted.any(|drift| drift.after_apply == ApplyEffect::Remains),
             Self::Destroy => review.counts.destroy > 0,
             Self::Replace => review.counts.replace > 0,
             Self::DataLoss => review.resources.iter().any(|resource| resource.holds_data),
@@ -123,8 +125,8 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
         location => open::ledger(location).await?,
     };
     let entries = load_all(ledger.as_ref(), Timestamp::now()).await?;
-    let stack = Stack::new(&plan, source.map(Arc::new), states.as_deref(), &entries);
-    if states.as_ref().is_some_and(|states| !stack.is_among(states)) {
+    let plan_index = PlanIndex::new(&plan, source.map(Arc::new), states.as_deref(), &entries);
+    if states.as_ref().is_some_and(|states| !plan_index.is_among(states)) {
         console.warn(Error::at(
             &name,
             "the states hold none of its resources, so no new drift is found",
@@ -132,8 +134,10 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
     }
     let join = Join {
         has_only_prior_state: states.is_none(),
-        states: states.unwrap_or_else(|| stack.stand_in(&name, digest([&bytes]), &entries).into()),
-        stack: &stack,
+        states: states.unwrap_or_else(|| {
+            plan_index.index_stored_state(&name, digest([&bytes]), &entries).into()
+        }),
+        plan_index: &plan_index,
         settings: &settings,
         entries: &entries,
         console,

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use crate::aws::StateKeys;
 use crate::catalog::DeclaredState;
 use crate::cli::console::Console;
-use crate::policy::{Drift, PolicySet, Run, Target};
+use crate::policy::{DriftOverlay, PolicySet, Run, Target};
 use crate::ports::{Error, Result, StateBackend};
-use crate::render::rulings::Row;
+use crate::render::policy_results::Row;
 use crate::states::{Listing, MAX_STATE_BYTES, Reader, keep_the_newest};
 use crate::util::text::counted;
 
@@ -22,7 +22,7 @@ const BATCH_BYTES: usize = 32 << 20;
 pub struct Evaluator<'a> {
     pub set: &'a PolicySet,
     /// The findings to apply to each input before the policies see it.
-    pub drift: Drift<'a>,
+    pub drift: DriftOverlay<'a>,
     /// What the policies get as `input.run`.
     pub run: Run,
     /// Whether a built-in that fails is an error. Otherwise it is undefined, as in OPA.
@@ -109,13 +109,16 @@ impl Evaluator<'_> {
     }
 
     fn evaluate(&self, location: &str, target: Target) -> Evaluated {
-        let rulings = self
+        let policy_results = self
             .set
             .policies
             .par_iter()
-            .map(|policy| target.rule(self.set, policy, self.is_strict))
+            .map(|policy| target.evaluate(self.set, policy, self.is_strict))
             .collect();
-        (Row { target: location.into(), workspace: target.workspace, rulings }, target.unshown)
+        (
+            Row { target: location.into(), workspace: target.workspace, policy_results },
+            target.omitted_findings,
+        )
     }
 }
 
@@ -127,7 +130,7 @@ fn newest_rows(results: Vec<(DeclaredState, Evaluated)>, console: &Console) -> V
         rows.insert(state.location.clone(), evaluated);
         states.push(state);
     }
-    let warnings = keep_the_newest(&mut states, DeclaredState::lineage_and_serial);
+    let warnings = keep_the_newest(&mut states, DeclaredState::lineage_serial_and_location);
     warnings.iter().for_each(|warning| console.warn(warning));
     states
         .iter()

@@ -14,9 +14,9 @@ use super::console::{Console, Format};
 use super::open;
 use crate::ledger::finding_details;
 use crate::local::files::walk;
-use crate::policy::{self, Drift, Files, FindingPolicies, PolicySet, Run};
+use crate::policy::{self, DriftOverlay, Files, FindingPolicies, PolicySet, Run};
 use crate::ports::{Error, Result, load_all};
-use crate::render::rulings::{Row, Table};
+use crate::render::policy_results::{Row, Table};
 use crate::util::text::{counted, to_utf8};
 
 #[derive(clap::Args)]
@@ -95,7 +95,7 @@ pub async fn run(
     };
     let evaluator = Evaluator {
         set: &set,
-        drift: Drift::new(finding_details(&entries)),
+        drift: DriftOverlay::new(finding_details(&entries)),
         run: Run { workspace: eval.workspace, tags: eval.tag, time: Timestamp::now() },
         is_strict: eval.strict_builtin_errors,
     };
@@ -110,7 +110,7 @@ pub async fn run(
         }
     };
 
-    let table = Table { set: &set, rows: &rows, excuse: eval.excuse.as_deref() };
+    let table = Table { set: &set, rows: &rows, override_reason: eval.excuse.as_deref() };
     console.print(match eval.format {
         Format::Text => table.terminal(),
         Format::Json => table.json(),
@@ -125,12 +125,12 @@ pub async fn run(
 /// every workspace, so each error is reported only once.
 fn report_errors(set: &PolicySet, rows: &[Row], console: &mut Console) {
     for (position, policy) in set.policies.iter().enumerate() {
-        let rulings = || rows.iter().map(|row| (&row.target, &row.rulings[position]));
+        let policy_results = || rows.iter().map(|row| (&row.target, &row.policy_results[position]));
         let errors: BTreeSet<_> =
-            rulings().filter_map(|(_, ruling)| ruling.error.as_ref()).collect();
+            policy_results().filter_map(|(_, result)| result.error.as_ref()).collect();
         errors.into_iter().for_each(|error| console.error(Error::at(&policy.name, error)));
-        let builtin_failures: BTreeMap<_, _> = rulings()
-            .filter_map(|(target, ruling)| Some((target, ruling.slip.as_ref()?)))
+        let builtin_failures: BTreeMap<_, _> = policy_results()
+            .filter_map(|(target, result)| Some((target, result.builtin_error.as_ref()?)))
             .collect();
         if let Some((target, failure)) = builtin_failures.first_key_value() {
             console.warn(format!(

@@ -65,7 +65,7 @@ pub fn reason_to_release(
         None
     } else if owner_left
         && latest.by_terraform()
-        && (latest.actual == Absent || baseline.declared_as == DeclaredAs::Own)
+        && (latest.actual == Absent || baseline.declared_as == DeclaredAs::Dedicated)
     {
         // Terraform destroyed the separate resource, even if the parent's mirror still has a copy.
         Some(Release::Recreated)
@@ -102,7 +102,7 @@ pub fn with_current_verdicts(
             let removed = if baseline.removed.reason == baseline.changed.reason {
                 now.changed
             } else {
-                now.changed.because(baseline.removed.reason)
+                now.changed.with_reason(baseline.removed.reason)
             };
             Expectation { expected: baseline.expected.clone(), removed, ..now.clone() }
         }

@@ -26,7 +26,7 @@ impl Drift<'_> {
             && self
                 .expectation
                 .as_ref()
-                .is_some_and(|expectation| expectation.declared_as == DeclaredAs::Own)
+                .is_some_and(|expectation| expectation.declared_as == DeclaredAs::Dedicated)
     }
 }
 

@@ -83,7 +83,7 @@ impl<'a, 'v> Replay<'a, 'v> {
             let path = PropertyPath::member(set.name, &member.item);
             // `aws_vpc_security_group_ingress_rule` finds its rule by id. An inline block or an
             // `aws_security_group_rule` finds its rule by content, and accepts whatever id it has.
-            if matches!(set.declared_as, DeclaredAs::Bound { .. }) {
+            if matches!(set.declared_as, DeclaredAs::TrackedById { .. }) {
                 ids.extend(member.id.clone().map(|id| (id, path.clone())));
                 expected.insert(path, PropertyValue::member(member));
             } else {

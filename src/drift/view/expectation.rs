@@ -103,7 +103,7 @@ impl View<'_> {
                 continue;
             }
             let member = &declared.member;
-            let is_tracked_by_id = matches!(set.declared_as, DeclaredAs::Bound { .. });
+            let is_tracked_by_id = matches!(set.declared_as, DeclaredAs::TrackedById { .. });
             // Suppose that `sgr-1` was edited by hand from port 22 to 23, and then refreshed. Its
             // resource does not declare port 23. It has port 22's rule, which "became" port 23.
             let expected = if member.item == *item {
@@ -171,7 +171,7 @@ impl View<'_> {
                 | (DeclaredAs::InlineOrMirror, Reason::NoSource)
                     if has_separate =>
                 {
-                    set.plan.because(Reason::Separate)
+                    set.plan.with_reason(Reason::Separate)
                 }
                 // Members that no separate resource declares must be inline, unless their
                 // resources are in a state that could not be read.
@@ -181,7 +181,7 @@ impl View<'_> {
                 {
                     let reason =
                         if self.incomplete { Reason::UnreadableState } else { Reason::Inline };
-                    set.plan.because(reason)
+                    set.plan.with_reason(reason)
                 }
                 _ => set.plan_for(&key),
             };
@@ -232,7 +232,7 @@ impl View<'_> {
             other.expectation.changed.verdict() != expectation.changed.verdict()
         };
         if sets.into_iter().filter_map(absent_from).any(has_other_verdict) {
-            expectation.changed = expectation.changed.because(Reason::EitherDirection);
+            expectation.changed = expectation.changed.with_reason(Reason::EitherDirection);
         }
         let edit_in_state = edits().find(|edit| {
             rules_without_id.iter().any(|(.., declared)| declared.member.item == edit.item)
@@ -273,8 +273,11 @@ fn setting_expectation(declaration: &Declaration, name: &str) -> Option<CurrentE
     let CurrentExpectation { expectation, .. } =
         new_expectation(declaration, Some(setting.argument), expected, setting.plan);
     // Removing a setting that has its own resource, such as a bucket policy, deletes that resource.
-    let removed =
-        if setting.declared_as == DeclaredAs::Own { declaration.deleted } else { setting.plan };
+    let removed = if setting.declared_as == DeclaredAs::Dedicated {
+        declaration.deleted
+    } else {
+        setting.plan
+    };
     Some(CurrentExpectation {
         expectation: Expectation {
             declared_as: setting.declared_as.clone(),
@@ -298,7 +301,7 @@ fn member_expectation(
         let value = match (in_code, &set.declared_as) {
             (Some(member), _) => PropertyValue::value(member.value.clone()),
             // The resource has exactly one rule, and the code gives it other content.
-            (None, DeclaredAs::Bound { .. }) => Became(code.value.first()?.clone()),
+            (None, DeclaredAs::TrackedById { .. }) => Became(code.value.first()?.clone()),
             // The member may be in a part of the code that could not be evaluated.
             (None, _) if code.partial => return None,
             (None, _) => Absent,

@@ -75,7 +75,7 @@ impl<'a> View<'a> {
                 && let Some(PropertyValue::Present { value: Value::Hashed { .. }, .. }) =
                     current.map(|current| current.expectation.expected)
             {
-                first_hashes.force(value);
+                first_hashes.hash_always(value);
             }
         }
     }

@@ -84,7 +84,7 @@ impl Overlay<'_> {
     /// The type and values of a resource that would declare only this member.
     fn separate_resource(&self, set: &str, key: &str, value: &str) -> Option<(String, Json)> {
         let subject = &self.details.property.subject;
-        let noun = subject.noun();
+        let noun = subject.resource_type();
         let id = self.id_in_state();
         Some(match set {
             MANAGED_POLICIES => {

@@ -19,9 +19,9 @@ use crate::model::{
 
 /// The unresolved findings, by the object that they are about, oldest first.
 #[derive(Default)]
-pub struct Drift<'a>(BTreeMap<&'a ResourceId, Vec<FindingDetails<'a>>>);
+pub struct DriftOverlay<'a>(BTreeMap<&'a ResourceId, Vec<FindingDetails<'a>>>);
 
-impl<'a> Drift<'a> {
+impl<'a> DriftOverlay<'a> {
     pub fn new(mut finding_details: Vec<FindingDetails<'a>>) -> Self {
         let mut drift = Self::default();
         finding_details.sort_by_key(|details| details.finding.last_seen);

@@ -47,11 +47,11 @@ impl Overlay<'_> {
             };
             match (&declared_set.declared_as, new) {
                 (DeclaredAs::Exclusive { .. }, _) => continue,
-                (DeclaredAs::Bound { .. } | DeclaredAs::Separate, _) if !has_rule(old) => {
+                (DeclaredAs::TrackedById { .. } | DeclaredAs::Separate, _) if !has_rule(old) => {
                     has_resource |= new.is_some_and(|(rule, _, _)| has_rule(rule));
                     continue;
                 }
-                (DeclaredAs::Bound { .. }, Some((rule, description, _))) => {
+                (DeclaredAs::TrackedById { .. }, Some((rule, description, _))) => {
                     merge(values, vpc_rule_values(rule, description));
                     has_resource = true;
                 }
@@ -60,7 +60,7 @@ impl Overlay<'_> {
                     has_resource = true;
                 }
                 (DeclaredAs::Separate, _) if remove_rule(values, old, group) => {}
-                (DeclaredAs::Bound { .. } | DeclaredAs::Separate, _) => {
+                (DeclaredAs::TrackedById { .. } | DeclaredAs::Separate, _) => {
                     self.instances.remove(address);
                 }
                 _ => {

@@ -22,7 +22,7 @@ impl Overlay<'_> {
                 let is_canned = attribute == ACL && !text.contains(':');
                 let argument = if is_canned { ACL } else { setting.argument };
                 if self.details.finding.kind == Kind::Deleted
-                    && setting.declared_as == DeclaredAs::Own
+                    && setting.declared_as == DeclaredAs::Dedicated
                 {
                     self.instances.remove(address);
                     shown = true;

@@ -140,7 +140,7 @@ impl UndeclaredMember<'_> {
 
     fn separate_resource(&self, kind: Option<&str>) -> Option<SeparateResource> {
         let parent = &self.subject.id;
-        let noun = self.subject.noun();
+        let noun = self.subject.resource_type();
         let value = self.value.text()?;
         let resource = |kind: &str, parent_argument: &str, arguments, import_id| {
             Some(SeparateResource {

@@ -9,11 +9,11 @@ use std::fmt;
 use crate::ledger::FindingDetails;
 use crate::model::{DeclaredAs, Item, Kind, PropertyPath, PropertyValue, Style, TAGS};
 use crate::terraform::address::Address;
-use crate::terraform::source::{Located, Written};
+use crate::terraform::source::{ResourceBlock, Written};
 use crate::util::text::escape_controls;
 
 /// Finds a resource's block in the Terraform code, if the code is available.
-pub type Locate<'a> = &'a dyn Fn(&Address) -> Option<Located>;
+pub type Locate<'a> = &'a dyn Fn(&Address) -> Option<ResourceBlock>;
 
 /// The edits that adopt a change. It prints as valid HCL, with each instruction as a comment above
 /// its code.
@@ -119,7 +119,7 @@ fn steps(details: &FindingDetails, target: &Target, locate: Locate) -> Option<Ve
 struct Target {
     address: Address,
     /// Its block in the code, if that was found.
-    code: Option<Located>,
+    code: Option<ResourceBlock>,
 }
 
 impl Target {

@@ -91,7 +91,7 @@ impl Invocation<'_> {
             let swept = self.sweep(responder, stream, cursor, budget).await;
             cursor.value.has_failed = swept.is_err();
             cursor.save(self.row_store()).await?;
-            swept.map_err(|error| Error::at(&cursor.name, error))
+            swept.map_err(|error| error.within(&cursor.name))
         });
         let results: Vec<_> =
             stream::iter(sweeps).buffer_unordered(CONCURRENT_STREAMS).collect().await;

@@ -26,7 +26,9 @@ pub async fn read(
         health.states += usize::from(status.state.is_some());
         if let Some(error) = status.fault {
             let is_denied = error.kind() == ErrorKind::Denied;
-            health.faults.insert(name, ReadFailure { message: error.to_string(), is_denied });
+            health
+                .read_failures
+                .insert(name, ReadFailure { message: error.to_string(), is_denied });
         }
     }
     // A stream that is no longer watched leaves its cursor behind, which must not be reported.
@@ -43,7 +45,7 @@ pub async fn read(
         let Some((entry, _)) = ledger.load(&key).await? else { continue };
         for delivery in entry.outbox.deliveries {
             if later(delivery.finding.last_seen, STUCK_AFTER) < now {
-                *health.stuck.entry(delivery.sink).or_default() += 1;
+                *health.overdue_alerts.entry(delivery.sink).or_default() += 1;
             }
         }
     }

@@ -129,9 +129,9 @@ impl<'a> Invocation<'a> {
                     Ok(write) => decoded.writes.push((id, write)),
                     Err(outcome) => self.log_outcome(&record.id, record.name, outcome),
                 },
-                Entry::Foreign => match changed_state(body) {
+                Entry::NotAnApiCall => match changed_state(body) {
                     Some(location) => decoded.changed_states.push(location),
-                    None => self.log_outcome("", "", Outcome::Foreign),
+                    None => self.log_outcome("", "", Outcome::NotAnApiCall),
                 },
                 Entry::Broken(cause) => fail(&cause),
             });
@@ -257,10 +257,10 @@ impl<'a> Invocation<'a> {
 
     /// Logs and counts what became of one record.
     fn log_outcome(&self, event_id: &str, event: &str, outcome: Outcome) {
-        let (name, why) = outcome.words();
+        let (name, why) = outcome.name_and_meaning();
         self.metrics.add(Metric::Records, 1);
         self.metrics.add(Metric::Drift, usize::from(outcome == Outcome::Judged(Effect::Drift)));
-        if outcome == Outcome::Nameless {
+        if outcome == Outcome::NoResourceId {
             tracing::warn!(event_id, event, outcome = name, why, "record");
         } else {
             tracing::info!(event_id, event, outcome = name, why, "record");

@@ -9,7 +9,7 @@ use jiff::SignedDuration;
 use super::rows::{Manifest, Rows};
 use super::{AddressList, STATE_STATUSES, StateStatus, StateVersion};
 use crate::catalog::DeclaredState;
-use crate::ports::{Blob, Budget, Error, LEASE, Result, RowStore, StateBackend, Stored, later};
+use crate::ports::{Blob, Budget, LEASE, Result, RowStore, StateBackend, Stored, later};
 use crate::states::{Candidate, Listing, ReadResult, Reader};
 
 /// How many rows are written between checks of the deadline.
@@ -177,7 +177,7 @@ impl Indexer<'_> {
                 return Ok(false);
             }
             let puts: Vec<_> = keys.iter().map(|key| rows.put(location, key)).collect();
-            self.row_store.write(puts.clone()).await.map_err(|error| Error::at(location, error))?;
+            self.row_store.write(puts.clone()).await.map_err(|error| error.within(location))?;
             for (key, put) in keys.iter().zip(&puts) {
                 manifest.mark_written(key, put);
             }

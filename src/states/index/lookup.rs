@@ -217,7 +217,9 @@ impl States for StoredIndex<'_> {
                     states.push(Arc::new(declared));
                 }
             }
-            keep_the_newest(&mut states, |state: &Arc<DeclaredState>| state.lineage_and_serial());
+            keep_the_newest(&mut states, |state: &Arc<DeclaredState>| {
+                state.lineage_serial_and_location()
+            });
             let mut index = Index::new(states);
             index.last_written = index.last_written.max(self.index_status.last_written);
             index.applying = self.index_status.applying.clone();

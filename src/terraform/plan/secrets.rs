@@ -35,7 +35,7 @@ pub struct Secrets {
 
 impl Secrets {
     /// Whether an attribute of this resource type is secret even if the plan does not mark it.
-    pub fn is_secret_by_nature(kind: &str, attribute: &str) -> bool {
+    pub fn is_always_secret(kind: &str, attribute: &str) -> bool {
         ALWAYS_SECRET.contains(&attribute)
             || kind.starts_with("aws_ssm_parameter")
                 && ["value", "values", "insecure_value"].contains(&attribute)
@@ -62,7 +62,7 @@ impl Secrets {
     }
 
     /// Whether `text` contains a secret.
-    pub fn shows_in(&self, text: &str) -> bool {
+    pub fn appears_in(&self, text: &str) -> bool {
         self.mask(text) != text
     }
 
@@ -83,7 +83,7 @@ impl Secrets {
             Value::Object(fields) => {
                 fields.iter().map(|(key, field)| (key, self.marks(field))).collect()
             }
-            _ => values.as_str().is_some_and(|text| self.shows_in(text)).into(),
+            _ => values.as_str().is_some_and(|text| self.appears_in(text)).into(),
         }
     }
 
@@ -146,9 +146,7 @@ impl Secrets {
                 }
                 // As a string, `environment` names a stage such as `production`.
                 Value::String(_) if name == "environment" => {}
-                _ if Self::is_secret_by_nature(kind, name) => {
-                    self.learn_marked(inner, &true.into())
-                }
+                _ if Self::is_always_secret(kind, name) => self.learn_marked(inner, &true.into()),
                 _ => self.learn_unmarked(kind, inner),
             }
         }

@@ -15,7 +15,7 @@ use crate::terraform::write::Argument;
 use crate::util::text;
 
 /// Where a resource's block is, and what is written in it.
-pub struct Located {
+pub struct ResourceBlock {
     pub file: PathBuf,
     pub line: usize,
     /// The arguments and nested blocks, by dotted path.
@@ -33,7 +33,7 @@ pub struct Written {
 
 /// Finds the block of the resource at `address`. `.tf.json` files are not searched, because the HCL
 /// that driftwire suggests could not be pasted into them.
-pub fn locate(files: &dyn Files, root: &Path, address: &Address) -> Option<Located> {
+pub fn locate(files: &dyn Files, root: &Path, address: &Address) -> Option<ResourceBlock> {
     let (modules, kind, name) = address.names()?;
     let installed = installed_modules(files, root).ok()?;
     let mut folder = root.to_owned();
@@ -55,7 +55,7 @@ pub fn locate(files: &dyn Files, root: &Path, address: &Address) -> Option<Locat
         let text = SourceText(&source);
         let mut arguments = BTreeMap::new();
         text.record(&block.body, "", &mut arguments);
-        Some(Located { file, line: text.line(block.ident.span()), arguments })
+        Some(ResourceBlock { file, line: text.line(block.ident.span()), arguments })
     })
 }
 

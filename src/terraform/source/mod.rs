@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use self::eval::{Env, Scope};
-pub use self::locate::{Located, Written, locate};
+pub use self::locate::{ResourceBlock, Written, locate};
 use self::module::Module;
 pub use self::syntax::parse_expression;
 use self::syntax::{Block, Body};

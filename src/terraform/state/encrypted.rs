@@ -27,7 +27,7 @@ pub struct Envelope {
 /// A key provider's metadata, which says how to get the decryption key.
 #[derive(Deserialize)]
 #[serde(untagged)]
-pub enum Lock {
+pub enum KeyProvider {
     Passphrase(Derivation),
     Kms { ciphertext_blob: Bytes, encryption_context: Option<BTreeMap<String, String>> },
 }
@@ -74,7 +74,7 @@ impl Envelope {
 
     /// The key providers that driftwire supports. A state has several while its key is being
     /// changed.
-    pub fn locks(&self) -> Vec<Lock> {
+    pub fn key_providers(&self) -> Vec<KeyProvider> {
         let decode =
             |meta: &String| serde_json::from_slice(&BASE64_STANDARD.decode(meta).ok()?).ok();
         self.meta.values().filter_map(decode).collect()

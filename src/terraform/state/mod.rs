@@ -1,9 +1,9 @@
 //! Parses a Terraform state: format versions 1 to 4, and the output of `terraform show -json`.
 
+pub mod chunks;
 pub mod encrypted;
 mod flat;
 mod packed;
-pub mod pieces;
 mod resource;
 mod shown;
 mod v3;
@@ -56,7 +56,7 @@ struct Document<'a> {
     format_version: Option<String>,
     values: Option<shown::Values<'a>>,
     planned_values: Option<Raw<'a>>,
-    /// Set by [`pieces::complete`] on every piece of a large state but the last.
+    /// Set by [`chunks::complete`] on every piece of a large state but the last.
     #[serde(default)]
     driftwire_cut: bool,
 }

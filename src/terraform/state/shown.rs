@@ -73,7 +73,7 @@ pub fn resources(values: Values<'_>, wanted: TypeFilter) -> Vec<Resource<'_>> {
 impl Resource<'static> {
     /// Builds a resource from its values in a plan. Returns `None` if it has no values, or is not
     /// an AWS resource.
-    pub fn shown(address: Address, kind: &str, values: &Value, marks: &Value) -> Option<Self> {
+    pub fn from_plan(address: Address, kind: &str, values: &Value, marks: &Value) -> Option<Self> {
         let values = values.as_object().filter(|_| kind.starts_with("aws_"))?;
         Some(Self {
             address,

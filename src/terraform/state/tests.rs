@@ -122,8 +122,8 @@ fn a_cut_outside_the_resources_list_is_refused() {
         (r#""version": 3, "modules": [], "resources""#, false),
     ] {
         let json = format!(r#"{{"lineage": "l", {opening}: [{block}, {block}]}}"#);
-        let (end, _) = pieces::cut(json.as_bytes()).unwrap();
-        let first = pieces::complete(json[..end].into(), true, false);
+        let (end, _) = chunks::cut(json.as_bytes()).unwrap();
+        let first = chunks::complete(json[..end].into(), true, false);
         assert_eq!(State::parse(&first).is_ok(), is_valid, "{opening}");
     }
 }

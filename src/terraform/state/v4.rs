@@ -29,7 +29,7 @@ pub struct Block<'a> {
 }
 
 impl Block<'_> {
-    /// Whether this is the dummy block that [`super::pieces::complete`] adds at the end of a piece.
+    /// Whether this is the dummy block that [`super::chunks::complete`] adds at the end of a piece.
     pub fn is_cut_marker(&self) -> bool {
         self.mode == "cut"
     }

@@ -12,12 +12,12 @@ fn subnet() -> Value {
 
 fn associate(second: i64, id: &str) -> Value {
     let request = json!({"subnetId": "subnet-1", "routeTableId": "rtb-2"});
-    answered(call(second, "AssociateRouteTable", request), json!({"associationId": id}))
+    with_response(call(second, "AssociateRouteTable", request), json!({"associationId": id}))
 }
 
 fn replace(second: i64, old: &str, table: &str, new: &str) -> Value {
     let request = json!({"associationId": old, "routeTableId": table});
-    answered(
+    with_response(
         call(second, "ReplaceRouteTableAssociation", request),
         json!({"newAssociationId": new}),
     )
@@ -62,7 +62,7 @@ fn a_cycle_of_aliases_is_not_followed_forever() {
 
 #[test]
 fn deleting_a_settings_resource_is_one_finding_that_outlasts_a_refresh() {
-    let bucket = known_as("aws_s3_bucket", "b", "arn:aws:s3:::b".into(), json!({}));
+    let bucket = taggable("aws_s3_bucket", "b", "arn:aws:s3:::b".into(), json!({}));
     let flags = json!({"bucket": "b", "block_public_acls": true, "block_public_policy": true});
     let state = [bucket, resource("aws_s3_bucket_public_access_block", "block", flags)];
     let delete = api(1, "s3:DeleteBucketPublicAccessBlock", json!({"bucketName": "b"}));

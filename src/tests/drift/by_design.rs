@@ -48,7 +48,7 @@ fn scaling_is_ignored_with_a_reason_and_cloudformation_is_drift() {
 fn targets_that_a_service_or_controller_registers_are_not_stored() {
     let group = arn("elasticloadbalancing", "targetgroup/web/1");
     let world =
-        World::new(&[known_as("aws_lb_target_group", &group, group.clone(), json!({}))], "");
+        World::new(&[taggable("aws_lb_target_group", &group, group.clone(), json!({}))], "");
     let register = api(
         1,
         "elasticloadbalancing:RegisterTargets",

@@ -8,9 +8,9 @@ use crate::tests::world::World;
 
 fn world() -> World {
     let state = [
-        known_as("aws_glue_job", "etl", arn("glue", "job/etl"), json!({"name": "etl"})),
-        known_as("aws_glue_crawler", "etl", arn("glue", "crawler/etl"), json!({"name": "etl"})),
-        known_as(
+        taggable("aws_glue_job", "etl", arn("glue", "job/etl"), json!({"name": "etl"})),
+        taggable("aws_glue_crawler", "etl", arn("glue", "crawler/etl"), json!({"name": "etl"})),
+        taggable(
             "aws_glue_catalog_database",
             "123456789012:sales",
             arn("glue", "database/sales"),
@@ -21,21 +21,21 @@ fn world() -> World {
             "settings",
             json!({"id": "123456789012"}),
         ),
-        known_as("aws_sfn_state_machine", &machine(), machine(), json!({"tags_all": {"Key": "a"}})),
-        known_as("aws_cognito_user_pool", "p1", arn("cognito-idp", "userpool/p1"), json!({})),
+        taggable("aws_sfn_state_machine", &machine(), machine(), json!({"tags_all": {"Key": "a"}})),
+        taggable("aws_cognito_user_pool", "p1", arn("cognito-idp", "userpool/p1"), json!({})),
         resource("aws_cognito_user_pool_client", "client", json!({"id": "c1"})),
-        known_as(
+        taggable(
             "aws_efs_file_system",
             "fs-1",
             arn("elasticfilesystem", "file-system/fs-1"),
             json!({}),
         ),
         resource("aws_efs_backup_policy", "policy", json!({"id": "fs-1"})),
-        known_as("aws_db_parameter_group", "p", arn("rds", "pg:p"), json!({})),
-        known_as("aws_ssm_document", "doc", arn("ssm", "document/doc"), json!({})),
-        known_as("aws_eks_addon", "main:dns", arn("eks", "addon/main/dns/12ab"), json!({})),
-        known_as("aws_kms_key", "k1", arn("kms", "key/k1"), json!({})),
-        known_as("aws_db_instance", "db-1", arn("rds", "db:orders"), json!({})),
+        taggable("aws_db_parameter_group", "p", arn("rds", "pg:p"), json!({})),
+        taggable("aws_ssm_document", "doc", arn("ssm", "document/doc"), json!({})),
+        taggable("aws_eks_addon", "main:dns", arn("eks", "addon/main/dns/12ab"), json!({})),
+        taggable("aws_kms_key", "k1", arn("kms", "key/k1"), json!({})),
+        taggable("aws_db_instance", "db-1", arn("rds", "db:orders"), json!({})),
         resource(
             "aws_eks_node_group",
             "nodes",
@@ -140,7 +140,7 @@ fn a_call_that_came_before_its_state_is_judged_again() {
     world.send(&[api(1, "rds:ModifyDBParameterGroup", json!({"dBParameterGroupName": "p"}))]);
     world.write(
         "main",
-        &[known_as("aws_db_parameter_group", "p", arn("rds", "pg:p"), json!({}))],
+        &[taggable("aws_db_parameter_group", "p", arn("rds", "pg:p"), json!({}))],
         "",
     );
     world.expect(&["group: touched _ _ > _; open low unknown"]);

@@ -43,7 +43,7 @@ fn a_copy_made_by_hand_is_not_the_declared_object() {
 
 #[test]
 fn creating_a_queue_that_is_there_hides_nothing() {
-    let queue = known_as("aws_sqs_queue", "q", arn("sqs", "q"), json!({"delay_seconds": 0}));
+    let queue = taggable("aws_sqs_queue", "q", arn("sqs", "q"), json!({"delay_seconds": 0}));
     let delay = json!({"queueUrl": "https://sqs.us-east-1.amazonaws.com/123456789012/q", "attributes": {"DelaySeconds": "9"}});
     World::new(&[queue], "")
         .send(&[

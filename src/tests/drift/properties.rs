@@ -23,17 +23,17 @@ fn seeded(cases: u32) -> Config {
 
 /// How the code declares the group's rules.
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum DeclaredAs {
+enum RuleStyle {
     /// As `ingress` blocks.
     Inline,
     /// As `aws_vpc_security_group_ingress_rule`, which tracks its rule by id.
-    Bound,
+    TrackedById,
     /// As `aws_security_group_rule`, which finds its rule by content.
     Legacy,
 }
 
-fn rule_styles() -> impl Strategy<Value = DeclaredAs> {
-    prop_oneof![Just(DeclaredAs::Inline), Just(DeclaredAs::Bound), Just(DeclaredAs::Legacy)]
+fn rule_styles() -> impl Strategy<Value = RuleStyle> {
+    prop_oneof![Just(RuleStyle::Inline), Just(RuleStyle::TrackedById), Just(RuleStyle::Legacy)]
 }
 
 /// A model of the resources in AWS. It refuses what AWS would, such as a duplicate rule.
@@ -91,18 +91,18 @@ impl Cloud {
 
     /// The state after a refresh. `in_state` has the id and port of each separate rule in the
     /// previous state, and loses those that the refresh drops.
-    fn state(&self, declared_as: DeclaredAs, in_state: &mut Vec<(&str, u16)>) -> Vec<Value> {
+    fn state(&self, declared_as: RuleStyle, in_state: &mut Vec<(&str, u16)>) -> Vec<Value> {
         let blocks: Vec<_> = self.rules.values().map(|port| block(*port, LAN)).collect();
         let host =
             instance(json!({"instance_type": self.size, "tags": self.tags, "tags_all": self.tags}));
         let mut state = vec![group(&blocks), host];
         in_state.retain(|(id, port)| {
             let resource = match declared_as {
-                DeclaredAs::Inline => None,
-                DeclaredAs::Bound => {
+                RuleStyle::Inline => None,
+                RuleStyle::TrackedById => {
                     self.rules.get(*id).map(|live_port| rule(id, id, *live_port, LAN))
                 }
-                DeclaredAs::Legacy => {
+                RuleStyle::Legacy => {
                     // Older providers keep no id, and neither does a rule with several peers.
                     let found = self.rules.iter().find(|(_, live_port)| *live_port == port);
                     found.map(|(live_id, _)| {
@@ -123,15 +123,15 @@ impl Cloud {
     }
 }
 
-fn code(declared_as: DeclaredAs) -> String {
+fn code(declared_as: RuleStyle) -> String {
     let rules = DECLARED.map(|(id, port)| match declared_as {
-        DeclaredAs::Bound => rule_code(id, port, LAN),
+        RuleStyle::TrackedById => rule_code(id, port, LAN),
         _ => format!(
             "resource \"aws_security_group_rule\" \"{id}\" {{ description = var.unknown }}\n"
         ),
     });
     let group = match declared_as {
-        DeclaredAs::Inline => group_code(&DECLARED.map(|(_, port)| (port, LAN))),
+        RuleStyle::Inline => group_code(&DECLARED.map(|(_, port)| (port, LAN))),
         _ => group_code(&[]) + &rules.concat(),
     };
     group + &instance_code("instance_type = \"small\"")
@@ -199,7 +199,7 @@ proptest! {
         for (second, (action, delay)) in (1..).zip(steps) {
             // Terraform names a rule by id only if its resource tracks it by id.
             let by_id = (3..=5).contains(&action.0);
-            let is_possible = declared_as == DeclaredAs::Bound || !by_id;
+            let is_possible = declared_as == RuleStyle::TrackedById || !by_id;
             let record = is_possible.then(|| cloud.apply(second, action)).flatten();
             in_transit.extend(record.map(|record| (second + delay, terraform(record))));
             world.wait_until(second);
@@ -229,7 +229,7 @@ proptest! {
         let mut trace = Vec::new();
         for (second, (action, refresh)) in (1..).zip(steps) {
             let Some(record) = cloud.apply(second, action) else { continue };
-            by_unknown_id |= declared_as != DeclaredAs::Bound
+            by_unknown_id |= declared_as != RuleStyle::TrackedById
                 && DECLARED.iter().any(|(id, _)| record.to_string().contains(id));
             world.now = Some(second);
             let suffix = if refresh == 0 { " refreshed" } else { "" };
@@ -249,7 +249,7 @@ proptest! {
             prop_assert_eq!(findings_on("tags."), tags.count());
             let is_resized = cloud.size != declared.size;
             prop_assert_eq!(findings_on("instance_type"), usize::from(is_resized));
-            let differs = if declared_as == DeclaredAs::Bound {
+            let differs = if declared_as == RuleStyle::TrackedById {
                 cloud.rules != declared.rules
             } else {
                 cloud.ports() != declared.ports()

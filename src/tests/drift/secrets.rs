@@ -67,7 +67,7 @@ fn a_sensitive_policy_in_any_spelling_and_a_sensitive_tag_in_a_whole_set_stay_se
     let tags = json!({"tags": {"Token": "hunter2"}});
     let attribute = |name| json!([{"type": "get_attr", "value": name}]);
     let state = [
-        marked(known_as("aws_s3_bucket", "b", "arn:aws:s3:::b".into(), tags), attribute("tags")),
+        marked(taggable("aws_s3_bucket", "b", "arn:aws:s3:::b".into(), tags), attribute("tags")),
         marked(
             resource(
                 "aws_s3_bucket_policy",

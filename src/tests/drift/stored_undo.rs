@@ -1,5 +1,5 @@
-//! The ledger stores an undo as a printed command. `findings undo` needs it as data, and works it out
-//! again, so the two must agree.
+//! The ledger stores an undo as a printed command. `findings undo` needs it as data, and works it
+//! out again, so the two must agree.
 
 use std::fs;
 use std::path::Path;

@@ -17,7 +17,7 @@ fn a_resource_of_any_type_made_by_hand_is_recorded_until_it_is_deleted() {
     #[rustfmt::skip]
     let lifecycles = [
         (api(1, "glue:CreateJob", json!({"name": "a"})), api(2, "glue:DeleteJob", json!({"jobName": "a"}))),
-        (answered(api(1, "states:CreateActivity", json!({"name": "a"})), activity.clone()), api(2, "states:DeleteActivity", activity)),
+        (with_response(api(1, "states:CreateActivity", json!({"name": "a"})), activity.clone()), api(2, "states:DeleteActivity", activity)),
         (api(1, "s3:CreateBucket", json!({"bucketName": "a"})), api(2, "s3:DeleteBucket", json!({"bucketName": "a"}))),
     ];
     for (create, delete) in lifecycles {

@@ -275,13 +275,13 @@ impl StateBackend for Bucket {
         BUCKET
     }
 
-    async fn list(&self) -> Result<Vec<Listed>> {
+    async fn list(&self) -> Result<Vec<ListedFile>> {
         self.list_at(BUCKET).await
     }
 
-    async fn list_at(&self, prefix: &str) -> Result<Vec<Listed>> {
+    async fn list_at(&self, prefix: &str) -> Result<Vec<ListedFile>> {
         self.0.call("list").await?;
-        let listed = |(location, body): (&String, &String)| Listed {
+        let listed = |(location, body): (&String, &String)| ListedFile {
             location: location.clone(),
             version: digest([body]),
             size: body.len() as u64,

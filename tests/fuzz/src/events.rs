@@ -21,10 +21,10 @@ pub fn events(input: &[u8]) {
     // `cut` sees only as much as has been read.
     for bytes_read in [text.len() / 2, text.len()] {
         let Some((end, start)) = event::cut(&text[..bytes_read]) else { continue };
-        let mut pieces = entries(&text[..end], 0);
-        pieces.extend(entries(&text[start..], line_breaks(&text[..start])));
+        let mut chunks = entries(&text[..end], 0);
+        chunks.extend(entries(&text[start..], line_breaks(&text[..start])));
         if is_json(&text) && whole.iter().all(|(_, summary)| summary.is_some()) {
-            assert_eq!(pieces, whole);
+            assert_eq!(chunks, whole);
         }
     }
 }
@@ -34,7 +34,7 @@ fn entries(text: &[u8], lines_before: usize) -> Entries {
     event::read(text, &mut |line, entry| {
         let summary = match entry {
             Entry::Broken(_) => None,
-            Entry::Foreign => Some(String::new()),
+            Entry::NotAnApiCall => Some(String::new()),
             Entry::Record(record) => {
                 let changes = {
                     let actor = actor_of(&record, &[]);

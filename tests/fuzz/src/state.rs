@@ -5,8 +5,8 @@ use std::hint::black_box;
 
 use crate::catalog::{DeclaredState, Origin, ParsedState, StateChunk, declare};
 use crate::skimming::check_skimmer;
+use crate::terraform::state::chunks::{complete, cut};
 use crate::terraform::state::encrypted::Envelope;
-use crate::terraform::state::pieces::{complete, cut};
 use crate::terraform::state::{State, lineage_in, looks_like_state};
 use crate::util::text;
 
@@ -16,7 +16,7 @@ pub fn state(input: &[u8]) {
     black_box((lineage_in(&json), looks_like_state(&json)));
     // Use a fixed key, because deriving one from a passphrase is slow by design.
     if let Ok(Some(envelope)) = Envelope::parse(&json) {
-        black_box(envelope.locks());
+        black_box(envelope.key_providers());
         assert_eq!(envelope.open(&[0; 32]), None);
     }
     if let Ok(state) = State::parse_all(&json) {
@@ -37,9 +37,9 @@ pub fn state(input: &[u8]) {
 /// which case driftwire reads the state whole.
 fn in_pieces(json: &[u8]) -> Option<Vec<StateChunk>> {
     let (end, start) = cut(json)?;
-    let pieces =
+    let chunks =
         [complete(json[..end].into(), true, false), complete(json[start..].into(), false, true)];
-    pieces.iter().map(|piece| Some(StateChunk::new(&State::parse(piece).ok()?))).collect()
+    chunks.iter().map(|piece| Some(StateChunk::new(&State::parse(piece).ok()?))).collect()
 }
 
 fn summary_of_chunks(chunks: Vec<StateChunk>) -> String {
@@ -48,7 +48,8 @@ fn summary_of_chunks(chunks: Vec<StateChunk>) -> String {
 
 /// The state's identity and declarations, as text that can be compared.
 fn summary(declared: &DeclaredState) -> String {
-    serde_json::to_string(&(declared.lineage_and_serial(), &declared.declarations)).unwrap()
+    serde_json::to_string(&(declared.lineage_serial_and_location(), &declared.declarations))
+        .unwrap()
 }
 
 fn origin() -> Origin {

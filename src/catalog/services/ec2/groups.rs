@@ -64,7 +64,7 @@ pub fn group(declarer: &Declarer, mut group: Declaration) -> Vec<Declaration> {
         let plan = declarer.unless_ignored(&[name], reason);
         // Without source facts, a member that counts as declared is assumed to be inline.
         let member_plan =
-            if plan.reason == Reason::NoSource { plan.because(Reason::Inline) } else { plan };
+            if plan.reason == Reason::NoSource { plan.with_reason(Reason::Inline) } else { plan };
         let code = declarer.code_value(name).map(|from_code| from_code.map(rules));
         group.sets.push(Set {
             code,
@@ -87,7 +87,8 @@ pub fn bound_rule(declarer: &Declarer, mut rule: Declaration) -> Vec<Declaration
             .collect::<Vec<_>>()
     };
     let ignored = BOUND_RULE.iter().filter(|field| declarer.ignores(&[field]));
-    let declared_as = DeclaredAs::Bound { ignored: ignored.map(|field| (*field).into()).collect() };
+    let declared_as =
+        DeclaredAs::TrackedById { ignored: ignored.map(|field| (*field).into()).collect() };
 
     let changed = declarer.plan(Reason::Argument);
     let removed = declarer.plan(Reason::Recreates);

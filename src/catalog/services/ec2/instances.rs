@@ -103,7 +103,7 @@ pub fn spot_request(declarer: &Declarer, fulfilled: Declaration) -> Vec<Declarat
         let sets = declaration.sets.iter_mut().flat_map(Set::plans_mut);
         for plan in settings.chain(sets).chain([&mut declaration.deleted]) {
             if plan.verdict() != Verdict::Ignored {
-                *plan = plan.because(Reason::Requested);
+                *plan = plan.with_reason(Reason::Requested);
             }
         }
     }
@@ -134,7 +134,7 @@ fn correct_groups_plan(declarer: &Declarer, set: &mut Set) {
     let asks_for_none =
         set.code.as_ref().is_some_and(|code| code.value.is_empty() && !code.partial);
     if set.plan.reason == Reason::Argument && asks_for_none {
-        set.plan = set.plan.because(Reason::MaybeSet);
+        set.plan = set.plan.with_reason(Reason::MaybeSet);
     }
     set.set_plan(set.plan);
 }

@@ -11,7 +11,7 @@ const READ_SIZE: usize = 1 << 20;
 pub type Cut = fn(&[u8]) -> Option<(usize, usize)>;
 
 /// An iterator over the pieces of a stream.
-pub struct Pieces<R> {
+pub struct Chunks<R> {
     /// The stream, or `None` once it has ended or failed.
     input: Option<R>,
     cut: Cut,
@@ -25,7 +25,7 @@ pub struct Pieces<R> {
     failure: Option<io::Error>,
 }
 
-impl<R: Read> Pieces<R> {
+impl<R: Read> Chunks<R> {
     /// `limit` is the greatest length of a piece, and the error message for exceeding it.
     pub fn new(input: R, cut: Cut, limit: (u64, &'static str)) -> Self {
         let (max_length, too_long_message) = limit;
@@ -45,7 +45,7 @@ impl<R: Read> Pieces<R> {
     }
 }
 
-impl<R: Read> Iterator for Pieces<R> {
+impl<R: Read> Iterator for Chunks<R> {
     type Item = io::Result<Vec<u8>>;
 
     /// If a read fails, this returns the data before the failure, and the error on the next call.

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::columns::{padding, width};
 use super::{code, name};
-use crate::policy::{Level, PolicySet, Ruling};
+use crate::policy::{Level, PolicyResult, PolicySet};
 use crate::util::text::{counted, escape_controls};
 
 /// If the policies' names would make the table wider than this, its columns are numbered instead.
@@ -20,7 +20,7 @@ pub struct Row {
     /// The location of the state or plan.
     pub target: String,
     pub workspace: String,
-    pub rulings: Vec<Ruling>,
+    pub policy_results: Vec<PolicyResult>,
 }
 
 /// The results of a run: a row for each state or plan, and a column for each policy.
@@ -28,7 +28,7 @@ pub struct Table<'a> {
     pub set: &'a PolicySet,
     pub rows: &'a [Row],
     /// The reason that the user gave for overriding soft-mandatory failures.
-    pub excuse: Option<&'a str>,
+    pub override_reason: Option<&'a str>,
 }
 
 /// What a ruling comes to, given the policy's enforcement level and any override.
@@ -47,7 +47,7 @@ struct Cell<'a> {
     policy: &'a str,
     level: Level,
     row: &'a Row,
-    ruling: &'a Ruling,
+    result: &'a PolicyResult,
     outcome: Outcome,
 }
 
@@ -57,12 +57,12 @@ impl Table<'_> {
     }
 
     pub fn json(&self) -> String {
-        let line = |Cell { policy, level, row, ruling, outcome }| {
+        let line = |Cell { policy, level, row, result, outcome }| {
             let line = json!({
                 "policy": policy, "level": level, "target": row.target, "workspace": row.workspace,
                 "passed": outcome == Outcome::Passed, "outcome": outcome,
-                "messages": ruling.messages, "error": ruling.error,
-                "override": self.excuse.filter(|_| outcome == Outcome::Overridden),
+                "messages": result.messages, "error": result.error,
+                "override": self.override_reason.filter(|_| outcome == Outcome::Overridden),
             });
             escape_controls(&line.to_string())
         };
@@ -171,9 +171,9 @@ impl Table<'_> {
 
     /// The policy's messages, its error, and the reason for an override.
     fn remarks(&self, cell: &Cell) -> impl Iterator<Item = String> + use<> {
-        let excuse = self.excuse.filter(|_| cell.outcome == Outcome::Overridden);
-        let messages = cell.ruling.messages.clone().into_iter().chain(cell.ruling.error.clone());
-        messages.chain(excuse.map(|reason| format!("Overridden: {reason}")))
+        let override_reason = self.override_reason.filter(|_| cell.outcome == Outcome::Overridden);
+        let messages = cell.result.messages.clone().into_iter().chain(cell.result.error.clone());
+        messages.chain(override_reason.map(|reason| format!("Overridden: {reason}")))
     }
 
     fn all_cells(&self) -> impl Iterator<Item = Cell<'_>> {
@@ -181,17 +181,17 @@ impl Table<'_> {
     }
 
     fn cells<'r>(&'r self, row: &'r Row) -> impl Iterator<Item = Cell<'r>> {
-        self.set.policies.iter().zip(&row.rulings).map(move |(policy, ruling)| {
+        self.set.policies.iter().zip(&row.policy_results).map(move |(policy, result)| {
             let outcome = match policy.level {
-                _ if ruling.error.is_some() => Outcome::Error,
-                _ if ruling.messages.is_empty() => Outcome::Passed,
+                _ if result.error.is_some() => Outcome::Error,
+                _ if result.messages.is_empty() => Outcome::Passed,
                 Level::Advisory => Outcome::Warned,
-                Level::Mandatory | Level::SoftMandatory if self.excuse.is_some() => {
+                Level::Mandatory | Level::SoftMandatory if self.override_reason.is_some() => {
                     Outcome::Overridden
                 }
                 _ => Outcome::Failed,
             };
-            Cell { policy: &policy.name, level: policy.level, row, ruling, outcome }
+            Cell { policy: &policy.name, level: policy.level, row, result, outcome }
         })
     }
 }
