@@ -116,7 +116,7 @@ lint: rust-lint other-lint
 
 rust-lint: fuzz-lint
 	cargo fmt --check
-	cargo check --locked --all-targets
+	cargo check --locked
 	cargo clippy --locked --all-targets -- -D warnings
 
 other-lint: python-tools terraform-tools lint-tools workflow-tools

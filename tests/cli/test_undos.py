@@ -15,6 +15,8 @@ from trail import Request, Trail
 SUITES = sorted((Path(__file__).parent.parent / "cases").iterdir())
 # The undos of one set are each worked out from the same call, so they are run in turn.
 ROUNDS = 4
+# All commands share this cache, because loading a service's model takes longer than a command does.
+MODELS = create_clidriver().session.get_component("data_loader")
 
 
 class Sent(Exception):
@@ -37,6 +39,7 @@ def type_in(command, trail):
     for step in " ".join(map(shlex.quote, shlex.split(command))).split(" '&&' "):
         words, sent, driver = shlex.split(step)[1:], [], create_clidriver()
         if "wait" not in words[:2]:
+            driver.session.register_component("data_loader", MODELS)
             driver.session.register("before-send", catch)
             driver.main(["--endpoint-url", "http://127.0.0.1:9", *words])
             assert sent, f"the CLI refused: {step}"

@@ -113,15 +113,13 @@ class Stack:
     def plan(self, *flags):
         """What the next plan would change, by address."""
         self.run("plan", "-input=false", "-parallelism=40", "-out=next.tfplan", *flags)
-        return {at: it for at, it in self.planned().items() if it["actions"] != ["no-op"]}
+        changes = json.loads(self.run("show", "-json", "next.tfplan")).get("resource_changes", [])
+        self.planned = {it["address"]: it["change"] for it in changes}
+        return {at: it for at, it in self.planned.items() if it["actions"] != ["no-op"]}
 
     def imports(self):
         """The addresses that the latest plan would import."""
-        return [at for at, it in self.planned().items() if "importing" in it]
-
-    def planned(self):
-        changes = json.loads(self.run("show", "-json", "next.tfplan")).get("resource_changes", [])
-        return {it["address"]: it["change"] for it in changes}
+        return [at for at, it in self.planned.items() if "importing" in it]
 
 
 def plan_notices(plan, finding):
