@@ -4,7 +4,7 @@
 //! The stable interfaces are the command line, the JSON of a [`Finding`] and the Terraform module.
 //!
 //! The modules are declared below in layers. Each one imports only from those declared before it,
-//! and `tests/layers.rs` checks that. `docs/architecture.md` follows an event through them.
+//! and `src/tests/layers.rs` checks that. `docs/architecture.md` follows an event through them.
 
 // Pure code: no network, files or clock.
 

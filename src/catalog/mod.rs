@@ -75,6 +75,7 @@ use self::node::Node;
 pub use self::risk::{affects_security, risk};
 use crate::event::Record;
 use crate::model::Change;
+use crate::model::unversioned;
 
 /// The request and response of one API call, without the wrappers that CloudTrail puts around them.
 pub struct Exchange<'a> {
@@ -119,18 +120,6 @@ pub fn decode(record: &Record<'_>, by_terraform: &dyn Fn() -> bool) -> Option<Ve
             .or_else(|| fallback::decode(&exchange).filter(|changes| !changes.is_empty())),
         None => fallback::decode(&exchange),
     }
-}
-
-/// Strips the API version from an event name. Lambda logs `AddPermission20150331v2`, and older
-/// CloudFront records have `UpdateDistribution2020_05_31`.
-fn unversioned(event: &str) -> &str {
-    let is_date = |start: &usize| {
-        let digits =
-            event[*start..].bytes().take_while(|byte| byte.is_ascii_digit() || *byte == b'_');
-        digits.count() >= 8
-    };
-    let version = event.match_indices("20").map(|(start, _)| start).find(is_date);
-    version.map_or(event, |start| &event[..start])
 }
 
 /// Moves the contents of a wrapper such as `ModifyVolumeRequest` to the top level, if there is one.

@@ -133,7 +133,7 @@ async fn alerts_for(
         record_only: false,
     };
     for write in writes {
-        let responder = Responder::new(&config, index, ledger, write.call.time).live(&sinks);
+        let responder = Responder::new(&config, index, ledger, write.call.time).sending_to(&sinks);
         let mut batch = Batch::default();
         batch.add(write);
         for (object, observations) in batch.0 {

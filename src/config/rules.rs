@@ -5,6 +5,7 @@ use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use serde::{Deserialize, Deserializer, de::Error};
 use wildmatch::WildMatch;
 
+use crate::model::unversioned;
 use crate::model::{Finding, Severity};
 use crate::terraform::address::Address;
 
@@ -104,7 +105,7 @@ impl Rule {
                 actor.role.as_deref(),
                 actor.tool.as_deref(),
             ],
-            &[Some(&finding.event)],
+            &[Some(&finding.event), Some(unversioned(&finding.event))],
             &[Some(&finding.account)],
             &[Some(&finding.region)],
         ];

@@ -61,8 +61,8 @@ pub fn sets(checked: &CheckedResource) -> Option<Problem> {
 /// Whether a plan would miss a member that is added by hand. Without source facts, this is inferred
 /// if the set has separate resources.
 fn is_blind(checked: &CheckedResource, set: &Set) -> bool {
-    let is_separate = checked.separate_sets(set.name).next().is_some();
+    let has_own_resource = checked.separate_sets(set.name).next().is_some();
     !checked.has_exclusive(set.name)
         && (set.plan.verdict() == Verdict::Blind
-            || set.plan.reason == Reason::NoSource && is_separate)
+            || set.plan.reason == Reason::NoSource && has_own_resource)
 }

@@ -86,6 +86,6 @@ fn overlap(one: &Declaration, other: &Declaration) -> Option<String> {
 
 /// The members that a separate resource declares, each with the name of its set.
 fn members(declaration: &Declaration) -> impl Iterator<Item = (&str, &Item)> {
-    let sets = declaration.sets.iter().filter(|set| set.declared_as.is_separate());
+    let sets = declaration.sets.iter().filter(|set| set.declared_as.has_own_resource());
     sets.flat_map(|set| set.members.iter().map(|declared| (set.name, &declared.member.item)))
 }

@@ -49,7 +49,7 @@ impl<'a> CheckedResource<'a> {
 
     /// Like [`Self::other_sets`], but only those that declare single members and not the whole set.
     pub fn separate_sets(&self, name: &str) -> impl Iterator<Item = (&Declaration, &Set)> {
-        self.other_sets(name).filter(|(_, set)| set.declared_as.is_separate())
+        self.other_sets(name).filter(|(_, set)| set.declared_as.has_own_resource())
     }
 
     /// Whether an exclusive resource manages the whole set.

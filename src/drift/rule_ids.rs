@@ -80,7 +80,7 @@ fn candidates(entry: &LedgerEntry, view: &View) -> Vec<PropertyPath> {
             PropertyValue::Absent => {
                 candidates.remove(&property.path);
             }
-            PropertyValue::Present { .. } if !baseline.declared_as.is_separate() => {
+            PropertyValue::Present { .. } if !baseline.declared_as.has_own_resource() => {
                 candidates.insert(property.path.clone());
             }
             _ => {}

@@ -39,7 +39,8 @@ pub struct LedgerEntry {
     pub judged_through: Option<Timestamp>,
     /// What `judged_through` was when the declarations last changed. Calls up to this time were
     /// judged against older declarations, so they are not news if they differ from the new ones.
-    pub history_from: Option<Timestamp>,
+    #[serde(rename = "history_from")]
+    pub judged_before_change: Option<Timestamp>,
     /// The time of the latest call in the log after the last live read. Another read is of no use
     /// until a later call arrives.
     #[serde(rename = "looked_through", default, skip_serializing_if = "Option::is_none")]
@@ -64,7 +65,7 @@ impl LedgerEntry {
             declarations_digest: None,
             serials: BTreeMap::new(),
             judged_through: None,
-            history_from: None,
+            judged_before_change: None,
             live_read_through: None,
             due: None,
             expires: None,
@@ -129,7 +130,7 @@ impl LedgerEntry {
     ///
     /// It is `Timestamp::MAX` if nothing is scheduled but a change to a state could affect the
     /// entry, and `None` if the entry does not need watching at all.
-    pub fn attention(&self) -> Option<Timestamp> {
+    pub fn next_work_at(&self) -> Option<Timestamp> {
         let sending = self.outbox.deliveries.first().map(|_| self.outbox.lease.unwrap_or_default());
         let is_unresolved = self.properties.values().any(|history| history.is_unresolved());
         let watching = is_unresolved.then_some(Timestamp::MAX);

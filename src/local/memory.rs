@@ -42,7 +42,7 @@ impl Ledger for MemoryLedger {
 
     async fn keys(&self, attention_by: Option<Timestamp>) -> Result<Vec<String>> {
         let is_wanted = |entry: &LedgerEntry| {
-            attention_by.is_none_or(|by| entry.attention().is_some_and(|due| due <= by))
+            attention_by.is_none_or(|by| entry.next_work_at().is_some_and(|due| due <= by))
         };
         Ok(locked(&self.0)
             .iter()

@@ -97,7 +97,7 @@ impl Ledger for SqliteLedger {
             }
         };
         let body = serde_json::to_string(entry).map_err(|cause| self.error(cause))?;
-        let attention = entry.attention().map(Timestamp::as_second);
+        let attention = entry.next_work_at().map(Timestamp::as_second);
         let values =
             params![entry.object.to_string(), read_revision.cast_signed(), attention, body];
         self.with_connection(|db| db.execute(statement, values)).map(|rows| rows == 1)

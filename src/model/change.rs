@@ -265,3 +265,15 @@ pub struct Observation {
     /// One of the things that the call did.
     pub change: Change,
 }
+
+/// Strips the API version from an event name. Lambda logs `AddPermission20150331v2`, and older
+/// CloudFront records have `UpdateDistribution2020_05_31`.
+pub fn unversioned(event: &str) -> &str {
+    let is_date = |start: &usize| {
+        let digits =
+            event[*start..].bytes().take_while(|byte| byte.is_ascii_digit() || *byte == b'_');
+        digits.count() >= 8
+    };
+    let version = event.match_indices("20").map(|(start, _)| start).find(is_date);
+    version.map_or(event, |start| &event[..start])
+}

@@ -232,7 +232,7 @@ pub enum DeclaredAs {
 impl DeclaredAs {
     /// Whether the setting or member is declared by a resource of its own. An exclusive resource
     /// does not count.
-    pub fn is_separate(&self) -> bool {
+    pub fn has_own_resource(&self) -> bool {
         matches!(self, Self::Separate | Self::Dedicated | Self::TrackedById { .. })
     }
 }
@@ -311,7 +311,7 @@ impl Set {
 
     /// Sets what a plan does if any declared member is edited or removed. The outcome for added
     /// members stays as it is.
-    pub fn set_plan(&mut self, plan: PlanOutcome) {
+    pub fn set_member_plans(&mut self, plan: PlanOutcome) {
         for declared in &mut self.members {
             declared.changed = plan;
             declared.removed = plan;

@@ -11,7 +11,7 @@ mod undo;
 mod warnings;
 
 pub use self::adopt::adopt;
-pub use self::hcl::adoption;
+pub use self::hcl::adoption_code;
 use self::undo::AwsCall;
 pub use self::undo::Undo;
 pub use self::warnings::undo_warnings;
@@ -49,7 +49,7 @@ pub fn undo(difference: &Difference, verdict: Verdict) -> Option<Undo> {
         .or_else(|| settings::undo(difference, expected))
         .map(Undo::from)
         .or_else(|| ec2::undo(difference, expected))
-        .or_else(|| settings::restore(difference))
+        .or_else(|| settings::cancel_key_deletion(difference))
         .or_else(|| (verdict == Verdict::Reverts).then_some(Undo::Apply))
 }
 
@@ -66,7 +66,8 @@ pub fn stored_undo(details: &FindingDetails) -> Option<Undo> {
     }
     let observations = details.observations();
     let observation = observations.iter().rfind(|observed| observed.call.event == finding.event)?;
-    // An unmanaged addition stays open with no value while some state cannot be read.
+    // While a state cannot be read, the finding on an unmanaged rule stays open but the ledger drops
+    // its value. The undo only needs to know that the rule is there.
     let actual = details.actual.cloned().unwrap_or(PropertyValue::value("".into()));
     let difference = Difference {
         object: &details.entry.object,

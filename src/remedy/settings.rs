@@ -151,7 +151,7 @@ fn find_recipe(kind: &str, attribute: &str, value: &str) -> Option<(&'static str
 
 /// Cancels the scheduled deletion of a KMS key. An apply would create a new key, which could not
 /// decrypt the existing data.
-pub fn restore(difference: &Difference) -> Option<Undo> {
+pub fn cancel_key_deletion(difference: &Difference) -> Option<Undo> {
     let (PropertyPath::Existence, PropertyValue::Absent) =
         (&difference.property.path, &difference.cause.actual)
     else {

@@ -76,7 +76,8 @@ impl Batch {
     }
 }
 
-/// Takes out of an entry the observations that belong in other entries, and returns them.
+/// Takes out of an entry the observations that belong in the entry of another AWS resource, such
+/// as the instance that owns a volume, and returns them.
 pub(super) fn move_to_owner(entry: &mut LedgerEntry, index: &Index) -> Batch {
     let mut batch = Batch::default();
     // While a state is unreadable, the index may point elsewhere only because that state is

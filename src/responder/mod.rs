@@ -42,8 +42,8 @@ pub struct Responder<'a> {
     /// Set if live reads are allowed.
     cloud: Option<&'a dyn Cloud>,
     now: Timestamp,
-    /// False in a replay, where every settle time has passed and nothing is sent.
-    is_live: bool,
+    /// In a replay, every settle time has passed and nothing is sent.
+    is_replay: bool,
     /// The entries whose alerts this responder is to send, by key, with their revisions.
     leased: Mutex<BTreeMap<String, (LedgerEntry, u64)>>,
     /// The ids of the events that this responder was the first to store.
@@ -66,15 +66,15 @@ impl<'a> Responder<'a> {
             sinks: &[],
             cloud: None,
             now,
-            is_live: false,
+            is_replay: true,
             leased: Mutex::default(),
             new_events: Mutex::default(),
         }
     }
 
-    /// Makes it wait out the settle time, and queue alerts for these sinks.
-    pub fn live(self, sinks: &'a [RoutedSink]) -> Self {
-        Self { is_live: true, sinks, ..self }
+    /// Ends replay mode: makes it wait out the settle time, and queue alerts for these sinks.
+    pub fn sending_to(self, sinks: &'a [RoutedSink]) -> Self {
+        Self { is_replay: false, sinks, ..self }
     }
 
     pub fn with_policies(self, policies: Option<&'a impl RateFinding>) -> Self {
@@ -129,11 +129,16 @@ impl<'a> Responder<'a> {
     }
 
     fn context<'c>(&'c self, index: &'c Index) -> Context<'c> {
-        Context { index, config: self.config, policies: self.policies, now: self.live_now() }
+        Context {
+            index,
+            config: self.config,
+            policies: self.policies,
+            now: self.now_unless_replay(),
+        }
     }
 
     /// The present time, unless this is a replay.
-    fn live_now(&self) -> Option<Timestamp> {
-        self.is_live.then_some(self.now)
+    fn now_unless_replay(&self) -> Option<Timestamp> {
+        (!self.is_replay).then_some(self.now)
     }
 }

@@ -38,7 +38,8 @@ impl Responder<'_> {
     /// Takes the lease on an outbox that has alerts, unless another worker holds it. Returns
     /// whether this responder holds the lease, and so is the one to send them.
     pub(super) fn lease(&self, entry: &mut LedgerEntry) -> bool {
-        let Some(now) = self.live_now().filter(|_| !entry.outbox.deliveries.is_empty()) else {
+        let Some(now) = self.now_unless_replay().filter(|_| !entry.outbox.deliveries.is_empty())
+        else {
             return false;
         };
         if entry.outbox.lease <= Some(now) {

@@ -122,7 +122,7 @@ impl Responder<'_> {
         let mut entry = before.clone();
         entry.log.merge(observations);
         // A replay has its whole index in memory, so there is nothing to cache.
-        let cache_key = self.is_live.then(|| (entry.object.clone(), entry.index_cache_key()));
+        let cache_key = (!self.is_replay).then(|| (entry.object.clone(), entry.index_cache_key()));
         let index = match cache_key.as_ref().and_then(|key| indexes.get(key)) {
             Some(cached) => Some(cached.clone()),
             None => self.states.index_for(&entry).await?,
@@ -145,7 +145,7 @@ impl Responder<'_> {
             }
             // The events are stored now, and the next tick judges them.
             None => {
-                entry.due = self.live_now();
+                entry.due = self.now_unless_replay();
                 event_ids(&entry).map(|id| (id.clone(), (Effect::Waiting, Vec::new()))).collect()
             }
         };
@@ -157,7 +157,7 @@ impl Responder<'_> {
         if !self.ledger.save(&entry, revision).await? {
             return Ok(Update::Conflict);
         }
-        if self.is_live {
+        if !self.is_replay {
             let known: BTreeSet<_> = event_ids(&before).collect();
             let new = event_ids(&entry).filter(|id| !known.contains(id));
             locked(&self.new_events).extend(new.cloned());
@@ -172,7 +172,7 @@ impl Responder<'_> {
     async fn judge(&self, entry: &mut LedgerEntry, index: &Index) -> Effects {
         let context = self.context(index);
         let mut effects = judge(entry, &context);
-        if let Some((cloud, now)) = self.cloud.zip(self.live_now())
+        if let Some((cloud, now)) = self.cloud.zip(self.now_unless_replay())
             && entry.needs_live_read()
             && live::can_scan(&entry.object.name)
         {

@@ -109,7 +109,7 @@ impl<'a> DriftedValue<'a> {
         let mut value =
             self.member_value(item, set.members.iter().map(|declared| &declared.member));
         match &set.declared_as {
-            declared_as if declared_as.is_separate() && value.is_none() => return None,
+            declared_as if declared_as.has_own_resource() && value.is_none() => return None,
             // An exclusive resource lists only ids, which cannot show that a given rule is gone.
             DeclaredAs::Exclusive { .. } if item.rule().is_some() && self.value.is_none() => {
                 return None;
@@ -166,7 +166,7 @@ impl<'a> DriftedValue<'a> {
         let separate_members = declarations
             .iter()
             .flat_map(|declaration| &declaration.sets)
-            .filter(|set| set.declared_as.is_separate())
+            .filter(|set| set.declared_as.has_own_resource())
             .flat_map(|set| &set.members)
             .map(|declared| &declared.member);
         ids.iter().any(|id| match (item, self.id) {

@@ -180,7 +180,7 @@ impl<'a> Predictor<'a> {
         let predict = |new: &DeclaredValue| {
             let change = self.index.change_to(new.declaration)?;
             let old = before.iter().find(|old| is_same_resource(old, new));
-            let is_created = change.does(Action::Create) && new.declared_as.is_separate();
+            let is_created = change.does(Action::Create) && new.declared_as.has_own_resource();
             let is_unknown = change.is_unknown(new.argument);
             if old.is_some_and(|old| old.value == new.value) {
                 let is_overwritten = is_unknown && finding.plan == Verdict::Reverts;
@@ -208,7 +208,8 @@ impl<'a> Predictor<'a> {
         let destroyed = before
             .iter()
             .filter(|old| {
-                old.declared_as.is_separate() && !after.iter().any(|new| is_same_resource(old, new))
+                old.declared_as.has_own_resource()
+                    && !after.iter().any(|new| is_same_resource(old, new))
             })
             .map(|_| {
                 if drifted.value.is_some() {

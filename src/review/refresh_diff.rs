@@ -150,7 +150,7 @@ fn member_differences(old: &Set, new: Option<&Set>) -> Vec<(PropertyPath, Op)> {
         let edit = (path(original), Op::Edit { id: id.clone(), member: edited.clone() });
         return Vec::from_iter((original != edited).then_some(edit));
     }
-    if new.is_none() && !old.declared_as.is_separate() {
+    if new.is_none() && !old.declared_as.has_own_resource() {
         return Vec::new();
     }
     let is_unchanged = |member: &Member| {
@@ -176,10 +176,9 @@ pub(super) fn touch(attribute: &str) -> (PropertyPath, Op) {
 fn declares(separate: &Declaration, path: &PropertyPath) -> bool {
     match path {
         PropertyPath::Value(name) => separate.declares(name),
-        PropertyPath::Member(name, item) => separate
-            .sets
-            .iter()
-            .any(|set| set.name == name && set.declared_as.is_separate() && has_member(set, item)),
+        PropertyPath::Member(name, item) => separate.sets.iter().any(|set| {
+            set.name == name && set.declared_as.has_own_resource() && has_member(set, item)
+        }),
         _ => false,
     }
 }

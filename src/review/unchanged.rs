@@ -33,9 +33,9 @@ impl Predictor<'_> {
             drifted.equals(&declared.value) || drifted.is_hashed() && was_refreshed(declared)
         };
 
-        let separate = after.iter().find(|declared| declared.declared_as.is_separate());
+        let separate = after.iter().find(|declared| declared.declared_as.has_own_resource());
         let was_separate =
-            expectation.is_some_and(|expectation| expectation.declared_as.is_separate());
+            expectation.is_some_and(|expectation| expectation.declared_as.has_own_resource());
         match separate {
             Some(declared) if !shows_drift(declared) => return EffectReason::NotSeen,
             Some(declared)

@@ -160,7 +160,7 @@ impl World {
         let mut responder =
             Responder::new(&self.config, &index, &self.ledger, time(self.now.unwrap_or(0)));
         if self.now.is_some() {
-            responder = responder.live(&sinks);
+            responder = responder.sending_to(&sinks);
         }
         work(&responder);
         finish(responder.deliver(&Dispatcher {

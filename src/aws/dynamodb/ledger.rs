@@ -58,8 +58,8 @@ impl Ledger for Table {
                 OVERFLOW,
                 new_overflow.as_ref().and_then(|blob| serde_json::to_string(blob).ok()).map(S),
             ),
-            ("watched", entry.attention().map(|_| S(ENTRY_MARKER.into()))),
-            (ATTENTION, entry.attention().map(seconds)),
+            ("watched", entry.next_work_at().map(|_| S(ENTRY_MARKER.into()))),
+            (ATTENTION, entry.next_work_at().map(seconds)),
             ("expires", entry.expires.map(seconds)),
         ];
         let mut item = key(&name, ENTRY_MARKER);

@@ -162,7 +162,7 @@ impl AttributeDeclarer<'_> {
                 )
             }
         };
-        if !(set.declared_as.is_separate() && set.members.is_empty()) {
+        if !(set.declared_as.has_own_resource() && set.members.is_empty()) {
             declaration.sets.push(set);
         }
     }
@@ -226,7 +226,7 @@ impl AttributeDeclarer<'_> {
         let mut set = self.set(argument, declared_as, self.declarer.plan_at(argument, reason));
         // Without source facts, a member that counts as declared is assumed to be inline.
         if set.declared_as == DeclaredAs::InlineOrMirror && set.plan.reason == Reason::NoSource {
-            set.set_plan(set.plan.with_reason(Reason::Inline));
+            set.set_member_plans(set.plan.with_reason(Reason::Inline));
         }
         set
     }

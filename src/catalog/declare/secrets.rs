@@ -71,7 +71,7 @@ fn values<'a>(declaration: &'a Declaration, attribute: &'a str) -> impl Iterator
     let is_from = move |argument: &str| argument.split('.').next() == Some(attribute);
     let settings = declaration.settings.iter().filter(move |setting| is_from(setting.argument));
     let sets = declaration.sets.iter().filter(|set| set.name != TAGS);
-    let sets = sets.filter(move |set| is_from(set.argument) || set.declared_as.is_separate());
+    let sets = sets.filter(move |set| is_from(set.argument) || set.declared_as.has_own_resource());
     let members =
         sets.flat_map(|set| &set.members).filter(|declared| declared.member.item.rule().is_none());
     let values = settings

@@ -62,7 +62,7 @@ fn tag_blocks(declarer: &Declarer, mut group: Declaration) -> Vec<Declaration> {
     // States from older providers also have a `tags` list.
     group.sets.retain(|set| set.argument != TAGS);
     for set in group.sets.iter_mut().filter(|set| set.name == TAGS) {
-        set.set_plan(declarer.plan_at("tag", crate::model::Reason::Argument));
+        set.set_member_plans(declarer.plan_at("tag", crate::model::Reason::Argument));
     }
     vec![group]
 }

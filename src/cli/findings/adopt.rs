@@ -48,19 +48,20 @@ pub fn run(
         }
         found
     };
-    let adoption = remedy::adoption(details, &find).ok_or_else(|| {
+    let adoption_code = remedy::adoption_code(details, &find).ok_or_else(|| {
         Error::at(
             details.finding.short_id(),
             "the new value is not known, so there is nothing to adopt",
         )
     })?;
     console.print(match format {
-        Format::Text => adoption.to_string(),
+        Format::Text => adoption_code.to_string(),
         Format::Json => escape_controls(
-            &serde_json::json!({"id": details.finding.id, "steps": adoption.steps}).to_string(),
+            &serde_json::json!({"id": details.finding.id, "steps": adoption_code.steps})
+                .to_string(),
         ),
         // Use an indented code block. Backticks in a value could close a fenced one.
-        Format::Markdown => format!("    {}", adoption.to_string().replace('\n', "\n    ")),
+        Format::Markdown => format!("    {}", adoption_code.to_string().replace('\n', "\n    ")),
     });
     Ok(())
 }

@@ -52,10 +52,10 @@ pub fn reason_to_release(
             None
         };
     };
-    let was_separate = baseline.declared_as.is_separate();
-    let is_separate = expectation.declared_as.is_separate();
+    let was_separate = baseline.declared_as.has_own_resource();
+    let has_own_resource = expectation.declared_as.has_own_resource();
     // A separate resource, such as a rule, has left the state, and only its parent remains.
-    let owner_left = was_separate && !is_separate;
+    let owner_left = was_separate && !has_own_resource;
     let has_new_id = expectation.expected.has_another_id_than(&baseline.expected);
     let state_agrees = expectation.expected.agrees(&latest.actual);
 
@@ -74,7 +74,7 @@ pub fn reason_to_release(
     } else if has_new_id {
         // A refresh never changes a rule's id, so the rule was imported or created again.
         Some(if state_agrees { Release::Adopted } else { Release::Recreated })
-    } else if is_separate && !was_separate
+    } else if has_own_resource && !was_separate
         || owner_left && (is_removed_from_code(owner, index) || is_address_reused(owner, index))
         || !owner_left && code.as_ref().is_some_and(|code| code.value.agrees(&expectation.expected))
     {

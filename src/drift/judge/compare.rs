@@ -25,7 +25,15 @@ pub struct Comparer<'c> {
     /// The index has an older version of some state than this entry has been judged against.
     pub is_stale: bool,
     /// Calls up to this time were already judged, against declarations that have since changed.
-    pub history_from: Option<Timestamp>,
+    pub judged_before_change: Option<Timestamp>,
+}
+
+/// What to do with the values of a property that are not superseded.
+#[derive(PartialEq)]
+enum NextStep {
+    Compare,
+    /// Pass over them until the state is no longer stale.
+    Skip,
 }
 
 impl Comparer<'_> {
@@ -48,16 +56,16 @@ impl Comparer<'_> {
     ) -> Comparison<'a> {
         let index = self.context.index;
         let current = self.current_expectation(history, all_values);
-        let skip_all = current
-            .as_ref()
-            .is_some_and(|current| self.mark_superseded(history, all_values, current));
+        let skip_all = current.as_ref().is_some_and(|current| {
+            self.mark_superseded(history, all_values, current) == NextStep::Skip
+        });
         let observed_values: Vec<_> = all_values
             .iter()
             .filter(|observed| !skip_all && Some(observed.call().time) > history.superseded_through)
             .cloned()
             .collect();
         let first_unjudged = observed_values
-            .partition_point(|observed| Some(observed.call().time) <= self.history_from);
+            .partition_point(|observed| Some(observed.call().time) <= self.judged_before_change);
         let unjudged = &observed_values[first_unjudged..];
 
         let expectation = match (&history.baseline, &current) {
@@ -98,25 +106,26 @@ impl Comparer<'_> {
     /// adopts it, and later applies `t3.xlarge`. The old call is not drift.
     ///
     /// A stale state may differ only because it is older than the call. Then nothing is marked, and
-    /// the result says whether to skip the property's values this time.
+    /// the values may have to be skipped this time.
     fn mark_superseded(
         &self,
         history: &mut PropertyHistory,
         observed_values: &[ObservedValue],
         current: &CurrentExpectation,
-    ) -> bool {
-        let Some((call_id, actual)) = &history.agreed else { return false };
+    ) -> NextStep {
+        let Some((call_id, actual)) = &history.agreed else { return NextStep::Compare };
         let agreed = observed_values
             .iter()
             .find(|observed| observed.call().id == *call_id && observed.actual == *actual);
-        let Some(agreed) = agreed else { return false };
+        let Some(agreed) = agreed else { return NextStep::Compare };
         if self.view.has_recorded(&history.property, actual, current) {
-            return false;
+            return NextStep::Compare;
         }
         let time = agreed.call().time;
         let is_latest = || observed_values.iter().all(|observed| observed.call().time <= time);
         if self.is_stale {
-            return history.baseline.is_none() && is_latest();
+            let skips = history.baseline.is_none() && is_latest();
+            return if skips { NextStep::Skip } else { NextStep::Compare };
         }
         // An apply sets `t3.large`, and someone sets `t3.small` again before the apply writes its
         // state. The state changes to `t3.large` without having seen that call, which is drift.
@@ -136,7 +145,7 @@ impl Comparer<'_> {
             history.baseline = None;
         }
         history.agreed = None;
-        false
+        NextStep::Compare
     }
 
     /// Compares the values of a managed property with `expectation`.

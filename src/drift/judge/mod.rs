@@ -80,14 +80,14 @@ pub fn judge(entry: &mut LedgerEntry, context: &Context) -> Effects {
 
     // First drop the baselines that the states have made obsolete.
     view.baselines = baseline_values(entry);
-    let comparer = Comparer { context, view: &view, is_stale, history_from: None };
+    let comparer = Comparer { context, view: &view, is_stale, judged_before_change: None };
     let releases = release_baselines(entry, &timeline::build(&log, entry, &view), &comparer);
     let digest = context.index.declarations_digest(&entry.object);
     let old_digest = entry.declarations_digest.replace(digest.clone());
     let declarations_changed = old_digest.is_some_and(|old| old != digest)
         || releases.values().any(|release| *release != Release::Redundant);
     if declarations_changed {
-        entry.history_from = entry.judged_through;
+        entry.judged_before_change = entry.judged_through;
     }
 
     // What a call means can depend on a baseline, so replay the log again with those that are left.
@@ -95,7 +95,12 @@ pub fn judge(entry: &mut LedgerEntry, context: &Context) -> Effects {
     let timeline = timeline::build(&log, entry, &view);
     let object = entry.object.clone();
     let mut pass = Pass {
-        comparer: Comparer { context, view: &view, is_stale, history_from: entry.history_from },
+        comparer: Comparer {
+            context,
+            view: &view,
+            is_stale,
+            judged_before_change: entry.judged_before_change,
+        },
         reporter: Reporter {
             object: &object,
             view: &view,

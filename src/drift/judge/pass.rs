@@ -174,8 +174,9 @@ impl Pass<'_> {
             || history.closed_by == Some(ClosedBy::StateChange);
         // Drift that a later call ended is still recorded, as a resolved finding. But an old call
         // that differs only from newer declarations was never drift, and gets no finding.
-        let is_unjudged =
-            |observed: &ObservedValue| Some(observed.call().time) > self.comparer.history_from;
+        let is_unjudged = |observed: &ObservedValue| {
+            Some(observed.call().time) > self.comparer.judged_before_change
+        };
         let ended = comparison
             .ended
             .as_ref()

@@ -128,8 +128,8 @@ impl View<'_> {
             found.push(current);
         }
         // If a separate resource declares the member, the parent's attribute only has a copy.
-        if found.iter().any(|current| current.expectation.declared_as.is_separate()) {
-            found.retain(|current| current.expectation.declared_as.is_separate());
+        if found.iter().any(|current| current.expectation.declared_as.has_own_resource()) {
+            found.retain(|current| current.expectation.declared_as.has_own_resource());
         }
         if found.is_empty() { self.expect_absent(subject, name, item) } else { found }
     }
@@ -159,7 +159,7 @@ impl View<'_> {
             _ => false,
         };
         let exclusive = sets().chain(self.sets(&member_name)).find(|(_, set)| excludes_member(set));
-        let has_separate = sets().any(|(_, set)| set.declared_as.is_separate());
+        let has_separate = sets().any(|(_, set)| set.declared_as.has_own_resource());
         let mut parents: Vec<_> =
             sets().filter(|(declaration, _)| declaration.role != Role::Separate).collect();
         if parents.is_empty() {

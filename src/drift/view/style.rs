@@ -31,7 +31,7 @@ impl View<'_> {
                 DeclaredAs::Exclusive { .. } if set.name == name => {
                     exclusive = Some((address.clone(), set.argument.to_owned()));
                 }
-                _ if set.declared_as.is_separate() => {
+                _ if set.declared_as.has_own_resource() => {
                     *count_by_type.entry(resource_type(address)).or_default() += 1
                 }
                 _ if declaration.role != Role::Separate && is_inline(set) => {

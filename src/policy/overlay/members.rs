@@ -39,7 +39,7 @@ impl Overlay<'_> {
             let Some(instance) = self.instances.get_mut(address) else { continue };
             let has_member =
                 set.members.iter().any(|declared| declared.member.item == Item::Key(key.into()));
-            if !set.declared_as.is_separate() {
+            if !set.declared_as.has_own_resource() {
                 let members = value_at_mut(&mut instance.values, set.argument, "");
                 shown |=
                     members.and_then(|members| edit_attribute(members, set, key, value)).is_some();

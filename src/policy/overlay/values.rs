@@ -45,7 +45,7 @@ impl Overlay<'_> {
         let mut shown = false;
         for (address, set) in self.sets_named(TAGS) {
             let Some(instance) = self.instances.get_mut(address) else { continue };
-            if set.declared_as.is_separate() {
+            if set.declared_as.has_own_resource() {
                 // This resource is a single tag, such as an `aws_ec2_tag`.
                 if instance.values["key"] != key {
                     continue;

@@ -54,7 +54,7 @@ pub enum Action {
 /// Works out the edits that adopt a finding. If no HCL can be written for it, the only step repeats
 /// the finding's `adopt` sentence. Returns `None` for a resolved finding, or if the new value is
 /// not known.
-pub fn adoption(details: &FindingDetails, locate: Locate) -> Option<Adoption> {
+pub fn adoption_code(details: &FindingDetails, locate: Locate) -> Option<Adoption> {
     let sentence = details.finding.adopt.as_ref()?;
     let target =
         details.expectation.and_then(|expectation| Target::new(&expectation.owner.address, locate));
@@ -74,7 +74,7 @@ fn steps(details: &FindingDetails, target: &Target, locate: Locate) -> Option<Ve
     let step = match (&details.property.path, details.actual?) {
         _ if details.finding.kind == Kind::Deleted => None,
         (PropertyPath::Member(set, Item::Key(key)), actual)
-            if set == TAGS && !expectation.declared_as.is_separate() =>
+            if set == TAGS && !expectation.declared_as.has_own_resource() =>
         {
             arguments::tag(target, argument, key, actual)
         }

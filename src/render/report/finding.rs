@@ -125,12 +125,12 @@ fn undo(details: &FindingDetails<'_>) -> Option<String> {
 
 fn adopt(details: &FindingDetails<'_>) -> Option<String> {
     let mut html = paragraph(details.finding.adopt.as_ref()?);
-    let adoption = remedy::adoption(details, &|_| None);
+    let adoption_code = remedy::adoption_code(details, &|_| None);
     // An adoption without any HCL would only repeat the sentence above.
-    if let Some(adoption) = adoption
-        && adoption.steps.iter().any(|step| !step.hcl.is_empty())
+    if let Some(adoption_code) = adoption_code
+        && adoption_code.steps.iter().any(|step| !step.hcl.is_empty())
     {
-        let lines: Vec<_> = adoption.to_string().lines().map(escaped).collect();
+        let lines: Vec<_> = adoption_code.to_string().lines().map(escaped).collect();
         html += &format!("<pre>{}</pre>", lines.join("\n"));
     }
     Some(remedy("Adopt", &html))

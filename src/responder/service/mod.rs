@@ -140,7 +140,8 @@ impl<'a> Invocation<'a> {
     }
 
     /// Updates the index and the ledger, and sends the alerts. A message fails only if one of its
-    /// writes could not be saved in the ledger, since a tick makes up for any other failure.
+    /// writes is not in the ledger afterwards, because reading the index or saving the entry failed.
+    /// A tick makes up for any other failure.
     async fn respond(
         &self,
         writes: Vec<(&String, Write)>,
@@ -281,7 +282,7 @@ impl<'a> Invocation<'a> {
         let cloud = self.service.live_reads.then_some(self.service.cloud.as_ref());
         Responder::new(config, stored_index, ledger.as_ref(), clock.now())
             .with_policies(self.service.policies.as_ref())
-            .live(sinks)
+            .sending_to(sinks)
             .with_live_reads(cloud)
     }
 }

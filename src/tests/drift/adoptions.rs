@@ -16,11 +16,11 @@ const POLICY: &str = "arn:aws:iam::aws:policy/job-function/ViewOnlyAccess";
 
 /// Sends one record, and returns the HCL that adopts its finding.
 #[track_caller]
-fn adoption(state: &[Value], code: &str, record: Value) -> String {
+fn adoption_code(state: &[Value], code: &str, record: Value) -> String {
     let world = World::new(state, code);
     let entries = finish(load_all(&world.send(&[record]).ledger, time(0))).unwrap();
     let find = |address: &_| locate(&&[("main.tf", code)][..], Path::new(""), address);
-    let hcl = remedy::adoption(&finding_details(&entries)[0], &find).unwrap().to_string();
+    let hcl = remedy::adoption_code(&finding_details(&entries)[0], &find).unwrap().to_string();
     assert!(hcl_edit::parser::parse_body(&hcl).is_ok(), "{hcl}");
     hcl
 }
@@ -51,7 +51,7 @@ fn a_rule_is_written_in_the_style_of_the_groups_other_rules() {
             "id = \"sg-1_ingress_tcp_8080_8080_0.0.0.0/0\"",
         ),
     ] {
-        let hcl = adoption(state, &code, authorize(1, 8080, WORLD, "sgr-9"));
+        let hcl = adoption_code(state, &code, authorize(1, 8080, WORLD, "sgr-9"));
         assert!(hcl.contains(style), "{code}\n{hcl}");
         assert_eq!(hcl.contains("import {"), !style.starts_with('\n'), "{hcl}");
     }
@@ -61,7 +61,7 @@ fn a_rule_is_written_in_the_style_of_the_groups_other_rules() {
 fn a_tag_stays_text_whatever_it_says() {
     let key = "a\" = 1\n# ${x}";
     let value = "%{ if }\\\u{1b}[2J\u{202e}";
-    let hcl = adoption(&sized("small"), &instance_code(""), tag(1, "i-1", key, value));
+    let hcl = adoption_code(&sized("small"), &instance_code(""), tag(1, "i-1", key, value));
     let body = hcl_edit::parser::parse_body(&hcl).unwrap();
     let tags = body.get_attribute("tags").unwrap().value.as_object().unwrap();
     let (parsed_key, parsed_value) = tags.iter().last().unwrap();
@@ -88,25 +88,29 @@ fn each_kind_of_drift_has_its_code() {
     let small = sized("small");
     let metadata = json!({"InstanceId": "i-1", "HttpPutResponseHopLimit": 3});
     let all = [
-        adoption(&small, &host("tags = local.tags"), tag(1, "i-1", "Cost centre", "7")),
-        adoption(
+        adoption_code(&small, &host("tags = local.tags"), tag(1, "i-1", "Cost centre", "7")),
+        adoption_code(
             &small,
             &host("tags = {\n  Role = \"app\"\n  Name = var.name\n}"),
             untag(1, "i-1", "Role"),
         ),
-        adoption(&small, "", tag(1, "i-1", "Owner", "sam")),
-        adoption(&small, &host(""), call(1, "ModifyInstanceMetadataOptions", metadata)),
-        adoption(&small, &host(""), terminate(1)),
-        adoption(&[in_module], "", authorize(1, 8080, WORLD, "sgr-9")),
-        adoption(&[group(&[]), rule("ssh", "sgr-1", 22, LAN)], "", edit(1, "sgr-1", 22, WORLD)),
-        adoption(&[role()], &role_code, attach()),
-        adoption(
+        adoption_code(&small, "", tag(1, "i-1", "Owner", "sam")),
+        adoption_code(&small, &host(""), call(1, "ModifyInstanceMetadataOptions", metadata)),
+        adoption_code(&small, &host(""), terminate(1)),
+        adoption_code(&[in_module], "", authorize(1, 8080, WORLD, "sgr-9")),
+        adoption_code(
+            &[group(&[]), rule("ssh", "sgr-1", 22, LAN)],
+            "",
+            edit(1, "sgr-1", 22, WORLD),
+        ),
+        adoption_code(&[role()], &role_code, attach()),
+        adoption_code(
             &exclusive,
             &(role_code.clone() + &declaring(exclusive_type, "all", "policy_arns = []")),
             attach(),
         ),
-        adoption(&[role()], &role_code, api(1, "iam:PutRolePolicy", put)),
-        adoption(
+        adoption_code(&[role()], &role_code, api(1, "iam:PutRolePolicy", put)),
+        adoption_code(
             &[object("aws_route_table", "table", "rtb-1", json!({}))],
             "",
             call(1, "CreateRoute", route),

@@ -15,6 +15,16 @@ fn configured(toml: &str) -> World {
 }
 
 #[test]
+fn an_event_selector_matches_with_or_without_the_api_version() {
+    let mut finding = configured("").send(&[tag(1, "i-1", "a", "b")]).only();
+    finding.event = "AddPermission20150331v2".into();
+    for (event, matches) in [("AddPermission", true), (&*finding.event, true), ("Add", false)] {
+        let config = Config::parse(&format!("[[ignore]]\nreason = 'Known'\nevent = '{event}'"));
+        assert_eq!(config.unwrap().reason_to_ignore(&finding).is_some(), matches, "{event}");
+    }
+}
+
+#[test]
 fn each_selector_picks_its_findings_and_no_others() {
     for (key, hit, miss) in [
         ("address", "aws_instance.h*", "aws_instance"),

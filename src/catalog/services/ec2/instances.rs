@@ -136,5 +136,5 @@ fn correct_groups_plan(declarer: &Declarer, set: &mut Set) {
     if set.plan.reason == Reason::Argument && asks_for_none {
         set.plan = set.plan.with_reason(Reason::MaybeSet);
     }
-    set.set_plan(set.plan);
+    set.set_member_plans(set.plan);
 }

@@ -122,7 +122,7 @@ fn default_acl(declarer: &Declarer, mut acl: Declaration) -> Vec<Declaration> {
     for set in acl.sets.iter_mut().filter(|set| [INGRESS, EGRESS].contains(&set.name)) {
         set.declared_as = crate::model::DeclaredAs::Inline;
         set.plan = declarer.plan_at(set.argument, Reason::Inline);
-        set.set_plan(set.plan);
+        set.set_member_plans(set.plan);
     }
     vec![acl]
 }
