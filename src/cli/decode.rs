@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::config::Config;
-use crate::event::{self, Entry};
+use crate::event::{self, ParsedEvent};
 use crate::responder::intake::{Outcome, Write};
 use crate::util::text::to_utf8;
 
@@ -63,10 +63,10 @@ impl Decoder {
     fn add(&self, text: &[u8], decoded: &mut Decoded) {
         let lines = event::read(text, &mut |line, entry| {
             let (write, description) = match &entry {
-                Entry::NotAnApiCall => (Err(Outcome::NotAnApiCall), ""),
-                Entry::Broken(cause) => (Err(Outcome::Broken), cause.as_str()),
-                Entry::Record(record) if record.time < self.since => return,
-                Entry::Record(record) => {
+                ParsedEvent::NotAnApiCall => (Err(Outcome::NotAnApiCall), ""),
+                ParsedEvent::Broken(cause) => (Err(Outcome::Broken), cause.as_str()),
+                ParsedEvent::Record(record) if record.time < self.since => return,
+                ParsedEvent::Record(record) => {
                     decoded.oldest =
                         Some(record.time.min(decoded.oldest.unwrap_or(Timestamp::MAX)));
                     (Write::of(record, &self.config), record.name)

@@ -13,7 +13,7 @@ use crate::catalog::{self, DeclaredState, Origin};
 use crate::config::Config;
 use crate::config::sinks::Route;
 use crate::drift::index::Index;
-use crate::event::{self, Entry};
+use crate::event::{self, ParsedEvent};
 use crate::local::clock::SystemClock;
 use crate::local::memory::{MemoryLedger, MemoryRowStore};
 use crate::model::{Finding, Status, Verdict};
@@ -112,7 +112,7 @@ async fn alerts_for(
     let config = Config::default();
     let mut writes = Vec::new();
     event::read(events.as_bytes(), &mut |_, entry| {
-        if let Entry::Record(record) = entry {
+        if let ParsedEvent::Record(record) = entry {
             writes.extend(Write::of(&record, &config));
         }
     });

@@ -19,7 +19,7 @@ const MAX_WRAPPERS: usize = 8;
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// One thing that was found in the input.
-pub enum Entry<'a> {
+pub enum ParsedEvent<'a> {
     /// A CloudTrail record.
     Record(Record<'a>),
     /// A well-formed event that is not an API call, such as an instance's state change.
@@ -30,7 +30,7 @@ pub enum Entry<'a> {
 
 /// Calls `on_entry` with each entry in `input` and its line number. Returns the number of line
 /// breaks in `input`.
-pub fn read(input: &[u8], on_entry: &mut dyn FnMut(usize, Entry<'_>)) -> usize {
+pub fn read(input: &[u8], on_entry: &mut dyn FnMut(usize, ParsedEvent<'_>)) -> usize {
     let mut reader =
         Reader { input, text: str::from_utf8(input).ok(), on_entry, counted_to: 0, line: 1 };
     let mut at = reader.skip_whitespace(0);
@@ -58,7 +58,7 @@ struct Reader<'a> {
     input: &'a [u8],
     /// The input as text, if it is all UTF-8. That allows the faster parser.
     text: Option<&'a str>,
-    on_entry: &'a mut dyn FnMut(usize, Entry<'_>),
+    on_entry: &'a mut dyn FnMut(usize, ParsedEvent<'_>),
     /// The offset up to which line breaks have been counted.
     counted_to: usize,
     /// The line number at `counted_to`.
@@ -79,11 +79,11 @@ impl<'a> Reader<'a> {
                 at + json.len()
             }
             Ok(_) => {
-                self.emit(at, Entry::Broken("this is not a CloudTrail record".into()));
+                self.emit(at, ParsedEvent::Broken("this is not a CloudTrail record".into()));
                 self.next_line(at)
             }
             Err(error) => {
-                self.emit(at, Entry::Broken(describe_json_error(&error)));
+                self.emit(at, ParsedEvent::Broken(describe_json_error(&error)));
                 self.next_document(at)
             }
         }
@@ -96,7 +96,7 @@ impl<'a> Reader<'a> {
         let (fields, length) = json::skim(text)?;
         let json = &text[..length];
         if let Err(cause) = self.read_fields(&fields, json, at, None, depth) {
-            self.emit(at, Entry::Broken(cause));
+            self.emit(at, ParsedEvent::Broken(cause));
         }
         Some(at + json.len())
     }
@@ -117,7 +117,7 @@ impl<'a> Reader<'a> {
                     at = self.skip_whitespace(at + usize::from(self.input.get(at) == Some(&b',')));
                 }
                 Err(error) => {
-                    self.emit(at, Entry::Broken(describe_json_error(&error)));
+                    self.emit(at, ParsedEvent::Broken(describe_json_error(&error)));
                     is_intact = false;
                     let Some(next) = self.next_record(at + 1) else { return self.input.len() };
                     at = next;
@@ -132,7 +132,7 @@ impl<'a> Reader<'a> {
         if is_wrapped && rest.next().is_some_and(|parsed: Result<IgnoredAny, _>| parsed.is_ok()) {
             return at + 1 + rest.byte_offset() - START.len();
         } else if is_wrapped && is_intact {
-            self.emit(at, Entry::Broken("invalid JSON around a list of records".into()));
+            self.emit(at, ParsedEvent::Broken("invalid JSON around a list of records".into()));
         }
         at + 1
     }
@@ -144,7 +144,7 @@ impl<'a> Reader<'a> {
     fn read_value(&mut self, json: &str, quoted_at: Option<usize>, depth: usize) {
         let at = quoted_at.unwrap_or_else(|| json.as_ptr().addr() - self.input.as_ptr().addr());
         if let Err(cause) = self.try_read_value(json, at, quoted_at, depth) {
-            self.emit(at, Entry::Broken(cause));
+            self.emit(at, ParsedEvent::Broken(cause));
         }
     }
 
@@ -186,7 +186,7 @@ impl<'a> Reader<'a> {
         if fields.event_name.is_some() || fields.event_source.is_some() {
             // Lambda's own batches put `eventSource: aws:sqs` beside a body.
             if fields.event_name.is_some() || fields.quoted.is_none() {
-                self.emit(at, Entry::Record(Record::new(fields, None, json)?));
+                self.emit(at, ParsedEvent::Record(Record::new(fields, None, json)?));
                 return Ok(());
             }
         }
@@ -198,8 +198,8 @@ impl<'a> Reader<'a> {
             let detail = fields.detail.map(Raw::get).filter(|detail| detail.starts_with('{'));
             let inner: Fields = detail.map(parse).transpose()?.unwrap_or_default();
             let entry = match detail {
-                _ if inner.event_name.is_none() && is_foreign(fields) => Entry::NotAnApiCall,
-                Some(detail) => Entry::Record(Record::new(&inner, Some(fields), detail)?),
+                _ if inner.event_name.is_none() && is_foreign(fields) => ParsedEvent::NotAnApiCall,
+                Some(detail) => ParsedEvent::Record(Record::new(&inner, Some(fields), detail)?),
                 None => return Err("this is not a CloudTrail record".into()),
             };
             self.emit(at, entry);
@@ -207,7 +207,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn emit(&mut self, at: usize, entry: Entry<'_>) {
+    fn emit(&mut self, at: usize, entry: ParsedEvent<'_>) {
         let line = self.line_at(at);
         (self.on_entry)(line, entry);
     }
@@ -302,9 +302,11 @@ mod tests {
         let mut found = Vec::new();
         read(input.as_bytes(), &mut |line, entry| {
             found.push(match entry {
-                Entry::Record(record) => format!("{line} {}{}", record.name, record.account()),
-                Entry::NotAnApiCall => format!("{line} foreign"),
-                Entry::Broken(_) => format!("{line} broken"),
+                ParsedEvent::Record(record) => {
+                    format!("{line} {}{}", record.name, record.account())
+                }
+                ParsedEvent::NotAnApiCall => format!("{line} foreign"),
+                ParsedEvent::Broken(_) => format!("{line} broken"),
             });
         });
         found

@@ -6,5 +6,5 @@ mod container;
 mod record;
 
 pub use actor::actor_of;
-pub use container::{Entry, cut, read};
+pub use container::{ParsedEvent, cut, read};
 pub use record::Record;

@@ -23,12 +23,12 @@ struct Section {
     colour: AnsiColor,
     /// Whether a comment shows only the title until the reader opens the section.
     is_folded: bool,
-    entries: Vec<Entry>,
+    entries: Vec<SectionItem>,
 }
 
 /// One finding or planned change. `subject` and `details` contain text from users and must be
 /// escaped. driftwire writes `label` and `remark` itself.
-struct Entry {
+struct SectionItem {
     label: String,
     subject: String,
     details: Vec<String>,
@@ -46,7 +46,7 @@ pub fn terminal(review: &Review) -> String {
     for Section { title, colour, entries, .. } in sections(review) {
         let style = colour.on_default().bold();
         text += &format!("\n\n{style}{title} ({}){style:#}", entries.len());
-        for Entry { label, subject, details, remark } in entries {
+        for SectionItem { label, subject, details, remark } in entries {
             text += &format!("\n  {label:<8} {bold}{}{bold:#}", escape_controls(&subject));
             let lines = details.iter().chain([&remark]).filter(|line| !line.is_empty());
             text.extend(lines.map(|line| format!("\n{:11}{}", "", escape_controls(line))));
@@ -103,7 +103,7 @@ fn truncate_to_fit(lists: &mut [Vec<String>], mut room: usize) {
     }
 }
 
-fn list_item(Entry { label, subject, details, remark }: &Entry) -> String {
+fn list_item(SectionItem { label, subject, details, remark }: &SectionItem) -> String {
     let span = |text: &str| {
         let text = code(text);
         let shown = &text[..text.floor_char_boundary(LINE_BYTES)];
@@ -177,7 +177,7 @@ fn sections(review: &Review) -> Vec<Section> {
     all
 }
 
-fn drift_entry(drift: &ReviewedFinding, is_in_ledger: bool) -> Entry {
+fn drift_entry(drift: &ReviewedFinding, is_in_ledger: bool) -> SectionItem {
     let finding = &drift.finding;
     let Alert { subject, change: mut details, author, .. } = Alert::of(finding);
     if let Some(Acknowledgement { by, reason, .. }) = &finding.acknowledgement {
@@ -194,10 +194,10 @@ fn drift_entry(drift: &ReviewedFinding, is_in_ledger: bool) -> Entry {
         None => format!("Finding {id}, {}", name(finding.status)),
     };
     let remark = format!("{ledger_status}: {}.", drift.after_apply_reason);
-    Entry { label: name(finding.severity).to_uppercase(), subject, details, remark }
+    SectionItem { label: name(finding.severity).to_uppercase(), subject, details, remark }
 }
 
-fn resource_entry(resource: &Resource) -> Entry {
+fn resource_entry(resource: &Resource) -> SectionItem {
     let Resource { address, action, deposed, moved_from, changes, .. } = resource;
     let forced = resource.forced_by.iter().map(|change| {
         let shown = |value: &Option<String>| value.clone().unwrap_or_else(|| "null".into());
@@ -218,7 +218,7 @@ fn resource_entry(resource: &Resource) -> Entry {
             .then(|| "It is imported first.".into()),
         (*action == PlannedAction::Forget).then(|| "It stays in the cloud, unmanaged.".into()),
     ];
-    Entry {
+    SectionItem {
         label: name(action),
         subject: deposed
             .as_ref()

@@ -16,7 +16,7 @@ use crate::catalog::{self, DeclaredState, Origin};
 use crate::config::Config;
 use crate::config::sinks::Route;
 use crate::drift::index::Index;
-use crate::event::{self, Entry};
+use crate::event::{self, ParsedEvent};
 use crate::ledger::LedgerEntry;
 use crate::local::clock::SystemClock;
 use crate::local::memory::{MemoryLedger, MemoryRowStore};
@@ -119,7 +119,7 @@ impl World {
         self.respond(|responder| {
             let mut batch = Batch::default();
             event::read(json!(records).to_string().as_bytes(), &mut |_, entry| {
-                let Entry::Record(record) = entry else { panic!("not a record") };
+                let ParsedEvent::Record(record) = entry else { panic!("not a record") };
                 Write::of(&record, &self.config).map(|write| batch.add(write)).ok();
             });
             for (object, observations) in batch.0 {

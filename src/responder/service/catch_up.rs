@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::Invocation;
-use crate::event::{self, Entry};
+use crate::event::{self, ParsedEvent};
 use crate::ports::{Budget, Deployment, Error, Metric, Result, Stored, Stream, later};
 use crate::responder::history::Pager;
 use crate::responder::intake::Write;
@@ -135,7 +135,7 @@ impl Invocation<'_> {
         while !pager.is_done() && budget.has_time() {
             let mut writes = Vec::new();
             event::read(pager.next().await?.join("\n").as_bytes(), &mut |_, entry| {
-                if let Entry::Record(record) = entry {
+                if let ParsedEvent::Record(record) = entry {
                     reached = reached.min(record.time);
                     let is_new = !judged.value.contains_key(&digest([&*record.id]));
                     writes.extend(Write::of(&record, &self.service.config).ok().filter(|_| is_new));

@@ -27,7 +27,7 @@ use super::intake::{Outcome, Write};
 use crate::alerts::{Dispatcher, RoutedSink};
 use crate::config::Config;
 use crate::drift::judge::{Effect, Effects};
-use crate::event::{self, Entry};
+use crate::event::{self, ParsedEvent};
 use crate::model::{ResourceKey, StateLocation};
 use crate::policy::FindingPolicies;
 use crate::ports::{Budget, Clock, Cloud, Error, History, Ledger, Result, RowStore, StateBackend};
@@ -125,15 +125,15 @@ impl<'a> Invocation<'a> {
                 fail("the message is empty");
             }
             event::read(body.as_bytes(), &mut |_, entry| match entry {
-                Entry::Record(record) => match Write::of(&record, &self.service.config) {
+                ParsedEvent::Record(record) => match Write::of(&record, &self.service.config) {
                     Ok(write) => decoded.writes.push((id, write)),
                     Err(outcome) => self.log_outcome(&record.id, record.name, outcome),
                 },
-                Entry::NotAnApiCall => match changed_state(body) {
+                ParsedEvent::NotAnApiCall => match changed_state(body) {
                     Some(location) => decoded.changed_states.push(location),
                     None => self.log_outcome("", "", Outcome::NotAnApiCall),
                 },
-                Entry::Broken(cause) => fail(&cause),
+                ParsedEvent::Broken(cause) => fail(&cause),
             });
         }
         decoded

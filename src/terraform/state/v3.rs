@@ -16,11 +16,11 @@ pub struct Module {
     path: Vec<String>,
     /// The resources, by `TYPE.NAME` or `TYPE.NAME.INDEX`. The key of a data source begins with
     /// `data.`.
-    resources: Option<BTreeMap<String, Entry>>,
+    resources: Option<BTreeMap<String, V3Resource>>,
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct V3Resource {
     provider: Option<String>,
     /// The current object. It is absent if only deposed objects are left.
     primary: Option<V3Instance>,
@@ -50,7 +50,7 @@ pub fn resources(modules: Vec<Module>, wanted: TypeFilter) -> Vec<Resource<'stat
 fn resource(
     module: &Address,
     key: &str,
-    entry: Entry,
+    entry: V3Resource,
     wanted: TypeFilter,
 ) -> Option<Resource<'static>> {
     let mut steps = key.split('.');

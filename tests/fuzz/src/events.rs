@@ -4,7 +4,7 @@
 use serde::de::IgnoredAny;
 
 use crate::catalog;
-use crate::event::{self, Entry, actor_of};
+use crate::event::{self, ParsedEvent, actor_of};
 use crate::skimming::check_skimmer;
 use crate::util::text;
 
@@ -33,9 +33,9 @@ fn entries(text: &[u8], lines_before: usize) -> Entries {
     let mut entries = Vec::new();
     event::read(text, &mut |line, entry| {
         let summary = match entry {
-            Entry::Broken(_) => None,
-            Entry::NotAnApiCall => Some(String::new()),
-            Entry::Record(record) => {
+            ParsedEvent::Broken(_) => None,
+            ParsedEvent::NotAnApiCall => Some(String::new()),
+            ParsedEvent::Record(record) => {
                 let changes = {
                     let actor = actor_of(&record, &[]);
                     catalog::decode(&record, &|| actor.is_terraform())
