@@ -41,7 +41,7 @@ pub fn read(input: &[u8], on_entry: &mut dyn FnMut(usize, ParsedEvent<'_>)) -> u
     reader.line_at(input.len()) - 1
 }
 
-/// Finds the last boundary between two documents, as a [`crate::util::pieces::Cut`]. A `}` followed
+/// Finds the last boundary between two documents, as a [`crate::util::chunks::Cut`]. A `}` followed
 /// by a `{` must be one, because within a document there would be a comma between them.
 pub fn cut(text: &[u8]) -> Option<(usize, usize)> {
     let is_between = |at: &usize| {

@@ -9,8 +9,8 @@ use crate::event::Record;
 use crate::event::actor_of;
 use crate::model::{Call, Change};
 
-/// What driftwire did with a record. Every record gets exactly one outcome, and [`Self::words`]
-/// explains each.
+/// What driftwire did with a record. Every record gets exactly one outcome, and
+/// [`Self::name_and_meaning`] explains each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {
     Judged(Effect),

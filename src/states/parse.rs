@@ -5,7 +5,7 @@ use std::io::Read;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use crate::catalog::StateChunk;
+use crate::catalog::{self, DeclaredState, Origin, ParsedState, StateChunk};
 use crate::terraform::state::chunks::{complete, cut};
 use crate::terraform::state::{State, StateError};
 use crate::util::chunks::Chunks;
@@ -13,6 +13,17 @@ use crate::util::threads::{cores, in_background};
 
 /// A state of at least this size is parsed in chunks.
 pub const LARGE_STATE_BYTES: u64 = 4 << 20;
+
+/// Parses a state and works out all that it declares.
+pub async fn declare(json: Vec<u8>, origin: Origin) -> Result<DeclaredState, StateError> {
+    if (json.len() as u64) < LARGE_STATE_BYTES {
+        let declare = move || State::parse(&json).map(|state| catalog::declare(&state, origin));
+        return in_background(declare).await;
+    }
+    // A large state is packed first, so that its JSON is freed before the declarations are made.
+    // Declaring it directly takes half as much memory again.
+    Ok(ParsedState::new(from_bytes(json).await?, origin).declare())
+}
 
 /// Parses a state that is already in memory.
 pub async fn from_bytes(json: Vec<u8>) -> Result<Vec<StateChunk>, StateError> {

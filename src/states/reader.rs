@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use super::Candidate;
-use crate::catalog::{self, DeclaredState, Origin};
+use super::{Candidate, parse};
+use crate::catalog::{DeclaredState, Origin};
 use crate::ports::{Error, Keys, ListedFile, Result};
 use crate::terraform::facts::SourceFacts;
 use crate::terraform::state::encrypted::{Envelope, KeyProvider};
-use crate::terraform::state::{State, looks_like_state};
+use crate::terraform::state::looks_like_state;
 use crate::util::text;
-use crate::util::threads::in_background;
 
 /// The first few lines of a file are enough to show whether it is a state.
 const HEAD_BYTES: u64 = 1024;
@@ -69,8 +68,7 @@ impl Reader {
             Err(error) => return ReadResult::Unavailable(error),
         };
         let (origin, facts_error) = origin(candidate, facts_beside(candidate).await);
-        let declare = move || State::parse(&json).map(|state| catalog::declare(&state, origin));
-        match in_background(declare).await {
+        match parse::declare(json, origin).await {
             Ok(state) => ReadResult::Read { state, facts_error },
             Err(cause) => ReadResult::Invalid(Error::at(&candidate.listed.location, cause)),
         }

@@ -22,6 +22,20 @@ fn groups(count: usize) -> Vec<Value> {
 }
 
 #[test]
+fn a_large_state_is_indexed_like_a_small_one() {
+    let index = |padding: usize| {
+        let site = Site::new(0);
+        let mut padded = instance(json!({}));
+        padded["instances"][0]["attributes"]["unused"] = "x".repeat(padding).into();
+        site.write("main", 1, &[web(), padded]).tick();
+        site.index()
+    };
+    let small = index(1);
+    assert!(!small.is_empty());
+    assert!(index(5 << 20) == small);
+}
+
+#[test]
 fn one_event_costs_the_same_calls_at_10_states_and_at_2000() {
     let calls = |states: usize| {
         let site = Site::new(0);
