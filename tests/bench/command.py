@@ -58,7 +58,7 @@ def load(table: Table) -> None:
     for count, name in ((1, "one state"), (1_000, "1,000 states")):
         states = work.states(100_000, count)
         ours, theirs = race(replaying(states, events), python_parsing(states))
-        name = f"Load 100,000 resources as {name}, and judge 1,000 records"
+        name = f"Load 100,000 resources as {name}, and check 1,000 records"
         table.faster(name, ours.seconds, "Python's `json.load`", theirs.seconds, 3)
         table.below("Its peak memory", ours.megabytes, "The files", megabytes_in(states))
     scaling(table, "states", ours, best(replaying(work.states(10_000, 100), events)))
@@ -96,7 +96,7 @@ def policies(table: Table) -> None:
             ]
         )
     table.faster(
-        "The starter policies over 500 states of 50 resources",
+        "The example policies over 500 states of 50 resources",
         ours.seconds,
         "A loop of `opa eval`",
         time.perf_counter() - start,
