@@ -65,8 +65,7 @@ impl<'a> CheckedResource<'a> {
 
     /// Whether the code certainly has no such resource.
     pub fn is_missing_from_code(&self, owner: &Owner) -> bool {
-        let facts = self.index.state_of(owner).and_then(|state| state.facts.as_ref());
-        facts.zip(owner.address.parse().ok()).is_some_and(|(facts, address)| facts.lacks(&address))
+        self.index.is_removed_from_code(owner)
     }
 
     /// Names a resource in a message: its address, and its state if that is not the primary

@@ -65,6 +65,12 @@ impl Index {
         self.state_by_lineage(&owner.lineage)
     }
 
+    /// Whether the source facts show for certain that the code no longer has this resource.
+    pub fn is_removed_from_code(&self, owner: &Owner) -> bool {
+        let facts = self.state_of(owner).and_then(|state| state.facts.as_ref());
+        facts.zip(owner.address.parse().ok()).is_some_and(|(facts, address)| facts.lacks(&address))
+    }
+
     pub fn state_by_lineage(&self, lineage: &str) -> Option<&DeclaredState> {
         self.by_lineage.get(lineage).map(|position| self.states[*position].as_ref())
     }

@@ -44,7 +44,7 @@ pub fn reason_to_release(
         // also drops an instance that was terminated by hand.
         return if has_state && latest.by_terraform() {
             Some(Release::Applied)
-        } else if is_removed_from_code(owner, index) {
+        } else if index.is_removed_from_code(owner) {
             Some(Release::Adopted)
         } else if is_address_reused(owner, index) {
             Some(Release::Recreated)
@@ -75,7 +75,7 @@ pub fn reason_to_release(
         // A refresh never changes a rule's id, so the rule was imported or created again.
         Some(if state_agrees { Release::Adopted } else { Release::Recreated })
     } else if has_own_resource && !was_separate
-        || owner_left && (is_removed_from_code(owner, index) || is_address_reused(owner, index))
+        || owner_left && (index.is_removed_from_code(owner) || is_address_reused(owner, index))
         || !owner_left && code.as_ref().is_some_and(|code| code.value.agrees(&expectation.expected))
     {
         // The code gained a resource for it, dropped or changed its resource, or has the new value.
@@ -163,12 +163,6 @@ fn recorded_manual_change<'r, 'a>(
     since_applied.iter().find(|observed| {
         !observed.by_terraform() && (agrees(observed) || observed.actual == Hidden)
     })
-}
-
-/// Whether the source facts show that the code no longer has this resource.
-fn is_removed_from_code(owner: &Owner, index: &Index) -> bool {
-    let facts = index.state_of(owner).and_then(|state| state.facts.as_ref());
-    facts.zip(owner.address.parse().ok()).is_some_and(|(facts, address)| facts.lacks(&address))
 }
 
 /// Whether the state still has the address of a resource that no longer declares the property. For
