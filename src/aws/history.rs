@@ -5,11 +5,16 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use aws_sdk_cloudtrail::primitives::DateTime;
 use aws_sdk_cloudtrail::types::{LookupAttribute, LookupAttributeKey};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Mutex;
 
+use super::retry::with_retries_until;
 use super::{Aws, failure};
-use crate::ports::{Error, History, Page, Result, Stream};
+use crate::ports::{Error, History, Page, Result, Stream, later};
+
+/// How long one page is tried again while it is throttled. The whole account shares the two calls a
+/// second, so another tool can take all of them for a while.
+const MAX_THROTTLED: SignedDuration = SignedDuration::from_mins(5);
 
 /// The event history of every watched account and region.
 pub struct CloudTrail {
@@ -56,10 +61,11 @@ impl History for CloudTrail {
             .end_time(until)
             .max_results(50)
             .set_next_token(token);
-        let output = request
-            .send()
-            .await
-            .map_err(|error| failure("CloudTrail", "looking up events", &error))?;
+        let look_up = || async {
+            let output = request.clone().send().await;
+            output.map_err(|error| failure("CloudTrail", "looking up events", &error))
+        };
+        let output = with_retries_until(later(Timestamp::now(), MAX_THROTTLED), look_up).await?;
         let records =
             output.events.into_iter().flatten().filter_map(|event| event.cloud_trail_event);
         Ok(Page { records: records.collect(), next: output.next_token })

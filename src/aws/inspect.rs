@@ -57,7 +57,7 @@ fn logs_writes(selectors: &GetEventSelectorsOutput) -> bool {
 
 /// Reads an EventBridge rule and its targets. Returns `None` if there is no such rule or bus.
 pub async fn rule(aws: &Aws, bus: &str, name: &str) -> Result<Option<Rule>> {
-    let client = aws_sdk_eventbridge::Client::new(&aws.0);
+    let client = aws_sdk_eventbridge::Client::new(&aws.in_region_of(bus).0);
     let rule = match client.describe_rule().event_bus_name(bus).name(name).send().await {
         Err(error)
             if error

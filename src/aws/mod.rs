@@ -8,6 +8,7 @@ mod http;
 pub mod inspect;
 mod keys;
 mod query;
+mod region;
 mod retry;
 mod s3;
 mod secret;
@@ -23,7 +24,6 @@ use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_sdk_s3::config::SharedCredentialsProvider;
 use aws_sdk_s3::error::{ErrorMetadata, ProvideErrorMetadata};
-use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
 use tokio::sync::OnceCell;
 
 pub use self::dead_letters::DeadLetters;
@@ -69,13 +69,8 @@ impl Aws {
 
     /// Switches to the region in an ARN or an SQS queue's URL. A bare name keeps the current
     /// region.
-    fn in_region_of(&self, target: &str) -> Self {
-        let from_arn = target.strip_prefix("arn:").and_then(|rest| rest.split(':').nth(2));
-        let from_url = || target.strip_prefix("https://sqs.")?.split('.').next();
-        match from_arn.or_else(from_url) {
-            Some(region) if !region.is_empty() => self.in_region(region),
-            _ => self.clone(),
-        }
+    pub fn in_region_of(&self, target: &str) -> Self {
+        region::region_of(target).map_or_else(|| self.clone(), |region| self.in_region(region))
     }
 
     /// Switches to a role's credentials. The role is not assumed until the first call.
@@ -94,12 +89,9 @@ impl Aws {
     }
 
     async fn from_environment() -> Self {
-        let http = aws_smithy_http_client::Builder::new()
-            .tls_provider(Provider::Rustls(CryptoMode::Ring))
-            .build_https();
         let timeouts = TimeoutConfig::builder().operation_attempt_timeout(Duration::from_secs(15));
         let loader = aws_config::defaults(BehaviorVersion::latest())
-            .http_client(http)
+            .http_client(http::sdk_client())
             .timeout_config(timeouts.build());
         let config = loader.load().await;
         // S3 says which region a bucket is in, so states can be read with no region configured.
