@@ -1,20 +1,22 @@
 //! Finds the CloudTrail records in a file or message, and carries on past any that are broken.
 //!
 //! A record may be bare, or wrapped in a trail file, `LookupEvents` output, an EventBridge
-//! envelope, an SNS notification or an SQS message. A *document* is one top-level JSON value, and
-//! the input may have many, as JSON Lines does. `at` is always a byte offset in the input.
+//! envelope, an SNS notification, an SQS message or one of the [`exports`]. A *document* is one
+//! top-level JSON value, and the input may have many, as JSON Lines does. `at` is always a byte
+//! offset in the input.
 
 use std::io::Read;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::exports::{self, Contents, after_log_prefix};
 use super::record::{Fields, Record, str_of};
 use crate::util::json::{self, Raw};
-use crate::util::text::describe_json_error;
+use crate::util::text::{UNMARKED_UTF16, describe_json_error, is_unmarked_utf16};
 
-/// How deeply a record may be wrapped. The deepest real case is an EventBridge envelope in an SNS
-/// notification in a batch of SQS messages.
+/// How deeply a record may be wrapped. The deepest real case is a CloudWatch Logs subscription in a
+/// batch from Kinesis.
 const MAX_WRAPPERS: usize = 8;
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
@@ -31,9 +33,15 @@ pub enum ParsedEvent<'a> {
 /// Calls `on_entry` with each entry in `input` and its line number. Returns the number of line
 /// breaks in `input`.
 pub fn read(input: &[u8], on_entry: &mut dyn FnMut(usize, ParsedEvent<'_>)) -> usize {
-    let mut reader =
-        Reader { input, text: str::from_utf8(input).ok(), on_entry, counted_to: 0, line: 1 };
+    let text = str::from_utf8(input).ok();
+    let mut reader = Reader { input, text, on_entry, counted_to: 0, line: 1, export_fault: None };
     let mut at = reader.skip_whitespace(0);
+    if is_unmarked_utf16(input) {
+        reader.emit(0, ParsedEvent::Broken(UNMARKED_UTF16.into()));
+        at = input.len();
+    } else if reader.read_csv(at) {
+        at = input.len();
+    }
     while at < input.len() {
         let next = reader.read_document(at);
         at = reader.skip_whitespace(next);
@@ -42,15 +50,18 @@ pub fn read(input: &[u8], on_entry: &mut dyn FnMut(usize, ParsedEvent<'_>)) -> u
 }
 
 /// Finds the last boundary between two documents, as a [`crate::util::chunks::Cut`]. A `}` followed
-/// by a `{` must be one, because within a document there would be a comma between them.
+/// by a `{` or by a log line must be one, because within a document there would be a comma between
+/// them. CSV has no such boundary, so it stays in one piece with its header.
 pub fn cut(text: &[u8]) -> Option<(usize, usize)> {
     let is_between = |at: &usize| {
-        text.get(at + 1) == Some(&b'{') && text[..*at].trim_ascii_end().ends_with(b"}")
+        (text.get(at + 1) == Some(&b'{') || after_log_prefix(&text[at + 1..]).is_some())
+            && text[..*at].trim_ascii_end().ends_with(b"}")
     };
     let line = memchr::memrchr_iter(b'\n', text).find(is_between);
-    // Trail files joined with `cat` have no line break between them.
-    let join = || memchr::memmem::find_iter(text, b"}{\"Records\"").last();
-    line.or_else(join).map(|at| (at + 1, at + 1))
+    // Trail files joined with `cat` have no line break between them, nor do Firehose's records.
+    let join = |joint: &str| memchr::memmem::find_iter(text, joint).last();
+    let joint = || join("}{\"Records\"").or_else(|| join("}{\"messageType\""));
+    line.or_else(joint).map(|at| (at + 1, at + 1))
 }
 
 /// The progress of one call to [`read`].
@@ -63,6 +74,8 @@ struct Reader<'a> {
     counted_to: usize,
     /// The line number at `counted_to`.
     line: usize,
+    /// What was last reported as wrong with an export. A column that one row lacks, all rows lack.
+    export_fault: Option<String>,
 }
 
 impl<'a> Reader<'a> {
@@ -72,6 +85,8 @@ impl<'a> Reader<'a> {
             return self.read_list(first, self.input[at] == b'{');
         } else if let Some(end) = self.skim_object(at, 0) {
             return end;
+        } else if let Some(prefix_length) = after_log_prefix(&self.input[at..]) {
+            return at + prefix_length;
         }
         match self.value_at(at) {
             Ok(json) if json.starts_with(['{', '[', '"']) => {
@@ -86,6 +101,19 @@ impl<'a> Reader<'a> {
                 self.emit(at, ParsedEvent::Broken(describe_json_error(&error)));
                 self.next_document(at)
             }
+        }
+    }
+
+    /// Reads the rest of the input as CSV, if it has the header of an export at `at`.
+    fn read_csv(&mut self, at: usize) -> bool {
+        exports::read_csv(&self.input[at..], &mut |offset, row| self.read_row(row, at + offset, 1))
+    }
+
+    /// Reports the record that was rebuilt from a query's row, or why there is none.
+    fn read_row(&mut self, row: Result<String, String>, at: usize, depth: usize) {
+        match row {
+            Ok(json) => self.read_value(&json, Some(at), depth),
+            Err(cause) => self.emit(at, ParsedEvent::Broken(cause)),
         }
     }
 
@@ -159,7 +187,10 @@ impl<'a> Reader<'a> {
             return Err("the record is wrapped too deeply".into());
         }
         if json.starts_with('"') {
-            self.read_value(parse::<String>(json)?.trim(), Some(at), depth + 1);
+            self.read_value(exports::unzip(parse(json)?)?.trim(), Some(at), depth + 1);
+            return Ok(());
+        } else if let Some(row) = json.starts_with('[').then(|| exports::open_row(json)).flatten() {
+            self.read_export(row, at, quoted_at, depth);
             return Ok(());
         }
         let fields = match json.as_bytes().first() {
@@ -183,14 +214,15 @@ impl<'a> Reader<'a> {
         quoted_at: Option<usize>,
         depth: usize,
     ) -> Result<(), String> {
-        if fields.event_name.is_some() || fields.event_source.is_some() {
-            // Lambda's own batches put `eventSource: aws:sqs` beside a body.
-            if fields.event_name.is_some() || fields.quoted.is_none() {
-                self.emit(at, ParsedEvent::Record(Record::new(fields, None, json)?));
-                return Ok(());
-            }
-        }
-        if let Some(list) = &fields.list {
+        // Lambda's own batches have an `eventSource` too, such as `aws:sqs` or `aws:kinesis`.
+        let is_record = (fields.event_name.is_some()
+            || fields.event_source.is_some() && fields.quoted.is_none())
+            && str_of(&fields.event_source) != Some("aws:kinesis");
+        if let Some(message) = fields.log_message {
+            self.read_value(message.get(), Some(at), depth + 1);
+        } else if is_record {
+            self.emit(at, ParsedEvent::Record(Record::new(fields, None, json)?));
+        } else if let Some(list) = &fields.list {
             list.iter().for_each(|element| self.read_value(element.get(), quoted_at, depth + 1));
         } else if let Some(quoted) = fields.quoted {
             self.read_value(quoted.get(), Some(at), depth + 1);
@@ -200,11 +232,38 @@ impl<'a> Reader<'a> {
             let entry = match detail {
                 _ if inner.event_name.is_none() && is_foreign(fields) => ParsedEvent::NotAnApiCall,
                 Some(detail) => ParsedEvent::Record(Record::new(&inner, Some(fields), detail)?),
-                None => return Err("this is not a CloudTrail record".into()),
+                None => {
+                    let export = exports::open(json).ok_or("this is not a CloudTrail record")?;
+                    self.read_export(export, at, quoted_at, depth);
+                    return Ok(());
+                }
             };
             self.emit(at, entry);
         }
         Ok(())
+    }
+
+    fn read_export(
+        &mut self,
+        export: Result<Contents, String>,
+        at: usize,
+        quoted_at: Option<usize>,
+        depth: usize,
+    ) {
+        match export {
+            Ok(Contents::Values(values)) => {
+                values.iter().for_each(|value| self.read_value(value.get(), quoted_at, depth + 1));
+            }
+            Ok(Contents::Rows(rows)) => {
+                rows.into_iter().for_each(|row| self.read_row(row, at, depth + 1));
+            }
+            Ok(Contents::ControlMessage) => self.emit(at, ParsedEvent::NotAnApiCall),
+            Err(cause) if self.export_fault.as_ref() == Some(&cause) => {}
+            Err(cause) => {
+                self.export_fault = Some(cause.clone());
+                self.emit(at, ParsedEvent::Broken(cause));
+            }
+        }
     }
 
     fn emit(&mut self, at: usize, entry: ParsedEvent<'_>) {
@@ -250,8 +309,9 @@ impl<'a> Reader<'a> {
 
     /// Where the first element is, if the value at `at` opens a list of records.
     fn first_element(&self, at: usize) -> Option<usize> {
-        let openings: [&[&str]; 3] =
-            [&["["], &["{", "\"Records\"", ":", "["], &["{", "\"Events\"", ":", "["]];
+        let list = |key| ["{", key, ":", "["];
+        let openings: [&[&str]; 4] =
+            [&["["], &list("\"Records\""), &list("\"Events\""), &list("\"events\"")];
         let after = |at: usize, token: &&str| {
             let found = self.input[at..].starts_with(token.as_bytes());
             found.then(|| self.skip_whitespace(at + token.len()))
@@ -269,7 +329,8 @@ impl<'a> Reader<'a> {
             // Parsing a whole value at every brace would be quadratic in a file of braces.
             self.input[self.skip_whitespace(at + 1)..].starts_with(b"\"")
                 && Fields::deserialize(&mut json).is_ok_and(|fields| {
-                    fields.event_name.is_some() || fields.detail.or(fields.quoted).is_some()
+                    fields.event_name.is_some()
+                        || fields.detail.or(fields.quoted).or(fields.log_message).is_some()
                 })
         })
     }
@@ -285,112 +346,4 @@ fn is_foreign(fields: &Fields<'_>) -> bool {
     let is_not_a_call = |kind: &str| kind.contains("Insight") || !kind.ends_with("via CloudTrail");
     str_of(&fields.event_type) == Some("AwsCloudTrailInsight")
         || fields.detail.is_some() && str_of(&fields.detail_type).is_some_and(is_not_a_call)
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::{Value, json};
-
-    use super::*;
-
-    fn record(name: &str) -> Value {
-        json!({"eventName": name, "eventSource": "ec2.amazonaws.com", "userIdentity": {"a": "b"},
-               "eventTime": "2026-01-02T03:04:05Z"})
-    }
-
-    fn entries(input: &str) -> Vec<String> {
-        let mut found = Vec::new();
-        read(input.as_bytes(), &mut |line, entry| {
-            found.push(match entry {
-                ParsedEvent::Record(record) => {
-                    format!("{line} {}{}", record.name, record.account())
-                }
-                ParsedEvent::NotAnApiCall => format!("{line} foreign"),
-                ParsedEvent::Broken(_) => format!("{line} broken"),
-            });
-        });
-        found
-    }
-
-    #[test]
-    fn a_record_is_found_in_every_kind_of_wrapper() {
-        let bare = record("A");
-        let envelope = json!({"detail-type": "AWS API Call via CloudTrail", "detail": bare});
-        for wrapped in [
-            json!([bare]),
-            json!({"Records": [bare]}),
-            json!({"Events": [{"EventName": "A", "CloudTrailEvent": bare.to_string()}]}),
-            json!([bare.to_string()]),
-            json!({"Message": envelope.to_string()}),
-            json!({"Messages": [{"Body": envelope.to_string()}]}),
-            json!({"Records": [{"eventSource": "aws:sqs", "body": envelope.to_string()}]}),
-            envelope,
-            bare,
-        ] {
-            assert_eq!(entries(&wrapped.to_string()), ["1 A"], "{wrapped}");
-        }
-    }
-
-    #[test]
-    fn the_envelope_supplies_a_missing_account() {
-        let envelope = json!({"account": "111122223333", "detail": record("A")});
-        assert_eq!(entries(&envelope.to_string()), ["1 A111122223333"]);
-    }
-
-    #[test]
-    fn each_broken_line_is_reported_and_its_neighbours_are_read() {
-        let a = record("A");
-        let b = record("B");
-        let input = format!("{a}\r\n\n{{\"detail\":\n{b}\n[INFO] hi\n42\n{{}}\n{a}{b}\n{{\"eventN");
-        let expected = [
-            "1 A", "3 broken", "4 B", "5 broken", "6 broken", "7 broken", "8 A", "8 B", "9 broken",
-        ];
-        assert_eq!(entries(&input), expected);
-    }
-
-    #[test]
-    fn the_intact_records_of_a_damaged_trail_file_are_read() {
-        let a = record("A");
-        let b = record("B");
-        let damaged =
-            format!("{{\"Records\": [\n{a},\n{{\"x\": {{\"y\": 1}}, oops}},\n{b}\n]}}\n{a}");
-        assert_eq!(entries(&damaged), ["2 A", "3 broken", "4 B", "6 A"]);
-        assert_eq!(entries(&format!("{{\"Records\":[{a},{b},{{\"ev")), ["1 A", "1 B", "1 broken"]);
-        assert_eq!(entries(&format!("{{\"Records\":[{a}")), ["1 A", "1 broken"]);
-        assert_eq!(entries(&format!("{{\"Records\":[{a}]")), ["1 A", "1 broken"]);
-    }
-
-    #[test]
-    fn fields_after_a_list_are_skipped_and_cuts_fall_between_documents() {
-        let a = record("A");
-        let b = record("B");
-        assert_eq!(
-            entries(&format!("{{\"Events\": [{a}], \"NextToken\": \"]\"}}{b}")),
-            ["1 A", "1 B"]
-        );
-        for (first, second) in [
-            (format!("{a}\r\n"), format!("{b}\r\n")),
-            (format!("{a:#}\n\n"), format!("[\n{b},\n{b}\n]").replacen('[', "{\"Records\":[", 1)),
-            (json!({"Records": [a]}).to_string(), json!({"Records": [b]}).to_string()),
-        ] {
-            assert_eq!(cut((first.clone() + &second).as_bytes()), Some((first.len(), first.len())));
-        }
-    }
-
-    #[test]
-    fn a_broken_pretty_record_is_one_error() {
-        let input = format!("{{\n  \"a\": {{\n    oops\n  }}\n}}\n{:#}", record("B"));
-        assert_eq!(entries(&input), ["1 broken", "6 B"]);
-    }
-
-    #[test]
-    fn other_events_on_the_bus_are_not_errors() {
-        let event = json!({"detail-type": "EC2 Instance State-change Notification", "detail": {}});
-        assert_eq!(entries(&event.to_string()), ["1 foreign"]);
-    }
-
-    #[test]
-    fn endless_wrapping_is_refused() {
-        assert_eq!(entries(&("[".repeat(50) + &"]".repeat(50))), ["1 broken"]);
-    }
 }

@@ -3,8 +3,13 @@
 
 mod actor;
 mod container;
+mod exports;
 mod record;
 
 pub use actor::actor_of;
 pub use container::{ParsedEvent, cut, read};
+pub use exports::is_export;
 pub use record::Record;
+
+#[cfg(test)]
+mod tests;

@@ -7,6 +7,7 @@ use jiff::{Timestamp, civil, tz::TimeZone};
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::Value;
 
+use super::exports::struct_to_json;
 use crate::util::json::{self, Raw};
 use crate::util::text;
 
@@ -82,20 +83,31 @@ pub(super) struct Fields<'a> {
     /// JSON encoded in a string, from `LookupEvents`, SNS or SQS.
     #[serde(rename = "CloudTrailEvent", alias = "Message", alias = "Body", alias = "body")]
     pub quoted: Option<Raw<'a>>,
+    /// The whole record in a row of Logs Insights, which may have some of its fields beside it.
+    #[serde(rename = "@message")]
+    pub log_message: Option<Raw<'a>>,
 }
 
-/// The fields of `userIdentity`, and of the objects within it.
+/// The fields of `userIdentity`, and of the objects within it. Athena writes them in lower case.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 pub(super) struct Identity<'a> {
     pub arn: Option<Str<'a>>,
+    #[serde(alias = "accountid")]
     pub account_id: Option<Str<'a>>,
+    #[serde(alias = "username")]
     pub user_name: Option<Str<'a>>,
+    #[serde(alias = "userid")]
     pub user_id: Option<Str<'a>>,
+    #[serde(alias = "invokedby")]
     pub invoked_by: Option<Str<'a>>,
+    #[serde(alias = "sourceidentity")]
     pub source_identity: Option<Str<'a>>,
+    #[serde(alias = "sessioncontext")]
     pub session_context: Option<Raw<'a>>,
+    #[serde(alias = "sessionissuer")]
     pub session_issuer: Option<Raw<'a>>,
+    #[serde(alias = "onbehalfof")]
     pub on_behalf_of: Option<Raw<'a>>,
 }
 
@@ -183,7 +195,10 @@ impl<'a> Record<'a> {
 
     /// The JSON of `userIdentity`.
     pub(super) fn identity(&self) -> Cow<'a, str> {
-        unquoted(self.fields.user_identity)
+        match unquoted(self.fields.user_identity) {
+            Cow::Owned(text) => struct_to_json(&text).unwrap_or(text).into(),
+            json => json,
+        }
     }
 
     /// Whether the call used credentials from a console session.

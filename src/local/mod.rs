@@ -3,5 +3,6 @@
 pub mod clock;
 pub mod events;
 pub mod files;
+mod gzip;
 pub mod memory;
 pub mod sqlite;

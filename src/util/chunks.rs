@@ -56,7 +56,15 @@ impl<R: Read> Iterator for Chunks<R> {
             // Search the end of the previous read again, since a boundary may span two reads.
             let searched = piece.len().saturating_sub(READ_SIZE / 16);
             // Most files that need a second read need no third, so reserve room for two at first.
-            piece.reserve(if piece.is_empty() { 2 * READ_SIZE } else { READ_SIZE });
+            let room = if piece.is_empty() { 2 * READ_SIZE } else { READ_SIZE };
+            if piece.try_reserve(room).is_err() {
+                self.input = None;
+                let cause = format!(
+                    "out of memory after {} MiB of one document; split it",
+                    piece.len() >> 20
+                );
+                return Some(Err(io::Error::other(cause)));
+            }
             match input.take(READ_SIZE as u64).read_to_end(&mut piece) {
                 Ok(READ_SIZE) if piece.len() as u64 > self.max_length => {
                     self.input = None;

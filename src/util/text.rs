@@ -16,6 +16,14 @@ pub fn to_utf8(bytes: Vec<u8>) -> Vec<u8> {
     }
 }
 
+/// The error for text of which [`is_unmarked_utf16`] is true.
+pub const UNMARKED_UTF16: &str = "this looks like UTF-16 with no byte order mark; save it as UTF-8";
+
+/// Whether every other byte at the start is zero.
+pub fn is_unmarked_utf16(bytes: &[u8]) -> bool {
+    matches!(bytes, [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..])
+}
+
 /// The first 64 bits of the SHA-256 of some parts, in hexadecimal. Stored ids depend on it, so it
 /// must never change.
 pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {

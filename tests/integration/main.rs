@@ -9,6 +9,7 @@ mod commands;
 mod coverage;
 mod deployment;
 mod doctor;
+mod exports;
 mod findings;
 mod inputs;
 mod ledger;
