@@ -3,9 +3,8 @@
 use jiff::Timestamp;
 
 use super::console::Console;
-use super::open;
+use super::open::{self, LedgerLocation};
 use crate::alerts::send_test_alert;
-use crate::aws::Aws;
 use crate::ports::{Error, Result};
 use crate::sinks;
 use crate::util::text::escape_controls;
@@ -38,7 +37,8 @@ pub async fn run(
         ));
     }
     configured.retain(|sink| wanted.is_empty() || wanted.contains(&sink.name));
-    let aws = Aws::shared().await;
+    // A parameter that is named without an ARN is in the deployment's region.
+    let aws = &open::aws_for(LedgerLocation::table(&ledger)?).await;
     let sinks: Vec<_> = configured.into_iter().map(|sink| sinks::routed_sink(aws, sink)).collect();
     for (name, sent) in send_test_alert(&sinks, Timestamp::now()).await {
         match sent {

@@ -11,8 +11,10 @@ use super::policy::finding_policies;
 use crate::aws::{Aws, S3Backend, StateKeys, Table};
 use crate::catalog;
 use crate::config::Config;
+use crate::doctor::rules::unmatchable_patterns;
 use crate::drift::index::Index;
 use crate::local::files::{Disk, FileBackend};
+use crate::local::input;
 use crate::local::memory::MemoryLedger;
 use crate::local::sqlite::SqliteLedger;
 use crate::model::StateLocation;
@@ -23,7 +25,6 @@ use crate::states::Loader;
 use crate::states::{LoadedStates, MAX_STATE_BYTES, Reader};
 use crate::terraform::facts::SourceFacts;
 use crate::terraform::source;
-use crate::util::text;
 
 const DEFAULT_CONFIG: &str = "driftwire.toml";
 
@@ -131,7 +132,8 @@ pub fn source(path: &Path, console: &Console) -> Result<SourceFacts> {
     if path.is_file() && is_code {
         return Err(Error::at(path.display(), "give the folder that this file is in"));
     } else if path.is_file() {
-        return SourceFacts::parse(&read(path)?).map_err(|cause| Error::at(path.display(), cause));
+        return SourceFacts::parse(&input::read(path, input::FACTS)?)
+            .map_err(|cause| Error::at(path.display(), cause));
     }
     let (facts, warnings) = source::read(&Disk, path, catalog::is_catalogued)
         .map_err(|cause| Error::new(cause.to_string()))?;
@@ -163,12 +165,13 @@ pub fn settings(flag: Option<&Path>, console: &Console) -> Result<Settings> {
     let Some(path) = flag.or(Some(Path::new(DEFAULT_CONFIG)).filter(|path| path.exists())) else {
         return Ok(Settings::default());
     };
-    let mut config = Config::parse(&String::from_utf8_lossy(&read(path)?))
+    let mut config = Config::parse(&String::from_utf8_lossy(&input::read(path, input::CONFIG)?))
         .map_err(|cause| Error::at(path.display(), cause))?;
-    config.rebase(path.parent().unwrap_or(path));
-    for warning in config.expire(Timestamp::now()) {
+    let expired = config.expire(Timestamp::now());
+    for warning in [expired, unmatchable_patterns(&config), config.escaped_paths()].concat() {
         console.warn(Error::at(path.display(), warning));
     }
+    config.rebase(path.parent().unwrap_or(path));
     let policies =
         config.finding_policies.as_ref().map(|dir| finding_policies(dir, console)).transpose()?;
     Ok(Settings { config, policies })
@@ -197,11 +200,11 @@ impl<'a> LedgerLocation<'a> {
     }
 }
 
-/// Opens a ledger, and creates a missing SQLite file. With no location, the ledger is in memory.
+/// Opens a ledger for writing, and creates a missing SQLite file. With no location, the ledger is in memory.
 pub async fn ledger(location: Option<&str>) -> Result<Box<dyn Ledger>> {
     Ok(match location.map(LedgerLocation::parse) {
         Some(LedgerLocation::DynamoDb { table }) => {
-            Box::new(Table::new(Aws::shared().await, table))
+            Box::new(Table::new(&aws_for(table).await, table))
         }
         Some(LedgerLocation::Sqlite(path)) => Box::new(SqliteLedger::open(path)?),
         None => Box::new(MemoryLedger::default()),
@@ -216,15 +219,26 @@ pub async fn existing_ledger(location: &str) -> Result<Box<dyn Ledger>> {
     ledger(Some(location)).await
 }
 
+/// Opens a ledger that exists, for a command that only reads it.
+pub async fn ledger_to_read(location: &str) -> Result<Box<dyn Ledger>> {
+    match LedgerLocation::parse(location) {
+        LedgerLocation::Sqlite(path) if path.exists() => {
+            Ok(Box::new(SqliteLedger::open_read_only(path)?))
+        }
+        _ => existing_ledger(location).await,
+    }
+}
+
+/// The AWS configuration for a deployment's table: in the table's region, if it is named by its ARN.
+pub async fn aws_for(table: &str) -> Aws {
+    Aws::shared().await.in_region_of(table)
+}
+
 /// Loads the description of a deployment, which the Terraform module writes to its table.
 pub async fn deployment(ledger: &str) -> Result<Deployment> {
     let table = LedgerLocation::table(ledger)?;
-    let deployment = Deployment::load(&Table::new(Aws::shared().await, table)).await?;
+    let deployment = Deployment::load(&Table::new(&aws_for(table).await, table)).await?;
     deployment.ok_or_else(|| {
         Error::at(ledger, "the table does not describe a deployment; apply the module")
     })
-}
-
-fn read(path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(path).map(text::to_utf8).map_err(|cause| Error::at(path.display(), cause))
 }

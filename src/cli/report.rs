@@ -40,7 +40,7 @@ pub async fn run(Arguments { ledger, output }: Arguments, console: &mut Console)
         }
         _ => {}
     }
-    let entries = load_all(&*open::existing_ledger(&ledger).await?, Timestamp::now()).await?;
+    let entries = load_all(&*open::ledger_to_read(&ledger).await?, Timestamp::now()).await?;
     let finding_details = finding_details(&entries);
     let open =
         finding_details.iter().filter(|details| details.finding.status == Status::Open).count();

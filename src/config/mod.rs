@@ -13,8 +13,12 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use self::rules::Rule;
+pub use self::rules::Selector;
 use self::sources::Source;
 use crate::model::{Finding, Severity, StateLocation};
+
+const BACKSLASH: &str = "in double quotes a backslash starts an escape; write a path with `/`, or in \
+                         single quotes, as in 'C:\\states'";
 
 /// The contents of `driftwire.toml`. Every key is optional.
 #[derive(Debug, Clone, Deserialize)]
@@ -44,6 +48,9 @@ pub struct Config {
     ignore: Vec<Spanned<Rule>>,
     /// The `[[severity]]` rules. The first match gives the level.
     severity: Vec<Spanned<Rule>>,
+    /// The offset of each line break in the file, so that a warning can give a rule's line.
+    #[serde(skip)]
+    line_breaks: Vec<usize>,
 }
 
 /// How to read the states in one S3 bucket.
@@ -71,6 +78,7 @@ impl Default for Config {
             finding_policies: None,
             ignore: Vec::new(),
             severity: Vec::new(),
+            line_breaks: Vec::new(),
         }
     }
 }
@@ -90,9 +98,16 @@ impl Config {
             line: text.get(..span.start).unwrap_or_default().matches('\n').count() + 1,
             cause,
         };
-        let config: Self = toml::from_str(text).map_err(|error| {
-            error_at(error.span().unwrap_or_default(), suggest_nearest(error.message()))
+        let mut config: Self = toml::from_str(text).map_err(|error| {
+            let span = error.span().unwrap_or_default();
+            let cause = if is_after_backslash(text, span.start, error.message()) {
+                BACKSLASH.into()
+            } else {
+                suggest_nearest(error.message())
+            };
+            error_at(span, cause)
         })?;
+        config.line_breaks = text.match_indices('\n').map(|(offset, _)| offset).collect();
         config.first_mistake(text).map_or(Ok(config), |(span, cause)| Err(error_at(span, cause)))
     }
 
@@ -140,12 +155,34 @@ impl Config {
         let expired = [&mut self.ignore, &mut self.severity].into_iter().flat_map(|rules| {
             rules.extract_if(.., |rule| rule.as_ref().has_expired(now)).collect::<Vec<_>>()
         });
-        let warning = |rule: Rule| {
-            let reason = rule.reason.unwrap_or_default();
-            let last_day = rule.expires.unwrap_or_default();
-            format!("a rule expired after {last_day} and no longer applies: {reason}")
+        let expired: Vec<_> = expired.collect();
+        let warning = |rule: Spanned<Rule>| {
+            let line = self.line_at(rule.span().start);
+            let Rule { reason, expires, .. } = rule.into_inner();
+            let last_day = expires.unwrap_or_default();
+            let reason = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
+            format!("line {line}: a rule expired after {last_day} and no longer applies{reason}")
         };
-        expired.map(|rule| warning(rule.into_inner())).collect()
+        expired.into_iter().map(warning).collect()
+    }
+
+    /// The selectors of each `[[ignore]]` and `[[severity]]` rule.
+    pub fn selectors(&self) -> impl Iterator<Item = Vec<Selector<'_>>> {
+        let rules = self.ignore.iter().chain(&self.severity);
+        rules.map(|rule| rule.as_ref().written_selectors(|offset| self.line_at(offset)))
+    }
+
+    /// A warning for each path in which TOML took a backslash for an escape, as in "states\new".
+    pub fn escaped_paths(&self) -> Vec<String> {
+        let sources =
+            self.source.iter().flat_map(|source| [&source.as_ref().state, &source.as_ref().dir]);
+        let paths = self.states.iter().chain(&self.finding_policies).chain(sources);
+        let escaped = paths.filter(|path| path.contains(char::is_control));
+        escaped.map(|path| format!("{path:?}: {BACKSLASH}")).collect()
+    }
+
+    fn line_at(&self, offset: usize) -> usize {
+        self.line_breaks.partition_point(|line_break| *line_break < offset) + 1
     }
 
     pub fn has_sources(&self) -> bool {
@@ -183,6 +220,13 @@ impl Config {
 
 fn first_match<'a>(rules: &'a [Spanned<Rule>], finding: &Finding) -> Option<&'a Rule> {
     rules.iter().map(Spanned::get_ref).find(|rule| rule.applies_to(finding))
+}
+
+/// Whether TOML's error is about an escape, as `"C:\Users"` and `"C:\states"` give.
+fn is_after_backslash(text: &str, offset: usize, message: &str) -> bool {
+    let line = text.get(..offset).and_then(|before| before.lines().last()).unwrap_or_default();
+    line.contains('\\')
+        && ["escape", "unicode", "basic string"].iter().any(|word| message.contains(word))
 }
 
 /// Shortens serde's message for an unknown key or value. Serde lists every valid name in

@@ -3,6 +3,7 @@
 
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use serde::{Deserialize, Deserializer, de::Error};
+use toml::Spanned;
 use wildmatch::WildMatch;
 
 use crate::model::unversioned;
@@ -14,19 +15,19 @@ use crate::terraform::address::Address;
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
-    address: Option<Patterns>,
+    address: Option<Spanned<Patterns>>,
     /// The resource type, such as `aws_instance`.
     #[serde(rename = "type")]
-    kind: Option<Patterns>,
+    kind: Option<Spanned<Patterns>>,
     /// The attribute or its outer block: `metadata_options` matches `metadata_options.http_tokens`.
-    attribute: Option<Patterns>,
+    attribute: Option<Spanned<Patterns>>,
     /// A tag's key.
-    tag: Option<Patterns>,
+    tag: Option<Spanned<Patterns>>,
     /// The actor's person, ARN, role or tool.
-    actor: Option<Patterns>,
-    event: Option<Patterns>,
-    account: Option<Patterns>,
-    region: Option<Patterns>,
+    actor: Option<Spanned<Patterns>>,
+    event: Option<Spanned<Patterns>>,
+    account: Option<Spanned<Patterns>>,
+    region: Option<Spanned<Patterns>>,
 
     /// The severity that a `[[severity]]` rule gives.
     pub level: Option<Severity>,
@@ -35,6 +36,13 @@ pub struct Rule {
     /// The last day, in UTC, on which the rule applies.
     #[serde(default, deserialize_with = "date")]
     pub expires: Option<Date>,
+}
+
+/// One selector of a rule, as it is written in the file.
+pub struct Selector<'a> {
+    pub key: &'static str,
+    pub patterns: &'a [String],
+    pub line: usize,
 }
 
 /// A selector's value: one pattern or a list of alternatives, with `*` and `?` as wildcards.
@@ -46,12 +54,15 @@ enum Patterns {
 }
 
 impl Patterns {
-    fn matches(&self, text: &str) -> bool {
-        let matches = |pattern: &String| WildMatch::new(pattern).matches(text);
+    fn list(&self) -> &[String] {
         match self {
-            Self::One(pattern) => matches(pattern),
-            Self::Any(patterns) => patterns.iter().any(matches),
+            Self::One(pattern) => std::slice::from_ref(pattern),
+            Self::Any(patterns) => patterns,
         }
+    }
+
+    fn matches(&self, text: &str) -> bool {
+        self.list().iter().any(|pattern| WildMatch::new(pattern).matches(text))
     }
 }
 
@@ -110,13 +121,24 @@ impl Rule {
             &[Some(&finding.region)],
         ];
         self.selectors().into_iter().zip(texts).all(|(selector, texts)| {
-            selector
-                .as_ref()
-                .is_none_or(|patterns| texts.iter().flatten().any(|text| patterns.matches(text)))
+            selector.as_ref().is_none_or(|patterns| {
+                texts.iter().flatten().any(|text| patterns.as_ref().matches(text))
+            })
         })
     }
 
-    fn selectors(&self) -> [&Option<Patterns>; 8] {
+    /// The selectors that are set. `line_at` gives the line of an offset in the file.
+    pub fn written_selectors(&self, line_at: impl Fn(usize) -> usize) -> Vec<Selector<'_>> {
+        let keys = ["address", "type", "attribute", "tag", "actor", "event", "account", "region"];
+        let set = keys.into_iter().zip(self.selectors()).filter_map(|(key, selector)| {
+            let selector = selector.as_ref()?;
+            let line = line_at(selector.span().start);
+            Some(Selector { key, patterns: selector.as_ref().list(), line })
+        });
+        set.collect()
+    }
+
+    fn selectors(&self) -> [&Option<Spanned<Patterns>>; 8] {
         let Self { address, kind, attribute, tag, actor, event, account, region, .. } = self;
         [address, kind, attribute, tag, actor, event, account, region]
     }

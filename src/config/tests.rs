@@ -23,6 +23,9 @@ fn a_mistake_is_reported_with_its_line() {
         ("[[ignore]]\naccount = 123456789012", "line 2: expected a string in quotes"),
         ("[[ignore]]\nexpires = '31/01/2027'", "line 2: expected a date"),
         ("\nterraform_principals = ['deploy']", "line 2: \"deploy\" is not an ARN"),
+        (r#"states = ["C:\Users\me"]"#, "line 1: in double quotes a backslash"),
+        (r#"states = ["live\prod"]"#, "line 1: in double quotes a backslash"),
+        (r#"finding_policies = "rules\""#, "line 1: in double quotes a backslash"),
         ("[[source]]\nstate = '*'\ndir = '$2'", "line 1: `dir` has $2"),
     ] {
         let error = Config::parse(text).unwrap_err().to_string();
@@ -58,7 +61,10 @@ fn a_rule_applies_through_its_last_day() {
             Config::parse(&format!("[[ignore]]\ntag = 'x'\nreason = 'y'\nexpires = {written}"))
                 .unwrap();
         assert_eq!(config.expire("2027-01-31T23:59:59Z".parse().unwrap()), [""; 0]);
-        assert_eq!(config.expire("2027-02-01T00:00:00Z".parse().unwrap()).len(), 1);
+        assert_eq!(
+            config.expire("2027-02-01T00:00:00Z".parse().unwrap()),
+            ["line 1: a rule expired after 2027-01-31 and no longer applies: y"]
+        );
         assert!(config.ignore.is_empty());
     }
 }

@@ -11,6 +11,7 @@ mod guards;
 mod managers;
 mod mirrors;
 mod resource;
+pub mod rules;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;

@@ -4,5 +4,6 @@ pub mod clock;
 pub mod events;
 pub mod files;
 mod gzip;
+pub mod input;
 pub mod memory;
 pub mod sqlite;

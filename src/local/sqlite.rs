@@ -7,7 +7,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use rusqlite::{
+    Connection, ErrorCode, MAIN_DB, OpenFlags, OptionalExtension, TransactionBehavior, params,
+};
 
 use crate::ledger::LedgerEntry;
 use crate::ports::{Error, Ledger, Result};
@@ -16,6 +19,12 @@ use crate::ports::{Error, Ledger, Result};
 const APPLICATION_ID: i64 = 0x6472_6674;
 /// The version of the schema, stored as SQLite's `user_version`.
 const VERSION: i64 = 1;
+/// How long to wait for another process's write.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+/// SQLite's name for its file access that takes no locks.
+const WITHOUT_LOCKS: &str = if cfg!(windows) { "win32-none" } else { "unix-none" };
+const NOT_WRITABLE: &str = "this command writes to the ledger, but the file or its folder is \
+                            read-only, or the folder does not exist";
 
 pub struct SqliteLedger {
     path: PathBuf,
@@ -23,25 +32,48 @@ pub struct SqliteLedger {
 }
 
 impl SqliteLedger {
-    /// Opens a ledger, and creates the file if there is none. It refuses any other kind of
-    /// database.
+    /// Opens a ledger for writing, and creates the file if there is none. It refuses any other kind
+    /// of database.
     pub fn open(path: &Path) -> Result<Self> {
-        let connection =
-            Connection::open(path).map_err(|cause| Error::at(path.display(), cause))?;
-        let ledger = Self { path: path.into(), connection: connection.into() };
-        match ledger.with_connection(prepare)? {
-            (APPLICATION_ID, VERSION) => {}
-            (APPLICATION_ID, other) => {
-                return Err(ledger.error(format!(
-                    "the ledger has version {other}, which needs a newer driftwire"
-                )));
+        let failed = |cause: rusqlite::Error| {
+            if is_refusal(&cause) {
+                Error::at(path.display(), NOT_WRITABLE)
+            } else {
+                Error::at(path.display(), cause)
             }
-            _ => return Err(ledger.error("this database is not a driftwire ledger")),
+        };
+        let mut connection = Connection::open(path).map_err(failed)?;
+        // SQLite opens a read-only file without complaint, and fails only at the first write.
+        if connection.is_readonly(MAIN_DB).map_err(failed)? {
+            return Err(Error::at(path.display(), NOT_WRITABLE));
         }
+        prepare(&mut connection).map_err(failed)?;
+        let ledger = Self::checked(path, connection)?;
         ledger.with_connection(|db| {
             db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
         })?;
         Ok(ledger)
+    }
+
+    /// Opens a ledger without changing it. The file and its folder may be read-only.
+    pub fn open_read_only(path: &Path) -> Result<Self> {
+        // The files that SQLite keeps beside a database are beside the target of a symlink.
+        let file = path.canonicalize().map_err(|cause| Error::at(path.display(), cause))?;
+        let connection =
+            connect_to_read(&file).map_err(|cause| Error::at(path.display(), cause))?;
+        Self::checked(path, connection)
+    }
+
+    /// Fails unless the database is a ledger of this version.
+    fn checked(path: &Path, connection: Connection) -> Result<Self> {
+        let ledger = Self { path: path.into(), connection: connection.into() };
+        let query = "SELECT * FROM pragma_application_id, pragma_user_version";
+        match ledger.with_connection(|db| db.query_row(query, [], |row| row.try_into()))? {
+            (APPLICATION_ID, VERSION) => Ok(ledger),
+            (APPLICATION_ID, other) => Err(ledger
+                .error(format!("the ledger has version {other}, which needs a newer driftwire"))),
+            _ => Err(ledger.error("this database is not a driftwire ledger")),
+        }
     }
 
     /// Runs `work` with the connection locked, and adds the file's path to any error.
@@ -58,12 +90,52 @@ impl SqliteLedger {
     }
 }
 
-/// Sets up an empty database, and returns the database's application id and version.
-fn prepare(connection: &mut Connection) -> rusqlite::Result<(i64, i64)> {
-    connection.busy_timeout(Duration::from_secs(30))?;
+/// Connects in a way that needs no write access, and leaves no file behind.
+///
+/// With write-ahead logging, SQLite keeps recent writes in `FILE-wal`, and its locks in `FILE-shm`.
+/// Even its read-only mode creates both, and then cannot remove them.
+fn connect_to_read(file: &Path) -> rusqlite::Result<Connection> {
+    let name = percent_encode(file.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+    let connect = |parameters: &str, setup: &str| {
+        let db =
+            Connection::open_with_flags(format!("file:{name}?{parameters}"), OpenFlags::default())?;
+        db.busy_timeout(BUSY_TIMEOUT)?;
+        db.execute_batch(setup).map(|()| db)
+    };
+    let has = |suffix: &str| {
+        let mut name = file.as_os_str().to_owned();
+        name.push(suffix);
+        Path::new(&name).exists()
+    };
+    if has("-wal") && has("-shm") {
+        // Another process may be writing, so take part in its locks.
+        return connect("mode=ro", "");
+    } else if has("-wal") {
+        // This is a copy, which nothing has open. In exclusive mode, SQLite needs no `FILE-shm`.
+        return connect(&format!("mode=ro&vfs={WITHOUT_LOCKS}"), "PRAGMA locking_mode = EXCLUSIVE");
+    }
+    // Where a writer could start at any moment, the locks are needed. A connection that may write
+    // removes their files when it closes.
+    let db = connect("mode=rw", "PRAGMA query_only = true")?;
+    if !db.is_readonly(MAIN_DB)? {
+        match db.query_row("PRAGMA schema_version", [], |_| Ok(())) {
+            Err(cause) if is_refusal(&cause) => {}
+            first_read => return first_read.map(|()| db),
+        }
+    }
+    connect("mode=ro&immutable=1", "")
+}
+
+/// Whether SQLite could not write, or could not create a file.
+fn is_refusal(error: &rusqlite::Error) -> bool {
+    matches!(error.sqlite_error_code(), Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen))
+}
+
+/// Sets up an empty database.
+fn prepare(connection: &mut Connection) -> rusqlite::Result<()> {
+    connection.busy_timeout(BUSY_TIMEOUT)?;
     let db = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let number = |query: &str| db.query_row(query, [], |row| row.get::<_, i64>(0));
-    if number("SELECT count(*) FROM sqlite_schema")? == 0 {
+    if db.query_row("SELECT count(*) FROM sqlite_schema", [], |row| row.get::<_, i64>(0))? == 0 {
         db.execute_batch(&format!(
             "PRAGMA application_id = {APPLICATION_ID};
              PRAGMA user_version = {VERSION};
@@ -72,8 +144,7 @@ fn prepare(connection: &mut Connection) -> rusqlite::Result<(i64, i64)> {
              ) STRICT;"
         ))?;
     }
-    let id_and_version = (number("PRAGMA application_id")?, number("PRAGMA user_version")?);
-    db.commit().map(|()| id_and_version)
+    db.commit()
 }
 
 #[async_trait]

@@ -99,3 +99,25 @@ fn wrong_usage_is_status_1_and_help_is_0() {
         .says(1, "driftwire.toml: line 2: unknown key");
     assert_eq!(folder.run("--help").status, 0);
 }
+
+#[test]
+fn a_rule_that_matches_nothing_is_a_warning_and_the_others_apply() {
+    let folder = Folder::new();
+    let rules = "[[ignore]]\nreason = 'Known'\ntype = ['aws_instance', 'aws_securty_group']";
+    folder.write("driftwire.toml", format!("states = [\"live\\new\"]\n{rules}"));
+    let run = folder.replay("friday.jsonl");
+    run.says(2, "warning: driftwire.toml: line 4: type = \"aws_securty_group\" matches nothing");
+    run.says(2, r#"warning: driftwire.toml: "live\new": in double quotes a backslash"#);
+    assert_eq!(run.field("status"), ["open", "open", "ignored", "ignored"]);
+
+    let utf16: Vec<_> = rules.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    folder.write("driftwire.toml", utf16);
+    folder.replay("friday.jsonl").says(1, "driftwire.toml: this looks like UTF-16");
+}
+
+#[test]
+fn a_gzip_file_with_a_damaged_header_is_an_error() {
+    let folder = Folder::new();
+    folder.write("bad.json.gz", b"\x1f not a gzip header");
+    folder.replay("bad.json.gz").says(1, "bad.json.gz: cannot unzip");
+}

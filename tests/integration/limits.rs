@@ -58,3 +58,21 @@ fn deep_nesting_is_skipped_in_a_state_and_refused_in_code_and_configuration() {
     folder.write("deep.toml", format!("states = {}", nested(100_000)));
     folder.replay("--config deep.toml friday.jsonl").says(1, "deep.toml: line 1");
 }
+
+#[test]
+fn any_other_file_over_its_limit_is_refused_unread() {
+    let folder = Folder::new();
+    folder.write("policies/a.rego", "package terraform.a\ndeny contains \"no\" if false\n");
+    for name in ["huge", "huge.rego"] {
+        File::create(folder.path(name)).unwrap().set_len(1 << 40).unwrap();
+    }
+    for (command, cause) in [
+        ("plan huge", "huge: a plan must be under 1 GiB"),
+        ("policy eval --policies policies --plan huge", "huge: a plan must be under 1 GiB"),
+        ("policy eval --policies huge.rego --state states", "huge.rego: a policy or its data must"),
+        ("doctor --state states --config huge", "huge: a configuration file must be under 16 MiB"),
+        ("doctor --state states --source huge", "huge: a file of source facts must be under"),
+    ] {
+        folder.run(command).says(1, cause);
+    }
+}

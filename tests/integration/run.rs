@@ -20,6 +20,8 @@ pub struct Folder {
     root: TempDir,
     /// The value of `DRIFTWIRE_STATE_PASSPHRASE`, which is otherwise unset.
     pub passphrase: Option<&'static str>,
+    /// Environment variables to set or, with `None`, to remove.
+    pub environment: Vec<(&'static str, Option<String>)>,
 }
 
 /// The exit status and output of one command.
@@ -31,7 +33,8 @@ pub struct Run {
 
 impl Folder {
     pub fn new() -> Self {
-        let folder = Self { root: TempDir::new().unwrap(), passphrase: None };
+        let folder =
+            Self { root: TempDir::new().unwrap(), passphrase: None, environment: Vec::new() };
         folder.write("friday.jsonl", FRIDAY);
         folder.write("states/network.tfstate", NETWORK);
         folder.write("states/app.tfstate", APP);
@@ -55,7 +58,18 @@ impl Folder {
 
     /// Runs `driftwire` with `input` on its standard input.
     pub fn pipe(&self, arguments: &str, input: &[u8]) -> Run {
-        let mut child = Command::new(env!("CARGO_BIN_EXE_driftwire"))
+        self.run_with(Command::new(env!("CARGO_BIN_EXE_driftwire")), arguments, input)
+    }
+
+    /// Like [`Self::pipe`], with a command that starts `driftwire` in some other way.
+    pub fn run_with(&self, mut command: Command, arguments: &str, input: &[u8]) -> Run {
+        for (name, value) in &self.environment {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        let mut child = command
             .args(arguments.split_whitespace())
             .current_dir(self.root.path())
             .env_remove(PASSPHRASE)

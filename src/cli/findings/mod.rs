@@ -63,7 +63,12 @@ pub async fn run(
         .or_else(|| std::env::var(LEDGER_VARIABLE).ok().filter(|location| !location.is_empty()));
     let location = location
         .ok_or_else(|| Error::new(format!("no ledger: give --ledger, or set {LEDGER_VARIABLE}")))?;
-    let ledger = open::existing_ledger(&location).await?;
+    let ledger = match &command {
+        Command::Ack(_) | Command::Undo(undo::Arguments { execute: true, .. }) => {
+            open::existing_ledger(&location).await?
+        }
+        _ => open::ledger_to_read(&location).await?,
+    };
     let entries = load_all(ledger.as_ref(), Timestamp::now()).await?;
     let finding_details = finding_details(&entries);
     let find =

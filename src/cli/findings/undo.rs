@@ -23,7 +23,7 @@ pub struct Arguments {
     pub id: String,
     /// Run the undo. Only for security group rules, EC2 tags and IAM attachments
     #[arg(long)]
-    execute: bool,
+    pub execute: bool,
     /// Do not ask for confirmation
     #[arg(long, short, requires = "execute")]
     yes: bool,

@@ -2,9 +2,7 @@
 
 mod join;
 
-use std::fs::File;
-use std::io::{Read, stdin};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::ValueEnum;
@@ -14,15 +12,13 @@ use jiff::Timestamp;
 use self::join::Join;
 use super::console::{Console, Format};
 use super::open;
+use crate::local::input;
 use crate::model::Status;
 use crate::ports::{Error, Result, load_all};
 use crate::render;
 use crate::review::{ApplyEffect, PlanIndex, Review};
 use crate::terraform::plan::{Plan, Scope};
-use crate::util::text::{digest, to_utf8};
-
-/// The size limit for a plan, since all of it is read into memory.
-const MAX_BYTES: u64 = 1 << 30;
+use crate::util::text::digest;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -103,7 +99,7 @@ impl Condition {
 pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
     let Arguments { plan, ledger, record, state, source, config, fail_on, format } = arguments;
     let settings = open::settings(config.as_deref(), console)?;
-    let (name, bytes) = read(&plan)?;
+    let (name, bytes) = input::read_plan(&plan)?;
     let plan = Plan::parse(&bytes).map_err(|cause| Error::at(&name, cause))?;
     if plan.errored {
         console.error(Error::at(&name, "planning failed, so this plan cannot be applied"));
@@ -121,7 +117,7 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
         None
     };
     let ledger = match ledger.as_deref() {
-        Some(location) if !record => open::existing_ledger(location).await?,
+        Some(location) if !record => open::ledger_to_read(location).await?,
         location => open::ledger(location).await?,
     };
     let entries = load_all(ledger.as_ref(), Timestamp::now()).await?;
@@ -158,20 +154,4 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
         console.note(format!("fails on {}: {}", value.get_name(), help.to_lowercase()));
     }
     Ok(!failed.is_empty())
-}
-
-/// Reads a plan from a file or standard input. Returns its name, for messages, and its content.
-fn read(path: &Path) -> Result<(String, Vec<u8>)> {
-    let (name, input): (String, Box<dyn Read>) = if path == Path::new("-") {
-        ("standard input".into(), Box::new(stdin()))
-    } else {
-        let file = File::open(path).map_err(|cause| Error::at(path.display(), cause))?;
-        (path.display().to_string(), Box::new(file))
-    };
-    let mut bytes = Vec::new();
-    match input.take(MAX_BYTES).read_to_end(&mut bytes) {
-        Ok(length) if (length as u64) < MAX_BYTES => Ok((name, to_utf8(bytes))),
-        Ok(_) => Err(Error::at(name, "a plan must be under 1 GiB")),
-        Err(cause) => Err(Error::at(name, cause)),
-    }
 }

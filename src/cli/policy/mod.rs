@@ -3,7 +3,6 @@
 mod evaluate;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,10 +13,11 @@ use super::console::{Console, Format};
 use super::open;
 use crate::ledger::finding_details;
 use crate::local::files::walk;
+use crate::local::input;
 use crate::policy::{self, DriftOverlay, Files, FindingPolicies, PolicySet, Run};
 use crate::ports::{Error, Result, load_all};
 use crate::render::policy_results::{Row, Table};
-use crate::util::text::{counted, to_utf8};
+use crate::util::text::counted;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -89,7 +89,7 @@ pub async fn run(
     set.faults.iter().for_each(|fault| console.error(Error::at(&folder, fault)));
     let entries = match &eval.ledger {
         Some(ledger) => {
-            load_all(open::existing_ledger(ledger).await?.as_ref(), Timestamp::now()).await?
+            load_all(open::ledger_to_read(ledger).await?.as_ref(), Timestamp::now()).await?
         }
         None => Vec::new(),
     };
@@ -100,7 +100,7 @@ pub async fn run(
         is_strict: eval.strict_builtin_errors,
     };
     let rows = match eval.plan {
-        Some(plan) => vec![evaluator.plan(&plan, &read(plan.as_ref())?, console)?],
+        Some(plan) => vec![evaluator.plan(&plan, &input::read_plan(plan.as_ref())?.1, console)?],
         None => {
             for policy in set.needing_code() {
                 let warning = "it reads the plan's configuration or variables, which no state has";
@@ -164,20 +164,11 @@ fn files(given: &Path) -> Result<Files> {
         let name = within.map(Path::as_os_str).or(path.file_name()).unwrap_or_default();
         let name = name.to_string_lossy().replace('\\', "/");
         if policy::is_source(&name) {
-            files.insert(name, String::from_utf8_lossy(&read(&path)?).replace("\r\n", "\n"));
+            let bytes = input::read(&path, input::POLICY)?;
+            files.insert(name, String::from_utf8_lossy(&bytes).replace("\r\n", "\n"));
         }
     }
     Ok(files)
-}
-
-fn read(path: &Path) -> Result<Vec<u8>> {
-    let mut piped = Vec::new();
-    let content = if path == Path::new("-") {
-        std::io::stdin().read_to_end(&mut piped).map(|_| piped)
-    } else {
-        std::fs::read(path)
-    };
-    content.map(to_utf8).map_err(|cause| Error::at(path.display(), cause))
 }
 
 fn reason(text: &str) -> Result<String, &'static str> {
