@@ -1,5 +1,5 @@
-//! The HTTP clients: the SDK's, and the one for webhooks and for the AWS calls that are made without
-//! the SDK. Both follow `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`.
+//! The HTTP clients: the SDK's, and the one for webhooks and for the AWS calls that are made
+//! without the SDK. Both follow `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`.
 
 use std::net::IpAddr;
 use std::time::Duration;

@@ -200,7 +200,8 @@ impl<'a> LedgerLocation<'a> {
     }
 }
 
-/// Opens a ledger for writing, and creates a missing SQLite file. With no location, the ledger is in memory.
+/// Opens a ledger for writing, and creates a missing SQLite file. With no location, the ledger is
+/// in memory.
 pub async fn ledger(location: Option<&str>) -> Result<Box<dyn Ledger>> {
     Ok(match location.map(LedgerLocation::parse) {
         Some(LedgerLocation::DynamoDb { table }) => {
@@ -229,7 +230,7 @@ pub async fn ledger_to_read(location: &str) -> Result<Box<dyn Ledger>> {
     }
 }
 
-/// The AWS configuration for a deployment's table: in the table's region, if it is named by its ARN.
+/// The AWS configuration for a deployment's table, in the region of its ARN if it has one.
 pub async fn aws_for(table: &str) -> Aws {
     Aws::shared().await.in_region_of(table)
 }

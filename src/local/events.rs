@@ -36,8 +36,8 @@ pub fn files_in(folder: &Path) -> Result<(Vec<PathBuf>, usize)> {
     }
 }
 
-/// Whether a file is a CSV export, or one of Firehose's, which have no extension. A file that cannot
-/// be opened may be one, and reading it reports the error.
+/// Whether a file is a CSV export, or one of Firehose's, which have no extension. A file that
+/// cannot be opened may be one, and reading it reports the error.
 fn is_export(path: &Path) -> bool {
     if path.extension().is_some_and(|extension| !extension.eq_ignore_ascii_case("csv")) {
         return false;
