@@ -44,6 +44,7 @@ impl History for CloudTrail {
         stream: &Stream,
         span: [Timestamp; 2],
         token: Option<String>,
+        deadline: Timestamp,
     ) -> Result<Page> {
         let aws = match &stream.role {
             Some(role) => self.session(role).await,
@@ -65,7 +66,8 @@ impl History for CloudTrail {
             let output = request.clone().send().await;
             output.map_err(|error| failure("CloudTrail", "looking up events", &error))
         };
-        let output = with_retries_until(later(Timestamp::now(), MAX_THROTTLED), look_up).await?;
+        let deadline = deadline.min(later(Timestamp::now(), MAX_THROTTLED));
+        let output = with_retries_until(deadline, look_up).await?;
         let records =
             output.events.into_iter().flatten().filter_map(|event| event.cloud_trail_event);
         Ok(Page { records: records.collect(), next: output.next_token })

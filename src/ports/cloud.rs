@@ -24,12 +24,13 @@ pub trait Cloud: Send + Sync {
 #[async_trait]
 pub trait History: Send + Sync {
     /// One page of the records between two times, newest first. `token` is the previous page's
-    /// [`Page::next`].
+    /// [`Page::next`]. A throttled call is tried again, but not after `deadline`.
     async fn page(
         &self,
         stream: &Stream,
         span: [Timestamp; 2],
         token: Option<String>,
+        deadline: Timestamp,
     ) -> Result<Page>;
 }
 

@@ -17,6 +17,8 @@ pub struct Pager<'a> {
     token: Option<Option<String>>,
     /// The earliest time for the next request.
     next_request: Timestamp,
+    /// When to stop trying a throttled request again.
+    deadline: Timestamp,
 }
 
 impl<'a> Pager<'a> {
@@ -26,7 +28,19 @@ impl<'a> Pager<'a> {
         stream: &'a Stream,
         span: [Timestamp; 2],
     ) -> Self {
-        Self { history, clock, stream, span, token: Some(None), next_request: Timestamp::MIN }
+        Self {
+            history,
+            clock,
+            stream,
+            span,
+            token: Some(None),
+            next_request: Timestamp::MIN,
+            deadline: Timestamp::MAX,
+        }
+    }
+
+    pub fn with_deadline(self, deadline: Timestamp) -> Self {
+        Self { deadline, ..self }
     }
 
     pub fn is_done(&self) -> bool {
@@ -38,7 +52,7 @@ impl<'a> Pager<'a> {
         let Some(token) = self.token.clone() else { return Ok(Vec::new()) };
         self.clock.sleep(self.next_request.duration_since(self.clock.now())).await;
         self.next_request = later(self.clock.now(), GAP);
-        let page = self.history.page(self.stream, self.span, token).await?;
+        let page = self.history.page(self.stream, self.span, token, self.deadline).await?;
         self.token = page.next.map(Some);
         Ok(page.records)
     }

@@ -128,7 +128,8 @@ impl Invocation<'_> {
         // The first sweep goes back only by the overlap. `driftwire backfill` reads older events.
         let from = later(cursor.through.unwrap_or(until), -OVERLAP).min(reached);
         let mut pager =
-            Pager::new(self.service.history.as_ref(), budget.clock, stream, [from, reached]);
+            Pager::new(self.service.history.as_ref(), budget.clock, stream, [from, reached])
+                .with_deadline(budget.until);
         let judged_before = judged.value.clone();
         let mut missed = 0;
         let mut arrived = 0;

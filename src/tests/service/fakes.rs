@@ -254,7 +254,12 @@ impl History for FakeAws {
         _: &Stream,
         [from, until]: [Timestamp; 2],
         token: Option<String>,
+        deadline: Timestamp,
     ) -> Result<Page> {
+        assert!(
+            deadline < later(self.now(), crate::ports::LEASE),
+            "this would outlast the function"
+        );
         self.call("look up").await?;
         locked(&self.look_ups).push(self.now());
         let history = locked(&self.history);
