@@ -24,6 +24,7 @@ locals {
     DRIFTWIRE_STATES                = jsonencode(local.state_urls)
     DRIFTWIRE_BUCKETS               = length(local.bucket_settings) == 0 ? null : jsonencode(local.bucket_settings)
     DRIFTWIRE_STATE_PASSPHRASE_FROM = var.state_passphrase_arn
+    DRIFTWIRE_KMS_REGIONS           = length(var.decrypt_key_arns) == 0 ? null : join(",", distinct([for arn in var.decrypt_key_arns : split(":", arn)[3]]))
 
     DRIFTWIRE_SINKS              = length(local.sinks) == 0 ? null : base64gzip(jsonencode(local.sinks))
     DRIFTWIRE_SLACK_WEBHOOK_FROM = one(local.slack_webhook)

@@ -36,11 +36,13 @@ impl Keys for StateKeys {
         &self,
         wrapped: Vec<u8>,
         context: BTreeMap<String, String>,
+        state_region: Option<String>,
     ) -> Result<Vec<u8>> {
         let aws = Aws::shared().await;
         let listed = std::env::var(REGIONS_VARIABLE).unwrap_or_default();
         let mut regions: Vec<_> = locked(&LAST_REGION).iter().cloned().collect();
         regions.extend(listed.split(',').map(|region| region.trim().to_owned()));
+        regions.extend(state_region);
         regions.push(aws.region());
 
         let mut tried = Vec::new();

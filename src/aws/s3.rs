@@ -177,6 +177,10 @@ impl StateBackend for S3Backend {
         Ok(bytes)
     }
 
+    fn region(&self) -> Option<String> {
+        self.client().config().region().map(ToString::to_string)
+    }
+
     async fn write(&self, location: &str, bytes: Vec<u8>) -> Result<()> {
         let request = self.client().put_object().bucket(&self.bucket).key(key_of(location));
         let written = request.content_type("application/json").body(bytes.into()).send().await;

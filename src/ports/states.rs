@@ -33,6 +33,10 @@ pub trait StateBackend: Send + Sync {
     fn open(&self, _location: &str) -> Option<Box<dyn std::io::Read + Send>> {
         None
     }
+    /// The AWS region that the states are in. It is certain only after a read.
+    fn region(&self) -> Option<String> {
+        None
+    }
     async fn write(&self, location: &str, bytes: Vec<u8>) -> Result<()>;
 }
 
@@ -51,11 +55,13 @@ pub struct ListedFile {
 pub trait Keys: Send + Sync {
     /// The passphrase for the `pbkdf2` key provider.
     async fn passphrase(&self) -> Result<String>;
-    /// Decrypts the data key that the `aws_kms` key provider stored in the state.
+    /// Decrypts the data key that the `aws_kms` key provider stored in the state. `state_region`
+    /// is the region of the state's bucket, if it is in one.
     async fn data_key(
         &self,
         wrapped: Vec<u8>,
         context: BTreeMap<String, String>,
+        state_region: Option<String>,
     ) -> Result<Vec<u8>>;
 }
 

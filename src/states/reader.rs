@@ -96,15 +96,17 @@ impl Reader {
         }
         let bytes = read(None).await?;
         match Envelope::parse(&bytes).map_err(|cause| Error::at(location, cause))? {
-            Some(envelope) => {
-                self.decrypt(&envelope).await.map(Some).map_err(|error| error.within(location))
-            }
+            Some(envelope) => self
+                .decrypt(&envelope, candidate.backend.region())
+                .await
+                .map(Some)
+                .map_err(|error| error.within(location)),
             None => Ok(Some(bytes)),
         }
     }
 
     /// Tries each of the state's key providers in turn. If none works, returns the last error.
-    async fn decrypt(&self, envelope: &Envelope) -> Result<Vec<u8>> {
+    async fn decrypt(&self, envelope: &Envelope, region: Option<String>) -> Result<Vec<u8>> {
         let mut failure = Error::new("its key provider is neither pbkdf2 nor aws_kms");
         for lock in envelope.key_providers() {
             let key = match lock {
@@ -115,7 +117,11 @@ impl Reader {
                 }
                 KeyProvider::Kms { ciphertext_blob, encryption_context } => {
                     self.keys
-                        .data_key(ciphertext_blob.0, encryption_context.unwrap_or_default())
+                        .data_key(
+                            ciphertext_blob.0,
+                            encryption_context.unwrap_or_default(),
+                            region.clone(),
+                        )
                         .await
                 }
             };

@@ -210,3 +210,23 @@ fn a_kms_key_is_called_in_a_listed_region() {
     set(&mut folder, "DRIFTWIRE_KMS_REGIONS", "eu-west-2, eu-west-1");
     folder.replay("friday.jsonl").says(2, "2 states: 4 findings");
 }
+
+#[test]
+fn a_kms_key_is_called_in_the_region_of_its_states_bucket() {
+    let aws = Server::new(|request| {
+        let object = "<Contents><Key>a.tfstate</Key><ETag>1</ETag><Size>1</Size></Contents>";
+        if request.starts_with("POST") {
+            kms_in_ireland(request)
+        } else if !request.contains("/eu-west-1/s3/") {
+            ("301 Moved Permanently\r\nx-amz-bucket-region: eu-west-1", String::new())
+        } else if request.contains("list-type") {
+            ("200 OK", format!("<ListBucketResult>{object}</ListBucketResult>"))
+        } else {
+            ("200 OK", encrypted_state())
+        }
+    });
+    folder_with(&aws)
+        .run("replay --state s3://acme-state/ --format json friday.jsonl")
+        .says(2, "1 state");
+    assert_eq!(aws.count("/kms/"), 1);
+}

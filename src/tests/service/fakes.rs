@@ -357,7 +357,12 @@ impl Keys for NoKeys {
         Err(Error::new("no passphrase"))
     }
 
-    async fn data_key(&self, _: Vec<u8>, _: BTreeMap<String, String>) -> Result<Vec<u8>> {
+    async fn data_key(
+        &self,
+        _: Vec<u8>,
+        _: BTreeMap<String, String>,
+        _: Option<String>,
+    ) -> Result<Vec<u8>> {
         Err(Error::new("no key"))
     }
 }
