@@ -104,7 +104,8 @@ fn jobs<'a>(path: &Path, decoder: &'a Decoder) -> Box<dyn Iterator<Item = Job> +
         file.metadata()
             .is_ok_and(|metadata| metadata.is_file() && metadata.len() < SMALL_FILE_BYTES)
     };
-    match (path != "-").then(|| File::open(path)) {
+    let open = || File::open(path).and_then(|file| events::check_size(&file).map(|()| file));
+    match (path != "-").then(open) {
         None => Box::new(events::chunks(stdin()).map(job)),
         Some(Err(cause)) => Box::new(once(job(Err(cause)))),
         Some(Ok(file)) if is_small(&file) => {

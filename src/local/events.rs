@@ -1,14 +1,14 @@
 //! Finds the files of CloudTrail events in a folder, and reads them in chunks, gzipped or not.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use super::files::walk;
 use super::gzip::unzipped;
 use crate::event;
 use crate::ports::{Error, Result};
-use crate::util::chunks::Chunks;
+use crate::util::chunks::{Chunks, has_cut};
 use crate::util::text::to_utf8;
 
 /// The size limit for one JSON document, which must fit in memory, and the error for exceeding it.
@@ -45,6 +45,19 @@ fn is_export(path: &Path) -> bool {
     let mut head = Vec::new();
     let read = File::open(path).and_then(|file| unzipped(file).take(4096).read_to_end(&mut head));
     read.is_err() || event::is_export(&to_utf8(head))
+}
+
+/// Fails if a file starts with a document that is over the limit. That takes one pass over the
+/// text, but none of the memory that [`chunks`] would fill before it found out.
+pub fn check_size(mut file: &File) -> io::Result<()> {
+    let (limit, too_large) = DOCUMENT_LIMIT;
+    if file.metadata()?.len() <= limit {
+        return Ok(());
+    }
+    let can_be_cut = has_cut(unzipped(file).take(limit), event::cut);
+    file.rewind()?;
+    // Any other error is reported by `chunks`, after the records that come before it.
+    if can_be_cut.unwrap_or(true) { Ok(()) } else { Err(io::Error::other(too_large)) }
 }
 
 /// Splits the input into chunks of whole records, and unzips it if necessary. If reading fails, the

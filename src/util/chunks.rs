@@ -5,10 +5,24 @@ use std::io::{self, Read};
 
 /// How much is read at a time. It is small enough for a core's cache.
 const READ_SIZE: usize = 1 << 20;
+/// How much of the previous read is searched again, since a boundary may span two reads.
+const OVERLAP: usize = READ_SIZE / 16;
 
 /// Finds the last place where some text can be split. It returns the offsets at which one piece
 /// ends and the next begins.
 pub type Cut = fn(&[u8]) -> Option<(usize, usize)>;
+
+/// Whether a stream can be split anywhere. It holds only one read in memory.
+pub fn has_cut(mut input: impl Read, cut: Cut) -> io::Result<bool> {
+    let mut window = Vec::with_capacity(2 * READ_SIZE);
+    while input.by_ref().take(READ_SIZE as u64).read_to_end(&mut window)? > 0 {
+        if cut(&window).is_some() {
+            return Ok(true);
+        }
+        window.drain(..window.len().saturating_sub(OVERLAP));
+    }
+    Ok(false)
+}
 
 /// An iterator over the pieces of a stream.
 pub struct Chunks<R> {
@@ -53,8 +67,7 @@ impl<R: Read> Iterator for Chunks<R> {
         let Some(input) = &mut self.input else { return self.failure.take().map(Err) };
         let mut piece = std::mem::take(&mut self.rest);
         loop {
-            // Search the end of the previous read again, since a boundary may span two reads.
-            let searched = piece.len().saturating_sub(READ_SIZE / 16);
+            let searched = piece.len().saturating_sub(OVERLAP);
             // Most files that need a second read need no third, so reserve room for two at first.
             let room = if piece.is_empty() { 2 * READ_SIZE } else { READ_SIZE };
             if piece.try_reserve(room).is_err() {
@@ -84,5 +97,18 @@ impl<R: Read> Iterator for Chunks<R> {
                 return Some(Ok(piece));
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_boundary_is_found_even_if_it_spans_two_reads() {
+        let cut: Cut = |text| memchr::memmem::find(text, b"}{").map(|at| (at + 1, at + 1));
+        let stream = |end: &'static [u8]| io::repeat(b' ').take(READ_SIZE as u64 - 1).chain(end);
+        assert!(has_cut(stream(b"}{"), cut).unwrap());
+        assert!(!has_cut(stream(b"},{"), cut).unwrap());
     }
 }
