@@ -129,6 +129,8 @@ fuzz-lint:
 schema: terraform-tools
 	scripts/with-tools python3 scripts/schema.py > src/catalog/schema.tsv.new
 	mv src/catalog/schema.tsv.new src/catalog/schema.tsv
+	scripts/with-tools python3 scripts/provider_names.py > src/doctor/rules/provider_names.txt.new
+	mv src/doctor/rules/provider_names.txt.new src/doctor/rules/provider_names.txt
 
 cli:
 	cargo build --locked --bin driftwire

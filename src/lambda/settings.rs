@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use crate::aws::{Access, Aws, CloudTrail, QueryApi, S3Backend, Secret, StateKeys, Table};
 use crate::config::Config;
 use crate::config::sinks::{Destination, Kind, QUEUE, Route};
+use crate::doctor::rules::unmatchable_patterns;
 use crate::local::clock::SystemClock;
 use crate::model::StateLocation;
 use crate::ports::{Error, Result, StateBackend};
@@ -63,6 +64,9 @@ pub async fn configure() -> Result<Service> {
 fn config() -> Result<Config> {
     let mut config = Config::parse(&unpacked("DRIFTWIRE_CONFIG")?.unwrap_or_default())
         .map_err(|cause| Error::at("the module's `config`", cause))?;
+    for warning in unmatchable_patterns(&config) {
+        tracing::warn!(warning, "rule matches nothing");
+    }
     // States on disk are for the CLI.
     config.states.retain(|state| !StateLocation::parse(state).is_file());
     if config.states.is_empty() {
