@@ -5,7 +5,7 @@ locals {
   own_graphs = [
     ["Records", "Sum", ["Records", "Drift", "MissedEvents"]],
     ["Alerts", "Sum", ["AlertsSent", "AlertsFailed", "AlertsWithheld"]],
-    ["States", "Maximum", ["States", "StatesBehind", "UnreadableStates"]],
+    ["States", "Maximum", ["States", "StatesBehind", "UnreadableStates", "OverlappingStates"]],
     ["Ticks", "Sum", ["Ticks"]],
     ["Catch-up lag, in seconds", "Maximum", ["CatchUpLag"]],
     ["Silent streams", "Maximum", ["SilentStreams"]],

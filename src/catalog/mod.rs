@@ -67,6 +67,7 @@ mod tags;
 use serde_json::Value as Json;
 
 pub use self::by_design::{by_design, is_routine};
+pub use self::declare::is_by_cloud_control;
 pub use self::declare::{
     DeclaredState, Origin, ParsedState, StateChunk, declare, declare_related, is_catalogued,
 };

@@ -1,4 +1,5 @@
-//! `driftwire backfill`: fetches recent events from CloudTrail, and replays them.
+//! `driftwire backfill`: fetches recent events from CloudTrail, and judges each against the state
+//! of its time.
 
 use std::cell::RefCell;
 
@@ -59,6 +60,7 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
     };
     bar.finish_and_clear();
     read?;
+    judging.judge_in_the_past().await?;
     judging.judge_and_print().await
 }
 

@@ -1,7 +1,7 @@
 //! What `replay`, `backfill` and `scan` share: collect events or live reads, judge them all at
 //! once, and print the findings.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
@@ -12,6 +12,7 @@ use super::console::{Console, Format};
 use super::decode::{Decoded, DecodedRecord, Decoder};
 use super::open;
 use super::open::LedgerLocation;
+use super::past::Past;
 use super::tally::{Tally, by_status};
 use crate::drift::index::Index;
 use crate::ledger::{Log, by_urgency};
@@ -55,6 +56,8 @@ pub struct Judging<'a> {
     /// The changes collected so far, which have not been judged yet.
     batch: Batch,
     tally: Tally,
+    /// See [`Index::history_starts`].
+    history_starts: BTreeMap<String, Timestamp>,
 }
 
 impl<'a> Judging<'a> {
@@ -80,6 +83,7 @@ impl<'a> Judging<'a> {
             format,
             batch: Batch::default(),
             tally: Tally::new(explain),
+            history_starts: BTreeMap::new(),
         })
     }
 
@@ -116,16 +120,33 @@ impl<'a> Judging<'a> {
         }
     }
 
+    /// Judges the collected events against the states of their time, where the backends keep those.
+    /// [`Self::judge_and_print`] must follow.
+    pub async fn judge_in_the_past(&mut self) -> Result<()> {
+        let past = Past {
+            settings: &self.settings,
+            ledger: self.ledger.as_ref(),
+            is_remote: self.is_remote,
+        };
+        let states = past.judge(&self.loaded, &mut self.batch).await?;
+        states.warning().into_iter().for_each(|warning| self.console.warn(warning));
+        self.history_starts = states.history_starts;
+        Ok(())
+    }
+
     /// Judges the collected events, checks the rest of the ledger again, and prints the findings.
     /// Returns whether any finding is open.
     pub async fn judge_and_print(mut self) -> Result<bool> {
         let mut other_keys: BTreeSet<_> = self.ledger.keys(None).await?.into_iter().collect();
         // With an empty local ledger, only the resources that the events name need to be indexed.
-        let index = if other_keys.is_empty() && !self.is_remote {
+        let mut index = if other_keys.is_empty() && !self.is_remote {
             self.loaded.index_related(self.batch.names())
         } else {
             self.loaded.index()
         };
+        if let Some(index) = Arc::get_mut(&mut index) {
+            index.history_starts = std::mem::take(&mut self.history_starts);
+        }
         let mut batch = std::mem::take(&mut self.batch);
         batch.reroute(&index);
         for object in batch.0.keys() {
@@ -142,10 +163,10 @@ impl<'a> Judging<'a> {
         };
         let effects = map_concurrently(&batch, self.is_remote, observe).await?;
         let other_keys: Vec<_> = other_keys.into_iter().collect();
-        map_concurrently(&other_keys, self.is_remote, async |key| responder.review(key).await)
-            .await?;
+        let review = async |key: &String| responder.review(key).await;
+        let reviewed = map_concurrently(&other_keys, self.is_remote, review).await?;
 
-        for entry_effects in effects {
+        for entry_effects in effects.into_iter().chain(reviewed) {
             self.tally.add_effects(entry_effects);
         }
         self.tally.explain(self.console);
@@ -192,7 +213,7 @@ impl<'a> Judging<'a> {
 /// Runs `work` on every item concurrently, and returns the results in order.
 ///
 /// DynamoDB is I/O-bound, so it uses async tasks. A local ledger is CPU-bound, so it uses threads.
-async fn map_concurrently<T: Sync, U: Send>(
+pub(super) async fn map_concurrently<T: Sync, U: Send>(
     items: &[T],
     is_remote: bool,
     work: impl AsyncFn(&T) -> Result<U> + Sync,

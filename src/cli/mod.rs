@@ -13,6 +13,7 @@ mod findings;
 mod judging;
 mod man;
 mod open;
+mod past;
 mod plan;
 mod policy;
 mod redrive;

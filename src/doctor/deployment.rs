@@ -9,9 +9,10 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 use wildmatch::WildMatch;
 
+use super::managers::overlapping_state;
 use super::{Problem, listed};
-use crate::model::Policy;
 use crate::model::Severity::{self, Critical, High, Medium};
+use crate::model::{Overlap, Policy};
 use crate::util::text::counted;
 
 /// How old the last tick may be. One is due every minute, but one that crashes blocks the next for
@@ -54,6 +55,8 @@ pub struct Health {
     pub incomplete: bool,
     /// The states that could not be read, or whose source facts could not, with the reason.
     pub read_failures: BTreeMap<String, ReadFailure>,
+    /// The states for some of whose resources another state answers.
+    pub overlaps: BTreeMap<String, Overlap>,
     /// The streams, as `ACCOUNT/REGION`, whose CloudTrail event history the function cannot read.
     pub unreadable_streams: Vec<String>,
     /// The streams whose events are found only by the catch-up, and do not arrive through
@@ -244,5 +247,7 @@ pub fn health(health: &Health, table: &str, now: Timestamp) -> Vec<Problem> {
         );
         add("permissions", High, sink, &message, &fix);
     }
+    problems
+        .extend(health.overlaps.iter().map(|(state, overlap)| overlapping_state(state, overlap)));
     problems
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::resource::kind;
 use super::{Problem, listed, quoted};
+use crate::catalog::DeclaredState;
 use crate::drift::index::Index;
-use crate::model::{Declaration, Item, Role, Severity};
+use crate::model::{Declaration, Item, Overlap, Role, Severity};
 
 /// Reports each conflict once, under the first of the resources that are involved.
 pub fn managed_twice(index: &Index) -> Vec<Problem> {
@@ -16,15 +17,15 @@ pub fn managed_twice(index: &Index) -> Vec<Problem> {
         let owner = &ours.owner;
         let conflicts: Vec<_> = index
             .declarations_of(&object)
-            .filter(|other| !other.owner.is(owner) && is_same_object(ours, other))
+            .filter(|other| other.owner != *owner && is_same_object(ours, other))
             .filter_map(|other| Some((&other.owner, overlap(ours, other)?)))
             .collect();
         let Some((_, what)) = conflicts.first() else { continue };
-        if !reported.insert((&owner.lineage, &owner.address)) {
+        if !reported.insert((&owner.state, &owner.address)) {
             continue;
         }
         let others = || conflicts.iter().map(|(other, _)| *other);
-        reported.extend(others().map(|other| (&other.lineage, &other.address)));
+        reported.extend(others().map(|other| (&other.state, &other.address)));
         let names = listed(others().map(|other| format!("{} in {}", other.address, other.state)));
         let message = format!(
             "It manages {what}, and so does {names}. Each apply can undo the other's, and a \
@@ -40,15 +41,44 @@ pub fn managed_twice(index: &Index) -> Vec<Problem> {
     problems
 }
 
+/// Reports an old copy of a state once, under the first resource for which it is overruled.
+pub fn copy(state: &DeclaredState, index: &Index) -> Option<Problem> {
+    let problem = overlapping_state(&state.location, state.standing.overlap.as_ref()?);
+    let mut declarations = state.declarations.iter();
+    let first = declarations.find(|declaration| index.is_overruled(state, &declaration.name));
+    let address = first.map_or(&state.location, |first| &first.owner.address).clone();
+    Some(Problem { address, ..problem })
+}
+
+/// Reports a state for some of whose resources another state answers.
+pub fn overlapping_state(location: &str, overlap: &Overlap) -> Problem {
+    let Overlap { with, shared, held, is_copy } = overlap;
+    let mut message = format!(
+        "{with} holds {shared} of the {held} resources in {location} too, and is used for those."
+    );
+    let mut fix =
+        "Keep each resource in one state, and take it out of the other with 'terraform state rm'."
+            .to_owned();
+    if *is_copy {
+        message += " This state looks like a backup, or one that a migration left behind.";
+        fix = format!("If it is one, move it out of the watched states. Otherwise: {fix}");
+    }
+    Problem {
+        check: "managed-twice",
+        severity: Severity::High,
+        address: location.into(),
+        state: Some(location.into()),
+        message,
+        fix,
+        inferred: false,
+    }
+}
+
 /// Whether two declarations with the same id are certainly of the same AWS object. EC2 ids and
 /// bucket names are unique everywhere. Other names can be reused, so the accounts must be known,
 /// and they and the regions must be equal.
 fn is_same_object(one: &Declaration, other: &Declaration) -> bool {
-    let is_unique = match one.name.kind.as_str() {
-        "ec2" => one.name.id.contains('-'),
-        kind => kind == "s3:bucket",
-    };
-    is_unique
+    one.name.is_unique()
         || one.account.is_some() && (&one.account, &one.region) == (&other.account, &other.region)
 }
 
@@ -58,20 +88,18 @@ fn overlap(one: &Declaration, other: &Declaration) -> Option<String> {
     let id = &one.name.id;
     match (one.role, other.role) {
         (Role::Primary, Role::Primary) => {
-            // A type with no values and no tags is known only by an id that may not be unique.
-            let is_identified = !one.settings.is_empty() || !one.sets.is_empty();
             // `aws_default_vpc` is the same as `aws_vpc`, and `aws_alb` is the same as `aws_lb`.
             let base_type = |declaration: &Declaration| {
                 kind(&declaration.owner).replace("_default_", "_").replace("_alb", "_lb")
             };
-            (is_identified && base_type(one) == base_type(other)).then(|| id.clone())
+            (one.identifies_its_object() && base_type(one) == base_type(other)).then(|| id.clone())
         }
         (Role::Separate, Role::Separate) => {
             // Skip settings with no value, such as the string of a secret, which can have many
             // versions.
             let mut settings = one.settings.iter().filter(|setting| setting.value.is_some());
             let setting = settings.find(|setting| other.declares(setting.attribute));
-            let in_different_states = one.owner.lineage != other.owner.lineage;
+            let in_different_states = !one.owner.shares_state_with(&other.owner);
             let member = members(one)
                 .find(|ours| in_different_states && members(other).any(|theirs| theirs == *ours));
             let member = member.map(|(set, item)| format!("{set} {}", item.describe(set)));

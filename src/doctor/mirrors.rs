@@ -62,7 +62,7 @@ pub fn mixed_styles(checked: &CheckedResource) -> Vec<Problem> {
 pub fn orphans(checked: &CheckedResource) -> Vec<Problem> {
     let primary = &checked.primary;
     let candidates: Vec<_> = (checked.separate.iter())
-        .filter(|other| other.owner.lineage == primary.owner.lineage)
+        .filter(|other| other.owner.shares_state_with(&primary.owner))
         .filter(|other| IMPORTED_WITH_PARENT.contains(&kind(&other.owner).as_str()))
         .collect();
     // The import named them after the parent: NAME, NAME-1, NAME-2.

@@ -70,7 +70,13 @@ impl Problem {
 /// Runs every check on the states and their code. `outdated` has the locations of the states whose
 /// stored source facts differ from their code.
 pub fn check_states(index: &Index, outdated: &BTreeSet<String>) -> Vec<Problem> {
-    let mut problems = managers::managed_twice(index);
+    let (copies, live): (Vec<_>, Vec<_>) =
+        index.states_as_given().iter().cloned().partition(|state| state.standing.is_copy());
+    let mut problems: Vec<_> =
+        copies.iter().filter_map(|state| managers::copy(state, index)).collect();
+    // Every live state is applied, whichever of them drift is judged against.
+    let index = &Index::with_overlaps(live);
+    problems.extend(managers::managed_twice(index));
     let mut orphans = Vec::new();
     for checked in CheckedResource::all(index) {
         orphans.extend(mirrors::orphans(&checked));

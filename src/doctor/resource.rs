@@ -71,7 +71,7 @@ impl<'a> CheckedResource<'a> {
     /// Names a resource in a message: its address, and its state if that is not the primary
     /// resource's.
     pub fn name(&self, owner: &Owner) -> String {
-        if owner.lineage == self.primary.owner.lineage {
+        if owner.shares_state_with(&self.primary.owner) {
             owner.address.clone()
         } else {
             format!("{} (in {})", owner.address, owner.state)

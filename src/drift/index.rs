@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::overruled::Overruled;
 use super::view::View;
-use crate::catalog::DeclaredState;
+use crate::catalog::{DeclaredState, is_by_cloud_control};
 use crate::ledger::Log;
 use crate::model::{
     Change, Declaration, Item, Op, Owner, Peer, ResourceId, ResourceKey, Role, TAGS,
@@ -15,7 +16,7 @@ use crate::model::{
 use crate::util::text::digest;
 
 /// Where a declaration is: its state's position in the index, then its own position in that state.
-type Position = (usize, usize);
+pub(super) type Position = (usize, usize);
 
 /// The declarations of all watched states at one moment.
 ///
@@ -24,7 +25,11 @@ type Position = (usize, usize);
 #[derive(Debug, Default)]
 pub struct Index {
     states: Vec<Arc<DeclaredState>>,
-    by_lineage: HashMap<String, usize>,
+    /// The same states, with the declarations that another state overrules.
+    states_as_given: Vec<Arc<DeclaredState>>,
+    /// The objects about which each state is overruled, by the state's location.
+    overruled: HashMap<String, BTreeSet<ResourceId>>,
+    by_location: HashMap<String, Vec<usize>>,
     by_name: HashMap<ResourceId, Vec<Position>>,
     by_alias: HashMap<ResourceId, Vec<Position>>,
     by_parent: HashMap<ResourceId, Vec<Position>>,
@@ -34,13 +39,44 @@ pub struct Index {
     pub incomplete: bool,
     /// The time of the latest write to any state.
     pub last_written: Option<Timestamp>,
+    /// These are all the watched states, as in the function. A run of the CLI may be given only
+    /// some of the states that its ledger knows.
+    pub has_all_states: bool,
+    /// Set by `backfill`, for the states whose earlier versions it lacks: by location, when the
+    /// oldest version that it has was written.
+    pub history_starts: BTreeMap<String, Timestamp>,
 }
 
 impl Index {
+    /// Indexes the states, without what one declares about an object for which another answers.
     pub fn new(states: Vec<Arc<DeclaredState>>) -> Self {
+        let index = Self::with_overlaps(states.clone());
+        let dropped = Overruled::find(&states, &index.by_name, &index.by_parent);
+        if dropped.is_empty() {
+            return Self { states_as_given: states, ..index };
+        }
+        let mut kept = states.clone();
+        let mut overruled = HashMap::<_, BTreeSet<_>>::new();
+        for &(state, position) in &dropped {
+            let Declaration { name, owner, .. } = &states[state].declarations[position];
+            overruled.entry(owner.state.clone()).or_default().insert(name.clone());
+            Arc::make_mut(&mut kept[state]).addresses.remove(&owner.address);
+        }
+        for (state_position, state) in kept.iter_mut().enumerate() {
+            if overruled.contains_key(&state.location) {
+                let mut counts =
+                    (0..).map(|position| !dropped.contains(&(state_position, position)));
+                Arc::make_mut(state).declarations.retain(|_| counts.next() == Some(true));
+            }
+        }
+        Self { states_as_given: states, overruled, ..Self::with_overlaps(kept) }
+    }
+
+    /// Indexes all that the states declare, even where several hold the same object.
+    pub fn with_overlaps(states: Vec<Arc<DeclaredState>>) -> Self {
         let mut index = Self::default();
         for (state_position, state) in states.iter().enumerate() {
-            index.by_lineage.entry(state.lineage.clone()).or_insert(state_position);
+            index.by_location.entry(state.location.clone()).or_default().push(state_position);
             for (position, declaration) in state.declarations.iter().enumerate() {
                 for (map, names) in [
                     (&mut index.by_name, std::slice::from_ref(&declaration.name)),
@@ -61,18 +97,34 @@ impl Index {
         &self.states
     }
 
+    /// The states as [`Self::new`] was given them, with the declarations that do not count.
+    pub fn states_as_given(&self) -> &[Arc<DeclaredState>] {
+        &self.states_as_given
+    }
+
     pub fn state_of(&self, owner: &Owner) -> Option<&DeclaredState> {
-        self.state_by_lineage(&owner.lineage)
+        self.states_at(&owner.state).find(|state| state.lineage == owner.lineage)
+    }
+
+    /// The states at a location. Only a plan's index has more than one.
+    pub(super) fn states_at<'a>(
+        &'a self,
+        location: &str,
+    ) -> impl Iterator<Item = &'a DeclaredState> + use<'a> {
+        let positions = self.by_location.get(location).into_iter().flatten();
+        positions.map(|position| self.states[*position].as_ref())
+    }
+
+    /// Whether the state declares something about the object that does not count.
+    pub fn is_overruled(&self, state: &DeclaredState, name: &ResourceId) -> bool {
+        self.overruled.get(&state.location).is_some_and(|names| names.contains(name))
     }
 
     /// Whether the source facts show for certain that the code no longer has this resource.
     pub fn is_removed_from_code(&self, owner: &Owner) -> bool {
-        let facts = self.state_of(owner).and_then(|state| state.facts.as_ref());
+        let state = self.state_of(owner).filter(|_| !is_by_cloud_control(owner));
+        let facts = state.and_then(|state| state.facts.as_ref());
         facts.zip(owner.address.parse().ok()).is_some_and(|(facts, address)| facts.lacks(&address))
-    }
-
-    pub fn state_by_lineage(&self, lineage: &str) -> Option<&DeclaredState> {
-        self.by_lineage.get(lineage).map(|position| self.states[*position].as_ref())
     }
 
     /// Returns the ledger entries that a change belongs in, each with the change rewritten to use
@@ -222,9 +274,15 @@ impl Index {
         })
     }
 
-    /// The objects that have this alias, each once.
+    /// The objects that have this alias, each once. An old copy of a state may have a destroyed
+    /// group of the same name as a live one, so copies count only if no other state has the alias.
     fn resolve_alias(&self, scope: &ResourceKey, alias: &ResourceId) -> Vec<&ResourceId> {
-        let names = self.find(&self.by_alias, scope, alias).map(|declaration| &declaration.name);
+        let (copied, live): (Vec<_>, Vec<_>) =
+            self.find(&self.by_alias, scope, alias).partition(|declaration| {
+                self.state_of(&declaration.owner).is_some_and(|state| state.standing.is_copy())
+            });
+        let declarations = if live.is_empty() { copied } else { live };
+        let names = declarations.into_iter().map(|declaration| &declaration.name);
         names.collect::<BTreeSet<_>>().into_iter().collect()
     }
 

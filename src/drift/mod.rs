@@ -15,5 +15,6 @@ pub mod live_read;
 pub mod severity;
 pub mod timeline;
 
+mod overruled;
 mod rule_ids;
 mod view;

@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Log, Outbox, PropertyHistory, RuleIdentities, RuleIdentity};
-use crate::model::{Change, Expectation, Finding, Property, PropertyPath, ResourceKey};
+use super::{Log, Outbox, PropertyHistory, RuleIdentities, RuleIdentity, SeenState};
+use crate::model::{
+    Change, Expectation, Finding, Property, PropertyPath, ResourceId, ResourceKey, Role,
+};
 use crate::util::text::describe_json_error;
 
 /// The version of the stored format. An entry of any other version is refused.
@@ -32,9 +34,11 @@ pub struct LedgerEntry {
     /// next time, a state or the code has changed.
     #[serde(rename = "stamp")]
     pub declarations_digest: Option<String>,
-    /// The highest serial seen of each state that has declared the object, by lineage digest. A
-    /// state with a lower serial is an old copy, and must not resolve a finding.
-    pub serials: BTreeMap<String, u64>,
+    /// The highest serial in `states` for each lineage digest. Older entries have only this.
+    serials: BTreeMap<String, u64>,
+    /// The states that have declared something about the object.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    states: Vec<SeenState>,
     /// The time of the latest call in the log when the entry was last judged.
     pub judged_through: Option<Timestamp>,
     /// What `judged_through` was when the declarations last changed. Calls up to this time were
@@ -64,6 +68,7 @@ impl LedgerEntry {
             ids: BTreeMap::new(),
             declarations_digest: None,
             serials: BTreeMap::new(),
+            states: Vec::new(),
             judged_through: None,
             judged_before_change: None,
             live_read_through: None,
@@ -110,20 +115,58 @@ impl LedgerEntry {
             .filter_map(|history| Some((&history.property, history.baseline.as_ref()?)))
     }
 
-    /// The lineage digest of every state that has ever declared something about the object.
-    pub fn lineages(&self) -> impl Iterator<Item = &str> {
-        self.serials.keys().map(String::as_str)
+    /// The lineage digest of each of [`Self::seen_states`].
+    pub fn lineages(&self) -> impl ExactSizeIterator<Item = String> + use<> {
+        self.seen_states().into_iter().map(|seen| seen.lineage)
+    }
+
+    /// The states that have declared something about the object, and that no other has replaced.
+    pub fn seen_states(&self) -> Vec<SeenState> {
+        if !self.states.is_empty() {
+            return self.states.clone();
+        }
+        let role = Some(if self.serials.len() == 1 { Role::Primary } else { Role::Separate });
+        let seen = |(lineage, serial): (&String, &u64)| SeenState {
+            lineage: lineage.clone(),
+            serial: *serial,
+            role,
+            ..SeenState::default()
+        };
+        self.serials.iter().map(seen).collect()
+    }
+
+    pub fn set_seen_states(&mut self, states: Vec<SeenState>) {
+        self.serials.clear();
+        for seen in &states {
+            let highest = self.serials.entry(seen.lineage.clone()).or_default();
+            *highest = seen.serial.max(*highest);
+        }
+        self.states = states;
+    }
+
+    /// The locations of the states that are needed to judge the entry, even if they have since
+    /// dropped the object.
+    pub fn state_locations(&self) -> BTreeSet<&String> {
+        let owners = self.baselines().map(|(_, baseline)| &baseline.owner.state);
+        let seen = self.states.iter().map(|seen| &seen.location);
+        owners.chain(seen).filter(|location| !location.is_empty()).collect()
+    }
+
+    /// The object, and every other that the log names.
+    pub fn names(&self) -> BTreeSet<ResourceId> {
+        let changes = self.log.observations().map(|observation| &observation.change);
+        changes.flat_map(Change::names).chain([self.object.name.clone()]).collect()
     }
 
     /// A key for caching the part of the index that this entry needs. It stays the same for as long
     /// as the entry needs the same declarations from the same states.
     pub fn index_cache_key(&self) -> String {
-        let changes = || self.log.observations().map(|observation| &observation.change);
-        let names: BTreeSet<_> = changes().flat_map(Change::names).collect();
-        let attributes: BTreeSet<_> = changes().map(|change| change.op.attribute()).collect();
-        let owners: BTreeSet<_> =
-            self.baselines().map(|(_, baseline)| &baseline.owner.state).collect();
-        format!("{:?}", (&self.declarations_digest, &self.serials, names, attributes, owners))
+        let changes = self.log.observations().map(|observation| &observation.change);
+        let attributes: BTreeSet<_> = changes.map(|change| change.op.attribute()).collect();
+        let has_baseline = self.baselines().next().is_some();
+        let states =
+            (&self.declarations_digest, &self.states, self.state_locations(), has_baseline);
+        format!("{:?}", (states, self.names(), attributes))
     }
 
     /// When the tick next has work to do on this entry: judging it, or sending its alerts.

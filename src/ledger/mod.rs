@@ -15,6 +15,7 @@ mod journal;
 mod log;
 mod outbox;
 mod rule_ids;
+mod seen_state;
 
 pub use self::details::*;
 pub use self::entry::*;
@@ -23,3 +24,4 @@ pub use self::journal::*;
 pub use self::log::*;
 pub use self::outbox::*;
 pub use self::rule_ids::*;
+pub use self::seen_state::*;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::ports::{Error, ListedFile, Result, StateBackend};
+use crate::ports::{Error, ErrorKind, ListedFile, Result, StateBackend};
 use crate::terraform::{facts, source};
 
 /// The state backend for the path of one state, or of a folder of states.
@@ -46,15 +46,20 @@ impl StateBackend for FileBackend {
             Some(length) => file.take(length).read_to_end(&mut bytes),
             None => file.read_to_end(&mut bytes),
         });
-        read.map(|_| bytes).map_err(|cause| Error::at(location, cause))
+        read.map(|_| bytes).map_err(|cause| {
+            let is_denied = cause.kind() == io::ErrorKind::PermissionDenied;
+            let kind = if is_denied { ErrorKind::Denied } else { ErrorKind::Other };
+            Error::at(location, cause).with_kind(kind)
+        })
     }
 
     fn open(&self, location: &str) -> Option<Box<dyn Read + Send>> {
         Some(Box::new(File::open(location).ok()?))
     }
 
-    async fn write(&self, location: &str, bytes: Vec<u8>) -> Result<()> {
-        fs::write(location, bytes).map_err(|cause| Error::at(location, cause))
+    async fn write_facts(&self, state: &str, bytes: Vec<u8>) -> Result<()> {
+        let location = format!("{state}{}", facts::SUFFIX);
+        fs::write(&location, bytes).map_err(|cause| Error::at(location, cause))
     }
 }
 

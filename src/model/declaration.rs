@@ -25,7 +25,7 @@ fn intern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<AttributeName, D
 /// The Terraform resource that a declaration comes from.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Owner {
-    /// A digest of the state's lineage, which identifies the state even if it is moved or copied.
+    /// A digest of the state's lineage, which its copies and the halves of a split share.
     pub lineage: String,
     /// The state's path or URL, such as `s3://acme-state/prod/terraform.tfstate`.
     pub state: String,
@@ -37,6 +37,11 @@ impl Owner {
     /// Whether both are the same resource of the same state, wherever that state is stored.
     pub fn is(&self, other: &Self) -> bool {
         (&self.lineage, &self.address) == (&other.lineage, &other.address)
+    }
+
+    /// Whether both are resources of the same state.
+    pub fn shares_state_with(&self, other: &Self) -> bool {
+        (&self.lineage, &self.state) == (&other.lineage, &other.state)
     }
 }
 
@@ -257,6 +262,12 @@ impl Declaration {
     /// The ids under which the index finds this declaration: its own, its aliases and its parent's.
     pub fn names(&self) -> impl Iterator<Item = &ResourceId> {
         [&self.name].into_iter().chain(&self.aliases).chain(&self.parent)
+    }
+
+    /// Whether the declaration is of a whole object that its id tells from any other. A type with
+    /// no values and no tags is known only by an id that may not be unique.
+    pub fn identifies_its_object(&self) -> bool {
+        self.role == Role::Primary && !(self.settings.is_empty() && self.sets.is_empty())
     }
 
     /// Whether the declaration has a setting or a set with this name.

@@ -32,6 +32,7 @@ impl Expectation {
     pub fn plan(&self, property: &Property, actual: &PropertyValue) -> PlanOutcome {
         use PropertyValue::{Absent, Became, Hidden, Present};
         let plan = match (actual, &self.declared_as) {
+            _ if self.is_uncertain() => self.changed,
             (Absent, _) => self.removed,
             // Terraform looks for the old id, so to it a recreated member has been removed.
             (Present { .. }, _) if actual.has_another_id_than(&self.expected) => self.removed,
@@ -46,6 +47,11 @@ impl Expectation {
         // A hidden value may be the declared one, in which case there is nothing to revert.
         let is_uncertain = *actual == Hidden && plan.verdict() == Verdict::Reverts;
         if is_uncertain { plan.with_reason(Reason::HiddenValue) } else { plan }
+    }
+
+    /// Whether the value before the drift is not known, so that there may have been no drift.
+    pub fn is_uncertain(&self) -> bool {
+        self.changed.reason == Reason::OnlyLaterState
     }
 
     /// The arguments of an `aws_vpc_security_group_*_rule` that differ from what is expected, such

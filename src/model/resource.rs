@@ -53,6 +53,12 @@ impl ResourceId {
         }
     }
 
+    /// Whether no other account or region can have an object with this id, as with `sg-0abc` and
+    /// with a bucket's name.
+    pub fn is_unique(&self) -> bool {
+        self.kind == "s3:bucket" || self.kind == "ec2" && self.id.contains('-')
+    }
+
     /// Whether a new object can have this id after this one is deleted. A role's name can be
     /// reused, but an EC2 id never is.
     pub fn is_reusable(&self) -> bool {

@@ -101,6 +101,9 @@ pub enum Reason {
     Unowned,
     /// Unknown: the member is made of several arguments, and `ignore_changes` covers only some.
     PartlyIgnored,
+    /// Unknown: no version of the state from before the call is at hand. A later one has the new
+    /// value, either because the code wants it or because a refresh copied it.
+    OnlyLaterState,
 }
 
 impl PlanOutcome {
@@ -156,6 +159,9 @@ impl Reason {
             Self::Requested => (Unknown, "Terraform manages the request for this instance"),
             Self::EitherDirection => (Unknown, "the call does not tell which rule was edited"),
             Self::HiddenValue => (Unknown, "the new value is not known"),
+            Self::OnlyLaterState => {
+                (Unknown, "only a later state has this value, and a refresh may have copied it")
+            }
             Self::UnreadableState => (Unknown, "a state that could not be read may own the set"),
         }
     }

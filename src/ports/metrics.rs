@@ -21,6 +21,8 @@ pub enum Metric {
     Ticks,
     States,
     UnreadableStates,
+    /// States for some of whose resources another state answers.
+    OverlappingStates,
     /// States that a tick had no time to index.
     StatesBehind,
     /// Writes that only the catch-up found.

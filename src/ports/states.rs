@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use super::Result;
+use super::{Error, Result};
 use crate::drift::index::Index;
 use crate::ledger::LedgerEntry;
 use crate::terraform::facts::SourceFacts;
@@ -27,7 +27,8 @@ pub trait StateBackend: Send + Sync {
     async fn locks(&self) -> Result<Vec<(String, Vec<u8>)>> {
         Ok(Vec::new())
     }
-    /// Reads a whole file or, if `head` is given, at least that many bytes from its start.
+    /// Reads a whole file or, if `head` is given, at least that many bytes from its start. If the
+    /// backend refuses to give the head, as for an archived object, the error's kind is `Denied`.
     async fn read(&self, location: &str, head: Option<u64>) -> Result<Vec<u8>>;
     /// Opens a file for streaming, if the backend can do that cheaply, as a local disk can.
     fn open(&self, _location: &str) -> Option<Box<dyn std::io::Read + Send>> {
@@ -37,7 +38,17 @@ pub trait StateBackend: Send + Sync {
     fn region(&self) -> Option<String> {
         None
     }
-    async fn write(&self, location: &str, bytes: Vec<u8>) -> Result<()>;
+    /// The versions of a file, newest first, back to the first that was written before `since`.
+    /// Each has its id as its [`ListedFile::version`]. A backend that keeps none returns none.
+    async fn versions(&self, _location: &str, _since: Timestamp) -> Result<Vec<ListedFile>> {
+        Ok(Vec::new())
+    }
+    /// Reads one of [`Self::versions`].
+    async fn read_version(&self, version: &ListedFile) -> Result<Vec<u8>> {
+        Err(Error::at(&version.location, "it has no earlier versions"))
+    }
+    /// Writes the source facts of the state at `state`, beside it and encrypted as it is.
+    async fn write_facts(&self, state: &str, bytes: Vec<u8>) -> Result<()>;
 }
 
 /// A file or S3 object in a state backend.

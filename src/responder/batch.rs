@@ -68,7 +68,7 @@ impl Batch {
         }
     }
 
-    fn file(&mut self, object: &ResourceKey, observation: Observation) {
+    pub fn file(&mut self, object: &ResourceKey, observation: Observation) {
         match self.0.get_mut(object) {
             Some(log) => log.add(observation),
             None => self.0.entry(object.clone()).or_default().add(observation),

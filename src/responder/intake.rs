@@ -33,6 +33,9 @@ impl Outcome {
             Self::Judged(Effect::Undecided) => {
                 ("undecided", "a state that could not be read may hold the resource")
             }
+            Self::Judged(Effect::Uncertain) => {
+                ("uncertain", "only a later state agrees with it, which a refresh would explain")
+            }
             Self::Judged(Effect::Confirmed) => {
                 ("terraform", "Terraform's own call, which the state bears out")
             }

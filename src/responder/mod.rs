@@ -44,6 +44,8 @@ pub struct Responder<'a> {
     now: Timestamp,
     /// In a replay, every settle time has passed and nothing is sent.
     is_replay: bool,
+    /// The states are versions from the past, and later ones will follow.
+    is_past: bool,
     /// The entries whose alerts this responder is to send, by key, with their revisions.
     leased: Mutex<BTreeMap<String, (LedgerEntry, u64)>>,
     /// The ids of the events that this responder was the first to store.
@@ -67,6 +69,7 @@ impl<'a> Responder<'a> {
             cloud: None,
             now,
             is_replay: true,
+            is_past: false,
             leased: Mutex::default(),
             new_events: Mutex::default(),
         }
@@ -75,6 +78,12 @@ impl<'a> Responder<'a> {
     /// Ends replay mode: makes it wait out the settle time, and queue alerts for these sinks.
     pub fn sending_to(self, sinks: &'a [RoutedSink]) -> Self {
         Self { is_replay: false, sinks, ..self }
+    }
+
+    /// Makes a replay judge against past versions of the states. A call that a later version may
+    /// account for, such as Terraform's own, then waits for it.
+    pub fn in_the_past(self) -> Self {
+        Self { is_past: true, ..self }
     }
 
     pub fn with_policies(self, policies: Option<&'a impl RateFinding>) -> Self {
@@ -92,10 +101,12 @@ impl<'a> Responder<'a> {
     }
 
     /// Judges an entry again, because time has passed or a state has changed.
-    pub async fn review(&self, key: &str) -> Result<()> {
-        let Some((entry, revision)) = self.ledger.load(key).await? else { return Ok(()) };
+    pub async fn review(&self, key: &str) -> Result<Effects> {
+        let Some((entry, revision)) = self.ledger.load(key).await? else {
+            return Ok(Effects::new());
+        };
         let object = entry.object.clone();
-        self.update(&object, &Log::default(), Some((entry, revision))).await.map(drop)
+        self.update(&object, &Log::default(), Some((entry, revision))).await
     }
 
     /// Records values read from AWS, for which there is no CloudTrail event. Only those that change
@@ -133,7 +144,8 @@ impl<'a> Responder<'a> {
             index,
             config: self.config,
             policies: self.policies,
-            now: self.now_unless_replay(),
+            // No settle time had passed by the epoch.
+            now: self.is_past.then_some(Timestamp::UNIX_EPOCH).or(self.now_unless_replay()),
         }
     }
 

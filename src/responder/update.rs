@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::batch::move_to_owner;
 use super::{Responder, live};
 use crate::drift::index::Index;
-use crate::drift::judge::{Effect, Effects, judge};
+use crate::drift::judge::{Effect, Effects, is_of_other_states, judge};
 use crate::drift::live_read;
 use crate::ledger::{LedgerEntry, Log};
 use crate::model::ResourceKey;
@@ -134,6 +134,10 @@ impl Responder<'_> {
     async fn judge_and_save(&self, draft: Draft) -> Result<Update> {
         let Draft { before, revision, mut entry, index } = draft;
         let effects = match index {
+            // Without its states and without a new call, nothing more can be known of the entry.
+            Some(index) if entry.log == before.log && is_of_other_states(&entry, &index) => {
+                event_ids(&entry).map(|id| (id.clone(), (Effect::Undecided, Vec::new()))).collect()
+            }
             Some(index) => {
                 let effects = self.judge(&mut entry, &index).await;
                 for state in self.queue_alerts(&mut entry, &index) {

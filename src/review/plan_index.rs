@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use crate::catalog::{self, DeclaredState, Origin};
 use crate::drift::index::Index;
-use crate::ledger::{FindingDetails, LedgerEntry};
+use crate::ledger::{FindingDetails, LedgerEntry, SeenState};
 use crate::model::{Declaration, ResourceKey, Role};
 use crate::terraform::address::Address;
 use crate::terraform::facts::SourceFacts;
@@ -32,8 +32,8 @@ pub struct PlanIndex<'a> {
     /// The values that `stored` was built from.
     stored_values: Snapshot<'a>,
     pub(super) source: Option<Arc<SourceFacts>>,
-    /// The lineages of the plan's state. They are inferred, because a plan does not include one.
-    lineages: BTreeSet<String>,
+    /// Which state the plan is of. That is inferred, because a plan has no lineage.
+    own_states: Vec<SeenState>,
 }
 
 /// All the resources at one moment.
@@ -99,8 +99,8 @@ impl<'a> PlanIndex<'a> {
         let own_states = own_states(&stored_index, states);
         let source = source.or_else(|| own_states.iter().find_map(|state| state.facts.clone()));
         let code = source.clone().unwrap_or_else(|| plan.configuration.facts(after.keys()).into());
-        let mut lineages = own_lineages(&stored_index, entries);
-        lineages.extend(own_states.iter().map(|state| state.lineage.clone()));
+        let watched = own_states.iter().map(|state| as_seen(state, states));
+        let own_states = watched.chain(own_in_ledger(&stored_index, entries)).collect();
         let with_text_keys = |changes: BTreeMap<Address, &'a Change>| {
             changes.into_iter().map(|(address, change)| (address.to_string(), change)).collect()
         };
@@ -113,7 +113,7 @@ impl<'a> PlanIndex<'a> {
             drift: with_text_keys(drift),
             stored_values: stored,
             source,
-            lineages,
+            own_states,
         }
     }
 
@@ -131,15 +131,12 @@ impl<'a> PlanIndex<'a> {
             catalog::declare(&to_state(self.plan, &self.stored_values, Some(salt)), origin);
         // Each state that the ledger knows gets an empty placeholder with serial 0. That is older
         // than any version seen, so the judge concludes nothing from the real one's absence.
-        let lineages: BTreeSet<_> = entries.iter().flat_map(LedgerEntry::lineages).collect();
-        let placeholders = lineages.into_iter().map(|lineage| DeclaredState {
-            location: String::new(),
-            lineage: lineage.into(),
-            serial: 0,
-            written: None,
-            facts: None,
-            addresses: BTreeSet::new(),
-            declarations: Vec::new(),
+        let seen = entries.iter().flat_map(LedgerEntry::seen_states);
+        let known: BTreeSet<_> = seen.map(|seen| (seen.location, seen.lineage)).collect();
+        let placeholders = known.into_iter().map(|(location, lineage)| DeclaredState {
+            location,
+            lineage,
+            ..Default::default()
         });
         Index::new(placeholders.chain([declared]).map(Arc::new).collect())
     }
@@ -156,7 +153,7 @@ impl<'a> PlanIndex<'a> {
     /// another workspace.
     pub(super) fn owns(&self, details: &FindingDetails, subject: &ResourceKey) -> bool {
         details.expectation.is_some_and(|expectation| {
-            self.lineages.contains(&expectation.owner.lineage)
+            self.own_states.iter().any(|state| state.is_state_of(&expectation.owner))
                 || self
                     .stored
                     .declarations_of(subject)
@@ -213,14 +210,26 @@ fn own_states<'s>(stored: &Index, states: Option<&'s Index>) -> Vec<&'s Arc<Decl
     watched.filter(|state| state.declarations.iter().any(is_ours)).collect()
 }
 
-/// Infers the plan's lineage from the ledger. If the plan manages an object that only one state has
+/// Identifies a watched state by its lineage, so that it matches under any path. The halves of a
+/// split state share a lineage, so they are told apart by location.
+fn as_seen(state: &DeclaredState, states: Option<&Index>) -> SeenState {
+    let watched = states.into_iter().flat_map(Index::states);
+    let is_shared = watched.filter(|other| other.lineage == state.lineage).count() > 1;
+    let location = if is_shared { state.location.clone() } else { String::new() };
+    SeenState { location, lineage: state.lineage.clone(), ..SeenState::default() }
+}
+
+/// Infers the plan's state from the ledger. If the plan manages an object that only one state has
 /// ever declared, that state is the plan's.
-fn own_lineages(stored: &Index, entries: &[LedgerEntry]) -> BTreeSet<String> {
+fn own_in_ledger(stored: &Index, entries: &[LedgerEntry]) -> Vec<SeenState> {
     let is_ours = |entry: &&LedgerEntry| {
-        entry.lineages().count() == 1
+        entry.lineages().len() == 1
             && stored
                 .declarations_of(&entry.object)
                 .any(|declaration| declaration.role == Role::Primary)
     };
-    entries.iter().filter(is_ours).flat_map(LedgerEntry::lineages).map(Into::into).collect()
+    let mut own: Vec<_> =
+        entries.iter().filter(is_ours).flat_map(LedgerEntry::seen_states).collect();
+    own.dedup_by(|left, right| left.location == right.location && left.lineage == right.lineage);
+    own
 }

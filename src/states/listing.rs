@@ -64,6 +64,18 @@ impl Candidate<'_> {
         let location = &self.listed.location;
         location.ends_with(".tfstate") || location == self.backend.location()
     }
+
+    /// Whether a file that cannot be opened is probably a state: it has source facts or a lock, is
+    /// in a workspace's folder, or is named like `app.tfstate.json` or `network-state`.
+    pub fn seems_a_state(&self) -> bool {
+        let location = &self.listed.location;
+        let name = location.rsplit('/').next().unwrap_or(location);
+        let stem = name.strip_suffix(".json").unwrap_or(name);
+        self.facts.is_some()
+            || self.lock.is_some()
+            || location.contains("/env:/")
+            || ["state", "terraform"].iter().any(|end| stem.ends_with(end))
+    }
 }
 
 /// The states that an apply has locked, by lock file or lock table, and when it locked each.

@@ -6,26 +6,29 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 use rayon::prelude::*;
 
-use super::{Candidate, Listing, Loader, ReadResult};
+use super::{Listing, Loader, ReadResult};
 use crate::catalog::{DeclaredState, ParsedState, declare_related};
 use crate::drift::index::Index;
-use crate::model::ResourceId;
+use crate::model::{ResourceId, Standing};
 use crate::ports::{Error, Result, StateBackend};
 use crate::terraform::facts::{self, SourceFacts};
-use crate::util::text::to_utf8;
+use crate::util::text::{counted, to_utf8};
 
 const CONCURRENT_READS: usize = 8;
 
 /// All the states that the CLI was given.
 pub struct LoadedStates {
     backends: Vec<Box<dyn StateBackend>>,
-    /// The states whose source facts were read from code, by location, each with the position of
-    /// its backend.
-    facts_from_code: BTreeMap<String, (usize, Arc<SourceFacts>)>,
-    /// The newest state of each lineage.
+    /// The position of each state's backend, by the state's location.
+    backend_positions: BTreeMap<String, usize>,
+    /// The source facts that were read from code, by the location of their state.
+    facts_from_code: BTreeMap<String, Arc<SourceFacts>>,
+    /// The states, sorted by location.
     pub parsed_states: Vec<Arc<ParsedState>>,
+    /// The standing of each of `parsed_states`.
+    standings: Vec<Standing>,
     /// Whether some backend or state could not be read.
-    incomplete: bool,
+    pub(super) incomplete: bool,
     /// Why each backend, state or file of source facts could not be read.
     pub errors: Vec<Error>,
     pub warnings: Vec<String>,
@@ -55,18 +58,32 @@ impl LoadedStates {
         let results: BTreeMap<_, _> =
             stream::iter(loads).buffered(CONCURRENT_READS).collect().await;
 
+        let mut warnings = Vec::new();
         for (_, listing) in &listings {
-            let is_not_a_state = |candidate: Candidate| {
-                let (_, result) = &results[&candidate.listed.location];
-                matches!(result, ReadResult::NotAState)
-            };
-            if listing.candidates().all(is_not_a_state) {
-                errors
-                    .push(Error::at(listing.backend.location(), "no Terraform state found there"));
+            let backend = listing.backend.location();
+            let own =
+                || listing.candidates().map(|candidate| &results[&candidate.listed.location].1);
+            let refused: Vec<_> = own().filter_map(ReadResult::refusal).collect();
+            let has_no_state =
+                own().all(|result| result.state().is_none() && !result.is_unreadable());
+            let files = counted(refused.len(), "file");
+            match refused.first() {
+                // The states that this backend should have are likely among the refused files.
+                Some(&error) if has_no_state => {
+                    incomplete = true;
+                    errors.push(error.clone());
+                }
+                Some(error) => warnings.push(format!(
+                    "{backend}: passed over {files} that cannot be read, such as {error}"
+                )),
+                None if has_no_state => {
+                    errors.push(Error::at(backend, "no Terraform state found there"));
+                }
+                None => {}
             }
         }
         let mut parsed_states = Vec::new();
-        let mut warnings = Vec::new();
+        let mut backend_positions = BTreeMap::new();
         let mut facts_from_code = BTreeMap::new();
         for (location, (backend, result)) in &results {
             errors.extend(result.error().cloned());
@@ -74,19 +91,33 @@ impl LoadedStates {
             let Some(loaded) = result.state() else { continue };
             warnings.extend(loaded.warning.clone());
             parsed_states.push(loaded.parsed.clone());
+            backend_positions.insert((*location).clone(), *backend);
             if let Some(facts) = loaded.parsed.origin().facts.clone().filter(|_| loaded.from_code) {
-                facts_from_code.insert((*location).clone(), (*backend, facts));
+                facts_from_code.insert((*location).clone(), facts);
             }
         }
-        warnings.extend(keep_the_newest(&mut parsed_states, |state| {
-            state.lineage_serial_and_location()
-        }));
-        Self { backends, facts_from_code, parsed_states, incomplete, errors, warnings }
+        let standings = standings_of(&parsed_states);
+        for (state, standing) in parsed_states.iter().zip(&standings) {
+            let location = &state.origin().location;
+            warnings
+                .extend(standing.overlap.iter().map(|overlap| format!("{location}: {overlap}")));
+        }
+        Self {
+            backends,
+            backend_positions,
+            facts_from_code,
+            parsed_states,
+            standings,
+            incomplete,
+            errors,
+            warnings,
+        }
     }
 
     /// An index of everything that the states declare.
     pub fn index(&self) -> Arc<Index> {
-        self.index_of(self.parsed_states.par_iter().map(|parsed| parsed.declare()).collect())
+        let declared = self.parsed_states.par_iter().map(|parsed| parsed.declare()).collect();
+        index_of(declared, &self.standings, self.incomplete).into()
     }
 
     /// An index with only what is needed to judge these resources, which is much quicker to build.
@@ -95,21 +126,21 @@ impl LoadedStates {
         &self,
         names: impl IntoIterator<Item = (&'a str, ResourceId)>,
     ) -> Arc<Index> {
-        self.index_of(declare_related(&self.parsed_states, names))
+        let declared = declare_related(&self.parsed_states, names);
+        index_of(declared, &self.standings, self.incomplete).into()
     }
 
-    fn index_of(&self, states: Vec<DeclaredState>) -> Arc<Index> {
-        let mut index = Index::new(states.into_iter().map(Arc::new).collect());
-        index.incomplete = self.incomplete;
-        index.into()
+    /// The backend of one of the states.
+    pub(super) fn backend_of(&self, location: &str) -> &dyn StateBackend {
+        self.backends[self.backend_positions[location]].as_ref()
     }
 
     /// The states whose facts file differs from the facts that were just read from their code.
     pub async fn outdated_facts(&self) -> BTreeSet<String> {
         let mut outdated = BTreeSet::new();
-        for (location, (backend, facts)) in &self.facts_from_code {
+        for (location, facts) in &self.facts_from_code {
             let beside = format!("{location}{}", facts::SUFFIX);
-            if let Ok(bytes) = self.backends[*backend].read(&beside, None).await
+            if let Ok(bytes) = self.backend_of(location).read(&beside, None).await
                 && !SourceFacts::parse(&to_utf8(bytes))
                     .is_ok_and(|stored| stored.to_json() == facts.to_json())
             {
@@ -123,13 +154,29 @@ impl LoadedStates {
     /// locations that it wrote.
     pub async fn publish_facts(&self) -> Result<BTreeSet<String>> {
         let mut written = BTreeSet::new();
-        for (location, (backend, facts)) in &self.facts_from_code {
-            let beside = format!("{location}{}", facts::SUFFIX);
-            self.backends[*backend].write(&beside, facts.to_json().into()).await?;
-            written.insert(beside);
+        for (location, facts) in &self.facts_from_code {
+            self.backend_of(location).write_facts(location, facts.to_json().into()).await?;
+            written.insert(format!("{location}{}", facts::SUFFIX));
         }
         Ok(written)
     }
+}
+
+pub(super) fn standings_of(states: &[Arc<ParsedState>]) -> Vec<Standing> {
+    Standing::of_all(&states.iter().map(|state| state.rank_and_holdings()).collect::<Vec<_>>())
+}
+
+pub(super) fn index_of(
+    states: Vec<DeclaredState>,
+    standings: &[Standing],
+    incomplete: bool,
+) -> Index {
+    let with_standing = |(state, standing): (DeclaredState, &Standing)| {
+        Arc::new(DeclaredState { standing: standing.clone(), ..state })
+    };
+    let mut index = Index::new(states.into_iter().zip(standings).map(with_standing).collect());
+    index.incomplete = incomplete;
+    index
 }
 
 /// Keeps the state with the highest serial in each lineage, sorted by location, and returns a

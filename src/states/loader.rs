@@ -34,13 +34,12 @@ impl Loader {
         let location = &candidate.listed.location;
         let chunks = match self.stream_from_disk(candidate).await {
             Some(chunks) => chunks,
-            None => match self.reader.content(candidate).await {
-                Ok(Some(json)) => match parse::from_bytes(json).await {
+            None => match self.reader.download(candidate).await {
+                Ok(json) => match parse::from_bytes(json).await {
                     Ok(chunks) => chunks,
                     Err(cause) => return ReadResult::Invalid(Error::at(location, cause)),
                 },
-                Ok(None) => return ReadResult::NotAState,
-                Err(error) => return ReadResult::Unavailable(error),
+                Err(result) => return result,
             },
         };
         let (code, warning) = self.code_for(location, &chunks, is_only);

@@ -8,9 +8,11 @@ mod listing;
 mod loaded;
 mod loader;
 mod parse;
+mod past;
 mod reader;
 
 pub use self::listing::{Candidate, LOCK_SUFFIX, Listing, applying};
 pub use self::loaded::{LoadedStates, keep_the_newest};
 pub use self::loader::Loader;
+pub use self::past::PastStates;
 pub use self::reader::{MAX_STATE_BYTES, ReadResult, Reader};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Candidate, parse};
 use crate::catalog::{DeclaredState, Origin};
-use crate::ports::{Error, Keys, ListedFile, Result};
+use crate::ports::{Error, ErrorKind, Keys, ListedFile, Result};
 use crate::terraform::facts::SourceFacts;
 use crate::terraform::state::encrypted::{Envelope, KeyProvider};
 use crate::terraform::state::looks_like_state;
@@ -26,6 +26,9 @@ pub struct Reader {
 pub enum ReadResult<T> {
     /// The file is empty, or is not a Terraform state.
     NotAState,
+    /// The backend refuses to give the file, and nothing suggests that it is a state. A state
+    /// bucket often has logs that are archived, or that belong to someone else.
+    Refused(Error),
     /// The state was read. It shows the same drift without its source facts, so an error in those
     /// does not stop it from being used.
     Read { state: T, facts_error: Option<Error> },
@@ -42,10 +45,14 @@ impl<T> ReadResult<T> {
 
     pub fn error(&self) -> Option<&Error> {
         match self {
-            Self::NotAState => None,
+            Self::NotAState | Self::Refused(_) => None,
             Self::Read { facts_error, .. } => facts_error.as_ref(),
             Self::Unavailable(error) | Self::Invalid(error) => Some(error),
         }
+    }
+
+    pub fn refusal(&self) -> Option<&Error> {
+        if let Self::Refused(error) = self { Some(error) } else { None }
     }
 
     /// Whether there is a state whose resources are unknown.
@@ -62,10 +69,9 @@ impl<T> ReadResult<T> {
 impl Reader {
     /// Reads a state and the source facts beside it, and works out all that it declares.
     pub async fn declare(&self, candidate: &Candidate<'_>) -> ReadResult<DeclaredState> {
-        let json = match self.content(candidate).await {
-            Ok(Some(json)) => json,
-            Ok(None) => return ReadResult::NotAState,
-            Err(error) => return ReadResult::Unavailable(error),
+        let json = match self.download(candidate).await {
+            Ok(json) => json,
+            Err(result) => return result,
         };
         let (origin, facts_error) = origin(candidate, facts_beside(candidate).await);
         match parse::declare(json, origin).await {
@@ -75,17 +81,46 @@ impl Reader {
     }
 
     /// Downloads a state's JSON and decrypts it if need be. Returns `None` if the file is not a
-    /// state. A backend's key can be anything, so a file that is not named like a state is
-    /// recognised by its first bytes.
+    /// state.
     pub async fn content(&self, candidate: &Candidate<'_>) -> Result<Option<Vec<u8>>> {
-        let ListedFile { location, size, .. } = candidate.listed;
-        let read = async |head| candidate.backend.read(location, head).await.map(text::to_utf8);
-        // Terraform treats an empty file as no state.
-        if *size == 0
-            || !candidate.must_be_a_state() && !looks_like_state(&read(Some(HEAD_BYTES)).await?)
-        {
-            return Ok(None);
+        match self.download::<()>(candidate).await {
+            Ok(json) => Ok(Some(json)),
+            Err(result) => result.error().cloned().map_or(Ok(None), Err),
         }
+    }
+
+    /// The same as [`Self::content`], but says why there is none. A backend's key can be anything,
+    /// so a file that is not named like a state is recognised by its first bytes.
+    pub(super) async fn download<T>(
+        &self,
+        candidate: &Candidate<'_>,
+    ) -> Result<Vec<u8>, ReadResult<T>> {
+        let Candidate { backend, listed, .. } = candidate;
+        // Terraform treats an empty file as no state.
+        if listed.size == 0 {
+            return Err(ReadResult::NotAState);
+        }
+        if !candidate.must_be_a_state() {
+            match backend.read(&listed.location, Some(HEAD_BYTES)).await.map(text::to_utf8) {
+                Ok(head) if looks_like_state(&head) => {}
+                Ok(_) => return Err(ReadResult::NotAState),
+                Err(error) if error.kind() == ErrorKind::Denied && !candidate.seems_a_state() => {
+                    return Err(ReadResult::Refused(error));
+                }
+                Err(error) => return Err(ReadResult::Unavailable(error)),
+            }
+        }
+        let bytes = backend.read(&listed.location, None);
+        self.open(listed, bytes).await.map_err(ReadResult::Unavailable)
+    }
+
+    /// Awaits the download of a state unless it is too large, and decrypts it if need be.
+    pub(super) async fn open(
+        &self,
+        listed: &ListedFile,
+        download: impl Future<Output = Result<Vec<u8>>>,
+    ) -> Result<Vec<u8>> {
+        let ListedFile { location, size, .. } = listed;
         // A size of `u64::MAX` means unknown, as for a pipe.
         if (self.max_bytes + 1..u64::MAX).contains(size) {
             let [size, limit] = [size, &self.max_bytes].map(|bytes| bytes >> 20);
@@ -94,14 +129,13 @@ impl Reader {
                 format!("the state has {size} MB, and the limit is {limit} MB"),
             ));
         }
-        let bytes = read(None).await?;
+        let bytes = text::to_utf8(download.await?);
         match Envelope::parse(&bytes).map_err(|cause| Error::at(location, cause))? {
             Some(envelope) => self
                 .decrypt(&envelope, candidate.backend.region())
                 .await
-                .map(Some)
                 .map_err(|error| error.within(location)),
-            None => Ok(Some(bytes)),
+            None => Ok(bytes),
         }
     }
 

@@ -20,7 +20,7 @@ use crate::event::{self, ParsedEvent};
 use crate::ledger::LedgerEntry;
 use crate::local::clock::SystemClock;
 use crate::local::memory::{MemoryLedger, MemoryRowStore};
-use crate::model::{Finding, Status};
+use crate::model::{Finding, Standing, Status};
 use crate::ports::{Budget, Error, Ledger, Metrics, Sink, SinkClass, SinkError};
 use crate::render::name;
 use crate::responder::Responder;
@@ -40,6 +40,8 @@ pub struct World {
     pub applying: BTreeMap<String, Timestamp>,
     /// Whether to act as if some state could not be read.
     pub incomplete: bool,
+    /// The states of which `backfill` has no version from before these times.
+    pub history_starts: BTreeMap<String, Timestamp>,
     pub states: BTreeMap<String, Arc<DeclaredState>>,
     pub sink: Recorder,
     pub ledger: MemoryLedger,
@@ -91,8 +93,19 @@ impl World {
     /// Writes a state now, and runs a tick.
     pub fn write(&mut self, name: &str, resources: &[Value], code: &str) {
         self.serial += 1;
+        self.put(name, (name, self.serial), resources, code);
+    }
+
+    /// Writes a state with this lineage and serial at any location, and runs a tick.
+    pub fn put(
+        &mut self,
+        name: &str,
+        (lineage, serial): (&str, u64),
+        resources: &[Value],
+        code: &str,
+    ) {
         let state =
-            json!({"version": 4, "lineage": name, "serial": self.serial, "resources": resources});
+            json!({"version": 4, "lineage": lineage, "serial": serial, "resources": resources});
         let files = &[("main.tf", code)][..];
         let read = || source::read(&files, Path::new(""), catalog::is_catalogued).unwrap().0.into();
         let origin = Origin {
@@ -133,7 +146,7 @@ impl World {
     pub fn tick(&self) {
         let keys = finish(self.ledger.keys(self.now.map(|_| Timestamp::MAX))).unwrap();
         self.respond(|responder| {
-            keys.iter().for_each(|key| finish(responder.review(key)).unwrap())
+            keys.iter().for_each(|key| drop(finish(responder.review(key)).unwrap()))
         });
     }
 
@@ -142,13 +155,19 @@ impl World {
         self.now = Some(now);
         let keys = finish(self.ledger.keys(Some(time(now)))).unwrap();
         self.respond(|responder| {
-            keys.iter().for_each(|key| finish(responder.review(key)).unwrap())
+            keys.iter().for_each(|key| drop(finish(responder.review(key)).unwrap()))
         });
     }
 
     /// Runs `work` with a new responder, and then sends the alerts that it queued.
     fn respond(&self, work: impl FnOnce(&Responder)) {
-        let mut index = Index::new(self.states.values().cloned().collect());
+        let ranks = self.states.values().map(|state| (state.rank(), &*state.holdings));
+        let standings = Standing::of_all(&ranks.collect::<Vec<_>>());
+        let states = self.states.values().zip(standings).map(|(state, standing)| {
+            Arc::new(DeclaredState { standing, ..DeclaredState::clone(state) })
+        });
+        let mut index = Index::new(states.collect());
+        index.history_starts = self.history_starts.clone();
         index.applying = self.applying.clone();
         index.incomplete = self.incomplete;
         let index = Arc::new(index);

@@ -228,3 +228,24 @@ fn what_cannot_be_read_is_an_error_and_the_rest_is_examined() {
     folder.run("doctor").says(1, "no states: give --state");
     folder.run("doctor --state states --skip typo").says(1, "blind-set");
 }
+
+#[test]
+fn a_backup_is_reported_once_and_the_halves_of_a_split_are_not() {
+    let folder = Folder::new();
+    let state: Value = serde_json::from_str(NETWORK).unwrap();
+    let write = |name: &str, serial: u64, resources: &[Value]| {
+        let mut state = state.clone();
+        state["serial"] = serial.into();
+        state["resources"] = resources.into();
+        folder.write(name, state.to_string());
+    };
+    let resources = state["resources"].as_array().unwrap();
+    write("split/a.tfstate", 8, &resources[..1]);
+    write("split/b.tfstate", 9, &resources[1..]);
+    assert_eq!(problems_of(&folder, "--state split", "managed-twice"), NONE);
+
+    write("split/backup.tfstate", 7, resources);
+    let [problem] = &problems_of(&folder, "--state split", "managed-twice")[..] else { panic!() };
+    assert_eq!(problem["state"], "split/backup.tfstate");
+    assert!(text(problem, "message").starts_with("split/b.tfstate holds"));
+}

@@ -10,6 +10,13 @@ pub fn put(path: &str, body: &str) {
     send(&format!("PUT /{path}"), "", body);
 }
 
+/// Makes any S3 request, such as `HEAD /BUCKET/KEY`, and returns the whole response.
+pub fn s3(request: &str, headers: &str, body: &str) -> String {
+    let caller =
+        "Authorization: AWS4-HMAC-SHA256 Credential=a/20260101/us-east-1/s3/aws4_request\r\n";
+    send(request, &format!("{headers}{caller}"), body)
+}
+
 /// Makes an EC2 or IAM call, written as `Action Name=value ...`, and returns the XML response.
 pub fn call(service: &str, words: &str) -> String {
     let encode = |word: &str| {

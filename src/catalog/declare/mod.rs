@@ -3,6 +3,7 @@
 
 mod declarer;
 mod from_table;
+mod holdings;
 mod parsed;
 mod scope;
 mod secrets;
@@ -14,13 +15,15 @@ use jiff::Timestamp;
 
 pub use self::declarer::Declarer;
 pub use self::from_table::{declared, is_catalogued};
+use self::holdings::Holdings;
 pub use self::parsed::{ParsedState, StateChunk, declare_related};
-use self::scope::Scopes;
+use self::scope::{Scope, Scopes};
 use super::services::{self, ec2};
 use super::{fallback, tags};
-use crate::model::{Declaration, Owner};
+use crate::model::{Declaration, Owner, Rank, Standing};
+use crate::terraform::address::Address;
 use crate::terraform::facts::SourceFacts;
-use crate::terraform::state::{Resource, State};
+use crate::terraform::state::{Resource, State, is_cloud_control};
 use crate::util::text::digest;
 
 /// Where a state came from.
@@ -34,12 +37,18 @@ pub struct Origin {
 /// Works out the declarations of every resource in a state.
 pub fn declare(state: &State<'_>, origin: Origin) -> DeclaredState {
     let mut context = StateContext::new(state.lineage.as_deref(), state.serial, origin);
-    for resource in &state.resources {
-        context.shared.note(resource);
+    context.shared = SharedContext::of(state);
+    let scopes: Vec<_> =
+        state.resources.iter().map(|resource| context.shared.note(resource)).collect();
+    let mut holdings = Holdings::default();
+    let mut declarations = Vec::new();
+    for (resource, scope) in state.resources.iter().zip(&scopes) {
+        let own = context.declarations(resource);
+        holdings.add(resource, scope, &own);
+        declarations.extend(own);
     }
-    context.declared_state(
-        state.resources.iter().flat_map(|resource| context.declarations(resource)).collect(),
-    )
+    context.holdings = holdings.finish(&context.shared.scopes, &context.lineage);
+    context.declared_state(declarations)
 }
 
 /// What a resource's declarations need to know about the other resources in its state.
@@ -51,8 +60,15 @@ struct SharedContext {
 }
 
 impl SharedContext {
-    /// Learns from one resource. Returns the account that the resource itself names, if any.
-    fn note(&mut self, resource: &Resource) -> Option<String> {
+    /// Starts with what the state's data sources say.
+    fn of(state: &State) -> Self {
+        let mut shared = Self::default();
+        state.scope_data.iter().for_each(|data| shared.scopes.note_data(data));
+        shared
+    }
+
+    /// Learns from one resource. Returns the account and region that the resource itself names.
+    fn note(&mut self, resource: &Resource) -> Scope {
         self.custom_vpcs.extend(ec2::custom_vpc(resource));
         self.scopes.note(resource)
     }
@@ -67,6 +83,7 @@ struct StateContext {
     lineage: String,
     serial: u64,
     shared: SharedContext,
+    holdings: Arc<[u64]>,
 }
 
 impl StateContext {
@@ -78,6 +95,7 @@ impl StateContext {
             raw_lineage,
             serial,
             shared: SharedContext::default(),
+            holdings: Arc::default(),
         }
     }
 
@@ -106,17 +124,37 @@ impl StateContext {
 
     fn declared_state(&self, declarations: Vec<Declaration>) -> DeclaredState {
         let Origin { location, written, facts } = self.origin.clone();
-        let addresses =
-            declarations.iter().map(|declaration| declaration.owner.address.clone()).collect();
-        let lineage = self.lineage.clone();
-        let serial = self.serial;
-        DeclaredState { location, lineage, serial, written, facts, addresses, declarations }
+        let owners = declarations.iter().map(|declaration| &declaration.owner);
+        let addresses = owners
+            .filter(|owner| !is_by_cloud_control(owner))
+            .map(|owner| owner.address.clone())
+            .collect();
+        DeclaredState {
+            location,
+            lineage: self.lineage.clone(),
+            serial: self.serial,
+            written,
+            facts,
+            addresses,
+            holdings: self.holdings.clone(),
+            standing: Standing::default(),
+            declarations,
+        }
     }
+}
+
+/// Whether the resource is one of the `awscc` provider's. Source facts say nothing of those.
+pub fn is_by_cloud_control(owner: &Owner) -> bool {
+    let is_type = |address: Address| address.kind().is_some_and(is_cloud_control);
+    owner.address.contains("awscc_") && owner.address.parse().is_ok_and(is_type)
 }
 
 /// One resource's declarations: from the tables that list its type, or else from the fallback.
 fn declarations_of(declarer: &Declarer) -> Vec<Declaration> {
     match services::types(declarer.kind) {
+        [] if is_cloud_control(declarer.kind) => {
+            fallback::cloud_control(declarer).into_iter().collect()
+        }
         [] => tags::separate(declarer)
             .or_else(|| fallback::declaration(declarer))
             .into_iter()
@@ -131,7 +169,7 @@ fn declarations_of(declarer: &Declarer) -> Vec<Declaration> {
 }
 
 /// What one state declares.
-#[derive(Debug)]
+#[derive(Debug, Clone, Default)]
 pub struct DeclaredState {
     pub location: String,
     /// A digest of the state's lineage, as in [`Owner`].
@@ -139,14 +177,29 @@ pub struct DeclaredState {
     pub serial: u64,
     pub written: Option<Timestamp>,
     pub facts: Option<Arc<SourceFacts>>,
-    /// The addresses of the resources that declare anything.
+    /// The addresses of the `aws` provider's resources that declare anything.
     pub addresses: BTreeSet<String>,
+    /// A hash of each resource, sorted, to compare states by. A state that was loaded from the
+    /// stored index has none.
+    pub holdings: Arc<[u64]>,
+    pub standing: Standing,
     /// All of the state's declarations or, if it was loaded from the stored index, only those that
     /// one ledger entry needs.
     pub declarations: Vec<Declaration>,
 }
 
 impl DeclaredState {
+    pub fn rank(&self) -> Rank<'_> {
+        let Self { location, lineage, serial, written, standing, .. } = self;
+        let is_missing = standing.is_missing;
+        Rank { location, lineage, serial: *serial, written: *written, is_missing }
+    }
+
+    /// Whether the resource is in this state, or was when `owner` was recorded.
+    pub fn is_state_of(&self, owner: &Owner) -> bool {
+        self.location == owner.state && self.lineage == owner.lineage
+    }
+
     /// The state's lineage, serial and location.
     pub fn lineage_serial_and_location(&self) -> (&str, u64, &str) {
         (&self.lineage, self.serial, &self.location)

@@ -10,11 +10,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Declarer, Origin, SharedContext, StateContext, declarations_of};
+use super::{Declarer, Holdings, Origin, SharedContext, StateContext, declarations_of};
 use crate::catalog::{DeclaredState, names, services};
-use crate::model::{Declaration, Owner, ResourceId};
+use crate::model::{Declaration, Owner, Rank, ResourceId};
 use crate::terraform::address::Address;
-use crate::terraform::state::{Packed, Resource, State};
+use crate::terraform::state::{Packed, Resource, State, is_cloud_control};
 
 /// A state's resources in compact form, with the names by which to find them.
 pub struct ParsedState {
@@ -27,6 +27,7 @@ pub struct StateChunk {
     lineage: Option<String>,
     serial: u64,
     shared: SharedContext,
+    holdings: Holdings,
     resources: Packed,
     /// Each name by which a call may refer to a resource, with that resource's position.
     names: Vec<(NameHash, usize)>,
@@ -37,25 +38,26 @@ type NameHash = (u64, Option<NonZeroU64>);
 
 impl StateChunk {
     pub fn new(state: &State) -> Self {
-        let mut shared = SharedContext::default();
+        let mut shared = SharedContext::of(state);
+        let mut holdings = Holdings::default();
         let mut names = Vec::new();
         for (position, resource) in state.resources.iter().enumerate() {
-            let account = shared.note(resource).unwrap_or_default();
-            names.extend(
-                names_only_declarations(resource)
-                    .iter()
-                    .flat_map(Declaration::names)
-                    .map(|name| (name_hash(&account, name), position)),
-            );
+            let scope = shared.note(resource);
+            let declarations = names_only_declarations(resource);
+            holdings.add(resource, &scope, &declarations);
+            let [account, _] = scope.map(Option::unwrap_or_default);
+            let own = declarations.iter().flat_map(Declaration::names);
+            names.extend(own.map(|name| (name_hash(&account, name), position)));
         }
         names.shrink_to_fit();
         let lineage = state.lineage.clone();
         let resources = Packed::new(&state.resources);
-        Self { lineage, serial: state.serial, shared, resources, names }
+        Self { lineage, serial: state.serial, shared, holdings, resources, names }
     }
 
+    /// The addresses that source facts can have, which are those of the `aws` provider.
     pub fn addresses(&self) -> impl Iterator<Item = Address> {
-        self.resources.addresses()
+        self.resources.addresses().filter(|address| !address.kind().is_some_and(is_cloud_control))
     }
 }
 
@@ -64,11 +66,14 @@ impl ParsedState {
         let lineage = chunks.iter().find_map(|chunk| chunk.lineage.as_deref());
         let serial = chunks.iter().map(|chunk| chunk.serial).max().unwrap_or_default();
         let mut context = StateContext::new(lineage, serial, origin);
+        let mut holdings = Holdings::default();
         for chunk in &mut chunks {
+            holdings.merge(std::mem::take(&mut chunk.holdings));
             let SharedContext { scopes, custom_vpcs } = std::mem::take(&mut chunk.shared);
             context.shared.scopes.merge(scopes);
             context.shared.custom_vpcs.extend(custom_vpcs);
         }
+        context.holdings = holdings.finish(&context.shared.scopes, &context.lineage);
         Self { context, chunks }
     }
 
@@ -76,9 +81,20 @@ impl ParsedState {
         &self.context.origin
     }
 
-    /// The state's lineage, serial and location.
-    pub fn lineage_serial_and_location(&self) -> (&str, u64, &str) {
-        (&self.context.lineage, self.context.serial, &self.context.origin.location)
+    /// The state's rank, and a hash of each resource that it holds.
+    pub fn rank_and_holdings(&self) -> (Rank<'_>, &[u64]) {
+        let StateContext { origin, lineage, serial, holdings, .. } = &self.context;
+        let Origin { location, written, .. } = origin;
+        let rank =
+            Rank { location, lineage, serial: *serial, written: *written, is_missing: false };
+        (rank, holdings)
+    }
+
+    /// Returns a test of whether the state may declare something about an object of some name.
+    pub fn may_declare(&self) -> impl Fn(&ResourceId) -> bool + use<> {
+        let names = self.chunks.iter().flat_map(|chunk| &chunk.names);
+        let hashes: HashSet<_> = names.map(|((name, _), _)| *name).collect();
+        move |name| hashes.contains(&name_hash("", name).0)
     }
 
     /// Works out the declarations of every resource.
@@ -226,6 +242,7 @@ mod tests {
             let parsed = [Arc::new(ParsedState::new(vec![StateChunk::new(&state)], origin()))];
             let eager = declare(&state, origin());
             assert_eq!(json(&parsed[0].declare()), json(&eager));
+            assert_eq!(parsed[0].declare().holdings, eager.holdings);
             for declaration in &eager.declarations {
                 for name in declaration.names() {
                     let around =
@@ -272,6 +289,7 @@ mod tests {
         let whole = declare(&State::parse(text.as_bytes()).unwrap(), origin());
         assert!(json(&chunked) == json(&whole));
         assert_eq!(chunked.lineage, whole.lineage);
+        assert_eq!(chunked.holdings, whole.holdings);
         assert_eq!(chunked.serial, 7);
     }
 }

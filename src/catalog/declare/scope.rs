@@ -7,48 +7,77 @@ use crate::catalog::names::Arn;
 use crate::terraform::state::Resource;
 
 /// An account and a region.
-type Scope = [Option<String>; 2];
+pub type Scope = [Option<String>; 2];
 
-/// The accounts and the regions that each provider configuration's resources name.
+/// What a state shows about where each of its provider configurations works.
 ///
-/// A rule or tag often names neither, but the same provider created its parent. So a missing
-/// account or region is filled in if all of that provider's other resources agree on one.
+/// A rule or tag often names neither account nor region, but the same provider created its parent,
+/// or read `aws_caller_identity`.
 #[derive(Default)]
-pub struct Scopes(BTreeMap<String, [BTreeSet<String>; 2]>);
+pub struct Scopes(BTreeMap<String, Evidence>);
+
+/// The accounts and the regions that one provider configuration's resources and data sources name.
+#[derive(Default)]
+struct Evidence {
+    resources: [BTreeSet<String>; 2],
+    data: [BTreeSet<String>; 2],
+}
 
 impl Scopes {
-    /// Records the resource's account and region. Returns the account, if the resource names one.
-    pub fn note(&mut self, resource: &Resource) -> Option<String> {
+    /// Records the account and region that the resource itself names, and returns them.
+    pub fn note(&mut self, resource: &Resource) -> Scope {
         let scope = own_scope(resource);
-        let has_all = |sets: &[BTreeSet<String>; 2]| {
-            sets.iter().zip(&scope).all(|(set, part)| part.iter().all(|part| set.contains(part)))
+        let has_all = |evidence: &Evidence| {
+            let mut parts = evidence.resources.iter().zip(&scope);
+            parts.all(|(set, part)| part.iter().all(|part| set.contains(part)))
         };
         if !resource.provider.is_empty() && !self.0.get(&resource.provider).is_some_and(has_all) {
-            let sets = self.0.entry(resource.provider.clone()).or_default();
+            let sets = &mut self.0.entry(resource.provider.clone()).or_default().resources;
             sets.iter_mut().zip(scope.clone()).for_each(|(set, value)| set.extend(value));
         }
-        let [account, _] = scope;
-        account
+        scope
+    }
+
+    /// Records what a data source such as `aws_caller_identity` or `aws_region` has read.
+    pub fn note_data(&mut self, data: &Resource) {
+        let [accounts, regions] = &mut self.0.entry(data.provider.clone()).or_default().data;
+        if data.kind == "aws_caller_identity" {
+            accounts.extend(data.text("account_id"));
+        } else {
+            regions.extend(["region", "name", "id"].iter().find_map(|name| data.text(name)));
+        }
     }
 
     pub fn merge(&mut self, other: Self) {
         for (provider, theirs) in other.0 {
-            let ours = self.0.entry(provider).or_default();
-            ours.iter_mut().zip(theirs).for_each(|(set, more)| set.extend(more));
+            let Evidence { resources, data } = self.0.entry(provider).or_default();
+            let more = theirs.resources.into_iter().chain(theirs.data);
+            resources.iter_mut().chain(data).zip(more).for_each(|(set, more)| set.extend(more));
         }
     }
 
-    /// The resource's own account and region, or else those of its provider's other resources.
+    /// The resource's own account and region, or else those of its provider.
     pub fn of(&self, resource: &Resource) -> Scope {
-        let mut scope = own_scope(resource);
-        for (part, candidates) in
-            scope.iter_mut().zip(self.0.get(&resource.provider).into_iter().flatten())
-        {
-            if part.is_none() && candidates.len() == 1 {
-                *part = candidates.first().cloned();
+        match own_scope(resource) {
+            scope @ [Some(_), Some(_)] => scope,
+            [account, region] => {
+                let [provider_account, provider_region] = self.of_provider(&resource.provider);
+                [account.or(provider_account), region.or(provider_region)]
             }
         }
-        scope
+    }
+
+    /// The account and region of a provider configuration, where the evidence agrees on one.
+    ///
+    /// The caller's identity is certain, while a resource's ARN may be of an account that shares
+    /// it. With regions it is the other way round, because `aws_region` can look up any region.
+    pub fn of_provider(&self, provider: &str) -> Scope {
+        let Some(evidence) = self.0.get(provider) else { return Scope::default() };
+        let Evidence { resources: [accounts, regions], data: [callers, data_regions] } = evidence;
+        [[callers, accounts], [regions, data_regions]].map(|sets| {
+            let named = sets.into_iter().find(|set| !set.is_empty())?;
+            named.first().filter(|_| named.len() == 1).cloned()
+        })
     }
 }
 

@@ -4,11 +4,13 @@
 //! about as touched, and leaves alone those that it merely refers to.
 
 mod calls;
+mod cloud_control;
 mod ec2;
 mod operational;
 mod subjects;
 mod types;
 
+pub use self::cloud_control::declaration as cloud_control;
 pub use self::subjects::{Key, keys};
 pub use self::types::{declaration, guards_access, own_arn, primary};
 use super::{Exchange, tags};

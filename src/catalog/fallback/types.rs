@@ -119,7 +119,8 @@ pub fn guards_access(kind: &str) -> bool {
 /// The resource's own ARN. It may be in `arn`, in an attribute named after the type such as
 /// `db_snapshot_arn`, or in `id`.
 pub fn own_arn(resource: &Resource) -> Option<String> {
-    let kind = resource.kind.strip_prefix("aws_").filter(|kind| !FOREIGN_ARN.contains(kind))?;
+    let kind = resource.kind.strip_prefix("aws_").or(resource.kind.strip_prefix("awscc_"));
+    let kind = kind.filter(|kind| !FOREIGN_ARN.contains(kind))?;
     let arn = |attribute: &str| resource.text(attribute).filter(|text| text.starts_with("arn:"));
     let tails =
         [kind].into_iter().chain(kind.match_indices('_').map(|(index, _)| &kind[index + 1..]));

@@ -88,6 +88,17 @@ pub fn reason_to_release(
     }
 }
 
+/// The resource that declares the property in place of the baseline's, if that has moved to another
+/// state or address.
+pub fn moved_owner<'a>(
+    baseline: &Expectation,
+    current: Option<&'a CurrentExpectation>,
+) -> Option<&'a Owner> {
+    let Expectation { owner, declared_as, .. } = &current?.expectation;
+    let is_alike = declared_as.has_own_resource() == baseline.declared_as.has_own_resource();
+    (is_alike && *owner != baseline.owner).then_some(owner)
+}
+
 /// Returns the baseline with the plan verdicts that the code gives now, for example after
 /// `ignore_changes` or an exclusive resource is added. Verdicts that are only inferred from the
 /// state are not taken, because that state may have recorded the drift.
@@ -96,6 +107,7 @@ pub fn with_current_verdicts(
     current: Option<&CurrentExpectation>,
 ) -> Expectation {
     match current.map(|current| &current.expectation) {
+        _ if baseline.is_uncertain() => baseline.clone(),
         Some(now) if now.owner.is(&baseline.owner) && now.changed.basis == Basis::Source => {
             // A removal can have its own verdict: `ignore_changes = [tags]` does not cover removing
             // a default tag. The state shows that only while it has the member, so keep the reason.

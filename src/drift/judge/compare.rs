@@ -4,7 +4,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::comparison::{Comparison, put_decisive_last};
-use super::{Context, Effect, baseline};
+use super::seen::StateChanges;
+use super::{Context, Effect, baseline, doubts};
 use crate::catalog;
 use crate::drift::severity::rate;
 use crate::drift::view::View;
@@ -12,7 +13,7 @@ use crate::ledger::PropertyHistory;
 use crate::model::PropertyValue::{Absent, Became, Described, Gone, Hidden, Present};
 use crate::model::{
     CurrentExpectation, DeclaredAs, Expectation, ObservedValue, Property, PropertyPath, Reason,
-    Severity,
+    Severity, Status,
 };
 
 /// How long after a call its conclusion is still rechecked, if an unreadable state could change it.
@@ -22,8 +23,7 @@ const UNREADABLE_STATE_WAIT: SignedDuration = SignedDuration::from_hours(7 * 24)
 pub struct Comparer<'c> {
     pub context: &'c Context<'c>,
     pub view: &'c View<'c>,
-    /// The index has an older version of some state than this entry has been judged against.
-    pub is_stale: bool,
+    pub changes: &'c StateChanges,
     /// Calls up to this time were already judged, against declarations that have since changed.
     pub judged_before_change: Option<Timestamp>,
 }
@@ -32,7 +32,7 @@ pub struct Comparer<'c> {
 #[derive(PartialEq)]
 enum NextStep {
     Compare,
-    /// Pass over them until the state is no longer stale.
+    /// Pass over them until the state is no longer stale or left out.
     Skip,
 }
 
@@ -68,12 +68,26 @@ impl Comparer<'_> {
             .partition_point(|observed| Some(observed.call().time) <= self.judged_before_change);
         let unjudged = &observed_values[first_unjudged..];
 
+        let mut is_uncertain = false;
         let expectation = match (&history.baseline, &current) {
             (Some(saved), _) => baseline::with_current_verdicts(saved, current.as_ref()),
-            (None, Some(current)) => baseline::initial(&history.property, current, unjudged, index),
-            (None, None) => return self.compare_unmanaged(&history.property, observed_values),
+            (None, Some(current)) => {
+                let initial =
+                    self.before_rollback(history, current, &observed_values).unwrap_or_else(|| {
+                        baseline::initial(&history.property, current, unjudged, index)
+                    });
+                is_uncertain = initial.expected == current.expectation.expected
+                    && self.only_later_state_agrees(&history.property, current, &observed_values);
+                let uncertain = is_uncertain
+                    .then(|| doubts::uncertain_baseline(history, &initial, &observed_values));
+                uncertain.flatten().unwrap_or(initial)
+            }
+            (None, None) => return self.compare_unmanaged(history, observed_values),
         };
-        let mut comparison = self.compare_with(&history.property, &expectation, observed_values);
+        let mut comparison = self.compare_with(history, &expectation, observed_values);
+        if is_uncertain {
+            comparison.effect = Effect::Uncertain;
+        }
 
         // The baseline outlives the drift while the state differs from it. If a resize is undone
         // after a refresh, the state is wrong until the next one, and the undo is not new drift.
@@ -83,18 +97,26 @@ impl Comparer<'_> {
         let keep_baseline = comparison.drift.is_some()
             || comparison.effect == Effect::Waiting
             || state_differs && !comparison.is_gone();
-        if let (Some(current), Some(observed)) = (&current, &comparison.decisive) {
-            let has_state = index.state_of(&expectation.owner).is_some();
-            comparison.is_in_state =
-                has_state && current.expectation.expected.agrees(&observed.actual);
-            // A state that could not be read may declare what was removed.
-            if index.incomplete && observed.actual == Absent && !observed.by_terraform() {
-                comparison.recheck_by(self.deadline(observed, UNREADABLE_STATE_WAIT));
-            } else if has_state
-                && !self.is_stale
-                && self.view.has_recorded(&history.property, &observed.actual, current)
-            {
-                history.agreed = Some((observed.call().id.clone(), observed.actual.clone()));
+        let has_state = index.state_of(&expectation.owner).is_some() && !self.changes.is_stale;
+        if let Some(observed) = comparison.decisive.clone() {
+            comparison.is_in_state = match &current {
+                Some(current) if has_state => current.expectation.expected.agrees(&observed.actual),
+                // Without the state, the finding stays as the state last left it.
+                _ => {
+                    !has_state
+                        && history.finding.as_ref().is_some_and(|finding| {
+                            finding.status == Status::Absorbed
+                                && finding.event_ids.contains(&observed.call().id)
+                        })
+                }
+            };
+            let is_recorded =
+                |current| self.view.has_recorded(&history.property, &observed.actual, current);
+            // A state that could not be read, or was not given, may declare what was removed.
+            if self.view.incomplete && observed.actual == Absent && !observed.by_terraform() {
+                comparison.recheck_by(self.deadline(&observed, UNREADABLE_STATE_WAIT));
+            } else if has_state && current.as_ref().is_some_and(is_recorded) {
+                history.agreed = Some((observed.call().id.clone(), observed.actual));
             }
         }
         history.baseline = keep_baseline.then_some(expectation);
@@ -105,8 +127,8 @@ impl Comparer<'_> {
     /// which shows that Terraform has read AWS since. Example: someone sets `t3.large`, the code
     /// adopts it, and later applies `t3.xlarge`. The old call is not drift.
     ///
-    /// A stale state may differ only because it is older than the call. Then nothing is marked, and
-    /// the values may have to be skipped this time.
+    /// The states may differ only because one is older than the call, or was not given. Then
+    /// nothing is marked, and the values may have to be skipped this time.
     fn mark_superseded(
         &self,
         history: &mut PropertyHistory,
@@ -118,14 +140,25 @@ impl Comparer<'_> {
             .iter()
             .find(|observed| observed.call().id == *call_id && observed.actual == *actual);
         let Some(agreed) = agreed else { return NextStep::Compare };
-        if self.view.has_recorded(&history.property, actual, current) {
-            return NextStep::Compare;
-        }
+        let Expectation { expected, owner, declared_as, .. } = &current.expectation;
+        let is_recorded = self.view.has_recorded(&history.property, actual, current);
         let time = agreed.call().time;
         let is_latest = || observed_values.iter().all(|observed| observed.call().time <= time);
-        if self.is_stale {
-            let skips = history.baseline.is_none() && is_latest();
+        // A run without this state took the removal of one of its rules for no change.
+        let was_judged_without_owner = !self.context.index.has_all_states
+            && declared_as.has_own_resource()
+            && self.changes.new.contains(&owner.state);
+        if was_judged_without_owner && !is_recorded && !self.changes.is_stale {
+            history.agreed = None;
+            return NextStep::Compare;
+        }
+        if self.changes.is_stale || self.changes.some_left_out {
+            let differs = !is_recorded || !expected.agrees(actual);
+            let skips = differs && history.baseline.is_none() && is_latest();
             return if skips { NextStep::Skip } else { NextStep::Compare };
+        }
+        if is_recorded {
+            return NextStep::Compare;
         }
         // An apply sets `t3.large`, and someone sets `t3.small` again before the apply writes its
         // state. The state changes to `t3.large` without having seen that call, which is drift.
@@ -151,14 +184,16 @@ impl Comparer<'_> {
     /// Compares the values of a managed property with `expectation`.
     fn compare_with<'a>(
         &self,
-        property: &Property,
+        history: &PropertyHistory,
         expectation: &Expectation,
         mut observed_values: Vec<ObservedValue<'a>>,
     ) -> Comparison<'a> {
+        let property = &history.property;
         let Expectation { expected, guards_access, .. } = expectation;
         let is_drift = |observed: &ObservedValue| {
             let is_confirmed = observed.by_terraform()
-                && self.is_confirmed_by_state_write(property, expectation, observed);
+                && (self.is_confirmed_by_state_write(property, expectation, observed)
+                    || self.is_missed_by_old_state(history, expectation, observed));
             !is_confirmed && !expected.agrees(&observed.actual)
         };
         // Of the calls in one second, the highest counts. Manual drift beats any other change, so
@@ -175,6 +210,7 @@ impl Comparer<'_> {
             (priority, severity, observed.actual != Absent)
         };
         let mut due = None;
+        let mut undecided = None;
         loop {
             let tied = put_decisive_last(&mut observed_values, rank);
             let mut comparison =
@@ -188,9 +224,17 @@ impl Comparer<'_> {
                 observed_values.pop();
                 continue;
             }
+            if cause.is_some_and(|cause| self.waits_for_absent_state(history, expectation, cause)) {
+                let popped = observed_values.pop();
+                undecided = undecided.or(popped);
+                continue;
+            }
             if due.is_some() {
                 comparison.due = due;
                 comparison.effect = Effect::Waiting;
+            } else if let Some(undecided) = undecided {
+                comparison.due = self.deadline(&undecided, UNREADABLE_STATE_WAIT);
+                comparison.effect = Effect::Undecided;
             } else if comparison.effect == Effect::Unchanged {
                 // Someone undid a change by an apply that may not have written its state yet. Once
                 // it does, their call is drift.
@@ -209,9 +253,15 @@ impl Comparer<'_> {
     /// a person created the resource or made a risky change, such as making a database public.
     fn compare_unmanaged<'a>(
         &self,
-        property: &Property,
+        history: &PropertyHistory,
         mut observed_values: Vec<ObservedValue<'a>>,
     ) -> Comparison<'a> {
+        let property = &history.property;
+        // What a state has once agreed with does not become news when that state loses the object.
+        let agreed = history.agreed.as_ref().and_then(|(id, _)| {
+            observed_values.iter().position(|observed| observed.call().id == *id)
+        });
+        observed_values.drain(..agreed.map_or(0, |position| position + 1));
         let is_notable = |observed: &ObservedValue| {
             let severity = rate(property, &Absent, &observed.actual, false);
             let is_new_or_risky = match (&property.path, &observed.actual) {
@@ -236,12 +286,20 @@ impl Comparer<'_> {
 
         comparison.effect = match settles_at {
             Some(_) => Effect::Waiting,
-            None if index.incomplete => Effect::Undecided,
+            None if index.incomplete || self.changes.holder_left_out => Effect::Undecided,
             None => Effect::Unwatched,
         };
         if comparison.effect != Effect::Unwatched {
             comparison.drift = None;
             comparison.ended = None;
+        }
+        // A refresh drops what was deleted by hand, so a later state may once have had the object.
+        if comparison.effect == Effect::Unwatched
+            && (&property.path, &latest.actual) == (&PropertyPath::Existence, &Absent)
+            && !latest.by_terraform()
+            && index.history_starts.values().any(|start| latest.call().time <= *start)
+        {
+            comparison.effect = Effect::Uncertain;
         }
         // Even after the settle time, a slow apply may write a state that has the object.
         let wait = if index.incomplete { UNREADABLE_STATE_WAIT } else { config.settle_cap() };

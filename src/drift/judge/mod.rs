@@ -6,11 +6,14 @@
 mod baseline;
 mod compare;
 mod comparison;
+mod doubts;
 mod pass;
 mod prune;
 mod report;
+mod seen;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -19,13 +22,16 @@ use self::compare::Comparer;
 use self::pass::Pass;
 use self::prune::prune;
 use self::report::Reporter;
+use self::seen::follow_states;
+pub use self::seen::is_of_other_states;
 use super::index::Index;
 use super::rule_ids;
 use super::timeline::{self, Timeline};
 use super::view::View;
+use crate::catalog::is_by_cloud_control;
 use crate::config::Config;
-use crate::ledger::{LedgerEntry, PropertyHistory};
-use crate::model::{Finding, Property, PropertyPath, PropertyValue};
+use crate::ledger::{LedgerEntry, Log, PropertyHistory};
+use crate::model::{Finding, Property, PropertyPath, PropertyValue, Tool, Via};
 
 /// How long the entry of an unmanaged object with no findings is kept. SQS can hold an event for
 /// this long, so until then a late event may need the entry's log.
@@ -59,7 +65,9 @@ pub enum Effect {
     Unchanged,
     /// Terraform made the call, and a state confirms it.
     Confirmed,
-    /// The resource may be in a state that could not be read.
+    /// Only a state from after the call agrees with it, and a refresh may have copied the value.
+    Uncertain,
+    /// The resource may be in a state that could not be read, is missing or was not given.
     Undecided,
     /// The settle time has not passed, and a state may still record the change.
     Waiting,
@@ -74,13 +82,14 @@ pub type Effects = BTreeMap<String, (Effect, Vec<String>)>;
 pub fn judge(entry: &mut LedgerEntry, context: &Context) -> Effects {
     let mut view = context.index.view(&entry.object, &entry.log);
     let log = view.hash_secrets_in_log(std::mem::take(&mut entry.log));
+    let log = credit_cloud_control(log, entry, &view, context.config);
     rule_ids::remember(&log, entry, &view);
-    record_serials(entry, &view, context.index);
-    let is_stale = has_stale_state(entry, context.index);
+    let changes = &follow_states(entry, &view, context.index);
+    view.incomplete |= changes.some_left_out;
 
     // First drop the baselines that the states have made obsolete.
     view.baselines = baseline_values(entry);
-    let comparer = Comparer { context, view: &view, is_stale, judged_before_change: None };
+    let comparer = Comparer { context, view: &view, changes, judged_before_change: None };
     let releases = release_baselines(entry, &timeline::build(&log, entry, &view), &comparer);
     let digest = context.index.declarations_digest(&entry.object);
     let old_digest = entry.declarations_digest.replace(digest.clone());
@@ -98,7 +107,7 @@ pub fn judge(entry: &mut LedgerEntry, context: &Context) -> Effects {
         comparer: Comparer {
             context,
             view: &view,
-            is_stale,
+            changes,
             judged_before_change: entry.judged_before_change,
         },
         reporter: Reporter {
@@ -138,6 +147,7 @@ pub fn judge(entry: &mut LedgerEntry, context: &Context) -> Effects {
     entry.due = due;
     entry.judged_through = log.latest();
     let can_expire = view.owners().next().is_none()
+        && !changes.some_left_out
         && entry.findings().next().is_none()
         && log.alias().is_none();
     let last_use = entry.judged_through.or(context.now).filter(|_| can_expire);
@@ -146,19 +156,24 @@ pub fn judge(entry: &mut LedgerEntry, context: &Context) -> Effects {
     effects
 }
 
-/// Remembers the highest serial seen of each state that declares the object.
-fn record_serials(entry: &mut LedgerEntry, view: &View, index: &Index) {
-    for state in view.owners().filter_map(|owner| index.state_of(owner)) {
-        let highest = entry.serials.entry(state.lineage.clone()).or_default();
-        *highest = state.serial.max(*highest);
+/// The `awscc` provider asks Cloud Control to make its changes, so CloudTrail shows that service as
+/// the caller. Takes such calls on an `awscc` resource for Terraform's, unless principals decide.
+fn credit_cloud_control(mut log: Log, entry: &LedgerEntry, view: &View, config: &Config) -> Log {
+    let mut owners = view.roles(&entry.object.name);
+    if !config.terraform_principals.is_empty()
+        || !owners.any(|(owner, _)| is_by_cloud_control(owner))
+    {
+        return log;
     }
-}
-
-/// Whether the index has an older version of some state than the entry has been judged against.
-fn has_stale_state(entry: &LedgerEntry, index: &Index) -> bool {
-    entry.serials.iter().any(|(lineage, highest)| {
-        index.state_by_lineage(lineage).is_some_and(|state| state.serial < *highest)
-    })
+    let credited = log.drain().map(|mut observation| {
+        if let Some(Tool::Other("cloudformation" | "cloudcontrolapi")) =
+            observation.call.actor.tool()
+        {
+            Arc::make_mut(&mut observation.call).actor.via = Via::Terraform;
+        }
+        observation
+    });
+    credited.collect()
 }
 
 fn baseline_values(entry: &LedgerEntry) -> BTreeMap<Property, PropertyValue> {
@@ -169,7 +184,7 @@ fn baseline_values(entry: &LedgerEntry) -> BTreeMap<Property, PropertyValue> {
 }
 
 /// Drops the baselines that no longer apply, and returns the reason for each by finding id. A stale
-/// state drops none.
+/// state drops one only by confirming a call of Terraform's.
 fn release_baselines(
     entry: &mut LedgerEntry,
     timeline: &Timeline,
@@ -177,16 +192,35 @@ fn release_baselines(
 ) -> BTreeMap<String, Release> {
     let mut releases = BTreeMap::new();
     for (id, history) in &mut entry.properties {
-        let Some(saved) = &history.baseline else { continue };
-        let Some(observed_values) = timeline.get(&history.property) else { continue };
-        let current = comparer.current_expectation(history, observed_values);
+        let observed_values = history.baseline.as_ref().and(timeline.get(&history.property));
+        let Some(observed_values) = observed_values else { continue };
         let index = comparer.context.index;
+        let mut current = comparer.current_expectation(history, observed_values);
+        let Some(saved) = &mut history.baseline else { continue };
+        // Once the live state has dropped a resource, an old copy of it has nothing to add.
+        let is_in_copy_only = current.take_if(|current| {
+            let state = index.state_of(&current.expectation.owner);
+            state.is_some_and(|state| state.standing.copy_of() == Some(&saved.owner.state))
+        });
         let release = baseline::reason_to_release(saved, current.as_ref(), observed_values, index);
-        let Some(release) = release.filter(|_| !comparer.is_stale) else { continue };
+        let is_confirmed = release == Some(Release::Applied) && current.is_some();
+        if comparer.changes.is_stale && !is_confirmed {
+            continue;
+        }
+        if let Some(owner) = baseline::moved_owner(saved, current.as_ref()) {
+            // Another state may be older, so lacking a call's value does not show that it was
+            // undone.
+            history.agreed.take_if(|_| !owner.shares_state_with(&saved.owner));
+            saved.owner.clone_from(owner);
+        }
+        let Some(release) = release else { continue };
         // The calls so far must not be compared with the new state if they were about an object
         // that has been replaced, or about an unknown rule id, which no state can match.
         let is_unidentified = matches!(history.property.path, PropertyPath::Unidentified(_));
-        if release == Release::Recreated || is_unidentified && release != Release::Redundant {
+        if release == Release::Recreated
+            || is_in_copy_only.is_some()
+            || is_unidentified && release != Release::Redundant
+        {
             history.superseded_through =
                 observed_values.last().map(|observed| observed.call().time);
         }

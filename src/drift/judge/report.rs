@@ -127,6 +127,11 @@ impl Reporter<'_> {
             acknowledgement: None,
             auto_undo: None,
         };
+        // With the earlier value not known, an undo might remove what the code declares.
+        if expectation.is_some_and(|expectation| expectation.is_uncertain()) {
+            finding.undo = None;
+            finding.adopt = None;
+        }
         self.set_severity_and_status(&mut finding, cause.call(), is_in_state);
         finding
     }
@@ -184,6 +189,18 @@ impl Reporter<'_> {
         let written_since = state.is_some_and(|state| state.written > latest);
         let unconfirmed = drift.cause.by_terraform();
         let notes = [
+            (
+                drift.expectation.as_ref().is_some_and(|expectation| expectation.is_uncertain()),
+                "This is uncertain: no state shows the value before the call. Run a plan.",
+            ),
+            (
+                state.is_some_and(|state| state.standing.is_missing),
+                "The state is no longer in its bucket, so this is judged by its last version.",
+            ),
+            (
+                state.is_some_and(|state| state.standing.is_copy()),
+                "Only this state holds the resource, and it looks like an old copy of another.",
+            ),
             (
                 unconfirmed,
                 "No watched state confirms it: a failed apply, another stack, or a forged user agent.",

@@ -21,8 +21,8 @@ pub struct View<'a> {
     /// Sorted by role: primary resources, then embedded, then separate.
     declarations: Vec<Cow<'a, Declaration>>,
     all_secret_hashes: Vec<&'a SecretHashes>,
-    /// Some state could not be read, so there may be more declarations.
-    incomplete: bool,
+    /// Some state could not be read or was not given, so there may be more declarations.
+    pub incomplete: bool,
     /// What was expected of each property before it drifted. A refresh may have since recorded the
     /// drift in the declarations.
     pub baselines: BTreeMap<Property, PropertyValue>,
@@ -49,6 +49,16 @@ impl<'a> View<'a> {
     /// The Terraform resource behind each declaration. An unmanaged object has none.
     pub fn owners(&self) -> impl Iterator<Item = &Owner> {
         self.declarations.iter().map(|declaration| &declaration.owner)
+    }
+
+    /// The Terraform resource behind each declaration, with its role for `object`. Those that hold
+    /// the object itself come first.
+    pub fn roles(&self, object: &ResourceId) -> impl Iterator<Item = (&Owner, Role)> {
+        let own =
+            self.declarations_of(object).map(|declaration| (&declaration.owner, declaration.role));
+        let others =
+            self.declarations.iter().filter(move |declaration| declaration.name != *object);
+        own.chain(others.map(|declaration| (&declaration.owner, Role::Separate)))
     }
 
     /// Whether `subject` has a Terraform resource of its own, unlike an instance's root volume.

@@ -23,7 +23,11 @@ pub async fn read(
     for Stored { name, value: status, .. } in
         Stored::<StateStatus>::all(row_store, STATE_STATUSES).await?
     {
+        if status.missing_since.is_some() {
+            continue;
+        }
         health.states += usize::from(status.state.is_some());
+        health.overlaps.extend(status.overlap.map(|overlap| (name.clone(), overlap)));
         if let Some(error) = status.fault {
             let is_denied = error.kind() == ErrorKind::Denied;
             health

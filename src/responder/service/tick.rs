@@ -7,6 +7,7 @@ use futures_util::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{CONCURRENT_ENTRIES, Invocation};
+use crate::model::StateLocation;
 use crate::ports::{Budget, Error, LEASE, Metric, Result, Stored, later};
 use crate::responder::Responder;
 use crate::states::index::{
@@ -116,21 +117,39 @@ impl Invocation<'_> {
         }
         // The states in a backend that could not be listed are left alone, not treated as deleted.
         let is_behind = |status: &Stored<StateStatus>| {
-            !failed_backends.iter().any(|backend| status.name.starts_with(backend))
+            !failed_backends
+                .iter()
+                .any(|backend| StateLocation::parse(backend).contains(&status.name))
                 && indexer.is_behind(status, candidates.get(&status.name))
         };
         let behind = statuses.values_mut().filter(|status| is_behind(status));
         let behind = behind.map(|status| (candidates.get(&status.name), status)).collect();
         errors.extend(index_all(&indexer, behind).await);
-        errors.extend(self.mark_copies(&mut statuses).await.err());
+        errors.extend(indexer.compare(&mut statuses, index_status).await.err());
 
         let all_statuses = || statuses.values().map(|status| &status.value);
         let is_unread = |status: &&Stored<StateStatus>| {
             status.value.version.is_empty() && candidates.contains_key(&status.name)
         };
         let unread = statuses.values().filter(is_unread).count();
-        let unreadable = all_statuses().filter(|status| status.is_unreadable).count();
-        let states = all_statuses().filter_map(|status| status.state.as_ref());
+        // If a backend gives no state at all, its states are likely among the files that it
+        // refuses.
+        let refuses_all = |listing: &&Listing| {
+            let own = || {
+                listing.candidates().map(|candidate| &statuses[&candidate.listed.location].value)
+            };
+            own().any(|status| status.refused_since.is_some())
+                && own().all(|status| status.state.is_none() && !status.is_unreadable)
+        };
+        let unreadable = all_statuses().filter(|status| status.is_unreadable).count()
+            + listings.iter().filter(refuses_all).count();
+        let overlapping =
+            all_statuses().filter(|status| status.present().is_some() && status.overlap.is_some());
+        // CloudWatch charges for each metric, and most deployments never need this one.
+        if let count @ 1.. = overlapping.count() {
+            self.metrics.add(Metric::OverlappingStates, count);
+        }
+        let states = all_statuses().filter_map(StateStatus::present);
         index_status.last_written = states.clone().filter_map(|state| state.written).max();
         index_status.incomplete = unread + unreadable + failed_backends.len() > 0;
         index_status.is_ready |= unread == 0 && states.clone().next().is_some();
@@ -146,29 +165,6 @@ impl Invocation<'_> {
             statuses.values().filter(|status| status.value.fault.is_none() && is_behind(status));
         self.metrics.add(Metric::StatesBehind, still_behind.count());
         Ok((statuses, errors))
-    }
-
-    /// Where several states have the same lineage, as a state and its backup do, marks all but the
-    /// one with the highest serial as copies.
-    async fn mark_copies(&self, statuses: &mut StateStatuses) -> Result<()> {
-        let mut states: Vec<_> = statuses
-            .values_mut()
-            .filter_map(|status| Some((status.value.state.clone()?, status)))
-            .collect();
-        states.sort_by_key(|(state, _)| std::cmp::Reverse(state.serial));
-        let mut lineages = BTreeSet::new();
-        for (state, status) in states {
-            let is_copy = !lineages.insert(state.lineage);
-            // Saving a leased status would make the lease holder's own save fail, and waste its
-            // work.
-            if status.value.is_copy != is_copy && status.value.lease.is_none() {
-                tracing::warn!(state = status.name, is_copy, "another state has the same lineage");
-                status.value.is_copy = is_copy;
-                status.value.needs_review = true;
-                status.save(self.row_store()).await?;
-            }
-        }
-        Ok(())
     }
 
     /// For each of these states that has changed, judges again the unresolved ledger entries for

@@ -9,6 +9,7 @@ use jiff::SignedDuration;
 use super::rows::{Manifest, Rows};
 use super::{AddressList, STATE_STATUSES, StateStatus, StateVersion};
 use crate::catalog::DeclaredState;
+use crate::model::StateLocation;
 use crate::ports::{Blob, Budget, LEASE, Result, RowStore, StateBackend, Stored, later};
 use crate::states::{Candidate, Listing, ReadResult, Reader};
 
@@ -17,6 +18,10 @@ const ROWS_PER_BATCH: usize = 200;
 /// How long to wait before reading a failing state again. It is not every tick, because each
 /// attempt at an encrypted state derives its key again, which is slow.
 const RETRY_AFTER: SignedDuration = SignedDuration::from_mins(5);
+/// The longest wait before another try at a file that is refused and seems to be no state.
+const REFUSED_RETRY_CAP: SignedDuration = SignedDuration::from_hours(24);
+/// How long the rows of a state stay after it has gone from its backend.
+const MISSING_RETENTION: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// Reads states and writes their rows in the index.
 #[derive(Clone, Copy)]
@@ -35,21 +40,35 @@ impl Indexer<'_> {
         self.backends
             .iter()
             .map(Box::as_ref)
-            .find(|backend| location.starts_with(backend.location()))
+            .find(|backend| StateLocation::parse(backend.location()).contains(location))
     }
 
     /// Whether a file needs indexing: it has changed, its rows are partly written or a retry is
     /// due. With no `candidate` the file is gone, and needs indexing if it still has a status.
     pub fn is_behind(&self, status: &Stored<StateStatus>, candidate: Option<&Candidate>) -> bool {
         let is_retry_due = status.value.retry.is_some_and(|time| time <= self.budget.clock.now());
+        if status.value.missing_since.is_some() && !self.keeps_missing(status) {
+            return true;
+        }
         match candidate {
             Some(candidate) => {
                 status.value.version != self.version(candidate)
                     || status.value.lease.is_some()
                     || is_retry_due
             }
-            None => status.revision > 0,
+            None => status.revision > 0 && status.value.missing_since.is_none(),
         }
+    }
+
+    /// Whether the rows of a state that has gone from its backend are to stay. Those of a copy, or
+    /// of a state that is no longer watched, are not needed.
+    fn keeps_missing(&self, status: &Stored<StateStatus>) -> bool {
+        let now = self.budget.clock.now();
+        status.value.state.is_some()
+            && status.value.lease.is_none()
+            && !status.value.standing().is_copy()
+            && self.backend_of(&status.name).is_some()
+            && status.value.missing_since.is_none_or(|since| now < later(since, MISSING_RETENTION))
     }
 
     fn version(&self, candidate: &Candidate) -> String {
@@ -84,7 +103,29 @@ impl Indexer<'_> {
             Some(candidate) => self.reader.declare(candidate).await,
             None => ReadResult::NotAState,
         };
+        let result = match result {
+            // Whatever its name, the file is known to have been a state.
+            ReadResult::Refused(error) if status.value.state.is_some() => {
+                ReadResult::Unavailable(error)
+            }
+            result => result,
+        };
         let version = candidate.map(|candidate| self.version(candidate)).unwrap_or_default();
+        if matches!(result, ReadResult::NotAState)
+            && self.keeps_missing(status)
+            && self.manifest(status).await?.is_none_or(|manifest| manifest.has_rows())
+        {
+            tracing::warn!(state = status.name, "state missing, so its last version is used");
+            let missing = StateStatus {
+                version,
+                fault: None,
+                is_unreadable: false,
+                retry: None,
+                missing_since: status.value.missing_since.or(Some(now)),
+                ..status.value.clone()
+            };
+            return self.save_status(status, missing).await.map(drop);
+        }
         // A version's first failure is retried at once.
         let wait = if status.value.version == version { RETRY_AFTER } else { SignedDuration::ZERO };
         let mut next = StateStatus {
@@ -95,8 +136,20 @@ impl Indexer<'_> {
             // If the state will stay broken, drop the lease. Judging events against partly written
             // rows is better than making them wait for ever.
             lease: status.value.lease.filter(|_| result.is_worth_retrying()),
+            refused_since: None,
+            missing_since: None,
             ..status.value.clone()
         };
+        if let Some(error) = result.refusal() {
+            // Each try doubles the wait, since a bucket may have thousands of archived logs.
+            let since =
+                *next.refused_since.insert(status.value.refused_since.unwrap_or_else(|| {
+                    tracing::warn!(%error, "file not read, and taken for no state");
+                    now
+                }));
+            let wait = now.duration_since(since).clamp(RETRY_AFTER, REFUSED_RETRY_CAP);
+            next.retry = Some(later(now, wait));
+        }
         if !result.is_unreadable() {
             let declared = result.state();
             if !self.write_rows(status, declared, &mut next).await? {
@@ -104,6 +157,7 @@ impl Indexer<'_> {
             }
             next.address_list = self.write_address_list(status, declared).await?;
             next.needs_review = declared.is_some();
+            next.overlap.take_if(|_| declared.is_none());
             next.state = declared.map(|state| StateVersion {
                 lineage: state.lineage.clone(),
                 serial: state.serial,
@@ -201,9 +255,9 @@ impl Indexer<'_> {
     ) -> Result<Option<Blob>> {
         let Some(declared) = declared else { return Ok(None) };
         let outline = declared.facts.as_ref().map(|facts| facts.outline());
-        self.write_blob(status, &AddressList { addresses: declared.addresses.clone(), outline })
-            .await
-            .map(Some)
+        let addresses = declared.addresses.clone();
+        let holdings = declared.holdings.to_vec();
+        self.write_blob(status, &AddressList { addresses, outline, holdings }).await.map(Some)
     }
 
     async fn write_blob(

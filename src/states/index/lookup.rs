@@ -12,9 +12,8 @@ use super::{AddressList, IndexStatus, Indexer, STATE_STATUSES, StateStatus, rows
 use crate::catalog::DeclaredState;
 use crate::drift::index::Index;
 use crate::ledger::LedgerEntry;
-use crate::model::{Declaration, ResourceId};
+use crate::model::Declaration;
 use crate::ports::{Error, Result, States, Stored, later, stored};
-use crate::states::keep_the_newest;
 use crate::terraform::state::lineage_in;
 use crate::util::text::{self, digest};
 use crate::util::threads::locked;
@@ -59,8 +58,7 @@ impl<'a> StoredIndex<'a> {
     async fn declarations(&self, entry: &LedgerEntry) -> Result<Declarations> {
         let object = &entry.object;
         let changes = || entry.log.observations().map(|observation| &observation.change);
-        let named = changes().flat_map(|change| change.names());
-        let mut wanted: BTreeSet<ResourceId> = named.chain([object.name.clone()]).collect();
+        let mut wanted = entry.names();
         let mut groups_read = BTreeSet::new();
         let mut found = Declarations::new();
         loop {
@@ -127,13 +125,15 @@ impl<'a> StoredIndex<'a> {
                 secret_hashes.salt_with(&self.lineage(location, &version.lineage).await?);
             }
         }
-        Ok(address_list.map(|AddressList { addresses, outline }| DeclaredState {
+        Ok(address_list.map(|AddressList { addresses, outline, .. }| DeclaredState {
             location: location.clone(),
             lineage: version.lineage.clone(),
             serial: version.serial,
             written: version.written,
             facts: outline.map(Arc::new),
             addresses,
+            holdings: Arc::default(),
+            standing: status.value.standing(),
             declarations,
         }))
     }
@@ -172,10 +172,8 @@ impl States for StoredIndex<'_> {
         }
         let row_store = self.indexer.row_store;
         let clock = self.indexer.budget.clock;
-        // The states that the entry's baselines came from are needed even if they have since
-        // dropped the resource.
-        let owners: BTreeSet<_> =
-            entry.baselines().map(|(_, expectation)| &expectation.owner.state).collect();
+        let owners = entry.state_locations();
+        let has_baseline = entry.baselines().next().is_some();
         let mut previous_revisions = BTreeMap::new();
         'attempts: for _ in 0..MAX_ATTEMPTS {
             let began = clock.now();
@@ -203,27 +201,31 @@ impl States for StoredIndex<'_> {
                 continue;
             }
             let mut states = Vec::new();
+            let mut incomplete = self.index_status.incomplete;
             for (status, mut declarations) in statuses.iter().zip(by_state.into_values()) {
                 locked(&self.revisions).insert(status.name.clone(), status.revision);
-                if status.value.state.is_some() && !status.value.is_copy {
+                // The salt of a missing state's secrets went with it, so they cannot be compared.
+                if status.value.missing_since.is_some()
+                    && declarations.iter().any(|declaration| declaration.secret_hashes.is_some())
+                {
+                    incomplete = true;
+                } else if status.value.state.is_some() {
                     declarations.sort_by(|left, right| {
                         (&left.owner.address, &left.name).cmp(&(&right.owner.address, &right.name))
                     });
                     let Some(declared) =
-                        self.partial_state(status, declarations, !owners.is_empty()).await?
+                        self.partial_state(status, declarations, has_baseline).await?
                     else {
                         continue 'attempts;
                     };
                     states.push(Arc::new(declared));
                 }
             }
-            keep_the_newest(&mut states, |state: &Arc<DeclaredState>| {
-                state.lineage_serial_and_location()
-            });
             let mut index = Index::new(states);
             index.last_written = index.last_written.max(self.index_status.last_written);
             index.applying = self.index_status.applying.clone();
-            index.incomplete = self.index_status.incomplete;
+            index.has_all_states = true;
+            index.incomplete = incomplete;
             return Ok(Some(index.into()));
         }
         Ok(None)

@@ -10,6 +10,7 @@
 //! | `blob/DIGEST` | A state's manifest of rows, or its address list |
 //! | `service` | The [`IndexStatus`] |
 
+mod compare;
 mod indexer;
 mod lookup;
 mod rows;
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 pub use self::indexer::Indexer;
 pub use self::lookup::StoredIndex;
 pub use self::rows::groups_of;
+use crate::model::{Overlap, Rank, Standing};
 use crate::ports::{Blob, Error, Result, RowStore, Stored};
 use crate::terraform::facts::SourceFacts;
 
@@ -43,8 +45,19 @@ pub struct StateStatus {
     pub is_unreadable: bool,
     /// When to read the same version again, if the error may be temporary.
     pub retry: Option<Timestamp>,
-    /// Another file has the same lineage and a higher serial, so this one is ignored.
-    pub is_copy: bool,
+    /// Since when the backend has refused to give this file, if it does not seem to be a state.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused_since: Option<Timestamp>,
+    /// Since when the state has been gone from its backend. Its rows stay for some days, because it
+    /// may have been deleted by mistake.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing_since: Option<Timestamp>,
+    /// See [`Standing::has_higher_serial`].
+    #[serde(rename = "is_copy")]
+    pub has_higher_serial: bool,
+    /// See [`Standing::overlap`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overlap: Option<Overlap>,
     /// Set while the state's rows are partly written. After this time, another worker may take
     /// over and finish them.
     pub lease: Option<Timestamp>,
@@ -59,6 +72,27 @@ pub struct StateStatus {
     pub address_list: Option<Blob>,
 }
 
+impl StateStatus {
+    /// The version that is indexed, unless the state has since gone from its backend.
+    pub fn present(&self) -> Option<&StateVersion> {
+        self.state.as_ref().filter(|_| self.missing_since.is_none())
+    }
+
+    fn standing(&self) -> Standing {
+        Standing {
+            overlap: self.overlap.clone(),
+            has_higher_serial: self.has_higher_serial,
+            is_missing: self.missing_since.is_some(),
+        }
+    }
+
+    fn rank<'a>(&'a self, location: &'a str) -> Option<Rank<'a>> {
+        let StateVersion { lineage, serial, written } = self.state.as_ref()?;
+        let is_missing = self.missing_since.is_some();
+        Some(Rank { location, lineage, serial: *serial, written: *written, is_missing })
+    }
+}
+
 /// Identifies the version of a state that was indexed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StateVersion {
@@ -69,12 +103,15 @@ pub struct StateVersion {
 }
 
 /// Which addresses a state and its code have. It is stored apart from the declarations, because it
-/// is needed only once a resource has drifted.
+/// is needed only once a resource has drifted, and to compare states with each other.
 #[derive(Default, Serialize, Deserialize)]
 struct AddressList {
     addresses: BTreeSet<String>,
     /// The source facts, cut down to which resources the code has.
     outline: Option<SourceFacts>,
+    /// A hash of each resource, as in [`crate::catalog::DeclaredState::holdings`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    holdings: Vec<u64>,
 }
 
 /// What the last tick saw of all the states.
@@ -95,6 +132,9 @@ pub struct IndexStatus {
     /// unfinished, the ledger key to continue from.
     pub round: (Timestamp, Option<String>),
     pub last_tick: Option<Timestamp>,
+    /// When the states were last compared for overlaps, and a digest of which states those were.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compared: Option<(Timestamp, String)>,
 }
 
 impl IndexStatus {

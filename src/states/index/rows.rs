@@ -116,6 +116,10 @@ impl Manifest {
         }
     }
 
+    pub fn has_rows(&self) -> bool {
+        !self.rows.is_empty()
+    }
+
     /// The groups in which the state has rows, or once had them.
     pub fn groups(&self) -> impl Iterator<Item = &str> {
         let current = self.rows.keys().filter_map(|key| key.split('/').next());

@@ -33,8 +33,18 @@ pub struct State<'a> {
     pub serial: u64,
     /// The instances of the managed resources, without deposed objects.
     pub resources: Vec<Resource<'a>>,
+    /// The data sources that say which account or region their provider works in.
+    pub scope_data: Vec<Resource<'a>>,
     pub terraform_version: Option<String>,
     outputs: Option<Raw<'a>>,
+}
+
+/// The types of [`State::scope_data`].
+const SCOPE_DATA: [&str; 3] = ["aws_caller_identity", "aws_region", "aws_availability_zones"];
+
+/// Whether a resource type, such as `awscc_s3_bucket`, belongs to the Cloud Control provider.
+pub fn is_cloud_control(kind: &str) -> bool {
+    kind.starts_with("awscc_")
 }
 
 /// Decides whether to read the resources of a type, such as `aws_vpc`.
@@ -74,12 +84,19 @@ impl Document<'_> {
 impl<'a> State<'a> {
     /// Builds a state from resources that were read elsewhere, such as from a plan.
     pub fn of(lineage: Option<String>, resources: Vec<Resource<'a>>) -> Self {
-        Self { lineage, serial: 0, resources, terraform_version: None, outputs: None }
+        Self {
+            lineage,
+            serial: 0,
+            resources,
+            scope_data: Vec::new(),
+            terraform_version: None,
+            outputs: None,
+        }
     }
 
-    /// Parses a state, keeping only the AWS provider's resources. Others manage nothing in AWS.
+    /// Parses a state, keeping only the resources of the `aws` and `awscc` providers.
     pub fn parse(json: &'a [u8]) -> Result<Self, StateError> {
-        Self::read(json, |kind| kind.starts_with("aws_"))
+        Self::read(json, |kind| kind.starts_with("aws_") || is_cloud_control(kind))
     }
 
     /// Parses a state, keeping the resources of every provider.
@@ -107,7 +124,7 @@ impl<'a> State<'a> {
         })?;
         let outputs =
             document.outputs.or(document.values.as_ref().and_then(|values| values.outputs));
-        let resources = match document {
+        let (resources, scope_data) = match document {
             _ if document.is_cut_wrongly() => return refuse("it cannot be read in pieces"),
             Document { planned_values: Some(_), .. } => {
                 return refuse(
@@ -115,13 +132,19 @@ impl<'a> State<'a> {
                 );
             }
             Document { version: Some(4), lineage: Some(_), resources, .. } => {
-                v4::resources(resources.unwrap_or_default(), wanted)?
+                let mut blocks = resources.unwrap_or_default();
+                let data = blocks.extract_if(.., |block| block.is_data()).collect();
+                let scope_data = v4::resources(data, "data", |kind| SCOPE_DATA.contains(&kind))?;
+                (v4::resources(blocks, "managed", wanted)?, scope_data)
             }
             Document { version: Some(1..=3), modules: Some(modules), .. } => {
-                v3::resources(modules, wanted)
+                let scope_data =
+                    v3::resources(&modules, "data.", |kind| SCOPE_DATA.contains(&kind));
+                (v3::resources(&modules, "", wanted), scope_data)
             }
             Document { format_version: Some(_), values: Some(values), .. } => {
-                shown::resources(values, wanted)
+                // This format does not say which provider configuration read a data source.
+                (shown::resources(values, wanted), Vec::new())
             }
             Document { version: Some(version @ 5..), lineage: Some(_), .. } => {
                 return refuse(&format!("state version {version} needs a newer driftwire"));
@@ -132,6 +155,7 @@ impl<'a> State<'a> {
             lineage: document.lineage.filter(|lineage| !lineage.is_empty()),
             serial: document.serial,
             resources,
+            scope_data,
             terraform_version: document.terraform_version,
             outputs,
         })
@@ -156,7 +180,10 @@ fn provider_key(text: Option<&str>) -> String {
         .and_then(|(module, rest)| Some((module, rest.split_once(']')?.1)))
     {
         // OpenTofu's `for_each` on a provider adds a key after the alias.
-        Some((module, alias)) => format!("{module}aws{}", alias.split('[').next().unwrap_or("")),
+        Some((module, alias)) => {
+            let name = if text.contains("/awscc\"]") { "awscc" } else { "aws" };
+            format!("{module}{name}{}", alias.split('[').next().unwrap_or(""))
+        }
         None => text.replacen("provider.", "", 1),
     }
 }

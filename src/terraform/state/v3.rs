@@ -32,17 +32,18 @@ struct V3Instance {
     attributes: Option<Flat>,
 }
 
-pub fn resources(modules: Vec<Module>, wanted: TypeFilter) -> Vec<Resource<'static>> {
+/// The wanted resources whose keys begin with `prefix`, which is `data.` for data sources.
+pub fn resources(modules: &[Module], prefix: &str, wanted: TypeFilter) -> Vec<Resource<'static>> {
     let mut resources = Vec::new();
     for Module { path, resources: entries } in modules {
         let module = path
             .iter()
             .skip(1)
             .fold(Address::default(), |parent, name| parent.child("module", name, None));
-        let entries = entries.unwrap_or_default();
-        resources.extend(
-            entries.into_iter().filter_map(|(key, entry)| resource(&module, &key, entry, wanted)),
-        );
+        let entries = entries.iter().flatten();
+        resources.extend(entries.filter_map(|(key, entry)| {
+            resource(&module, key.strip_prefix(prefix)?, entry, wanted)
+        }));
     }
     resources
 }
@@ -50,16 +51,16 @@ pub fn resources(modules: Vec<Module>, wanted: TypeFilter) -> Vec<Resource<'stat
 fn resource(
     module: &Address,
     key: &str,
-    entry: V3Resource,
+    entry: &V3Resource,
     wanted: TypeFilter,
 ) -> Option<Resource<'static>> {
     let mut steps = key.split('.');
     let kind = steps.next().filter(|kind| *kind != "data" && wanted(kind))?;
     let name = steps.next()?;
     let index = steps.next().and_then(|index| index.parse().ok()).map(Key::Index);
-    let V3Instance { id, attributes } = entry.primary?;
-    let mut attributes = unflatten(&attributes.unwrap_or_default());
-    attributes.insert("id".into(), id.into());
+    let V3Instance { id, attributes } = entry.primary.as_ref()?;
+    let mut attributes = attributes.as_ref().map(unflatten).unwrap_or_default();
+    attributes.insert("id".into(), id.clone().into());
     Some(Resource {
         address: module.child(kind, name, index),
         kind: kind.to_owned().into(),

@@ -34,6 +34,10 @@ impl Block<'_> {
         self.mode == "cut"
     }
 
+    pub fn is_data(&self) -> bool {
+        self.mode == "data"
+    }
+
     fn module(&self) -> Result<Address, StateError> {
         let Self { module: Some(json), kind, name, .. } = self else {
             return Ok(Address::default());
@@ -60,16 +64,17 @@ struct Instance<'a> {
     identity: Option<Raw<'a>>,
 }
 
-/// The instances of the wanted managed resources, without deposed objects.
-pub fn resources(
-    blocks: Vec<Block<'_>>,
+/// The instances of the wanted blocks in this `mode`, without deposed objects.
+pub fn resources<'a>(
+    blocks: Vec<Block<'a>>,
+    mode: &str,
     wanted: TypeFilter,
-) -> Result<Vec<Resource<'_>>, StateError> {
+) -> Result<Vec<Resource<'a>>, StateError> {
     let mut resources = Vec::with_capacity(blocks.len());
     let mut provider = ProviderCache::default();
     let mut module_json = None;
     let mut module = Address::default();
-    for block in blocks.into_iter().filter(|block| block.mode == "managed" && wanted(block.kind)) {
+    for block in blocks.into_iter().filter(|block| block.mode == mode && wanted(block.kind)) {
         provider.update(&block);
         if block.module != module_json {
             module = block.module()?;

@@ -3,12 +3,15 @@
 mod adoptions;
 mod associations;
 mod by_design;
+mod cloud_control;
 mod config;
 mod fallback;
 mod instances;
 mod life;
 mod names;
+mod other_states;
 mod outbox;
+mod overlaps;
 mod properties;
 mod remedies;
 mod rules;

@@ -81,6 +81,10 @@ pub struct FakeAws {
     pub row_store: MemoryRowStore,
     /// The contents of the state bucket, by location.
     pub objects: Mutex<BTreeMap<String, String>>,
+    /// When objects were written, for those whose tests care.
+    pub write_times: Mutex<BTreeMap<String, Timestamp>>,
+    /// The objects that may be listed but not read.
+    pub denied: Mutex<BTreeSet<String>>,
     /// The contents of the lock table.
     pub locks: Mutex<Vec<(String, Vec<u8>)>>,
     /// CloudTrail's event history, oldest first.
@@ -115,6 +119,8 @@ impl FakeAws {
             ledger: MemoryLedger::default(),
             row_store: MemoryRowStore::default(),
             objects: Mutex::default(),
+            write_times: Mutex::default(),
+            denied: Mutex::default(),
             locks: Mutex::default(),
             history: Mutex::default(),
             look_ups: Mutex::default(),
@@ -290,7 +296,7 @@ impl StateBackend for Bucket {
             location: location.clone(),
             version: digest([body]),
             size: body.len() as u64,
-            written: None,
+            written: locked(&self.0.write_times).get(location).copied(),
         };
         Ok(locked(&self.0.objects)
             .iter()
@@ -305,13 +311,16 @@ impl StateBackend for Bucket {
 
     async fn read(&self, location: &str, _: Option<u64>) -> Result<Vec<u8>> {
         self.0.call("read").await?;
+        if locked(&self.0.denied).contains(location) {
+            return Err(Error::at(location, "denied").with_kind(ErrorKind::Denied));
+        }
         locked(&self.0.objects)
             .get(location)
             .map(|body| body.clone().into())
             .ok_or_else(|| Error::at(location, "gone"))
     }
 
-    async fn write(&self, location: &str, _: Vec<u8>) -> Result<()> {
+    async fn write_facts(&self, location: &str, _: Vec<u8>) -> Result<()> {
         panic!("the function wrote {location}")
     }
 }

@@ -31,5 +31,6 @@ fn the_first_row_store_still_opens() {
 
     site.conditions().down.clear();
     assert_eq!(site.delete("main.tfstate").write("other", 1, &[]).tick().errors, [""; 0]);
+    site.wait(7 * 24 * 3600).tick();
     assert!(site.index().is_empty());
 }

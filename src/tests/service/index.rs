@@ -72,13 +72,14 @@ fn a_state_write_touches_only_the_rows_that_changed() {
 }
 
 #[test]
-fn a_deleted_state_leaves_nothing_behind() {
+fn a_deleted_state_leaves_nothing_behind_after_a_week() {
     let site = Site::with(&[web()]);
     let rows = || locked(&site.aws.row_store.0).values().map(|rows| rows.len()).sum::<usize>();
     let before = rows();
     site.write("other", 1, &groups(30)).tick();
     site.write("other", 2, &groups(20)).tick();
     site.delete("other.tfstate").tick();
+    site.wait(7 * 24 * 3600).tick();
     assert_eq!(rows(), before);
 }
 
@@ -137,14 +138,6 @@ fn a_resource_that_moves_between_states_keeps_its_finding() {
         assert_eq!(site.findings()[0].state.as_deref(), Some("s3://states/other.tfstate"));
         assert_eq!(site.received("queue"), [[Open]]);
     }
-}
-
-#[test]
-fn a_stale_copy_of_a_state_declares_nothing() {
-    let site = Site::with(&[web()]);
-    site.put("backup.tfstate", state("main", 0, &sized("small"))).tick();
-    site.send(&[resize(1, "large")]).expect(&[]);
-    site.delete("main.tfstate").run_minutes(1).expect(&[RESIZED]);
 }
 
 #[test]

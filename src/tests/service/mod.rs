@@ -8,4 +8,5 @@ mod index;
 mod live;
 mod simulation;
 mod site;
+mod states;
 mod stored_formats;

@@ -284,7 +284,37 @@ fn assert_same(new: &Bodies, old: &Bodies) {
 /// file.
 #[test]
 fn the_same_states_and_events_store_the_same_bytes() {
-    assert_same(&stored_by(&run_deployment()), &released_bodies());
+    let stored = without_later_fields(stored_by(&run_deployment()));
+    assert_same(&stored, &without_later_fields(released_bodies()));
+}
+
+/// Leaves out the optional fields that the release did not have. A blob is named after its content,
+/// so one with such a field is renamed after what is left.
+fn without_later_fields(bodies: Bodies) -> Bodies {
+    let mut renamed = Vec::new();
+    let mut rows = Vec::new();
+    for ((group, name), mut body) in bodies {
+        let json: Value = serde_json::from_str(&body).unwrap();
+        for pointer in ["/states", "/data/holdings", "/data/compared"] {
+            if json.pointer(pointer).is_some() {
+                let start =
+                    body.rfind(&format!(",\"{}\":", pointer.rsplit('/').next().unwrap())).unwrap();
+                let value = start + body[start..].find(':').unwrap() + 1;
+                let mut values =
+                    serde_json::Deserializer::from_str(&body[value..]).into_iter::<Value>();
+                values.next();
+                let end = value + values.byte_offset();
+                body.replace_range(start..end, "");
+            }
+        }
+        if json.pointer("/data/addresses").is_some() {
+            renamed.push((group.clone(), format!("blob/{}", digest([&body]))));
+        }
+        rows.push((group, name, body));
+    }
+    let rename =
+        |text: String| renamed.iter().fold(text, |text, (old, new)| text.replace(old, new));
+    rows.into_iter().map(|(group, name, body)| ((rename(group), name), rename(body))).collect()
 }
 
 /// A deployment that starts from what the release stored.

@@ -72,7 +72,8 @@ def backfill(trail):
         with Gateway(trail) as gateway:
             flags = ["--since=7d", "--format=json", *flags]
             output = driftwire("backfill", *flags, endpoint=gateway.url, status=2)
-        reads = {"s3:ListObjectsV2", "s3:GetObject", "cloudtrail:LookupEvents", "sts:AssumeRole"}
+        reads = {"s3:ListObjectsV2", "s3:ListObjectVersions", "s3:GetObject"}
+        reads |= {"cloudtrail:LookupEvents", "sts:AssumeRole"}
         assert {it.name for it in gateway.passages} <= reads
         findings = [it for it in map(json.loads, output.splitlines()) if it["status"] == "open"]
         return sorted(it["attribute"] for it in findings), gateway.passages

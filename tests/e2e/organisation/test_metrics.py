@@ -47,7 +47,8 @@ def test_the_lines_are_embedded_metrics_that_count_what_happened(lines, deployme
         assert (namespace, dimensions) == ("driftwire", {"FunctionName": deployment.name})
     assert [total(name) for name in ("Records", "Drift", "AlertsFailed", "Ticks")] == [1, 1, 1, 2]
     assert total("AlertsSent") == len(deployment.alerts()) + sum(map(len, sinks.take().values()))
-    assert lines[-1]["States"] == len(deployment.ledger.values("states"))
+    statuses = deployment.ledger.values("states").values()
+    assert lines[-1]["States"] == sum("missing_since" not in status for status in statuses)
 
 
 def test_each_alarm_watches_a_metric_that_the_function_publishes(lines, deployment):

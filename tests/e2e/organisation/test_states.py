@@ -21,7 +21,7 @@ def test_an_s3_notification_indexes_at_once(deployment, hub, trail):
 
     hub.delete_state("notified")
     assert deployment.poll() == 0
-    assert not is_indexed()
+    assert "missing_since" in deployment.ledger.values("states")[hub.location("notified")]
 
 
 def test_an_alert_about_a_state_that_has_moved_on_is_not_sent(world, deployment, member, trail):
