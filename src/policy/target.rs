@@ -11,7 +11,7 @@ use super::mask::Mask;
 use super::overlay::DriftOverlay;
 use super::rego::{as_elements, as_text};
 use super::set::{Policy, PolicySet};
-use crate::catalog::{self, DeclaredState, Origin};
+use crate::catalog::{self, DeclaredState, Origin, ParsedState, StateChunk};
 use crate::model::Verdict;
 use crate::terraform::state::State;
 use crate::util::text::describe_json_error;
@@ -153,8 +153,12 @@ fn messages(answer: &Value, query: &str) -> Result<Vec<String>, PolicyError> {
 /// Declares the state's AWS resources. Declarations are needed only to place drift, so with no
 /// drift it skips them all.
 fn declare(state: &mut State, location: &str, drift: &DriftOverlay) -> DeclaredState {
-    state.resources.retain(|resource| !drift.is_empty() && resource.kind.starts_with("aws_"));
-    catalog::declare(state, Origin { location: location.into(), written: None, facts: None })
+    state.resources.retain(|resource| resource.kind.starts_with("aws_"));
+    let origin = Origin { location: location.into(), written: None, facts: None };
+    if drift.is_empty() {
+        return ParsedState::new(vec![StateChunk::new(state)], origin).without_declarations();
+    }
+    catalog::declare(state, origin)
 }
 
 /// Adds to the planned values the drift that the apply leaves: findings with the verdict `blind` or

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::{Listing, Loader, ReadResult};
 use crate::catalog::{DeclaredState, ParsedState, declare_related};
 use crate::drift::index::Index;
-use crate::model::{ResourceId, Standing};
+use crate::model::{Rank, ResourceId, Standing};
 use crate::ports::{Error, Result, StateBackend};
 use crate::terraform::facts::{self, SourceFacts};
 use crate::util::text::{counted, to_utf8};
@@ -179,32 +179,27 @@ pub(super) fn index_of(
     index
 }
 
-/// Keeps the state with the highest serial in each lineage, sorted by location, and returns a
-/// warning for each copy that it drops. `lineage_and_serial` also gives the state's location.
-pub fn keep_the_newest<T>(
-    states: &mut Vec<T>,
-    lineage_serial_and_location: fn(&T) -> (&str, u64, &str),
-) -> Vec<String> {
-    states.sort_by_key(|state| {
-        let (_, serial, _) = lineage_serial_and_location(state);
-        std::cmp::Reverse(serial)
-    });
-    let mut newest = BTreeMap::<String, String>::new();
-    let mut warnings = Vec::new();
-    states.retain(|state| {
-        let (lineage, _, location) = lineage_serial_and_location(state);
-        let first = newest.entry(lineage.into()).or_insert_with(|| location.into());
-        if first != location {
-            warnings.push(format!(
-                "{location}: passed over as a copy of {first}, which has the same lineage"
-            ));
+/// Drops the backups of a state, sorts the rest by location, and returns a warning for each backup.
+/// The halves of a split state share a lineage but no resources, so both stay.
+pub fn drop_backups(states: &mut Vec<DeclaredState>) -> Vec<String> {
+    states.sort_by(|left, right| left.location.cmp(&right.location));
+    let mut by_lineage = BTreeMap::<_, Vec<_>>::new();
+    for state in states.iter() {
+        by_lineage.entry(&state.lineage).or_default().push((state.rank(), &*state.holdings));
+    }
+    let mut backups = BTreeMap::new();
+    for related in by_lineage.values() {
+        let newest = Rank::answering(related.iter().map(|(rank, _)| *rank).enumerate());
+        let newest = related[newest.unwrap_or_default()].0.location;
+        for ((rank, holdings), standing) in related.iter().zip(Standing::of_all(related)) {
+            // States with nothing in AWS can be compared only by lineage.
+            let by_lineage = (holdings.is_empty() && rank.location != newest).then_some(newest);
+            if let Some(original) = standing.copy_of().or(by_lineage) {
+                let warning = format!("{}: passed over as a copy of {original}", rank.location);
+                backups.insert(rank.location.to_owned(), warning);
+            }
         }
-        first == location
-    });
-    states.sort_by(|left, right| {
-        let (_, _, left_location) = lineage_serial_and_location(left);
-        let (_, _, right_location) = lineage_serial_and_location(right);
-        left_location.cmp(right_location)
-    });
-    warnings
+    }
+    states.retain(|state| !backups.contains_key(&state.location));
+    backups.into_values().collect()
 }

@@ -12,7 +12,7 @@ mod past;
 mod reader;
 
 pub use self::listing::{Candidate, LOCK_SUFFIX, Listing, applying};
-pub use self::loaded::{LoadedStates, keep_the_newest};
+pub use self::loaded::{LoadedStates, drop_backups};
 pub use self::loader::Loader;
 pub use self::past::PastStates;
 pub use self::reader::{MAX_STATE_BYTES, ReadResult, Reader};

@@ -161,6 +161,14 @@ fn every_form_of_state_is_read_and_a_lineage_counts_once() {
 }
 
 #[test]
+fn both_halves_of_a_split_state_are_evaluated() {
+    let folder = folder(&[]);
+    folder.write("split/a.tfstate", APP);
+    folder.write("split/b.tfstate", APP.replace("\"i-", "\"i-0").replace("/i-", "/i-0"));
+    assert_eq!(eval(&folder, "policies/echo", "--state split").field("workspace"), ["a", "b"]);
+}
+
+#[test]
 fn a_broken_policy_is_an_error_and_the_others_still_run() {
     let run = eval(&folder(&[]), "policies/faulty", &format!("{PLAN} --timeout 1 --override any"));
     for (policy, cause) in [

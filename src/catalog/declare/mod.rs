@@ -199,9 +199,4 @@ impl DeclaredState {
     pub fn is_state_of(&self, owner: &Owner) -> bool {
         self.location == owner.state && self.lineage == owner.lineage
     }
-
-    /// The state's lineage, serial and location.
-    pub fn lineage_serial_and_location(&self) -> (&str, u64, &str) {
-        (&self.lineage, self.serial, &self.location)
-    }
 }

@@ -97,6 +97,11 @@ impl ParsedState {
         move |name| hashes.contains(&name_hash("", name).0)
     }
 
+    /// The state's lineage, serial and holdings, which take no further work.
+    pub fn without_declarations(&self) -> DeclaredState {
+        self.context.declared_state(Vec::new())
+    }
+
     /// Works out the declarations of every resource.
     pub fn declare(&self) -> DeclaredState {
         let all = |chunk: usize| {

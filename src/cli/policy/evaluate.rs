@@ -11,7 +11,7 @@ use crate::cli::console::Console;
 use crate::policy::{DriftOverlay, PolicySet, Run, Target};
 use crate::ports::{Error, Result, StateBackend};
 use crate::render::policy_results::Row;
-use crate::states::{Listing, MAX_STATE_BYTES, Reader, keep_the_newest};
+use crate::states::{Listing, MAX_STATE_BYTES, Reader, drop_backups};
 use crate::util::text::counted;
 
 const CONCURRENT_READS: usize = 8;
@@ -122,7 +122,7 @@ impl Evaluator<'_> {
     }
 }
 
-/// Keeps one row for each lineage: that of the state with the highest serial.
+/// Keeps the rows of all the states but backups.
 fn newest_rows(results: Vec<(DeclaredState, Evaluated)>, console: &Console) -> Vec<Row> {
     let mut states = Vec::new();
     let mut rows = BTreeMap::new();
@@ -130,7 +130,7 @@ fn newest_rows(results: Vec<(DeclaredState, Evaluated)>, console: &Console) -> V
         rows.insert(state.location.clone(), evaluated);
         states.push(state);
     }
-    let warnings = keep_the_newest(&mut states, DeclaredState::lineage_serial_and_location);
+    let warnings = drop_backups(&mut states);
     warnings.iter().for_each(|warning| console.warn(warning));
     states
         .iter()

@@ -48,7 +48,7 @@ fn summary_of_chunks(chunks: Vec<StateChunk>) -> String {
 
 /// The state's identity and declarations, as text that can be compared.
 fn summary(declared: &DeclaredState) -> String {
-    serde_json::to_string(&(declared.lineage_serial_and_location(), &declared.declarations))
+    serde_json::to_string(&(&declared.lineage, declared.serial, &declared.declarations))
         .unwrap()
 }
 
