@@ -172,13 +172,6 @@ impl StateBackend for S3Backend {
 
     async fn list(&self) -> Result<Vec<ListedFile>> {
         let mut all = self.objects(&self.pages(&self.url, None).await?);
-        // S3 matches any key that starts with the prefix, such as `prod-eu/app` for `prod`.
-        let prefix = StateLocation::parse(&self.url);
-        all.retain(|ListedFile { location, .. }| {
-            let beside =
-                [facts::SUFFIX, LOCK_SUFFIX].iter().find_map(|end| location.strip_suffix(end));
-            prefix.contains(beside.unwrap_or(location))
-        });
         // If the URL names one state, keep only that state, its source facts and its lock. For
         // example, `app.tfstate` must not match `app.tfstate.backup`.
         if all.iter().any(|listed| listed.location == self.url && listed.size > 0) {

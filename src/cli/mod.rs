@@ -21,6 +21,7 @@ mod replay;
 mod report;
 mod scan;
 mod schema;
+mod source;
 mod tally;
 mod times;
 

@@ -1,30 +1,27 @@
 //! Opens what the flags name: states, source, configuration and ledger.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::console::Console;
 use super::policy::finding_policies;
+use super::source::{ConfiguredSources, OpenSource, Run};
 use crate::aws::{Aws, S3Backend, StateKeys, Table};
-use crate::catalog;
 use crate::config::Config;
 use crate::doctor::rules::unmatchable_patterns;
 use crate::drift::index::Index;
-use crate::local::files::{Disk, FileBackend};
+use crate::local::files::FileBackend;
 use crate::local::input;
 use crate::local::memory::MemoryLedger;
 use crate::local::sqlite::SqliteLedger;
 use crate::model::StateLocation;
 use crate::policy::FindingPolicies;
-use crate::ports::{Deployment, Error, Ledger, Result, Sources, StateBackend};
+use crate::ports::{Deployment, Error, Ledger, Result, Source, StateBackend};
 use crate::responder::Responder;
 use crate::states::Loader;
 use crate::states::{LoadedStates, MAX_STATE_BYTES, Reader};
-use crate::terraform::facts::SourceFacts;
-use crate::terraform::source;
 
 const DEFAULT_CONFIG: &str = "driftwire.toml";
 
@@ -51,31 +48,36 @@ impl StateArgs {
     /// Reads the configuration, the code and the states.
     pub async fn open(&self, console: &mut Console) -> Result<(Settings, LoadedStates)> {
         let settings = settings(self.config.as_deref(), console)?;
-        // Broken code does not stop the run. The same drift is found without the code, and only
-        // the plan verdicts are less certain.
-        let facts = (self.source.as_ref())
-            .and_then(|path| source(path, console).map_err(|error| console.error(error)).ok());
-        let loaded = states(&self.state, facts, &settings.config, console).await?;
+        let source = optional_source(self.source.as_deref(), console);
+        let loaded = states(&self.state, source, &settings.config, console).await?;
         Ok((settings, loaded))
     }
+}
+
+/// Opens `--source`. Broken code does not stop the run: the same drift is found without the code,
+/// and only the plan verdicts are less certain.
+pub fn optional_source(path: Option<&Path>, console: &mut Console) -> Option<Arc<OpenSource>> {
+    OpenSource::open(path?, Run::default()).map_err(|error| console.error(error)).ok().map(Arc::new)
 }
 
 /// Reads the states that `--state` names, or else the configured ones. Reports each state that
 /// cannot be read, and fails if none can.
 pub async fn states(
     state_flags: &[String],
-    source: Option<SourceFacts>,
+    source: Option<Arc<OpenSource>>,
     config: &Config,
     console: &mut Console,
 ) -> Result<LoadedStates> {
     let backends = backends(state_flags, config).await?;
-    let sources = ConfiguredSources { config: config.clone(), cache: Mutex::default() };
+    let sources = Arc::new(ConfiguredSources::new(config));
     let loader = Loader {
         reader: Reader { keys: Box::new(StateKeys(None)), max_bytes: MAX_STATE_BYTES },
-        source: source.map(Arc::new),
-        sources: Box::new(sources),
+        source: source.clone().map(|source| source as Arc<dyn Source>),
+        sources: sources.clone(),
     };
     let loaded = LoadedStates::read(backends, &loader).await;
+    source.iter().for_each(|source| source.report(console));
+    sources.report(console);
     loaded.errors.iter().for_each(|error| console.error(error));
     loaded.warnings.iter().for_each(|warning| console.warn(warning));
     if loaded.parsed_states.is_empty() {
@@ -105,40 +107,6 @@ pub async fn backends(
         });
     }
     Ok(backends)
-}
-
-/// Reads the code that the configuration's `[[source]]` tables name for each state.
-struct ConfiguredSources {
-    config: Config,
-    /// The facts of each directory. Workspaces share a directory, so it is read only once.
-    cache: Mutex<BTreeMap<String, Result<Arc<SourceFacts>>>>,
-}
-
-impl Sources for ConfiguredSources {
-    fn facts_for(&self, state: &str) -> Option<Result<Arc<SourceFacts>>> {
-        let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
-        let slot = cache.entry(self.config.source_for(state)?);
-        let facts =
-            slot.or_insert_with_key(|dir| source(dir.as_ref(), &Console::default()).map(Arc::new));
-        Some(facts.clone().map_err(|cause| Error::at(format!("the source of {state}"), cause)))
-    }
-}
-
-/// Reads source facts from a root module's directory, or from a file written by `driftwire facts`.
-pub fn source(path: &Path, console: &Console) -> Result<SourceFacts> {
-    let is_code = [".tf", ".tf.json", ".tofu"]
-        .iter()
-        .any(|extension| path.to_string_lossy().ends_with(extension));
-    if path.is_file() && is_code {
-        return Err(Error::at(path.display(), "give the folder that this file is in"));
-    } else if path.is_file() {
-        return SourceFacts::parse(&input::read(path, input::FACTS)?)
-            .map_err(|cause| Error::at(path.display(), cause));
-    }
-    let (facts, warnings) = source::read(&Disk, path, catalog::is_catalogued)
-        .map_err(|cause| Error::new(cause.to_string()))?;
-    warnings.iter().for_each(|warning| console.warn(warning));
-    Ok(facts)
 }
 
 /// `driftwire.toml`, and the finding policies that it names.

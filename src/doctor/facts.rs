@@ -56,7 +56,15 @@ pub fn missing_or_stale(
             format!("Apply the code, or write the facts from the code that was applied: {command}");
         problems.push(problem("stale-facts", message, fix));
     }
-    if is_outdated {
+    if facts.assume_defaults() {
+        let message = "Its source facts are of version 1, which took each variable's default for \
+                       its value. They are trusted only for what the code sets and ignores.";
+        problems.push(problem(
+            "stale-facts",
+            message.into(),
+            format!("Write them again: {command}"),
+        ));
+    } else if is_outdated {
         let message = "The source facts that lie beside it are not what this code gives.";
         problems.push(problem(
             "stale-facts",
@@ -66,8 +74,8 @@ pub fn missing_or_stale(
     }
     if !opaque.is_empty() {
         let message = format!(
-            "The source facts say nothing of {opaque}: a module was not installed, or a move is \
-             not yet applied."
+            "The source facts say nothing of {opaque}: a module was not installed or cannot be \
+             read, or a move is not yet applied."
         );
         problems.push(problem(
             "missing-facts",

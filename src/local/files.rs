@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use walkdir::{DirEntry, WalkDir};
 
+use super::input;
 use crate::ports::{Error, ErrorKind, ListedFile, Result, StateBackend};
 use crate::terraform::{facts, source};
 
@@ -72,7 +73,7 @@ impl source::Files for Disk {
     }
 
     fn read(&self, file: &Path) -> io::Result<Vec<u8>> {
-        fs::read(file)
+        input::read_bytes(file, input::CODE)
     }
 }
 

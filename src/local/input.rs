@@ -14,12 +14,18 @@ pub struct Limit(u64, &'static str);
 pub const PLAN: Limit = Limit(1 << 30, "a plan must be under 1 GiB");
 pub const FACTS: Limit = Limit(1 << 30, "a file of source facts must be under 1 GiB");
 pub const POLICY: Limit = Limit(256 << 20, "a policy or its data must be under 256 MiB");
+pub const CODE: Limit = Limit(64 << 20, "a file of Terraform code must be under 64 MiB");
 pub const CONFIG: Limit = Limit(16 << 20, "a configuration file must be under 16 MiB");
 
 /// Reads a file as UTF-8. One that is over the limit is refused without being read.
 pub fn read(path: &Path, limit: Limit) -> Result<Vec<u8>> {
-    let read = File::open(path).and_then(|file| read_within(&file, file.metadata()?.len(), limit));
-    read.map_err(|cause| Error::at(path.display(), cause))
+    read_bytes(path, limit).map_err(|cause| Error::at(path.display(), cause))
+}
+
+/// The same as [`read`], with an error that does not name the file.
+pub fn read_bytes(path: &Path, limit: Limit) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    read_within(&file, file.metadata()?.len(), limit)
 }
 
 /// Reads a plan from a file or, for `-`, from standard input. Returns its name, for messages, and

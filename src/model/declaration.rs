@@ -5,7 +5,9 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Member, PlanOutcome, ResourceId, ResourceKey, SecretHashes, Value};
+use super::{
+    IgnoredPart, Member, PlanOutcome, Reason, ResourceId, ResourceKey, SecretHashes, Value,
+};
 
 /// The name of a setting or a set. It comes from the catalogue, directly or through the stored
 /// index.
@@ -127,6 +129,9 @@ pub struct Setting {
     pub synonym: Option<Value>,
     /// What a plan does if the value is changed.
     pub plan: PlanOutcome,
+    /// What `ignore_changes` covers inside the value, if it covers only a part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ignored_part: Option<IgnoredPart>,
     /// The value in the code, if driftwire can evaluate it.
     pub code: Option<FromCode<Value>>,
 }
@@ -137,7 +142,8 @@ pub struct Setting {
 pub struct FromCode<T> {
     /// What the code evaluates to.
     pub value: T,
-    /// The value depends on an input variable, which `-var` or the like could override.
+    /// The value took a root variable's default for granted, so it proves nothing. Only an index
+    /// that an earlier release wrote has such values.
     pub assumed: bool,
     /// Only part of the value could be evaluated, so a set may have more members than these.
     pub partial: bool,
@@ -282,6 +288,11 @@ impl Declaration {
             let from_code = setting.code.iter_mut().map(|code| &mut code.value);
             for value in setting.value.iter_mut().chain(&mut setting.synonym).chain(from_code) {
                 secret_hashes.value(value);
+            }
+            if setting.value.as_ref().is_some_and(|value| value.text().is_none())
+                && setting.ignored_part.take().is_some()
+            {
+                setting.plan = setting.plan.with_reason(Reason::PartlyIgnored);
             }
         }
         for set in &mut self.sets {

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{DeclaredAs, FromCode, Owner, PlanOutcome, Property, PropertyValue, Reason, Verdict};
+use super::{
+    DeclaredAs, FromCode, IgnoredPart, Owner, PlanOutcome, Property, PropertyValue, Reason, Verdict,
+};
 
 /// What one Terraform resource expects of one property. For example, `aws_instance.web` expects
 /// `instance_type` to be `t3.micro`, and a plan reverts any other value.
@@ -25,6 +27,9 @@ pub struct Expectation {
     pub changed: PlanOutcome,
     /// What a plan does if the member, setting or object is removed.
     pub removed: PlanOutcome,
+    /// See [`super::Setting::ignored_part`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ignored_part: Option<IgnoredPart>,
 }
 
 impl Expectation {
@@ -39,11 +44,18 @@ impl Expectation {
             (Became(_) | Present { .. }, DeclaredAs::TrackedById { ignored }) => {
                 let is_ignored = |field: &&str| ignored.iter().any(|name| name == field);
                 let all_ignored = self.edited_fields(property, actual).iter().all(is_ignored);
-                let reason = if all_ignored { Reason::IgnoreChanges } else { Reason::Argument };
+                let reason = if all_ignored { Reason::IgnoreChanges } else { self.changed.reason };
                 self.changed.with_reason(reason)
             }
             _ => self.changed,
         };
+        let excuse = self
+            .ignored_part
+            .as_ref()
+            .filter(|_| plan.verdict() == Verdict::Reverts && matches!(actual, Present { .. }));
+        if let Some(reason) = excuse.and_then(|part| part.excuse(&self.expected, actual)) {
+            return plan.with_reason(reason);
+        }
         // A hidden value may be the declared one, in which case there is nothing to revert.
         let is_uncertain = *actual == Hidden && plan.verdict() == Verdict::Reverts;
         if is_uncertain { plan.with_reason(Reason::HiddenValue) } else { plan }

@@ -29,22 +29,15 @@ impl<'a> StateLocation<'a> {
         matches!(self, Self::File(_))
     }
 
-    /// Whether the object at `other` is this one, or under this prefix.
-    ///
-    /// Names match whole, so `s3://acme/prod` has `prod/app` and `prod.tfstate`, but not
-    /// `prod-eu/app`. A prefix that ends in punctuation, as `team-` does, has all that begins so.
+    /// Whether the object at `other` is this one, or under this prefix. A bucket's name matches
+    /// whole, so `s3://acme` does not have `s3://acme-eu/app`.
     pub fn contains(self, other: &str) -> bool {
-        let (Self::S3 { bucket, key: prefix }, StateLocation::S3 { bucket: other_bucket, key }) =
-            (self, StateLocation::parse(other))
-        else {
-            return false;
-        };
-        let is_whole = |rest: &str| {
-            !prefix.ends_with(char::is_alphanumeric)
-                || ["", ".tfstate"].contains(&rest)
-                || rest.starts_with('/')
-        };
-        bucket == other_bucket && key.strip_prefix(prefix).is_some_and(is_whole)
+        match (self, StateLocation::parse(other)) {
+            (Self::S3 { bucket, key: prefix }, StateLocation::S3 { bucket: other_bucket, key }) => {
+                bucket == other_bucket && key.starts_with(prefix)
+            }
+            _ => false,
+        }
     }
 
     /// The key within the bucket, or the path on disk.
@@ -83,18 +76,12 @@ mod tests {
     }
 
     #[test]
-    fn a_prefix_matches_whole_names() {
+    fn a_bucket_matches_whole_and_a_key_by_its_start() {
         for (prefix, location, is_inside) in [
             ("s3://acme", "s3://acme/a.tfstate", true),
             ("s3://acme", "s3://acme-eu/a.tfstate", false),
-            ("s3://acme/prod", "s3://acme/prod", true),
-            ("s3://acme/prod", "s3://acme/prod/a.tfstate", true),
-            ("s3://acme/prod", "s3://acme/prod.tfstate", true),
-            ("s3://acme/prod", "s3://acme/prod-eu/a.tfstate", false),
-            ("s3://acme/prod", "s3://acme/production.tfstate", false),
-            ("s3://acme/a.tfstate", "s3://acme/a.tfstate.old", false),
-            ("s3://acme/team-", "s3://acme/team-blue/a.tfstate", true),
-            ("s3://acme/env:", "s3://acme/env:/blue/a.tfstate", true),
+            ("s3://acme/prod", "s3://acme/prod-eu/a.tfstate", true),
+            ("s3://acme/prod/", "s3://acme/prod-eu/a.tfstate", false),
         ] {
             assert_eq!(StateLocation::parse(prefix).contains(location), is_inside, "{location}");
         }

@@ -99,17 +99,26 @@ pub enum Reason {
     UnreadableState,
     /// Blind: the resource has no argument for the setting, and no separate resource declares it.
     Unowned,
-    /// Unknown: the member is made of several arguments, and `ignore_changes` covers only some.
+    /// Unknown: `ignore_changes` covers only a part of a block or member, which may be what
+    /// changed.
     PartlyIgnored,
     /// Unknown: no version of the state from before the call is at hand. A later one has the new
     /// value, either because the code wants it or because a refresh copied it.
     OnlyLaterState,
+    /// Unknown: the code reads the value from AWS, as `data.aws_ecs_task_definition.live.arn` does,
+    /// so the plan may take the new value for the one that it wants.
+    FollowsCloud,
 }
 
 impl PlanOutcome {
     /// The same basis with another reason.
     pub fn with_reason(self, reason: Reason) -> Self {
         Self { reason, ..self }
+    }
+
+    /// A verdict that only the state supports.
+    pub fn inferred(reason: Reason) -> Self {
+        Self { reason, basis: Basis::State }
     }
 
     pub fn verdict(self) -> Verdict {
@@ -151,6 +160,9 @@ impl Reason {
             Self::IgnoreTags => (Ignored, "the provider's ignore_tags covers it"),
             Self::MaybeSet => (Unknown, "the code may or may not set this argument"),
             Self::MaybeIgnored => (Unknown, "the provider's ignore_tags may cover it"),
+            Self::FollowsCloud => {
+                (Unknown, "the code reads this value from AWS, and may follow it")
+            }
             Self::PartlyIgnored => (Unknown, "ignore_changes covers a part of it"),
             Self::NoSource => {
                 (Unknown, "the state does not tell whether the code sets this argument")

@@ -5,12 +5,12 @@
 
 use std::time::Duration;
 
-use hcl_edit::structure::Block;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use super::rego::{Library, Program, package_reference};
 use super::{Files, PolicyError};
+use crate::terraform::hcl::{self, Block};
 use crate::util::text::describe_json_error;
 
 const MANIFESTS: [&str; 2] = ["policies.hcl", "policies.json"];
@@ -162,10 +162,8 @@ fn manifest_policies(file: &str, text: &str) -> Result<Vec<Definition>, PolicyEr
             })
             .collect()
     } else {
-        let body = hcl_edit::parser::parse_body(text);
-        let body =
-            body.map_err(|error| error_at(error.location().line(), error.message().into()))?;
-        body.get_blocks("policy").map(block_to_json).collect()
+        let body = hcl::parse_body(text).map_err(|error| error_at(error.line, error.cause))?;
+        body.blocks_of("policy").map(block_to_json).collect()
     };
     let mut definitions: Vec<Definition> = Vec::new();
     for (name, block) in blocks {
@@ -198,15 +196,8 @@ fn manifest_policies(file: &str, text: &str) -> Result<Vec<Definition>, PolicyEr
 
 /// Returns a block's label and attributes. An attribute that is not a plain string becomes null.
 fn block_to_json(block: &Block) -> (String, Json) {
-    let name = block.labels.first().map(|label| label.as_str().into()).unwrap_or_default();
-    (
-        name,
-        block
-            .body
-            .attributes()
-            .map(|attribute| (attribute.key.as_str(), attribute.value.as_str()))
-            .collect(),
-    )
+    let attributes = block.body.attributes.iter().map(|(name, value)| (name, value.as_str()));
+    (block.labels.first().cloned().unwrap_or_default(), attributes.collect())
 }
 
 fn one_or_many(json: &Json) -> &[Json] {

@@ -10,6 +10,7 @@ use super::{Error, Result};
 use crate::drift::index::Index;
 use crate::ledger::LedgerEntry;
 use crate::terraform::facts::SourceFacts;
+use crate::terraform::state::State;
 
 /// A file or folder of states, or an S3 prefix.
 #[async_trait]
@@ -78,8 +79,19 @@ pub trait Keys: Send + Sync {
 
 /// Finds the Terraform code of a state.
 pub trait Sources: Send + Sync {
-    /// The source facts for the state at this location, or `None` if its code is not known.
-    fn facts_for(&self, state: &str) -> Option<Result<Arc<SourceFacts>>>;
+    /// The code of the state at this location, or `None` if it is not known.
+    fn source_for(&self, state: &str) -> Option<Result<Arc<dyn Source>>>;
+}
+
+/// A root module's code, or a file of its source facts.
+pub trait Source: Send + Sync {
+    /// The facts without any state, which show which states this could be the code of.
+    fn facts(&self) -> Arc<SourceFacts>;
+    /// Whether [`Self::facts_with`] can give more than [`Self::facts`].
+    fn reads_state(&self) -> bool;
+    /// The facts with references resolved from the state at `location`. Returns `None` if the
+    /// source is that of one run, and the state belongs to another.
+    fn facts_with(&self, location: &str, state: &State) -> Option<Arc<SourceFacts>>;
 }
 
 /// Looks up what the states declare: in memory for the CLI, and in DynamoDB for the function.

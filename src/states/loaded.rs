@@ -135,19 +135,24 @@ impl LoadedStates {
         self.backends[self.backend_positions[location]].as_ref()
     }
 
-    /// The states whose facts file differs from the facts that were just read from their code.
+    /// The states whose facts file contradicts the facts that were just read from their code.
     pub async fn outdated_facts(&self) -> BTreeSet<String> {
         let mut outdated = BTreeSet::new();
         for (location, facts) in &self.facts_from_code {
             let beside = format!("{location}{}", facts::SUFFIX);
             if let Ok(bytes) = self.backend_of(location).read(&beside, None).await
                 && !SourceFacts::parse(&to_utf8(bytes))
-                    .is_ok_and(|stored| stored.to_json() == facts.to_json())
+                    .is_ok_and(|stored| !facts.contradicts(&stored))
             {
                 outdated.insert(location.clone());
             }
         }
         outdated
+    }
+
+    /// The source facts that were read from code, by the location of their state.
+    pub fn facts_from_code(&self) -> &BTreeMap<String, Arc<SourceFacts>> {
+        &self.facts_from_code
     }
 
     /// Stores beside each state the source facts that were read from its code. Returns the

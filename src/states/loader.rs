@@ -7,16 +7,18 @@ use super::parse::{self, LARGE_STATE_BYTES};
 use super::reader::{facts_beside, origin};
 use super::{Candidate, ReadResult, Reader};
 use crate::catalog::{ParsedState, StateChunk};
-use crate::ports::{Error, ListedFile, Result, Sources};
+use crate::ports::{Error, ListedFile, Result, Source, Sources};
 use crate::terraform::facts::SourceFacts;
+use crate::terraform::state::State;
+use crate::util::threads::in_background;
 
 /// A [`Reader`], and the code to use in place of the source facts beside each state.
 pub struct Loader {
     pub reader: Reader,
     /// The code from `--source`. It is used for each state that it fits.
-    pub source: Option<Arc<SourceFacts>>,
+    pub source: Option<Arc<dyn Source>>,
     /// The code that the configuration names for the other states.
-    pub sources: Box<dyn Sources>,
+    pub sources: Arc<dyn Sources>,
 }
 
 /// A parsed state, and where its source facts came from.
@@ -42,12 +44,42 @@ impl Loader {
                 Err(result) => return result,
             },
         };
-        let (code, warning) = self.code_for(location, &chunks, is_only);
+        let (source, mut warning) = self.code_for(location, &chunks, is_only);
+        let mut code = None;
+        if let Some(source) = source {
+            code = self.evaluate(source, candidate).await.transpose();
+            let is_another_run = || {
+                format!(
+                    "{location}: it belongs to another run than the plan or workspace that was given"
+                )
+            };
+            warning = warning.or_else(|| code.is_none().then(is_another_run));
+        }
         let from_code = code.is_some();
         let facts = if from_code { code } else { facts_beside(candidate).await };
         let (origin, facts_error) = origin(candidate, facts);
         let parsed = ParsedState::new(chunks, origin).into();
         ReadResult::Read { state: Loaded { parsed, from_code, warning }, facts_error }
+    }
+
+    /// Evaluates the code for one state. That reads the state again, because the code may refer to
+    /// data sources and to other providers' resources, which are not kept otherwise.
+    async fn evaluate(
+        &self,
+        source: Result<Arc<dyn Source>>,
+        candidate: &Candidate<'_>,
+    ) -> Result<Option<Arc<SourceFacts>>> {
+        let source = source?;
+        if !source.reads_state() {
+            return Ok(Some(source.facts()));
+        }
+        let json = self.reader.content(candidate).await?.unwrap_or_default();
+        let location = candidate.listed.location.clone();
+        let evaluate = move || {
+            let state = State::parse_all(&json).map_err(|cause| Error::at(&location, cause))?;
+            Ok(source.facts_with(&location, &state))
+        };
+        in_background(evaluate).await
     }
 
     /// The fast path for an unencrypted state on disk, which never has all of a large one in
@@ -73,14 +105,15 @@ impl Loader {
         location: &str,
         chunks: &[StateChunk],
         is_only: bool,
-    ) -> (Option<Result<Arc<SourceFacts>>>, Option<String>) {
+    ) -> (Option<Result<Arc<dyn Source>>>, Option<String>) {
         let addresses = || chunks.iter().flat_map(StateChunk::addresses);
-        let given = self.source.clone().filter(|source| is_only || source.fits(addresses()));
-        let code = given.map(Ok).or_else(|| self.sources.facts_for(location));
+        let given =
+            self.source.clone().filter(|source| is_only || source.facts().fits(addresses()));
+        let code = given.map(Ok).or_else(|| self.sources.source_for(location));
         let mismatch = format!("{location}: most of its resources are not in the source");
         let warning = match &code {
             _ if addresses().next().is_none() => None,
-            Some(Ok(facts)) if !facts.fits(addresses()) => Some(mismatch),
+            Some(Ok(source)) if !source.facts().fits(addresses()) => Some(mismatch),
             None if self.source.is_some() => {
                 Some(format!("{mismatch}, so it is not used for this state"))
             }

@@ -154,8 +154,9 @@ impl PastWrites<'_> {
         let read = async |write: &PastWrite| {
             let today = &self.loaded.parsed_states[write.position];
             let Some(version) = &write.version else { return Ok(today.clone()) };
-            let download = self.loaded.backend_of(&version.location).read_version(version);
-            let chunks = parse::from_bytes(reader.open(version, download).await?).await;
+            let backend = self.loaded.backend_of(&version.location);
+            let json = reader.open(backend, version, backend.read_version(version)).await?;
+            let chunks = parse::from_bytes(json).await;
             let chunks = chunks.map_err(|cause| Error::at(&version.location, cause))?;
             let origin = Origin { written: version.written, ..today.origin().clone() };
             Ok(Arc::new(ParsedState::new(chunks, origin)))

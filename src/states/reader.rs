@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Candidate, parse};
 use crate::catalog::{DeclaredState, Origin};
+use crate::ports::StateBackend;
 use crate::ports::{Error, ErrorKind, Keys, ListedFile, Result};
 use crate::terraform::facts::SourceFacts;
 use crate::terraform::state::encrypted::{Envelope, KeyProvider};
@@ -111,12 +112,13 @@ impl Reader {
             }
         }
         let bytes = backend.read(&listed.location, None);
-        self.open(listed, bytes).await.map_err(ReadResult::Unavailable)
+        self.open(*backend, listed, bytes).await.map_err(ReadResult::Unavailable)
     }
 
     /// Awaits the download of a state unless it is too large, and decrypts it if need be.
     pub(super) async fn open(
         &self,
+        backend: &dyn StateBackend,
         listed: &ListedFile,
         download: impl Future<Output = Result<Vec<u8>>>,
     ) -> Result<Vec<u8>> {
@@ -132,7 +134,7 @@ impl Reader {
         let bytes = text::to_utf8(download.await?);
         match Envelope::parse(&bytes).map_err(|cause| Error::at(location, cause))? {
             Some(envelope) => self
-                .decrypt(&envelope, candidate.backend.region())
+                .decrypt(&envelope, backend.region())
                 .await
                 .map_err(|error| error.within(location)),
             None => Ok(bytes),

@@ -3,11 +3,9 @@
 use std::fmt::{self, Write};
 use std::str::FromStr;
 
-use hcl_edit::Ident;
-use hcl_edit::expr::{Expression, TraversalOperator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::source::parse_expression;
+use super::hcl::{self, Expression, is_identifier, parse_expression};
 
 /// The key of one instance of a block: an index from `count`, or a name from `for_each`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -31,6 +29,14 @@ impl Address {
     /// The address of a resource or module in this module. `kind` is a resource type, or `module`.
     pub fn child(&self, kind: &str, name: &str, key: Option<Key>) -> Self {
         Self(self.0.iter().cloned().chain([(kind.into(), None), (name.into(), key)]).collect())
+    }
+
+    /// A data source's address without its `data` step, which is how a state's reader gives it.
+    pub fn without_data(mut self) -> Self {
+        if let Some(position) = self.0.len().checked_sub(3) {
+            self.0.remove(position);
+        }
+        self
     }
 
     /// The address without any keys, which names a block in the code.
@@ -95,20 +101,18 @@ impl Address {
 
     /// Reads an address that is written in HCL, such as the `from` of a `moved` block.
     pub fn from_expression(expression: &Expression) -> Option<Self> {
-        let traversal = expression.as_traversal()?;
-        let mut steps = vec![(traversal.expr.as_variable()?.as_str().into(), None)];
-        for operator in &traversal.operators {
-            let key = match operator.value() {
-                TraversalOperator::GetAttr(name) => {
-                    steps.push((name.as_str().into(), None));
+        let (root, written) = expression.as_reference()?;
+        let mut steps = vec![(root.into(), None)];
+        for step in written {
+            let key = match step {
+                hcl::Step::Attribute(name) => {
+                    steps.push((name.clone(), None));
                     continue;
                 }
-                TraversalOperator::Index(Expression::String(name)) => {
-                    Key::Name(name.value().clone())
-                }
-                TraversalOperator::Index(Expression::Number(index)) => Key::Index(index.as_u64()?),
-                TraversalOperator::FullSplat(_) => Key::Any,
-                _ => return None,
+                _ => step
+                    .position()
+                    .map(Key::Index)
+                    .or_else(|| Some(Key::Name(step.name()?.into())))?,
             };
             steps.last_mut()?.1 = Some(key);
         }
@@ -119,8 +123,7 @@ impl Address {
 impl FromStr for Address {
     type Err = &'static str;
 
-    /// Parses the address by hand. The HCL parser can take exponential time to reject an
-    /// expression, so it is given only the quoted keys.
+    /// An address is not quite an expression, because `[*]` is a key here and not a splat.
     fn from_str(mut text: &str) -> Result<Self, Self::Err> {
         const INVALID: &str = "not a Terraform address";
         let mut steps = Vec::new();
@@ -138,15 +141,13 @@ impl FromStr for Address {
 /// Parses the first step of an address, and returns it with the remaining text.
 fn first_step(text: &str) -> Option<(Step, &str)> {
     let (name, rest) = text.split_at(text.find(['.', '[']).unwrap_or(text.len()));
-    Ident::try_new(name).ok()?;
+    is_identifier(name).then_some(())?;
     let Some(rest) = rest.strip_prefix('[') else { return Some(((name.into(), None), rest)) };
     let (key, rest) = rest.split_at(string_length(rest).or_else(|| rest.find(']'))?);
     let key = match key.as_bytes() {
         b"*" => Key::Any,
         [b'0'..=b'9', ..] => Key::Index(key.parse().ok()?),
-        [b'"', .., b'"'] if !has_template(key) => {
-            Key::Name(parse_expression(key)?.as_str()?.into())
-        }
+        [b'"', .., b'"'] => Key::Name(parse_expression(key)?.as_str()?.into()),
         _ => return None,
     };
     Some(((name.into(), Some(key)), rest.strip_prefix(']')?))
@@ -161,14 +162,6 @@ fn string_length(text: &str) -> Option<usize> {
         is_end
     };
     Some(text.strip_prefix('"')?.bytes().position(is_closing_quote)? + 2)
-}
-
-/// Whether the string has a `${` or `%{` that is not escaped as `$${` or `%%{`.
-fn has_template(string: &str) -> bool {
-    let has_unescaped = |(escape, opening)| {
-        string.match_indices(opening).any(|(start, _)| !string[..start].ends_with(escape))
-    };
-    [('$', "${"), ('%', "%{")].into_iter().any(has_unescaped)
 }
 
 impl fmt::Display for Address {

@@ -3,6 +3,7 @@
 use serde_json::Value as Json;
 
 use super::address::quote;
+use super::hcl::is_identifier;
 
 /// An argument's name and expression. If the name is empty, only the expression is written.
 pub type Argument = (String, String);
@@ -43,8 +44,7 @@ pub fn list(elements: &[String]) -> String {
 
 /// Writes an object's key, with quotes only if it needs them.
 pub fn key(text: &str) -> String {
-    let is_bare =
-        hcl_edit::Ident::try_new(text).is_ok() && !["for", "null", "true", "false"].contains(&text);
+    let is_bare = is_identifier(text) && !["for", "null", "true", "false"].contains(&text);
     if is_bare && text.is_ascii() { text.into() } else { quote(text) }
 }
 

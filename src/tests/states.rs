@@ -71,6 +71,15 @@ pub fn group_code(inline: &[(u16, &str)]) -> String {
     )
 }
 
+/// A group with an inline rule for each port in a root variable that has this default.
+pub fn group_code_with_variable(default: &str) -> String {
+    let rule = "protocol = \"tcp\"\nfrom_port = ingress.value\nto_port = ingress.value\ncidr_blocks = [\"10.0.0.0/8\"]";
+    format!(
+        "variable ports {{ default = {default} }}\nresource aws_security_group group {{\n\
+         dynamic ingress {{\nfor_each = var.ports\ncontent {{\n{rule}\n}}\n}}\n}}\n"
+    )
+}
+
 pub fn rule_code(name: &str, port: u16, cidr: &str) -> String {
     let body = format!(
         "ip_protocol = \"tcp\"\nfrom_port = {port}\nto_port = {port}\ncidr_ipv4 = \"{cidr}\""

@@ -26,7 +26,7 @@ use crate::render::name;
 use crate::responder::Responder;
 use crate::responder::batch::Batch;
 use crate::responder::intake::Write;
-use crate::terraform::source;
+use crate::terraform::source::{Inputs, Root};
 use crate::terraform::state::State;
 
 /// Everything that a test of drift needs: write states, send records, then check the findings.
@@ -107,14 +107,19 @@ impl World {
         let state =
             json!({"version": 4, "lineage": lineage, "serial": serial, "resources": resources});
         let files = &[("main.tf", code)][..];
-        let read = || source::read(&files, Path::new(""), catalog::is_catalogued).unwrap().0.into();
+        let json = state.to_string();
+        let state = State::parse_all(json.as_bytes()).unwrap();
+        let read = || {
+            let inputs = Inputs { state: Some(&state), ..Inputs::default() };
+            let root = Root::load(&files, Path::new("")).unwrap();
+            root.facts(&files, &inputs, catalog::is_catalogued).0.into()
+        };
         let origin = Origin {
             location: name.into(),
             written: self.now.map(time),
             facts: (!code.is_empty()).then(read),
         };
-        let declared =
-            catalog::declare(&State::parse(state.to_string().as_bytes()).unwrap(), origin);
+        let declared = catalog::declare(&State::parse(json.as_bytes()).unwrap(), origin);
         self.states.insert(name.into(), declared.into());
         self.tick();
     }

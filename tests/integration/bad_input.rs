@@ -74,17 +74,17 @@ fn no_states_at_all_is_an_error() {
 #[test]
 fn with_broken_code_or_facts_the_verdict_comes_from_the_state() {
     let folder = Folder::new();
-    folder.write("network/more.tf", "\nresource {{");
+    folder.write("network/main.tf", "\nresource {{");
     assert_eq!(
         folder
             .replay("--source network friday.jsonl")
-            .says(1, "network/more.tf:2: ")
+            .says(1, "network/main.tf:2: ")
             .field("plan_basis"),
         ["state"; 4]
     );
-    folder.write("states/app.tfstate.driftwire.json", r#"{"driftwire_facts": 2}"#);
+    folder.write("states/app.tfstate.driftwire.json", r#"{"driftwire_facts": 3}"#);
     assert_eq!(
-        folder.replay("friday.jsonl").says(1, "facts of version 2").field("plan_basis"),
+        folder.replay("friday.jsonl").says(1, "facts of version 3").field("plan_basis"),
         ["state"; 4]
     );
 }

@@ -10,6 +10,7 @@ mod coverage;
 mod deployment;
 mod doctor;
 mod exports;
+mod facts;
 mod findings;
 mod inputs;
 mod ledger;

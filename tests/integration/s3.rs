@@ -45,10 +45,9 @@ fn a_missing_bucket_or_table_is_reported() {
 }
 
 #[test]
-fn a_prefix_matches_whole_names_and_an_archived_log_is_no_state() {
+fn an_archived_log_is_no_state() {
     put("names", "");
     put("names/prod/network.tfstate", NETWORK);
-    put("names/prod-eu/app.tfstate", APP);
     let archive =
         |key: &str| s3(&format!("PUT /names/{key}"), "x-amz-storage-class: GLACIER\r\n", "x");
     archive("prod/build.log");

@@ -3,11 +3,12 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value as Json;
-
+use super::code::Presence;
 use crate::catalog::{names, schema};
-use crate::model::{Basis, Declaration, FromCode, Owner, PlanOutcome, Reason, ResourceId, Role};
-use crate::terraform::facts::{Argument, Code, Provider};
+use crate::model::{
+    Basis, Declaration, DeclaredAs, Owner, PlanOutcome, Reason, ResourceId, Role, Verdict,
+};
+use crate::terraform::facts::{Code, Provider};
 use crate::terraform::state::Resource;
 
 /// One resource in a state, with everything that is needed to build its declarations.
@@ -49,30 +50,31 @@ impl Declarer<'_> {
         }
     }
 
-    /// The verdict for this reason. Its basis is the source if the resource's code is known.
+    /// The verdict for this reason. Its basis is the source if the resource's code is known, unless
+    /// the verdict is left to the state in spite of it.
     pub fn plan(&self, reason: Reason) -> PlanOutcome {
-        PlanOutcome {
-            reason,
-            basis: if self.code.is_some() { Basis::Source } else { Basis::State },
-        }
+        let is_from_code =
+            self.code.is_some_and(|code| reason != Reason::NoSource || code.assumes_defaults);
+        PlanOutcome { reason, basis: if is_from_code { Basis::Source } else { Basis::State } }
     }
 
-    /// Whether `ignore_changes` covers the path, or a block or map that contains it. Only
-    /// `ignore_changes = all` covers the empty path.
-    pub fn ignores(&self, path: &[&str]) -> bool {
-        let covers =
-            |ignored: &Vec<String>| path.get(..ignored.len()).is_some_and(|start| start == ignored);
-        self.code.is_some_and(|code| code.ignore_changes.iter().any(covers))
-    }
-
-    /// The verdict for this reason, unless `ignore_changes` covers the path.
+    /// The verdict for this reason, unless `ignore_changes` covers the path, or the code takes the
+    /// value there from AWS.
     pub fn unless_ignored(&self, path: &[&str], reason: Reason) -> PlanOutcome {
-        self.plan(if self.ignores(path) { Reason::IgnoreChanges } else { reason })
+        if self.ignores(path) {
+            return self.plan(Reason::IgnoreChanges);
+        }
+        let plan = self.plan(reason);
+        let would_revert = plan.verdict() == Verdict::Reverts && reason != Reason::Recreates;
+        if would_revert && self.code.is_some() && self.follows_cloud(&path.join(".")) {
+            return self.plan(Reason::FollowsCloud);
+        }
+        plan
     }
 
     /// The same as [`Self::unless_ignored`], for a dotted path.
     pub fn plan_at(&self, path: &str, reason: Reason) -> PlanOutcome {
-        self.unless_ignored(&path.split('.').collect::<Vec<_>>(), reason)
+        self.unless_ignored(&self.written_as(path).split('.').collect::<Vec<_>>(), reason)
     }
 
     /// The verdict on a change to the argument at a dotted path.
@@ -85,38 +87,42 @@ impl Declarer<'_> {
     ///
     /// A block counts as computed: if the code omits it, any value inside it is accepted.
     pub fn ownership(&self, path: &str) -> Reason {
+        use Presence::{Maybe, NotKnown, Set, Unset};
+        let path = self.written_as(path);
         let computed = schema::is_computed(self.kind, path);
         let block = path.split_once('.').map(|(block, _)| block);
         if schema::usage(self.kind, path) == Some("computed") {
             return Reason::Unowned;
-        } else if self.code.is_none() {
-            let certain =
-                !computed && block.is_none_or(|block| !schema::is_computed(self.kind, block));
-            return if certain { Reason::Default } else { Reason::NoSource };
         }
-        match (block.map(|block| self.argument(block)), self.argument(path)) {
-            (Some(None), _) => Reason::Omitted,
-            (Some(Some(block)), _) if block.maybe => Reason::MaybeSet,
-            (_, Some(argument)) if !argument.maybe => Reason::Argument,
+        let is_partial = |block| self.argument(block).is_some_and(|block| block.partial);
+        match (block.map_or(Set, |block| self.presence(block)), self.presence(path)) {
+            (NotKnown, _) if block.is_some_and(|block| schema::is_computed(self.kind, block)) => {
+                Reason::NoSource
+            }
+            (Unset, _) => Reason::Omitted,
+            (Maybe, _) => Reason::MaybeSet,
+            (_, Set) => Reason::Argument,
             _ if !computed => Reason::Default,
-            (_, Some(_)) => Reason::MaybeSet,
-            (Some(Some(block)), None) if block.partial => Reason::MaybeSet,
-            (_, None) => Reason::Omitted,
+            (_, NotKnown) => Reason::NoSource,
+            (_, Maybe) => Reason::MaybeSet,
+            (_, Unset) if block.is_some_and(is_partial) => Reason::MaybeSet,
+            (_, Unset) => Reason::Omitted,
         }
     }
 
-    /// What the code says about the argument at a dotted path, if it may set it.
-    pub fn argument(&self, path: &str) -> Option<&Argument> {
-        self.code?.arguments.get(path)
-    }
-
-    /// The value that the code gives an argument, where it is set and can be evaluated.
-    pub fn code_value(&self, path: &str) -> Option<FromCode<&Json>> {
-        let argument = self.argument(path).filter(|argument| !argument.maybe)?;
-        Some(FromCode {
-            value: argument.value.as_ref()?,
-            assumed: argument.assumed,
-            partial: argument.partial,
-        })
+    /// How the resource declares a set that separate resources could declare instead, such as a
+    /// group's `ingress`, and the reason for the verdict on it. `ownership` is that of the
+    /// argument.
+    pub fn inline_or_mirror(&self, path: &str, ownership: Reason) -> (DeclaredAs, Reason) {
+        let is_guess = self.argument(path).is_some_and(|argument| argument.assumed);
+        match ownership {
+            // The state has what a variable's default would declare. But a refresh may have copied
+            // that from separate resources, so only the other resources can tell.
+            Reason::Argument if is_guess => (DeclaredAs::InlineOrMirror, Reason::NoSource),
+            Reason::Argument | Reason::Default => (DeclaredAs::Inline, Reason::Inline),
+            Reason::Omitted => (DeclaredAs::Mirror, Reason::Omitted),
+            Reason::Unowned => (DeclaredAs::Mirror, Reason::Separate),
+            unsure => (DeclaredAs::InlineOrMirror, unsure),
+        }
     }
 }

@@ -6,13 +6,14 @@ use std::sync::{LazyLock, OnceLock};
 use serde_json::Value as Json;
 
 use super::Declarer;
+use super::code::Presence;
 use crate::catalog::field::{Field, Form, Ownership};
 use crate::catalog::node::Node;
 use crate::catalog::table::{Declares, Refine, Table, Type};
 use crate::catalog::{fallback, names, schema, services, tags};
 use crate::model::{
     Declaration, DeclaredAs, DeclaredMember, FromCode, Member, PlanOutcome, Reason, Role, Set,
-    Setting, Value,
+    Setting, Value, Verdict,
 };
 
 /// The resource's declarations, for each object of the table's kind that it names.
@@ -172,10 +173,10 @@ impl AttributeDeclarer<'_> {
         match (self.declarer.ownership(argument), self.field.ownership) {
             _ if schema::usage(self.declarer.kind, argument).is_none() => Reason::Unowned,
             (_, Ownership::Never) => Reason::NeverCompared,
-            (Reason::Default, Ownership::WhereSet) => match self.declarer.argument(argument) {
-                _ if self.declarer.code.is_none() => Reason::NoSource,
-                Some(_) => Reason::MaybeSet,
-                None => Reason::Omitted,
+            (Reason::Default, Ownership::WhereSet) => match self.declarer.presence(argument) {
+                Presence::NotKnown => Reason::NoSource,
+                Presence::Set | Presence::Maybe => Reason::MaybeSet,
+                Presence::Unset => Reason::Omitted,
             },
             (Reason::Omitted | Reason::NoSource | Reason::MaybeSet, Ownership::Always) => {
                 Reason::Default
@@ -193,6 +194,17 @@ impl AttributeDeclarer<'_> {
         let reason = self.ownership(argument);
         let from_code =
             declarer.code_value(argument).filter(|from_code| is_read && !from_code.partial);
+        let mut plan = declarer.plan_at(argument, reason);
+        let mut ignored_part = None;
+        let path: Vec<_> = argument.split('.').collect();
+        if plan.verdict() == Verdict::Reverts && declarer.ignores_part_of(&path) {
+            let summarize =
+                |json: &Json| field.read(&Node::new(json).elements()).filter(|_| is_read);
+            ignored_part = declarer.ignored_part(&path, summarize);
+            if ignored_part.is_none() {
+                plan = declarer.plan(Reason::PartlyIgnored);
+            }
+        }
         Setting {
             attribute: field.attribute,
             argument,
@@ -204,7 +216,8 @@ impl AttributeDeclarer<'_> {
             },
             value: is_read.then(|| state(argument).unwrap_or_default()),
             synonym: field.synonym.and_then(state).filter(|value| !value.is_empty()),
-            plan: declarer.plan_at(argument, reason),
+            plan,
+            ignored_part,
             code: from_code.and_then(|from_code| {
                 Some(FromCode {
                     value: read(from_code.value)?,
@@ -218,15 +231,12 @@ impl AttributeDeclarer<'_> {
     fn inline(&self, argument: &'static str) -> Set {
         let (declared_as, reason) = match self.ownership(argument) {
             reason if !self.is_shared => (DeclaredAs::Attribute, reason),
-            Reason::Argument | Reason::Default => (DeclaredAs::Inline, Reason::Inline),
-            Reason::Omitted => (DeclaredAs::Mirror, Reason::Omitted),
-            Reason::Unowned => (DeclaredAs::Mirror, Reason::Separate),
-            unsure => (DeclaredAs::InlineOrMirror, unsure),
+            reason => self.declarer.inline_or_mirror(argument, reason),
         };
         let mut set = self.set(argument, declared_as, self.declarer.plan_at(argument, reason));
         // Without source facts, a member that counts as declared is assumed to be inline.
         if set.declared_as == DeclaredAs::InlineOrMirror && set.plan.reason == Reason::NoSource {
-            set.set_member_plans(set.plan.with_reason(Reason::Inline));
+            set.set_member_plans(PlanOutcome::inferred(Reason::Inline));
         }
         set
     }
@@ -238,7 +248,9 @@ impl AttributeDeclarer<'_> {
             .declarer
             .code_value(argument)
             .map(|from_code| from_code.map(|json| self.members(json)));
-        Set { code, ..Set::new(self.field.attribute, argument, declared_as, members, plan) }
+        let mut set = Set::new(self.field.attribute, argument, declared_as, members, plan);
+        self.declarer.ignore_within_set(argument, &mut set);
+        Set { code, ..set }
     }
 
     /// A set of one member, which is the whole resource. The first argument is the main one.
@@ -249,6 +261,12 @@ impl AttributeDeclarer<'_> {
             match arguments.iter().position(|argument| declarer.ignores(&[argument])) {
                 Some(0) => Reason::IgnoreChanges,
                 Some(_) => Reason::PartlyIgnored,
+                None if arguments.iter().any(|argument| declarer.ignores_part_of(&[argument])) => {
+                    Reason::PartlyIgnored
+                }
+                None if arguments.iter().any(|argument| declarer.follows_cloud(argument)) => {
+                    Reason::FollowsCloud
+                }
                 None => Reason::Argument,
             },
         );
@@ -259,31 +277,21 @@ impl AttributeDeclarer<'_> {
             .into_iter()
             .map(|member| DeclaredMember { member, changed, removed })
             .collect();
-        let code = self.overlay(&mut attributes, arguments);
+        let is_known = declarer.code.is_some() && declarer.knows_all(arguments.iter().copied());
+        // What the code omits stays as the state has it.
+        let code = is_known.then(|| {
+            for argument in arguments {
+                if let Some(from_code) = declarer.code_value(argument) {
+                    attributes[argument] = from_code.value.clone();
+                }
+            }
+            FromCode { value: self.members(&attributes), assumed: false, partial: true }
+        });
         Set {
             members,
-            code: code.map(|assumed| FromCode {
-                value: self.members(&attributes),
-                assumed,
-                partial: true,
-            }),
+            code,
             ..Set::new(self.field.attribute, argument, DeclaredAs::Dedicated, [], changed)
         }
-    }
-
-    /// Overwrites the state's values of these arguments with the code's, and returns whether any of
-    /// them is assumed. Returns `None` if there is no code, or an argument cannot be evaluated.
-    fn overlay(&self, attributes: &mut Json, arguments: &[&str]) -> Option<bool> {
-        let code = self.declarer.code?;
-        let mut assumed = false;
-        for argument in arguments.iter().filter(|argument| code.arguments.contains_key(**argument))
-        {
-            let from_code =
-                self.declarer.code_value(argument).filter(|from_code| !from_code.partial)?;
-            attributes[argument] = from_code.value.clone();
-            assumed |= from_code.assumed;
-        }
-        Some(assumed)
     }
 
     fn members(&self, json: &Json) -> Vec<Member> {

@@ -1,9 +1,11 @@
 //! Turns a state, and its source facts if there are any, into [`Declaration`]s: what each Terraform
 //! resource says about each AWS object.
 
+mod code;
 mod declarer;
 mod from_table;
 mod holdings;
+mod ignored;
 mod parsed;
 mod scope;
 mod secrets;
@@ -63,7 +65,7 @@ impl SharedContext {
     /// Starts with what the state's data sources say.
     fn of(state: &State) -> Self {
         let mut shared = Self::default();
-        state.scope_data.iter().for_each(|data| shared.scopes.note_data(data));
+        state.data_sources.iter().for_each(|data| shared.scopes.note_data(data));
         shared
     }
 

@@ -128,6 +128,9 @@ fn canned_acl(declarer: &Declarer, mut bucket: Declaration) -> Vec<Declaration> 
             setting.argument = ACL;
             setting.value = Some(canned.into());
             setting.plan = declarer.plan(Reason::NeverCompared);
+            let from_code = declarer.code_value(ACL);
+            setting.code =
+                from_code.map(|acl| acl.map(|acl| acl.as_str().unwrap_or_default().into()));
         }
     }
     vec![bucket]

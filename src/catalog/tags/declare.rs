@@ -12,6 +12,7 @@ use crate::model::{
     Basis, Declaration, DeclaredAs, DeclaredMember, FromCode, KeyPattern, Member, PlanOutcome,
     Reason, Role, Set, TAGS, Verdict, is_aws_tag, scalar,
 };
+use crate::terraform::facts::Provider;
 use crate::terraform::state::Resource;
 
 const TAGS_ALL: &str = "tags_all";
@@ -139,22 +140,31 @@ fn tag_set(
     let path: Vec<_> = argument.split('.').collect();
     let mut exceptions = Vec::new();
     let mut plan = declarer.unless_ignored(&path, reason);
-    if let Some(ignored) = declarer.provider.map(|provider| &provider.ignore_tags) {
-        let keys = ignored.keys.iter().cloned().map(KeyPattern::Exact);
-        let patterns = keys.chain(ignored.key_prefixes.iter().cloned().map(KeyPattern::Prefix));
-        let ignored_plan = PlanOutcome { reason: Reason::IgnoreTags, basis: Basis::Source };
-        exceptions.extend(patterns.map(|pattern| (pattern, ignored_plan)));
-        if ignored.partial && plan.verdict() == Verdict::Reverts {
-            plan = plan.with_reason(Reason::MaybeIgnored);
-        }
+    let reverts = plan.verdict() == Verdict::Reverts;
+    if let Some(Provider { ignore_tags, assumes_defaults, .. }) = declarer.provider {
+        let keys = ignore_tags.keys.iter().cloned().map(KeyPattern::Exact);
+        let patterns = keys.chain(ignore_tags.key_prefixes.iter().cloned().map(KeyPattern::Prefix));
+        let reason =
+            if *assumes_defaults && reverts { Reason::MaybeIgnored } else { Reason::IgnoreTags };
+        exceptions.extend(
+            patterns.map(|pattern| (pattern, PlanOutcome { reason, basis: Basis::Source })),
+        );
     }
-    let ignored = declarer
+    for key in declarer.ignored_keys(&path) {
+        exceptions.push((KeyPattern::Exact(key.clone()), declarer.plan(Reason::IgnoreChanges)));
+    }
+    let prefix = format!("{argument}.");
+    for (path, _) in declarer
         .code
         .iter()
-        .flat_map(|code| &code.ignore_changes)
-        .filter_map(|steps| steps.split_last());
-    for (key, _) in ignored.filter(|(_, parent)| *parent == path) {
-        exceptions.push((KeyPattern::Exact(key.clone()), plan.with_reason(Reason::IgnoreChanges)));
+        .flat_map(|code| &code.arguments)
+        .filter(|(_, tag)| tag.follows_cloud && reverts)
+    {
+        let key = path.strip_prefix(&prefix).map(|key| KeyPattern::Exact(key.into()));
+        exceptions.extend(key.map(|key| (key, declarer.plan(Reason::FollowsCloud))));
+    }
+    if reverts && may_ignore_any_tag(declarer) {
+        plan = plan.with_reason(Reason::MaybeIgnored);
     }
 
     let code = code_value(declarer, argument);
@@ -172,25 +182,41 @@ fn tag_set(
     set
 }
 
+/// Whether the provider's `ignore_tags` is not wholly known.
+fn may_ignore_any_tag(declarer: &Declarer) -> bool {
+    let Declarer { resource, code, provider, .. } = declarer;
+    // With no provider block there is nothing to ignore, unless the state shows that there was one:
+    // it names an alias, or has default tags.
+    let had_provider_block = || {
+        let own = read_tags(&resource.get(TAGS));
+        let has_default_tags =
+            read_tags(&resource.get(TAGS_ALL)).keys().any(|key| !own.contains_key(key));
+        resource.provider.contains("aws.") || has_default_tags
+    };
+    match provider {
+        Some(provider) => provider.ignore_tags.partial,
+        None => code.is_some() && !resource.provider.is_empty() && had_provider_block(),
+    }
+}
+
 /// The tags that the code asks for: the provider's default tags, overridden by the resource's own.
 fn code_value(declarer: &Declarer, argument: &str) -> Option<FromCode<Vec<Member>>> {
-    declarer.code?;
+    let code = declarer.code?;
     let mut tags = Tags::new();
-    let mut assumed = false;
     // If no provider block was found, it may be generated, and may have default tags.
-    let mut partial = declarer.provider.is_none();
+    let mut partial = declarer.provider.is_none() || code.assumes_defaults;
     let defaults = declarer.provider.and_then(|provider| provider.default_tags.as_ref());
     for layer in defaults.into_iter().chain(declarer.argument(argument)) {
+        let known = layer.value.as_ref().filter(|_| !layer.assumed && !layer.maybe);
         // A layer that is not fully known may override any tag from the one before.
-        if layer.partial || layer.maybe || layer.value.is_none() {
+        if layer.partial || known.is_none() {
             tags.clear();
             partial = true;
         }
-        tags.extend(layer.value.iter().flat_map(read_tags));
-        assumed |= layer.assumed;
+        tags.extend(known.into_iter().flat_map(read_tags));
     }
     let value = tags.into_iter().map(|(key, value)| Member::keyed(key, value)).collect();
-    Some(FromCode { value, assumed, partial })
+    Some(FromCode { value, assumed: false, partial })
 }
 
 /// Reads a JSON map of tags, except those that AWS manages.

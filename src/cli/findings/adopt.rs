@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::require_unresolved;
 use crate::cli::console::{Console, Format};
 use crate::cli::open;
+use crate::cli::source::{OpenSource, Run};
 use crate::ledger::FindingDetails;
 use crate::local::files::Disk;
 use crate::ports::{Error, Result};
@@ -39,7 +40,7 @@ pub fn run(
     let root = source.or_else(configured);
     if let Some(root) = &root {
         // The facts are not needed. This only reports code that is missing or broken.
-        open::source(root, console)?;
+        OpenSource::open(root, Run::default())?.report(console);
     }
     let find = |address: &_| {
         let found = locate(&Disk, root.as_deref().unwrap_or(".".as_ref()), address);

@@ -3,7 +3,6 @@
 mod join;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::ValueEnum;
 
@@ -108,12 +107,12 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
     }
     let record = record && !plan.errored && plan.time.is_some();
 
-    let source = source
-        .and_then(|path| open::source(&path, console).map_err(|error| console.error(error)).ok());
+    let source = open::optional_source(source.as_deref(), console);
     let reads_states = !state.is_empty() || (record && !settings.config.states.is_empty());
     let states = if reads_states {
         Some(open::states(&state, source.clone(), &settings.config, console).await?.index())
     } else {
+        source.iter().for_each(|source| source.report(console));
         None
     };
     let ledger = match ledger.as_deref() {
@@ -121,7 +120,12 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
         location => open::ledger(location).await?,
     };
     let entries = load_all(ledger.as_ref(), Timestamp::now()).await?;
-    let plan_index = PlanIndex::new(&plan, source.map(Arc::new), states.as_deref(), &entries);
+    let plan_index = PlanIndex::new(
+        &plan,
+        source.map(|source| source.facts_for_plan(&plan)),
+        states.as_deref(),
+        &entries,
+    );
     if states.as_ref().is_some_and(|states| !plan_index.is_among(states)) {
         console.warn(Error::at(
             &name,

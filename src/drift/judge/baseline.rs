@@ -129,7 +129,6 @@ pub fn with_current_verdicts(
 ///
 /// The exception is drift that a refresh recorded before driftwire saw its event. If the state and
 /// the event both say `t3.large`, but the code certainly says `t3.small`, the code's value is used.
-/// A variable's default is not certain, because `-var` can override it.
 pub fn initial(
     property: &Property,
     current: &CurrentExpectation,
@@ -148,12 +147,7 @@ pub fn initial(
         _ if matches!(property.path, PropertyPath::Unidentified(_)) => {
             Expectation { expected: Absent, ..expectation.clone() }
         }
-        Some(code)
-            if was_recorded
-                && is_enforced
-                && !code.assumed
-                && !code.value.agrees(&expectation.expected) =>
-        {
+        Some(code) if was_recorded && is_enforced && !code.value.agrees(&expectation.expected) => {
             Expectation { expected: code.value.clone(), ..expectation.clone() }
         }
         _ => expectation.clone(),

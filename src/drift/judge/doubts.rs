@@ -94,8 +94,7 @@ impl Comparer<'_> {
                 expectation.declared_as,
                 DeclaredAs::Separate | DeclaredAs::TrackedById { .. }
             ) && matches!(latest.observation.change.op, Op::Add { .. });
-        let is_in_code =
-            code.as_ref().is_some_and(|code| !code.assumed && code.value.agrees(&latest.actual));
+        let is_in_code = code.as_ref().is_some_and(|code| code.value.agrees(&latest.actual));
         let applied = earlier.iter().rfind(|observed| observed.by_terraform());
         latest.call().time <= *start
             && !latest.by_terraform()

@@ -181,7 +181,7 @@ impl View<'_> {
                 {
                     let reason =
                         if self.incomplete { Reason::UnreadableState } else { Reason::Inline };
-                    set.plan.with_reason(reason)
+                    PlanOutcome::inferred(reason)
                 }
                 _ => set.plan_for(&key),
             };
@@ -262,6 +262,7 @@ fn new_expectation(
         guards_access: declaration.guards_access,
         changed: plan,
         removed: plan,
+        ignored_part: None,
     };
     CurrentExpectation { expectation, code: None }
 }
@@ -282,9 +283,14 @@ fn setting_expectation(declaration: &Declaration, name: &str) -> Option<CurrentE
         expectation: Expectation {
             declared_as: setting.declared_as.clone(),
             removed,
+            ignored_part: setting.ignored_part.clone(),
             ..expectation
         },
-        code: setting.code.clone().map(|code| code.map(PropertyValue::value)),
+        code: setting
+            .code
+            .clone()
+            .filter(|code| !code.assumed)
+            .map(|code| code.map(PropertyValue::value)),
     })
 }
 
@@ -296,7 +302,7 @@ fn member_expectation(
     expected: PropertyValue,
     plan: PlanOutcome,
 ) -> CurrentExpectation {
-    let code = set.code.as_ref().and_then(|code| {
+    let code = set.code.as_ref().filter(|code| !code.assumed).and_then(|code| {
         let in_code = code.value.iter().find(|member| member.item == *item);
         let value = match (in_code, &set.declared_as) {
             (Some(member), _) => PropertyValue::value(member.value.clone()),
@@ -306,7 +312,7 @@ fn member_expectation(
             (None, _) if code.partial => return None,
             (None, _) => Absent,
         };
-        Some(FromCode { value, assumed: code.assumed, partial: false })
+        Some(FromCode { value, assumed: false, partial: false })
     });
     let CurrentExpectation { expectation, .. } =
         new_expectation(declaration, Some(set.argument), expected, plan);

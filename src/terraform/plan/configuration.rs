@@ -3,10 +3,11 @@
 
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::terraform::address::Address;
-use crate::terraform::facts::{Argument, Code, Provider, SourceFacts};
+use crate::terraform::facts::{Argument, Code, IgnoreTags, Provider, SourceFacts};
 
 /// The resource and provider blocks of the code that a plan was made from.
 #[derive(Default)]
@@ -14,16 +15,18 @@ pub struct Configuration {
     /// The resource blocks, by address without keys. Each has the name of its provider
     /// configuration, spelled as in source facts.
     blocks: BTreeMap<String, (String, Code)>,
-    providers: BTreeMap<String, Provider>,
+    /// The configurations of the AWS provider. Only their constant settings are known.
+    pub providers: BTreeMap<String, Provider>,
 }
 
 impl Configuration {
     pub(super) fn read(json: &Value) -> Self {
         let mut configuration = Self::default();
         for (key, provider) in entries(&json["provider_config"]) {
-            let default_tags = provider["expressions"]["default_tags"][0].get("tags").map(argument);
-            let provider = Provider { default_tags, ..Provider::default() };
-            configuration.providers.insert(key.replace(':', "."), provider);
+            if provider["name"] == "aws" {
+                let settings = provider_settings(&provider["expressions"]);
+                configuration.providers.insert(key.replace(':', "."), settings);
+            }
         }
         let mut modules = vec![(String::new(), &json["root_module"])];
         while let Some((prefix, module)) = modules.pop() {
@@ -75,6 +78,25 @@ impl Configuration {
 
     fn block(&self, address: &Address) -> Option<&(String, Code)> {
         self.blocks.get(&address.block())
+    }
+}
+
+/// Takes only the settings that verdicts need, because a provider block may also have access keys.
+fn provider_settings(expressions: &Value) -> Provider {
+    let ignored = |name: &str| match expressions["ignore_tags"][0].get(name) {
+        Some(list) => Option::<Vec<String>>::deserialize(list.get("constant_value")?).ok(),
+        None => Some(None),
+    };
+    let [keys, key_prefixes] = ["keys", "key_prefixes"].map(ignored);
+    Provider {
+        region: expressions["region"]["constant_value"].as_str().map(Into::into),
+        default_tags: expressions["default_tags"][0].get("tags").map(argument),
+        ignore_tags: IgnoreTags {
+            partial: keys.is_none() || key_prefixes.is_none(),
+            keys: keys.flatten().unwrap_or_default(),
+            key_prefixes: key_prefixes.flatten().unwrap_or_default(),
+        },
+        ..Provider::default()
     }
 }
 

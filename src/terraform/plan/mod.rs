@@ -4,16 +4,17 @@ mod change;
 mod configuration;
 mod secrets;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub use self::change::{Action, Change, UNKNOWN};
 pub use self::configuration::Configuration;
 pub use self::secrets::{MASK, Secrets};
+use super::state::{Resource, State};
 use crate::util::text::describe_json_error;
 
 const HOW_TO_EXPORT: &str =
@@ -32,6 +33,10 @@ pub struct Plan {
     pub drift: Vec<Change>,
     /// The managed resources as they were after that refresh.
     pub prior: Vec<Instance>,
+    /// The data sources that were read while planning.
+    pub data_sources: Vec<Instance>,
+    /// The value of each root variable, wherever it came from. Any of them may be a secret.
+    pub variables: Map<String, Value>,
     pub configuration: Configuration,
     pub secrets: Secrets,
     pub scope: Scope,
@@ -64,7 +69,7 @@ pub struct Instance {
     #[serde(default)]
     pub values: Value,
     #[serde(default)]
-    sensitive_values: Value,
+    pub sensitive_values: Value,
     #[serde(default)]
     pub identity: Value,
 }
@@ -138,6 +143,9 @@ impl Plan {
         secrets.learn_root(&document.configuration, &document.variables, &document.output_changes);
         changes.retain(Change::is_managed);
         drift.retain(|change| change.is_managed() && change.deposed.is_none());
+        let data_sources = prior.extract_if(.., |instance| instance.mode == "data").collect();
+        let variables = configuration::entries(&document.variables)
+            .filter_map(|(name, variable)| Some((name.clone(), variable.get("value")?.clone())));
         prior.retain(|instance| instance.mode == "managed" && instance.deposed_key.is_none());
         if let Some(unsupported) = changes.iter().find(|change| change.does(Action::Other)) {
             let address = secrets.mask_keys(&unsupported.address);
@@ -167,6 +175,8 @@ impl Plan {
             changes,
             drift,
             prior,
+            data_sources,
+            variables: variables.collect(),
             configuration,
             secrets,
             scope,
@@ -174,6 +184,24 @@ impl Plan {
             time: document.timestamp,
             is_complete: document.complete == Some(true),
         })
+    }
+
+    /// Whether this is a plan of that state, by the ids of the resources that both have. Returns
+    /// `None` if they have none in common, as before the first apply.
+    pub fn belongs_to(&self, state: &State) -> Option<bool> {
+        let planned: BTreeMap<_, _> = self
+            .changes
+            .iter()
+            .map(|change| (change.address.as_str(), &change.change.after))
+            .collect();
+        let is_same = |resource: &Resource| {
+            let values = planned.get(resource.address.to_string().as_str())?;
+            let name = ["arn", "id"].into_iter().find(|name| values[name].is_string())?;
+            Some(values[name].as_str() == Some(&resource.text(name)?))
+        };
+        let (same, different): (Vec<_>, Vec<_>) =
+            state.resources.iter().filter_map(is_same).partition(|is_same| *is_same);
+        (!same.is_empty() || !different.is_empty()).then_some(same.len() > different.len())
     }
 }
 

@@ -1,18 +1,14 @@
 //! Finds a resource's block in the code, with the line and text of each of its arguments.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use hcl_edit::Span;
-use hcl_edit::expr::{Expression, ObjectKey};
-use hcl_edit::structure::{Body, Structure};
-
-use super::module::{Module, is_override, stem};
-use super::{Files, folder_of, installed_modules};
+use super::files::{Files, read_text};
+use super::module::{is_override, stem};
+use super::tree::ModuleTree;
 use crate::terraform::address::Address;
+use crate::terraform::hcl::{Body, Expression, Syntax, parse_body};
 use crate::terraform::write::Argument;
-use crate::util::text;
 
 /// Where a resource's block is, and what is written in it.
 pub struct ResourceBlock {
@@ -35,85 +31,68 @@ pub struct Written {
 /// that driftwire suggests could not be pasted into them.
 pub fn locate(files: &dyn Files, root: &Path, address: &Address) -> Option<ResourceBlock> {
     let (modules, kind, name) = address.names()?;
-    let installed = installed_modules(files, root).ok()?;
-    let mut folder = root.to_owned();
-    for (depth, name) in modules.iter().enumerate() {
-        let caller = Module::read(files, &folder).ok()?;
-        let call =
-            caller.blocks.iter().find(|block| block.kind == "module" && block.labels == [*name])?;
-        folder = folder_of(&installed, &folder, &call.body, &modules[..=depth])?;
-    }
-    let names = files.list(&folder).ok()?;
+    let tree = ModuleTree::load(files, root).ok()?;
+    let tree =
+        modules.iter().try_fold(&tree, |caller, name| caller.calls.get(*name)?.as_ref().ok())?;
+    let folder = &tree.module.folder;
+    let names = files.list(folder).ok()?;
     let code_files =
         names.iter().filter(|name| stem(name, &names).is_some_and(|stem| !is_override(stem)));
     code_files.map(|name| folder.join(name)).find_map(|file| {
-        let bytes = text::to_utf8(files.read(&file).ok()?);
-        let source = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
-        let body = hcl_edit::parser::parse_body(&source).ok()?;
-        let block =
-            body.get_blocks("resource").find(|block| block.has_exact_labels(&[kind, name]))?;
+        let source = read_text(files, &file).ok()?.replace("\r\n", "\n");
+        let body = parse_body(&source).ok()?;
+        let block = body.blocks_of("resource").find(|block| block.labels == [kind, name])?;
         let text = SourceText(&source);
         let mut arguments = BTreeMap::new();
         text.record(&block.body, "", &mut arguments);
-        Some(ResourceBlock { file, line: text.line(block.ident.span()), arguments })
+        Some(ResourceBlock { file, line: text.line(block.start), arguments })
     })
 }
 
-/// The text of a file, in which the parser's spans are looked up.
+/// The text of a file, in which the parser's positions are looked up.
 struct SourceText<'a>(&'a str);
 
 impl SourceText<'_> {
     /// Records each argument in `body` and its nested blocks. Where a path repeats, the first wins.
     fn record(&self, body: &Body, prefix: &str, arguments: &mut BTreeMap<String, Written>) {
-        for structure in body {
-            let (name, expression) = match structure {
-                Structure::Attribute(attribute) => (&attribute.key, Some(&attribute.value)),
-                Structure::Block(block) => {
-                    self.record(
-                        &block.body,
-                        &format!("{prefix}{}.", block.ident.as_str()),
-                        arguments,
-                    );
-                    (&block.ident, None)
-                }
-            };
-            arguments.entry(format!("{prefix}{}", name.as_str())).or_insert(Written {
-                line: self.line(name.span()),
-                expression: expression.map(|value| self.snippet(value.span())),
-                elements: expression.and_then(|value| self.elements(value)),
+        for (name, value) in &body.attributes {
+            arguments.entry(format!("{prefix}{name}")).or_insert(Written {
+                line: self.line(value.span.start),
+                expression: Some(self.snippet(value)),
+                elements: self.elements(value),
             });
+        }
+        for block in &body.blocks {
+            let path = format!("{prefix}{}", block.kind);
+            self.record(&block.body, &format!("{path}."), arguments);
+            let line = self.line(block.start);
+            arguments.entry(path).or_insert(Written { line, expression: None, elements: None });
         }
     }
 
     fn elements(&self, expression: &Expression) -> Option<Vec<Argument>> {
-        let key = |key: &ObjectKey| self.snippet(key.span());
-        match expression {
-            Expression::Array(array) => Some(
-                array.iter().map(|element| (String::new(), self.snippet(element.span()))).collect(),
-            ),
-            Expression::Object(object) => Some(
-                object
+        match &expression.syntax {
+            Syntax::Tuple(items) => {
+                Some(items.iter().map(|item| (String::new(), self.snippet(item))).collect())
+            }
+            Syntax::Object(entries) => Some(
+                entries
                     .iter()
-                    .map(|(name, value)| (key(name), self.snippet(value.expr().span())))
+                    .map(|(key, value)| (self.snippet(key), self.snippet(value)))
                     .collect(),
             ),
             _ => None,
         }
     }
 
-    fn before(&self, span: &Option<Range<usize>>) -> &str {
-        span.as_ref().and_then(|span| self.0.get(..span.start)).unwrap_or_default()
+    fn line(&self, position: usize) -> usize {
+        self.0[..position].matches('\n').count() + 1
     }
 
-    fn line(&self, span: Option<Range<usize>>) -> usize {
-        self.before(&span).matches('\n').count() + 1
-    }
-
-    /// The text of a span, with the indentation of its first line removed from every line.
-    fn snippet(&self, span: Option<Range<usize>>) -> String {
-        let line = self.before(&span).rsplit('\n').next().unwrap_or_default();
+    /// The text of an expression, with the indentation of its first line removed from every line.
+    fn snippet(&self, Expression { span, .. }: &Expression) -> String {
+        let line = self.0[..span.start].rsplit('\n').next().unwrap_or_default();
         let indent = &line[..line.len() - line.trim_start().len()];
-        let text = span.and_then(|span| self.0.get(span)).unwrap_or_default();
-        text.trim().replace(&format!("\n{indent}"), "\n")
+        self.0[span.clone()].trim().replace(&format!("\n{indent}"), "\n")
     }
 }

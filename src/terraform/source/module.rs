@@ -3,20 +3,24 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use hcl_edit::expr::Expression;
-
-use super::syntax::{Block, Body};
-use super::{Files, SourceError, json};
+use super::files::{Files, SourceError, read_body};
+use crate::terraform::hcl::{Block, Body, Expression, Syntax, json};
 
 /// The parsed code of one module.
+#[derive(Default)]
 pub struct Module {
     pub folder: PathBuf,
     /// Every top-level block except `locals`.
     pub blocks: Vec<Block>,
     pub locals: BTreeMap<String, Expression>,
+    /// The files that could not be read. What they declare is missing from `blocks` and `locals`.
+    pub errors: Vec<SourceError>,
+    /// The position in `blocks` of each block, by its kind and labels: `data.aws_vpc.main`.
+    positions: BTreeMap<String, usize>,
 }
 
 impl Module {
+    /// Fails if no file can be read, or if an override file cannot, since it could change anything.
     pub fn read(files: &dyn Files, folder: &Path) -> Result<Self, SourceError> {
         let names = files.list(folder).map_err(|error| SourceError::new(folder, error))?;
         let mut code_files: Vec<_> = names
@@ -29,12 +33,18 @@ impl Module {
         // Override files sort last, so that the blocks they change have already been read.
         code_files.sort();
 
-        let mut module =
-            Self { folder: folder.into(), blocks: Vec::new(), locals: BTreeMap::new() };
-        for (from_override, name) in code_files {
-            for block in Body::read(files, &folder.join(name), json::configuration)?.blocks {
-                module.add(block, from_override);
+        let mut module = Self { folder: folder.into(), ..Self::default() };
+        for &(from_override, name) in &code_files {
+            match read_body(files, &folder.join(name), json::configuration) {
+                Ok(body) => {
+                    body.blocks.into_iter().for_each(|block| module.add(block, from_override))
+                }
+                Err(error) if from_override => return Err(error),
+                Err(error) => module.errors.push(error),
             }
+        }
+        if module.errors.len() == code_files.len() {
+            return Err(module.errors.remove(0));
         }
         Ok(module)
     }
@@ -43,20 +53,27 @@ impl Module {
         if block.kind == "locals" {
             return self.locals.extend(block.body.attributes);
         }
-        let is_same_block = |other: &&mut Block| {
-            (&other.kind, &other.labels) == (&block.kind, &block.labels)
-                && other.body.string("alias") == block.body.string("alias")
-        };
-        match from_override.then(|| self.blocks.iter_mut().find(is_same_block)).flatten() {
-            Some(original) => apply_override(&mut original.body, block.body),
-            None => self.blocks.push(block),
+        let alias = block.body.string("alias").filter(|_| block.kind == "provider");
+        let names = [&block.kind].into_iter().chain(&block.labels).map(String::as_str);
+        let key = names.chain(alias).collect::<Vec<_>>().join(".");
+        match self.positions.get(&key).filter(|_| from_override) {
+            Some(&original) => apply_override(&mut self.blocks[original].body, block.body),
+            None => {
+                self.positions.insert(key, self.blocks.len());
+                self.blocks.push(block);
+            }
         }
     }
 
-    /// Each variable's name and declaration.
-    pub fn variables(&self) -> impl Iterator<Item = (&String, &Body)> {
-        let blocks = self.blocks.iter().filter(|block| block.kind == "variable");
-        blocks.filter_map(|block| Some((block.labels.first()?, &block.body)))
+    /// Finds a block by its kind and labels, such as `["resource", "aws_vpc", "main"]`.
+    pub fn block(&self, names: &[&str]) -> Option<&Block> {
+        self.blocks.get(*self.positions.get(&names.join("."))?)
+    }
+
+    /// The name and body of each block of a kind that has one label, such as `output`.
+    pub fn named(&self, kind: &str) -> impl Iterator<Item = (&str, &Body)> {
+        let blocks = self.blocks.iter().filter(move |block| block.kind == kind);
+        blocks.filter_map(|block| Some((block.labels.first()?.as_str(), &block.body)))
     }
 }
 
@@ -75,9 +92,13 @@ pub fn is_override(stem: &str) -> bool {
 }
 
 /// Merges a block from an override file into the original. It replaces whole arguments and all
-/// nested blocks of a type, except that `lifecycle` is merged argument by argument.
+/// nested blocks of a type, except that `lifecycle` is merged argument by argument, and an empty
+/// `ignore_changes` there changes nothing.
 fn apply_override(original: &mut Body, mut new: Body) {
     for lifecycle in new.blocks.iter_mut().filter(|block| block.kind == "lifecycle") {
+        let is_empty =
+            |list: &Expression| matches!(&list.syntax, Syntax::Tuple(paths) if paths.is_empty());
+        lifecycle.body.attributes.retain(|_, value| !is_empty(value));
         for (name, value) in original.block("lifecycle").iter().flat_map(|old| &old.attributes) {
             lifecycle.body.attributes.entry(name.clone()).or_insert_with(|| value.clone());
         }

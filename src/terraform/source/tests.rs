@@ -3,7 +3,9 @@
 use serde_json::json;
 
 use super::*;
+use crate::terraform::address::Address;
 use crate::terraform::facts::Code;
+use crate::terraform::state::State;
 
 fn try_read(files: &[(&str, &str)]) -> Result<(SourceFacts, Vec<String>), SourceError> {
     read(&files, Path::new(""), |_, path| path != "user_data")
@@ -14,10 +16,12 @@ fn code_at(files: &[(&str, &str)], address: &str) -> Code {
     facts.code(&address.parse().unwrap()).unwrap().clone()
 }
 
-/// Evaluates a resource with this body, in a file that begins with `preamble`.
+/// Evaluates a resource with this body, in a child module that begins with `preamble`.
 fn code(preamble: &str, body: &str) -> Code {
     let source = format!("{preamble}\nresource \"aws_x\" \"y\" {{\n{body}\n}}\n");
-    code_at(&[("main.tf", &source)], "aws_x.y")
+    let root =
+        "variable \"outside\" {}\nmodule \"m\" {\nsource = \"./m\"\nrequired = var.outside\n}";
+    code_at(&[("main.tf", root), ("m/main.tf", &source)], "module.m.aws_x.y")
 }
 
 fn presence(code: &Code, path: &str) -> &'static str {
@@ -39,7 +43,9 @@ variable "options" {
 locals {
   ports = concat([22], var.required)
   loop  = local.loop
-}"#;
+}
+resource "aws_a" "b" { count = var.required }
+resource "aws_a" "c" {}"#;
 
 #[test]
 fn an_argument_is_set_only_where_it_cannot_be_null() {
@@ -64,7 +70,7 @@ fn an_argument_is_set_only_where_it_cannot_be_null() {
         ("lookup({ a = 1 }, \"b\", null)", "omitted"),
         ("lookup(var.required, \"b\", null)", "maybe"),
         ("coalesce(var.required, 1)", "set"),
-        ("aws_a.b.id", "set"),
+        ("aws_a.c.id", "set"),
         ("module.a.id", "maybe"),
         ("local.loop", "maybe"),
     ] {
@@ -112,7 +118,7 @@ fn ignore_changes_is_read_in_every_form() {
             "[tags[\"a.b\"], tags.c, \"tags.d\"]",
             json!([["tags", "a.b"], ["tags", "c"], ["tags", "d"]]),
         ),
-        ("[disk[0].tags, disk.0.size]", json!([["disk", "tags"], ["disk", "size"]])),
+        ("[disk[0].tags, disk.0.size]", json!([["disk", "[0]", "tags"], ["disk", "[0]", "size"]])),
     ] {
         let code = code("", &format!("lifecycle {{ ignore_changes = {written} }}"));
         assert_eq!(json!(code.ignore_changes), expected, "{written}");
@@ -181,17 +187,138 @@ fn a_module_that_calls_itself_is_left_out_with_a_warning() {
 }
 
 #[test]
-fn only_automatically_loaded_variables_files_are_certain() {
+fn a_root_variable_is_only_a_guess_until_the_run_is_known() {
+    let main = "variable \"v\" { default = 1 }\nresource \"aws_x\" \"y\" { a = var.v }";
+    for (file, guess) in [("terraform.tfvars", "2"), ("x.auto.tfvars", "2"), ("prod.tfvars", "1")] {
+        let files = &[("main.tf", main), (file, "v = 2")][..];
+        let argument = json!(code_at(files, "aws_x.y").arguments["a"]);
+        assert_eq!(argument, json!({"maybe": true, "assumed": true, "value": guess}), "{file}");
+
+        let variables_files = &[VariablesFile::read(&files, Path::new(file)).unwrap()];
+        let inputs = Inputs { variables_files, ..Inputs::default() };
+        assert_eq!(arguments_with(files, &inputs)["a"], json!({"value": "2"}), "{file}");
+    }
+}
+
+/// The arguments of `aws_x.y`, as they are stored.
+fn arguments_with(files: &[(&str, &str)], inputs: &Inputs) -> serde_json::Value {
+    let root = Root::load(&files, Path::new("")).unwrap();
+    let (facts, _) = root.facts(&files, inputs, |_, _| true);
+    json!(facts.code(&"aws_x.y".parse().unwrap()).unwrap().arguments)
+}
+
+#[test]
+fn references_are_resolved_from_the_state_unless_they_follow_the_cloud() {
+    let main = r#"
+        data "aws_iam_policy_document" "d" {}
+        data "aws_iam_policy_document" "copy" { source = data.aws_ecs_service.s.role }
+        data "aws_ecs_service" "s" {}
+        data "aws_ami" "a" {}
+        resource "aws_lambda_function" "f" {
+          count   = var.n
+          timeout = 30
+          memory  = 128
+          retries = 1
+          lifecycle { ignore_changes = [retries] }
+        }
+        resource "random_password" "p" {}
+        variable "n" {}
+        module "m" {
+          source = "./m"
+          first  = aws_lambda_function.f[0].arn
+          second = module.m.first
+        }
+        resource "aws_x" "y" {
+          document = data.aws_iam_policy_document.d.json
+          lookup   = data.aws_ecs_service.s.arn
+          output   = module.m.second
+          all      = aws_lambda_function.f[*].arn
+          written  = aws_lambda_function.f[0].timeout
+          drifted  = aws_lambda_function.f[0].memory
+          secret   = random_password.p.result
+
+          copied   = data.aws_iam_policy_document.copy.json
+          live     = data.aws_ecs_service.s.role
+          latest   = data.aws_ami.a.id
+          version  = aws_lambda_function.f[0].version
+          ignored  = aws_lambda_function.f[0].retries
+        }"#;
+    let module = "variable first {}\nvariable second {}\n\
+                  output first { value = var.first }\noutput second { value = var.second }";
+    let block = |mode, kind, name, instance| json!({"mode": mode, "type": kind, "name": name, "instances": [instance]});
+    let function = json!({"arn": "F", "timeout": 30, "memory": 512, "retries": 1, "version": "7"});
+    let marked = json!([[{"type": "get_attr", "value": "result"}]]);
+    let state = json!({"version": 4, "lineage": "a", "resources": [
+        block("data", "aws_iam_policy_document", "d", json!({"attributes": {"json": "{}"}})),
+        block("data", "aws_iam_policy_document", "copy", json!({"attributes": {"json": "{}"}})),
+        block("data", "aws_ecs_service", "s", json!({"attributes": {"arn": "S", "role": "R"}})),
+        block("data", "aws_ami", "a", json!({"attributes": {"id": "ami-1"}})),
+        block("managed", "aws_lambda_function", "f", json!({"index_key": 0, "attributes": function})),
+        block("managed", "random_password", "p", json!({"attributes": {"result": "x"}, "sensitive_attributes": marked})),
+    ]}).to_string();
+    let state = State::parse_all(state.as_bytes()).unwrap();
+    let inputs = Inputs { state: Some(&state), ..Inputs::default() };
+    let follows = json!({"follows_cloud": true});
+    assert_eq!(
+        arguments_with(&[("main.tf", main), ("m/main.tf", module)], &inputs),
+        json!({
+            "document": {"value": "{}"}, "lookup": {"value": "S"}, "output": {"value": "F"},
+            "all": {"value": ["F"]}, "written": {"value": "30"}, "drifted": {}, "secret": {},
+            "copied": follows, "live": follows, "latest": follows, "version": follows,
+            "ignored": follows,
+        })
+    );
+}
+
+#[test]
+fn a_broken_file_costs_only_what_it_declares() {
+    let files = [
+        (
+            "main.tf",
+            "resource aws_x y { a = 1 }\nmodule m { source = \"./m\" }\nmodule n { source = \"./n\" }",
+        ),
+        ("broken.tf", "resource {{"),
+        ("m/main.tf", "resource aws_x y { a = local.lost }"),
+        ("m/broken.tf", "\nlocals {"),
+        ("n/main.tf", "resource aws_x y { a = 1 }"),
+        ("n/override.tf", "resource {{"),
+    ];
+    assert_eq!(presence(&code_at(&files, "aws_x.y"), "a"), "set");
+    assert_eq!(presence(&code_at(&files, "module.m.aws_x.y"), "a"), "maybe");
+    let (facts, warnings) = try_read(&files).unwrap();
+    assert_eq!(facts.opaque, ["", "module.m", "module.n"].map(String::from).into());
+    assert!(
+        !facts.lacks(&"aws_x.lost".parse().unwrap()) && facts.providers["aws"].ignore_tags.partial
+    );
+    assert!(warnings[0].contains("m/broken.tf:2") && warnings[1].contains("n/override.tf:1"));
+}
+
+#[test]
+fn a_long_chain_of_locals_neither_overflows_the_stack_nor_is_wrong() {
+    let chain = |length: usize| {
+        let locals: String =
+            (0..length).map(|step| format!("l{} = [local.l{step}][0]\n", step + 1)).collect();
+        code(&format!("locals {{\nl0 = 1\n{locals}}}"), &format!("a = local.l{length}"))
+    };
+    assert_eq!(chain(500).arguments["a"].value, Some(json!("1")));
+    assert_eq!(presence(&chain(5000), "a"), "maybe");
+}
+
+#[test]
+fn a_states_location_gives_its_workspace() {
     let main =
-        ("main.tf", "variable \"v\" { default = null }\nresource \"aws_x\" \"y\" { a = var.v }");
-    for (file, expected) in
-        [("terraform.tfvars", "set"), ("x.auto.tfvars", "set"), ("env/prod.tfvars", "maybe")]
-    {
-        assert_eq!(
-            presence(&code_at(&[main, (file, "v = 1")], "aws_x.y"), "a"),
-            expected,
-            "{file}"
-        );
+        "terraform {\nbackend s3 {\nkey = \"app/tfstate\"\nworkspace_key_prefix = \"w/x\"\n}\n}";
+    let files = &[("main.tf", main)][..];
+    let root = Root::load(&files, Path::new("")).unwrap();
+    for (location, workspace) in [
+        ("s3://b/app/tfstate", Some("default")),
+        ("s3://b/w/x/prod/app/tfstate", Some("prod")),
+        ("s3://b/copy/app/tfstate", None),
+        ("a/terraform.tfstate.d/prod/terraform.tfstate", Some("prod")),
+        ("terraform.tfstate", Some("default")),
+        ("downloads/terraform.tfstate", None),
+    ] {
+        assert_eq!(root.workspace_of(&files, location).as_deref(), workspace, "{location}");
     }
 }
 
@@ -209,11 +336,29 @@ fn overrides_and_tofu_files_win() {
 }
 
 #[test]
+fn an_overrides_empty_ignore_changes_leaves_the_original() {
+    let resource =
+        |paths| format!("resource aws_x y {{\nlifecycle {{ ignore_changes = [{paths}] }}\n}}");
+    for (paths, expected) in [("", "a"), ("b", "b")] {
+        let code =
+            code_at(&[("main.tf", &resource("a")), ("override.tf", &resource(paths))], "aws_x.y");
+        assert_eq!(code.ignore_changes, [[expected]]);
+    }
+}
+
+#[test]
+fn a_modules_input_is_converted_to_its_type() {
+    let variable =
+        "variable \"v\" {\ntype = map(any)\ndefault = { name = \"web\", https = true }\n}";
+    assert_eq!(presence(&code(variable, "a = var.v.https == \"true\" ? 1 : null"), "a"), "set");
+}
+
+#[test]
 fn secrets_and_uncatalogued_values_are_not_recorded() {
     let variable = "variable \"s\" {\nsensitive = true\ndefault = \"hunter2\"\n}";
     let code = code(
         variable,
-        "user_data = \"hunter2\"\ntags = { a = var.s, b = sensitive(\"hunter2\"), c = 1 }",
+        "user_data = \"hunter2\"\ntags = { a = var.s, b = sensitive(\"hunter2\"), c = 1 }\naction { oidc { client_secret = \"hunter2\" } }",
     );
     assert!(!json!(code).to_string().contains("hunter2"));
     assert_eq!(code.arguments["tags"].value, Some(json!({"c": "1"})));

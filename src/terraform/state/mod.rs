@@ -33,13 +33,14 @@ pub struct State<'a> {
     pub serial: u64,
     /// The instances of the managed resources, without deposed objects.
     pub resources: Vec<Resource<'a>>,
-    /// The data sources that say which account or region their provider works in.
-    pub scope_data: Vec<Resource<'a>>,
+    /// The instances of the data sources, whose addresses have no `data` step. [`Self::parse`]
+    /// keeps only those that say which account or region their provider works in.
+    pub data_sources: Vec<Resource<'a>>,
     pub terraform_version: Option<String>,
     outputs: Option<Raw<'a>>,
 }
 
-/// The types of [`State::scope_data`].
+/// The data sources that say which account or region their provider works in.
 const SCOPE_DATA: [&str; 3] = ["aws_caller_identity", "aws_region", "aws_availability_zones"];
 
 /// Whether a resource type, such as `awscc_s3_bucket`, belongs to the Cloud Control provider.
@@ -88,7 +89,7 @@ impl<'a> State<'a> {
             lineage,
             serial: 0,
             resources,
-            scope_data: Vec::new(),
+            data_sources: Vec::new(),
             terraform_version: None,
             outputs: None,
         }
@@ -96,12 +97,13 @@ impl<'a> State<'a> {
 
     /// Parses a state, keeping only the resources of the `aws` and `awscc` providers.
     pub fn parse(json: &'a [u8]) -> Result<Self, StateError> {
-        Self::read(json, |kind| kind.starts_with("aws_") || is_cloud_control(kind))
+        let is_aws = |kind: &str| kind.starts_with("aws_") || is_cloud_control(kind);
+        Self::read(json, is_aws, |kind| SCOPE_DATA.contains(&kind))
     }
 
-    /// Parses a state, keeping the resources of every provider.
+    /// Parses a state, keeping the resources and data sources of every provider.
     pub fn parse_all(json: &'a [u8]) -> Result<Self, StateError> {
-        Self::read(json, |_| true)
+        Self::read(json, |_| true, |_| true)
     }
 
     /// The root module's outputs, each with its `value`, `type` and `sensitive`. Null for states
@@ -110,7 +112,11 @@ impl<'a> State<'a> {
         self.outputs.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
     }
 
-    fn read(json: &'a [u8], wanted: TypeFilter) -> Result<Self, StateError> {
+    fn read(
+        json: &'a [u8],
+        wanted: TypeFilter,
+        wanted_data: TypeFilter,
+    ) -> Result<Self, StateError> {
         let refuse = |cause: &str| Err(StateError(cause.into()));
         if !json.trim_ascii_start().starts_with(b"{") {
             return refuse("this is not a Terraform state");
@@ -124,7 +130,7 @@ impl<'a> State<'a> {
         })?;
         let outputs =
             document.outputs.or(document.values.as_ref().and_then(|values| values.outputs));
-        let (resources, scope_data) = match document {
+        let (resources, data_sources) = match document {
             _ if document.is_cut_wrongly() => return refuse("it cannot be read in pieces"),
             Document { planned_values: Some(_), .. } => {
                 return refuse(
@@ -134,17 +140,15 @@ impl<'a> State<'a> {
             Document { version: Some(4), lineage: Some(_), resources, .. } => {
                 let mut blocks = resources.unwrap_or_default();
                 let data = blocks.extract_if(.., |block| block.is_data()).collect();
-                let scope_data = v4::resources(data, "data", |kind| SCOPE_DATA.contains(&kind))?;
-                (v4::resources(blocks, "managed", wanted)?, scope_data)
+                let data_sources = v4::resources(data, "data", wanted_data)?;
+                (v4::resources(blocks, "managed", wanted)?, data_sources)
             }
             Document { version: Some(1..=3), modules: Some(modules), .. } => {
-                let scope_data =
-                    v3::resources(&modules, "data.", |kind| SCOPE_DATA.contains(&kind));
-                (v3::resources(&modules, "", wanted), scope_data)
+                let data_sources = v3::resources(&modules, "data.", wanted_data);
+                (v3::resources(&modules, "", wanted), data_sources)
             }
             Document { format_version: Some(_), values: Some(values), .. } => {
-                // This format does not say which provider configuration read a data source.
-                (shown::resources(values, wanted), Vec::new())
+                shown::resources(values, wanted, wanted_data)
             }
             Document { version: Some(version @ 5..), lineage: Some(_), .. } => {
                 return refuse(&format!("state version {version} needs a newer driftwire"));
@@ -155,7 +159,7 @@ impl<'a> State<'a> {
             lineage: document.lineage.filter(|lineage| !lineage.is_empty()),
             serial: document.serial,
             resources,
-            scope_data,
+            data_sources,
             terraform_version: document.terraform_version,
             outputs,
         })

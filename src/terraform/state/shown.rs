@@ -46,28 +46,40 @@ struct Instance<'a> {
     identity: Option<Raw<'a>>,
 }
 
-pub fn resources(values: Values<'_>, wanted: TypeFilter) -> Vec<Resource<'_>> {
+/// The wanted managed resources and data sources.
+pub fn resources(
+    values: Values<'_>,
+    wanted: TypeFilter,
+    wanted_data: TypeFilter,
+) -> (Vec<Resource<'_>>, Vec<Resource<'_>>) {
     let mut resources = Vec::new();
+    let mut data_sources = Vec::new();
     let mut modules = vec![values.root_module];
     while let Some(mut module) = modules.pop() {
         modules.append(&mut module.child_modules);
         let module_address = module.address.unwrap_or_default();
-        let current = module.resources.into_iter().filter(|instance| {
-            instance.mode == "managed" && wanted(instance.kind) && instance.deposed_key.is_none()
-        });
-        resources.extend(current.map(|instance| Resource {
-            address: module_address.child(instance.kind, &instance.name, instance.index),
-            kind: instance.kind.into(),
-            // This format does not say which provider configuration was used.
-            provider: String::new(),
-            source: provider_source(instance.provider_name.as_deref(), instance.kind),
-            schema_version: instance.schema_version,
-            identity: instance.identity.map_or("", Raw::get).into(),
-            attributes: Attributes::Unparsed(instance.values.unwrap_or_default()),
-            sensitive: sensitive_paths(&instance.sensitive_values),
-        }));
+        for instance in
+            module.resources.into_iter().filter(|instance| instance.deposed_key.is_none())
+        {
+            let list = match instance.mode {
+                "managed" if wanted(instance.kind) => &mut resources,
+                "data" if wanted_data(instance.kind) => &mut data_sources,
+                _ => continue,
+            };
+            list.push(Resource {
+                address: module_address.child(instance.kind, &instance.name, instance.index),
+                kind: instance.kind.into(),
+                // This format does not say which provider configuration was used.
+                provider: String::new(),
+                source: provider_source(instance.provider_name.as_deref(), instance.kind),
+                schema_version: instance.schema_version,
+                identity: instance.identity.map_or("", Raw::get).into(),
+                attributes: Attributes::Unparsed(instance.values.unwrap_or_default()),
+                sensitive: sensitive_paths(&instance.sensitive_values),
+            });
+        }
     }
-    resources
+    (resources, data_sources)
 }
 
 impl Resource<'static> {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::ledger::finding_details;
 use crate::ports::load_all;
 use crate::remedy;
+use crate::terraform::hcl::{Syntax, parse_body};
 use crate::terraform::source::locate;
 use crate::tests::calls::*;
 use crate::tests::states::*;
@@ -21,7 +22,7 @@ fn adoption_code(state: &[Value], code: &str, record: Value) -> String {
     let entries = finish(load_all(&world.send(&[record]).ledger, time(0))).unwrap();
     let find = |address: &_| locate(&&[("main.tf", code)][..], Path::new(""), address);
     let hcl = remedy::adoption_code(&finding_details(&entries)[0], &find).unwrap().to_string();
-    assert!(hcl_edit::parser::parse_body(&hcl).is_ok(), "{hcl}");
+    assert!(parse_body(&hcl).is_ok(), "{hcl}");
     hcl
 }
 
@@ -62,11 +63,11 @@ fn a_tag_stays_text_whatever_it_says() {
     let key = "a\" = 1\n# ${x}";
     let value = "%{ if }\\\u{1b}[2J\u{202e}";
     let hcl = adoption_code(&sized("small"), &instance_code(""), tag(1, "i-1", key, value));
-    let body = hcl_edit::parser::parse_body(&hcl).unwrap();
-    let tags = body.get_attribute("tags").unwrap().value.as_object().unwrap();
-    let (parsed_key, parsed_value) = tags.iter().last().unwrap();
-    assert_eq!(parsed_key.as_expr().unwrap().as_str(), Some(key));
-    assert_eq!(parsed_value.expr().as_str(), Some(value));
+    let body = parse_body(&hcl).unwrap();
+    let Syntax::Object(tags) = &body.attributes["tags"].syntax else { panic!("{hcl}") };
+    let (parsed_key, parsed_value) = tags.last().unwrap();
+    assert_eq!(parsed_key.as_str(), Some(key));
+    assert_eq!(parsed_value.as_str(), Some(value));
     assert!(hcl.is_ascii() && !hcl.contains('\u{1b}'));
 }
 

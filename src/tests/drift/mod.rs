@@ -4,6 +4,7 @@ mod adoptions;
 mod associations;
 mod by_design;
 mod cloud_control;
+mod code;
 mod config;
 mod fallback;
 mod instances;

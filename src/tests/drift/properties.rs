@@ -1,11 +1,12 @@
 //! Property tests, over random histories of one security group and one instance.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
+use crate::model::Status;
 use crate::tests::calls::*;
 use crate::tests::states::*;
 use crate::tests::world::World;
@@ -144,6 +145,44 @@ fn actions() -> impl Strategy<Value = (u8, usize, usize)> {
 
 proptest! {
     #![proptest_config(seeded(150))]
+
+    /// The run may have set any root variable from outside, so whatever the defaults are, and
+    /// whether or not a refresh follows, the code must not excuse a change.
+    #[test]
+    fn the_source_hides_no_drift_that_is_found_without_it(
+        declared_as in rule_styles(),
+        default_ports in prop::sample::subsequence(&PORTS[..], 0..=4),
+        default_size in prop::sample::select(&["null", "\"small\"", "\"medium\"", "\"large\""][..]),
+        default_tags in prop::sample::select(&["null", "{}", "{ Role = \"x\" }", "{ Role = \"app\", Owner = \"y\" }"][..]),
+        default_ignored in prop::sample::select(&["[]", "[\"Role\", \"Owner\"]"][..]),
+        steps in prop::collection::vec(actions(), 1..10),
+        refreshes: bool,
+    ) {
+        let code = group_code_with_variable(&json!(default_ports).to_string()) + &format!(
+            "variable size {{ default = {default_size} }}\nvariable tags {{ default = {default_tags} }}\n\
+             variable ignored {{ default = {default_ignored} }}\nvariable rules {{ default = 0 }}\n\
+             provider aws {{\nignore_tags {{ keys = var.ignored }}\n}}\n\
+             resource aws_instance host {{\ninstance_type = var.size\ntags = var.tags\n}}\n"
+        );
+        let rule_type = if declared_as == RuleStyle::Legacy { "aws_security_group_rule" } else { "aws_vpc_security_group_ingress_rule" };
+        let rules = DECLARED.map(|(id, _)| format!("resource {rule_type} {id} {{ from_port = var.rules }}\n"));
+        let reported = |code: &str| {
+            let mut cloud = Cloud::declared();
+            let mut in_state = DECLARED.into();
+            let mut world = World::new(&cloud.state(declared_as, &mut in_state), code);
+            for (second, action) in (0..).zip(&steps) {
+                world.send(cloud.apply(second, *action).as_slice());
+            }
+            if refreshes {
+                world.write("main", &cloud.state(declared_as, &mut in_state), code);
+            }
+            let findings = world.findings().into_iter();
+            let shown = findings.filter(|finding| [Status::Open, Status::Absorbed].contains(&finding.status));
+            shown.map(|finding| finding.id).collect::<BTreeSet<_>>()
+        };
+        let with_source = reported(&(code + &rules.concat()));
+        prop_assert!(with_source.is_superset(&reported("")));
+    }
 
     /// The history here need not be possible: events get lost, seconds are shared, some calls are
     /// Terraform's, and some delete the object.

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::terraform::source::parse_expression;
+use crate::terraform::hcl::parse_expression;
 use crate::tests::calls::*;
 use crate::tests::states::*;
 use crate::tests::world::World;

@@ -129,8 +129,9 @@ fn findings_are_written_back_unchanged() {
 
 #[test]
 fn source_facts_are_written_back_unchanged() {
-    let text = fixture("facts-full-1.json");
-    assert_eq!(SourceFacts::parse(text.as_bytes()).unwrap().to_json(), text);
+    for text in ["facts-full-1.json", "facts-full-2.json"].map(fixture) {
+        assert_eq!(SourceFacts::parse(text.as_bytes()).unwrap().to_json(), text);
+    }
 }
 
 #[test]
@@ -205,6 +206,12 @@ fn events() -> [Value; 5] {
     ]
 }
 
+/// The release trusted its facts of version 1 as far as this one trusts the same facts in version
+/// 2.
+fn facts_in_version(version: u32) -> String {
+    fixture("facts-full-1.json").replace(":1,\"providers", &format!(":{version},\"providers"))
+}
+
 /// A deployment whose bucket has a state with source facts, an older copy of it, and a broken one.
 fn deployment() -> Site {
     let mut site = Site::new(0);
@@ -212,7 +219,7 @@ fn deployment() -> Site {
     site.service.auto_undo = serde_json::from_value(undo).unwrap();
     site.service.cloud = Arc::new(OpenRule);
     site.write("main", 3, &resources());
-    site.put("main.tfstate.driftwire.json", fixture("facts-full-1.json"));
+    site.put("main.tfstate.driftwire.json", facts_in_version(2));
     site.put("copy.tfstate", super::site::state("main", 1, &[]));
     site.put(
         "broken.tfstate",
@@ -294,6 +301,8 @@ fn without_later_fields(bodies: Bodies) -> Bodies {
     let mut renamed = Vec::new();
     let mut rows = Vec::new();
     for ((group, name), mut body) in bodies {
+        body = body.replace("\"driftwire_facts\":2", "\"driftwire_facts\":1");
+        body = body.replace(&digest([facts_in_version(2)]), &digest([facts_in_version(1)]));
         let json: Value = serde_json::from_str(&body).unwrap();
         for pointer in ["/states", "/data/holdings", "/data/compared"] {
             if json.pointer(pointer).is_some() {

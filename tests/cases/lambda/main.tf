@@ -357,7 +357,7 @@ resource "aws_lambda_function" "alias-repointed" {
 resource "aws_lambda_alias" "alias-repointed" {
   function_name    = aws_lambda_function.alias-repointed.function_name
   name             = "live"
-  function_version = aws_lambda_function.alias-repointed.version
+  function_version = "1"
 }
 
 resource "aws_lambda_function" "alias-version-ignored" {
@@ -373,7 +373,7 @@ resource "aws_lambda_function" "alias-version-ignored" {
 resource "aws_lambda_alias" "alias-version-ignored" {
   function_name    = aws_lambda_function.alias-version-ignored.function_name
   name             = "live"
-  function_version = aws_lambda_function.alias-version-ignored.version
+  function_version = "1"
   lifecycle {
     ignore_changes = [function_version]
   }
@@ -392,7 +392,7 @@ resource "aws_lambda_function" "alias-deleted" {
 resource "aws_lambda_alias" "alias-deleted" {
   function_name    = aws_lambda_function.alias-deleted.function_name
   name             = "live"
-  function_version = aws_lambda_function.alias-deleted.version
+  function_version = "1"
 }
 
 resource "aws_lambda_function" "url-opened" {

@@ -330,7 +330,7 @@ def permission_made_anew_alike(aws, it):
 
 
 def alias(*lines):
-    version = "function_version = aws_lambda_function.THIS.version"
+    version = 'function_version = "1"'
     return function("publish = true") + part(ALIAS, 'name = "live"', version, *lines)
 
 

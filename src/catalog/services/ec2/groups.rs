@@ -56,15 +56,14 @@ pub fn group(declarer: &Declarer, mut group: Declaration) -> Vec<Declaration> {
         rules.collect::<Vec<_>>()
     };
     for name in SETS.into_iter().filter(|_| !declarer.names_only) {
-        let (declared_as, reason) = match declarer.ownership(name) {
-            Reason::Argument => (DeclaredAs::Inline, Reason::Inline),
-            Reason::Omitted => (DeclaredAs::Mirror, Reason::Omitted),
-            unsure => (DeclaredAs::InlineOrMirror, unsure),
-        };
+        let (declared_as, reason) = declarer.inline_or_mirror(name, declarer.ownership(name));
         let plan = declarer.unless_ignored(&[name], reason);
         // Without source facts, a member that counts as declared is assumed to be inline.
-        let member_plan =
-            if plan.reason == Reason::NoSource { plan.with_reason(Reason::Inline) } else { plan };
+        let member_plan = if plan.reason == Reason::NoSource {
+            PlanOutcome::inferred(Reason::Inline)
+        } else {
+            plan
+        };
         let code = declarer.code_value(name).map(|from_code| from_code.map(rules));
         group.sets.push(Set {
             code,
@@ -90,7 +89,9 @@ pub fn bound_rule(declarer: &Declarer, mut rule: Declaration) -> Vec<Declaration
     let declared_as =
         DeclaredAs::TrackedById { ignored: ignored.map(|field| (*field).into()).collect() };
 
-    let changed = declarer.plan(Reason::Argument);
+    let follows_cloud = BOUND_RULE.iter().any(|argument| declarer.follows_cloud(argument));
+    let changed =
+        declarer.plan(if follows_cloud { Reason::FollowsCloud } else { Reason::Argument });
     let removed = declarer.plan(Reason::Recreates);
     let declared = with_id(members(|key| resource.get(key), &group));
     let code = rules_in_code(declarer, &group).map(|from_code| from_code.map(with_id));
@@ -154,16 +155,11 @@ fn set(
 
 /// The rules that a rule resource's code asks for, if all of it can be evaluated.
 fn rules_in_code(declarer: &Declarer, group: &str) -> Option<FromCode<Vec<Member>>> {
-    let arguments = &declarer.code?.arguments;
-    let mut assumed = false;
-    for path in BOUND_RULE.iter().chain(&LEGACY_RULE).filter(|path| arguments.contains_key(**path))
-    {
-        assumed |= declarer.code_value(path).filter(|from_code| !from_code.partial)?.assumed;
-    }
+    declarer.knows_all(BOUND_RULE.into_iter().chain(LEGACY_RULE)).then_some(())?;
     let get = |key: &str| {
         declarer.code_value(key).map(|from_code| from_code.value.clone()).unwrap_or_default()
     };
-    Some(FromCode { value: members(get, group), assumed, partial: false })
+    Some(FromCode { value: members(get, group), assumed: false, partial: false })
 }
 
 /// One member for each peer of an inline block or a rule resource, whose fields `get` reads.

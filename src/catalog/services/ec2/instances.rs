@@ -71,6 +71,7 @@ pub fn instance(declarer: &Declarer, mut instance: Declaration) -> Vec<Declarati
                 value: Some(resource.text(argument).unwrap_or_default().into()),
                 synonym: None,
                 plan: declarer.argument_plan(argument),
+                ignored_part: None,
                 code: None,
             });
         Declaration { settings: settings.collect(), sets: vec![tags], ..embedded(&id) }

@@ -2,6 +2,8 @@
 //!
 //! [`super::source`] computes them, and `driftwire facts` stores them next to the state.
 
+mod compare;
+
 use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +14,7 @@ use super::address::Address;
 use crate::util::text::describe_json_error;
 
 /// The version of the file format.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// A facts file is named after its state, with this suffix.
 pub const SUFFIX: &str = ".driftwire.json";
@@ -26,8 +28,9 @@ pub struct SourceFacts {
     /// The resource blocks, by address without keys. A block has several variants if its instances
     /// differ.
     pub resources: BTreeMap<String, Vec<Variant>>,
-    /// The addresses of modules that could not be read, and the old addresses in `moved` blocks.
-    /// Nothing is known about the resources that a state has under them.
+    /// The addresses of modules that could not be wholly read, and the old addresses in `moved`
+    /// blocks. A state may have resources under them that are not in `resources`. The root module's
+    /// address is empty.
     pub opaque: BTreeSet<String>,
 }
 
@@ -41,6 +44,9 @@ pub struct Provider {
     pub default_tags: Option<Argument>,
     #[serde(skip_serializing_if = "is_default")]
     pub ignore_tags: IgnoreTags,
+    /// See [`SourceFacts::assume_defaults`].
+    #[serde(skip)]
+    pub assumes_defaults: bool,
 }
 
 /// The provider's `ignore_tags` block.
@@ -68,9 +74,13 @@ pub struct Variant {
 pub struct Code {
     /// The arguments that the code sets, by dotted path. One that is omitted or null is left out.
     pub arguments: BTreeMap<String, Argument>,
-    /// The paths in `ignore_changes`, without their list indexes. The empty path stands for `all`.
+    /// The paths in `ignore_changes`. A list index is a step such as `[0]`, and the empty path
+    /// stands for `all`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignore_changes: Vec<Vec<String>>,
+    /// See [`SourceFacts::assume_defaults`].
+    #[serde(skip)]
+    pub assumes_defaults: bool,
 }
 
 /// An argument or nested block that the code sets.
@@ -86,9 +96,19 @@ pub struct Argument {
     /// The value is a list or map, and may have more elements than are recorded.
     #[serde(skip_serializing_if = "is_default")]
     pub partial: bool,
-    /// The value depends on a root variable, which `-var` or `-var-file` could override.
+    /// `value` is only a guess, from the defaults and `.tfvars` files of root variables that the
+    /// run may have set from outside. If there is no `value`, the guess is that the argument is
+    /// unset.
     #[serde(skip_serializing_if = "is_default")]
     pub assumed: bool,
+    /// Each plan reads the value, or a part of it, from AWS. It may change along with the resource.
+    #[serde(skip_serializing_if = "is_default")]
+    pub follows_cloud: bool,
+}
+
+/// The number in a step of an `ignore_changes` path that is a list index, such as `[0]`.
+pub fn list_index(step: &str) -> Option<usize> {
+    step.strip_prefix('[')?.strip_suffix(']')?.parse().ok()
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -120,11 +140,33 @@ impl SourceFacts {
         let invalid =
             |error| SourceFactsError(format!("not a facts file: {}", describe_json_error(&error)));
         match serde_json::from_slice::<Header>(json).map_err(invalid)?.driftwire_facts {
+            1 => serde_json::from_slice(json).map(Self::of_version_1).map_err(invalid),
             VERSION => serde_json::from_slice(json).map_err(invalid),
             other => {
                 Err(SourceFactsError(format!("this release cannot read facts of version {other}")))
             }
         }
+    }
+
+    fn of_version_1(mut self) -> Self {
+        for provider in self.providers.values_mut() {
+            provider.assumes_defaults = true;
+        }
+        for variant in self.resources.values_mut().flatten() {
+            variant.code.assumes_defaults = true;
+        }
+        self
+    }
+
+    /// The facts of code of which nothing is known.
+    pub fn of_unread_code() -> Self {
+        Self { opaque: [String::new()].into(), ..Self::default() }
+    }
+
+    /// Whether these are facts of version 1, which took each root variable's default for its value.
+    /// They may leave out an argument that the run set, and have `ignore_tags` that it did not.
+    pub fn assume_defaults(&self) -> bool {
+        self.driftwire_facts == 1
     }
 
     pub fn to_json(&self) -> String {
@@ -169,19 +211,24 @@ impl SourceFacts {
 
     /// Whether the code certainly has no such resource.
     pub fn lacks(&self, address: &Address) -> bool {
+        !self.opaque.contains("") && !self.may_have(address)
+    }
+
+    /// Whether the code has the resource, or it is under an opaque address other than the root.
+    fn may_have(&self, address: &Address) -> bool {
         let block = address.block();
         let contains_block = |prefix: &String| {
             block.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         };
-        self.code(address).is_none() && !self.opaque.iter().any(contains_block)
+        self.code(address).is_some() || self.opaque.iter().any(contains_block)
     }
 
     /// Whether this could be the code of a state with these resources: at least half of them must
     /// be in it, or under an opaque address. Different states often reuse an address, so a few
     /// matches prove nothing.
     pub fn fits(&self, addresses: impl Iterator<Item = impl Borrow<Address>>) -> bool {
-        let (lacking, found): (Vec<_>, Vec<_>) =
-            addresses.map(|address| self.lacks(address.borrow())).partition(|lacks| *lacks);
+        let (found, lacking): (Vec<_>, Vec<_>) =
+            addresses.partition(|address| self.may_have(address.borrow()));
         !found.is_empty() && found.len() >= lacking.len()
     }
 }

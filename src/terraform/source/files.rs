@@ -1,0 +1,68 @@
+//! Reads and parses one file of code, from disk or from memory.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::terraform::hcl::{self, Body, SyntaxError};
+
+/// Access to the files of Terraform code.
+pub trait Files: Sync {
+    /// The names of the files and folders in a folder.
+    fn list(&self, folder: &Path) -> io::Result<Vec<String>>;
+    /// The contents of a file, without any byte order mark.
+    fn read(&self, file: &Path) -> io::Result<Vec<u8>>;
+}
+
+/// A file or folder of code that could not be read or parsed.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{}{}: {cause}", path.display(), line.map(|line| format!(":{line}")).unwrap_or_default())]
+pub struct SourceError {
+    path: PathBuf,
+    line: Option<usize>,
+    cause: String,
+}
+
+impl SourceError {
+    pub(super) fn new(path: &Path, cause: impl ToString) -> Self {
+        Self { path: path.into(), line: None, cause: cause.to_string() }
+    }
+}
+
+/// Reads a file as text. Bytes that are not UTF-8 become U+FFFD.
+pub fn read_text(files: &dyn Files, path: &Path) -> Result<String, SourceError> {
+    let bytes = files.read(path).map_err(|cause| SourceError::new(path, cause))?;
+    Ok(String::from_utf8_lossy(&bytes).into())
+}
+
+/// Reads and parses a file, with `parse_json` if its name ends in `.json`.
+pub fn read_body(
+    files: &dyn Files,
+    path: &Path,
+    parse_json: fn(&str) -> Result<Body, SyntaxError>,
+) -> Result<Body, SourceError> {
+    let is_json = path.extension().is_some_and(|extension| extension == "json");
+    let parse = if is_json { parse_json } else { hcl::parse_body };
+    parse(&read_text(files, path)?).map_err(|SyntaxError { line, cause }| SourceError {
+        path: path.into(),
+        line: Some(line),
+        cause,
+    })
+}
+
+/// Code in memory, as each file's path and text.
+impl Files for &[(&str, &str)] {
+    fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
+        let folder = folder.strip_prefix(".").unwrap_or(folder);
+        let paths = self.iter().filter_map(|(path, _)| Path::new(path).strip_prefix(folder).ok());
+        let mut names: Vec<String> =
+            paths.filter_map(|path| Some(path.iter().next()?.to_str()?.into())).collect();
+        names.dedup();
+        Ok(names)
+    }
+
+    fn read(&self, file: &Path) -> io::Result<Vec<u8>> {
+        let file = file.strip_prefix(".").unwrap_or(file);
+        let found = self.iter().find(|(path, _)| Path::new(path) == file);
+        found.map(|(_, text)| text.as_bytes().into()).ok_or(io::ErrorKind::NotFound.into())
+    }
+}

@@ -1,0 +1,56 @@
+//! Works out `terraform.workspace`, which neither a state nor a plan records.
+
+use serde_json::Value as Json;
+
+use super::Root;
+use super::files::{Files, read_text};
+use crate::model::StateLocation;
+
+impl Root {
+    /// The workspace of the state at `location`, if the place where it is stored tells.
+    pub fn workspace_of(&self, files: &dyn Files, location: &str) -> Option<String> {
+        match StateLocation::parse(location) {
+            StateLocation::File(path) => match path.rsplit(['/', '\\']).collect::<Vec<_>>()[..] {
+                [_, name, "terraform.tfstate.d", ..] => Some(name.into()),
+                _ => (self.folder.join("terraform.tfstate") == std::path::Path::new(path))
+                    .then(|| "default".into()),
+            },
+            StateLocation::S3 { key, .. } => {
+                if self.backend_setting(files, "key").as_deref() == Some(key) {
+                    return Some("default".into());
+                }
+                let prefix = self.backend_setting(files, "workspace_key_prefix");
+                let rest =
+                    key.strip_prefix(prefix.as_deref().unwrap_or("env:"))?.strip_prefix('/')?;
+                rest.split_once('/').map(|(name, _)| name.into())
+            }
+        }
+    }
+
+    /// The workspace that `terraform workspace select` last chose in the root module's folder.
+    pub fn selected_workspace(&self, files: &dyn Files) -> Option<String> {
+        let name = read_text(files, &self.folder.join(".terraform/environment")).ok()?;
+        Some(name.trim().to_owned()).filter(|name| !name.is_empty())
+    }
+
+    /// A setting of the S3 backend: as `terraform init` saved it, with any `-backend-config`, or
+    /// else as the code has it.
+    fn backend_setting(&self, files: &dyn Files, name: &str) -> Option<String> {
+        let saved = || {
+            let text = read_text(files, &self.folder.join(".terraform/terraform.tfstate")).ok()?;
+            Some(
+                serde_json::from_str::<Json>(&text).ok()?["backend"]["config"][name]
+                    .as_str()?
+                    .into(),
+            )
+        };
+        let blocks = self.tree.module.blocks.iter().filter(|block| block.kind == "terraform");
+        let written = || {
+            blocks
+                .filter_map(|block| block.body.block("backend")?.string(name))
+                .next()
+                .map(Into::into)
+        };
+        saved().or_else(written)
+    }
+}
