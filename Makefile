@@ -97,7 +97,7 @@ coverage:
 	cargo build --locked --bin driftwire
 	$(CLI) coverage --format markdown > docs/events.md
 
-# Runs the drift cases and public CloudTrail records in SHARED, which are not part of the repository.
+# Runs the drift cases, known faults and public CloudTrail records in SHARED, which are not part of the repository.
 SHARED ?= ../shared
 shared: $(BUILD_CLI) python-tools terraform-tools
 	$(WITH_CLI) SHARED=$(SHARED) scripts/with-moto pytest tests/shared $(PYTEST_FLAGS)
@@ -132,8 +132,9 @@ schema: terraform-tools
 	scripts/with-tools python3 scripts/provider_names.py > src/doctor/rules/provider_names.txt.new
 	mv src/doctor/rules/provider_names.txt.new src/doctor/rules/provider_names.txt
 
+# Some of the shared checks run the `bootstrap` that is beside the CLI.
 cli:
-	cargo build --locked --bin driftwire
+	cargo build --locked --bins
 
 python-tools terraform-tools policy-tools lint-tools workflow-tools fuzz-tools chromium man:
 	@scripts/install $@

@@ -1,7 +1,7 @@
 # The jobs of .ci/run, and what each must wait for. A job runs the target of the same name in the
 # Makefile, unless it has a COMMAND here.
 
-# Later cargo commands replace the binary in the target folder, so the tests run a copy.
+# Later cargo commands replace the binaries in the target folder, so the tests run copies.
 export DRIFTWIRE := $(CI_RESULTS)/bin/driftwire
 export DRIFTWIRE_PACKAGE := dist/driftwire-lambda.zip
 
@@ -11,7 +11,7 @@ E2E_JOBS := $(shell make --no-print-directory list-e2e)
 $(if $(E2E_JOBS),,$(error `make list-e2e` found no end-to-end tests))
 JOBS := tools $(CARGO_JOBS) other-lint $(CLI_JOBS) $(E2E_JOBS)
 # These groups never start the Lambda function. All others, and any new one, wait for its zip.
-E2E_WITHOUT_ZIP := e2e-opentofu e2e-package e2e-remedies e2e-verdicts
+E2E_WITHOUT_ZIP := e2e-estate e2e-expressions e2e-opentofu e2e-package e2e-remedies e2e-verdicts
 # The longest chains are the cargo jobs, and the release build followed by e2e-organisation. These
 # shorter jobs give way to them. `opa` does not, because it tests a time limit of one second.
 LOW_PRIORITY := other-lint cli-test browser shared $(E2E_WITHOUT_ZIP)
@@ -28,7 +28,7 @@ $(JOBS):
 
 # Two jobs must not install the same tool at once, so this one installs them all.
 COMMAND_tools = make python-tools terraform-tools policy-tools lint-tools workflow-tools chromium man
-COMMAND_cli = sh -c 'make cli && install -D "$$CARGO_TARGET_DIR/debug/driftwire" "$$DRIFTWIRE"'
+COMMAND_cli = sh -c 'make cli && install -Dt "$$CI_RESULTS/bin" "$$CARGO_TARGET_DIR"/debug/driftwire "$$CARGO_TARGET_DIR"/debug/bootstrap'
 COMMAND_install-test = make install-test INSTALL_FLAGS=--debug
 
 # One cargo command runs at a time. The builds that other jobs wait for come first.

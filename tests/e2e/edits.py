@@ -1,4 +1,4 @@
-"""The manual edit that the tests make to each resource of the stack in verdicts/."""
+"""The edit that the tests make to each resource of the stacks in verdicts/ and estate/."""
 
 
 def rule(port, cidr="0.0.0.0/0", **described):
@@ -91,10 +91,9 @@ def terminated(ec2, instance):
     ec2.terminate_instances(InstanceIds=[instance["id"]])
 
 
-def edits(resources):
-    """The edit for each address, given the attributes of every resource by address."""
-    groups = [resources[f"aws_security_group.hosts[{n}]"]["id"] for n in (0, 1)]
-    by_key = {
+def by_key(groups):
+    """The edit for each `for_each` key. `groups` are ids to give a network interface."""
+    return {
         "opened": opened,
         "egress": egress,
         "revoked": revoked,
@@ -125,6 +124,11 @@ def edits(resources):
         "groups": interface(Groups=groups),
         "description": interface(Description={"Value": "by hand"}),
     }
+
+
+def edits(resources):
+    """The edit for each address, given the attributes of every resource by address."""
+    groups = [resources[f"aws_security_group.hosts[{n}]"]["id"] for n in (0, 1)]
     by_address = {
         "aws_security_group.emptied": opened,
         "aws_security_group.ignored": opened,
@@ -150,7 +154,7 @@ def edits(resources):
         )(ec2, it),
     }
     keyed = {
-        address: by_key[address.split('"')[1]]
+        address: by_key(groups)[address.split('"')[1]]
         for address, resource in resources.items()
         if '"' in address and "security_group_id" not in resource
     }
