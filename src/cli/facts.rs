@@ -89,10 +89,13 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<()> {
             "the code fits both {first} and {second}, but a run has one state; name it with --state"
         )));
     }
-    if output.is_some() {
-        let of_only_state =
-            matched.first().filter(|_| matched.len() == 1).map(|(_, facts)| Arc::clone(facts));
-        write(&of_only_state.unwrap_or_else(|| source.facts()), output.as_deref(), console)?;
+    let facts = if is_one_run {
+        matched.first().map(|(_, facts)| Arc::clone(facts))
+    } else {
+        Some(source.facts())
+    };
+    if let Some(facts) = facts.filter(|_| output.is_some()) {
+        write(&facts, output.as_deref(), console)?;
     }
     publish(&loaded, console).await
 }

@@ -58,6 +58,8 @@ pub struct Judging<'a> {
     tally: Tally,
     /// See [`Index::history_starts`].
     history_starts: BTreeMap<String, Timestamp>,
+    /// See [`Index::rolled_back`].
+    rolled_back: BTreeSet<String>,
 }
 
 impl<'a> Judging<'a> {
@@ -84,6 +86,7 @@ impl<'a> Judging<'a> {
             batch: Batch::default(),
             tally: Tally::new(explain),
             history_starts: BTreeMap::new(),
+            rolled_back: BTreeSet::new(),
         })
     }
 
@@ -131,6 +134,7 @@ impl<'a> Judging<'a> {
         let states = past.judge(&self.loaded, &mut self.batch).await?;
         states.warning().into_iter().for_each(|warning| self.console.warn(warning));
         self.history_starts = states.history_starts;
+        self.rolled_back = states.rolled_back;
         Ok(())
     }
 
@@ -146,6 +150,7 @@ impl<'a> Judging<'a> {
         };
         if let Some(index) = Arc::get_mut(&mut index) {
             index.history_starts = std::mem::take(&mut self.history_starts);
+            index.rolled_back = std::mem::take(&mut self.rolled_back);
         }
         let mut batch = std::mem::take(&mut self.batch);
         batch.reroute(&index);

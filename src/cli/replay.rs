@@ -59,7 +59,7 @@ fn event_files(path: PathBuf, console: &mut Console) -> Vec<PathBuf> {
     if others > 0 {
         let others = counted(others, "file");
         console.warn(format!(
-            "{}: passed over {others} not named .json, .jsonl or .gz",
+            "{}: passed over {others} that are neither named .json, .jsonl, .ndjson, .log or .gz nor an export",
             path.display()
         ));
     }

@@ -55,7 +55,7 @@ pub struct Health {
     pub incomplete: bool,
     /// The states that could not be read, or whose source facts could not, with the reason.
     pub read_failures: BTreeMap<String, ReadFailure>,
-    /// The states for some of whose resources another state answers.
+    /// The states for some of whose resources another state takes precedence.
     pub overlaps: BTreeMap<String, Overlap>,
     /// The streams, as `ACCOUNT/REGION`, whose CloudTrail event history the function cannot read.
     pub unreadable_streams: Vec<String>,

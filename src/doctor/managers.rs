@@ -43,25 +43,28 @@ pub fn managed_twice(index: &Index) -> Vec<Problem> {
 
 /// Reports an old copy of a state once, under the first resource for which it is overruled.
 pub fn copy(state: &DeclaredState, index: &Index) -> Option<Problem> {
-    let problem = overlapping_state(&state.location, state.standing.overlap.as_ref()?);
+    let problem = overlapping_state(&state.location, state.precedence.overlap.as_ref()?);
     let mut declarations = state.declarations.iter();
     let first = declarations.find(|declaration| index.is_overruled(state, &declaration.name));
     let address = first.map_or(&state.location, |first| &first.owner.address).clone();
     Some(Problem { address, ..problem })
 }
 
-/// Reports a state for some of whose resources another state answers.
+/// Reports a state for some of whose resources another state takes precedence.
 pub fn overlapping_state(location: &str, overlap: &Overlap) -> Problem {
     let Overlap { with, shared, held, is_copy } = overlap;
     let mut message = format!(
-        "{with} holds {shared} of the {held} resources in {location} too, and is used for those."
+        "{shared} of the {held} resources in {location} are also in other states, chiefly {with}. \
+         That one is used for them, because it has a higher serial or was written later."
     );
     let mut fix =
         "Keep each resource in one state, and take it out of the other with 'terraform state rm'."
             .to_owned();
     if *is_copy {
         message += " This state looks like a backup, or one that a migration left behind.";
-        fix = format!("If it is one, move it out of the watched states. Otherwise: {fix}");
+        fix = format!(
+            "Move whichever of the two is not in use out of the watched states. If both are: {fix}"
+        );
     }
     Problem {
         check: "managed-twice",

@@ -71,7 +71,7 @@ impl Problem {
 /// stored source facts differ from their code.
 pub fn check_states(index: &Index, outdated: &BTreeSet<String>) -> Vec<Problem> {
     let (copies, live): (Vec<_>, Vec<_>) =
-        index.states_as_given().iter().cloned().partition(|state| state.standing.is_copy());
+        index.states_as_given().iter().cloned().partition(|state| state.precedence.is_copy());
     let mut problems: Vec<_> =
         copies.iter().filter_map(|state| managers::copy(state, index)).collect();
     // Every live state is applied, whichever of them drift is judged against.

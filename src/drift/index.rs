@@ -45,10 +45,13 @@ pub struct Index {
     /// Set by `backfill`, for the states whose earlier versions it lacks: by location, when the
     /// oldest version that it has was written.
     pub history_starts: BTreeMap<String, Timestamp>,
+    /// The locations of the states whose last write lowered their serial.
+    pub rolled_back: BTreeSet<String>,
 }
 
 impl Index {
-    /// Indexes the states, without what one declares about an object for which another answers.
+    /// Indexes the states, without what one declares about an object for which another takes
+    /// precedence.
     pub fn new(states: Vec<Arc<DeclaredState>>) -> Self {
         let index = Self::with_overlaps(states.clone());
         let dropped = Overruled::find(&states, &index.by_name, &index.by_parent);
@@ -279,7 +282,7 @@ impl Index {
     fn resolve_alias(&self, scope: &ResourceKey, alias: &ResourceId) -> Vec<&ResourceId> {
         let (copied, live): (Vec<_>, Vec<_>) =
             self.find(&self.by_alias, scope, alias).partition(|declaration| {
-                self.state_of(&declaration.owner).is_some_and(|state| state.standing.is_copy())
+                self.state_of(&declaration.owner).is_some_and(|state| state.precedence.is_copy())
             });
         let declarations = if live.is_empty() { copied } else { live };
         let names = declarations.into_iter().map(|declaration| &declaration.name);

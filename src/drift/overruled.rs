@@ -1,4 +1,5 @@
-//! Finds the declarations that do not count, because another state answers for their object.
+//! Finds the declarations that do not count, because another state takes precedence for their
+//! object.
 //!
 //! States may share an object without any conflict: one holds a security group, and others add
 //! rules to it. A state is overruled only where it holds the same thing as another.
@@ -31,7 +32,7 @@ impl<'a> Overruled<'a> {
             Self { states, by_parent, dropped: BTreeSet::new(), resources: BTreeSet::new() };
         for (name, positions) in by_name {
             if positions.iter().any(|(state, _)| *state != positions[0].0) {
-                this.settle(name, positions);
+                this.compare(name, positions);
             }
         }
         let losers: BTreeSet<_> = this.resources.iter().map(|(state, _)| *state).collect();
@@ -45,8 +46,8 @@ impl<'a> Overruled<'a> {
         this.dropped
     }
 
-    /// Settles the declarations of one id, which may be of objects in many accounts.
-    fn settle(&mut self, name: &ResourceId, positions: &[Position]) {
+    /// Compares the declarations of one id, which may be of objects in many accounts.
+    fn compare(&mut self, name: &ResourceId, positions: &[Position]) {
         let known_account =
             positions.iter().find_map(|position| self.at(*position).account.as_ref());
         let mut by_object = BTreeMap::<_, Vec<_>>::new();
@@ -61,17 +62,17 @@ impl<'a> Overruled<'a> {
             by_object.entry(scope).or_default().push(position);
         }
         for same in by_object.values().filter(|same| same.len() > 1) {
-            self.settle_whole(same, positions);
-            self.settle_copies(same, positions);
-            self.settle_separate(same);
+            self.drop_outdated_holders(same, positions);
+            self.drop_copies(same, positions);
+            self.drop_duplicates(same);
         }
     }
 
     /// Where several states hold the object itself, all that the others say about it is outdated.
-    fn settle_whole(&mut self, same: &[Position], all: &[Position]) {
-        let mut whole = same.to_vec();
-        whole.retain(|position| self.at(*position).identifies_its_object());
-        for loser in self.losers(&whole) {
+    fn drop_outdated_holders(&mut self, same: &[Position], all: &[Position]) {
+        let mut holders = same.to_vec();
+        holders.retain(|position| self.at(*position).identifies_its_object());
+        for loser in self.losers(&holders) {
             self.resources.insert((loser.0, &self.at(loser).owner.address));
             self.drop_state(loser, all);
         }
@@ -79,13 +80,13 @@ impl<'a> Overruled<'a> {
 
     /// An old copy must not add a rule to a group that a live state knows. It counts only if it is
     /// the one to hold the object itself, or no live state has anything to say.
-    fn settle_copies(&mut self, same: &[Position], all: &[Position]) {
+    fn drop_copies(&mut self, same: &[Position], all: &[Position]) {
         let left = same.iter().copied().filter(|position| !self.dropped.contains(position));
         let (mut copies, live): (Vec<_>, Vec<_>) =
-            left.partition(|(state, _)| self.states[*state].standing.is_copy());
-        let is_whole = |position: &Position| self.at(*position).role != Role::Separate;
-        if !live.iter().any(is_whole)
-            && let Some((holder, _)) = copies.iter().copied().find(is_whole)
+            left.partition(|(state, _)| self.states[*state].precedence.is_copy());
+        let holds_object = |position: &Position| self.at(*position).role != Role::Separate;
+        if !live.iter().any(holds_object)
+            && let Some((holder, _)) = copies.iter().copied().find(holds_object)
         {
             copies.retain(|(state, _)| *state != holder);
         } else if live.is_empty() {
@@ -94,8 +95,9 @@ impl<'a> Overruled<'a> {
         copies.into_iter().for_each(|copy| self.drop_state(copy, all));
     }
 
-    /// Settles separate resources that manage the same thing, such as two policies of one bucket.
-    fn settle_separate(&mut self, same: &[Position]) {
+    /// Keeps one of the separate resources that manage the same thing, such as two policies of one
+    /// bucket.
+    fn drop_duplicates(&mut self, same: &[Position]) {
         let mut by_subject = BTreeMap::<_, Vec<_>>::new();
         for &position in same.iter().filter(|position| !self.dropped.contains(position)) {
             let declaration = self.at(position);
@@ -108,10 +110,10 @@ impl<'a> Overruled<'a> {
         }
     }
 
-    /// Those of `rivals` that are not in the state that answers.
+    /// Those of `rivals` that are not in the state that takes precedence.
     fn losers(&self, rivals: &[Position]) -> Vec<Position> {
         let ranks = rivals.iter().map(|(state, _)| (*state, self.states[*state].rank()));
-        let winner = Rank::answering(ranks);
+        let winner = Rank::winner(ranks);
         rivals.iter().copied().filter(|(state, _)| Some(*state) != winner).collect()
     }
 

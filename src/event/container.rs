@@ -254,6 +254,11 @@ impl<'a> Reader<'a> {
             Ok(Contents::Values(values)) => {
                 values.iter().for_each(|value| self.read_value(value.get(), quoted_at, depth + 1));
             }
+            Ok(Contents::Truncated(values)) => {
+                let cause = "this Logs Insights query matched more events than it returned; raise its limit or shorten its period";
+                self.emit(at, ParsedEvent::Broken(cause.into()));
+                values.iter().for_each(|value| self.read_value(value.get(), quoted_at, depth + 1));
+            }
             Ok(Contents::Rows(rows)) => {
                 rows.into_iter().for_each(|row| self.read_row(row, at, depth + 1));
             }

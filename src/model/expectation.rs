@@ -63,7 +63,7 @@ impl Expectation {
 
     /// Whether the value before the drift is not known, so that there may have been no drift.
     pub fn is_uncertain(&self) -> bool {
-        self.changed.reason == Reason::OnlyLaterState
+        matches!(self.changed.reason, Reason::OnlyLaterState | Reason::OutdatedState)
     }
 
     /// The arguments of an `aws_vpc_security_group_*_rule` that differ from what is expected, such

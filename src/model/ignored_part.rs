@@ -30,9 +30,11 @@ impl IgnoredPart {
         if self.fits(expected) && self.fits(actual) {
             return Some(Reason::IgnoreChanges);
         }
-        // The pattern is made from the state, which has either of the two values.
-        let differs = self.unexplained(expected).is_some() != self.unexplained(actual).is_some();
-        (!differs).then_some(Reason::PartlyIgnored)
+        // A fixed word, such as `forward`, is not ignored. If one value has them all and the other
+        // does not, something else has changed. Either may be the one, because the pattern comes
+        // from the state, and a refresh may have copied the new value into it.
+        let has_fixed_words = |summary| self.unexplained(summary).is_some();
+        (has_fixed_words(expected) == has_fixed_words(actual)).then_some(Reason::PartlyIgnored)
     }
 
     /// Whether the summary differs from the pattern only in ignored values.

@@ -105,6 +105,8 @@ pub enum Reason {
     /// Unknown: no version of the state from before the call is at hand. A later one has the new
     /// value, either because the code wants it or because a refresh copied it.
     OnlyLaterState,
+    /// Unknown: the state has the new value, but it has been rolled back or deleted.
+    OutdatedState,
     /// Unknown: the code reads the value from AWS, as `data.aws_ecs_task_definition.live.arn` does,
     /// so the plan may take the new value for the one that it wants.
     FollowsCloud,
@@ -160,6 +162,9 @@ impl Reason {
             Self::IgnoreTags => (Ignored, "the provider's ignore_tags covers it"),
             Self::MaybeSet => (Unknown, "the code may or may not set this argument"),
             Self::MaybeIgnored => (Unknown, "the provider's ignore_tags may cover it"),
+            Self::OutdatedState => {
+                (Unknown, "only a state that was rolled back or deleted has this value")
+            }
             Self::FollowsCloud => {
                 (Unknown, "the code reads this value from AWS, and may follow it")
             }

@@ -21,7 +21,7 @@ pub enum Metric {
     Ticks,
     States,
     UnreadableStates,
-    /// States for some of whose resources another state answers.
+    /// States for some of whose resources another state takes precedence.
     OverlappingStates,
     /// States that a tick had no time to index.
     StatesBehind,

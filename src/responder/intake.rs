@@ -28,7 +28,7 @@ impl Outcome {
     /// The outcome's name and its meaning, as they are printed and logged.
     pub fn name_and_meaning(self) -> (&'static str, &'static str) {
         match self {
-            Self::Judged(Effect::Drift) => ("drift", "a finding rests on it"),
+            Self::Judged(Effect::Drift) => ("drift", "it contributed to a finding"),
             Self::Judged(Effect::Waiting) => ("waiting", "a state may yet account for it"),
             Self::Judged(Effect::Undecided) => {
                 ("undecided", "a state that could not be read may hold the resource")

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::{Listing, Loader, ReadResult};
 use crate::catalog::{DeclaredState, ParsedState, declare_related};
 use crate::drift::index::Index;
-use crate::model::{Rank, ResourceId, Standing};
+use crate::model::{Precedence, Rank, ResourceId};
 use crate::ports::{Error, Result, StateBackend};
 use crate::terraform::facts::{self, SourceFacts};
 use crate::util::text::{counted, to_utf8};
@@ -25,8 +25,8 @@ pub struct LoadedStates {
     facts_from_code: BTreeMap<String, Arc<SourceFacts>>,
     /// The states, sorted by location.
     pub parsed_states: Vec<Arc<ParsedState>>,
-    /// The standing of each of `parsed_states`.
-    standings: Vec<Standing>,
+    /// The precedence of each of `parsed_states`.
+    precedences: Vec<Precedence>,
     /// Whether some backend or state could not be read.
     pub(super) incomplete: bool,
     /// Why each backend, state or file of source facts could not be read.
@@ -96,18 +96,18 @@ impl LoadedStates {
                 facts_from_code.insert((*location).clone(), facts);
             }
         }
-        let standings = standings_of(&parsed_states);
-        for (state, standing) in parsed_states.iter().zip(&standings) {
+        let precedences = precedence_of(&parsed_states);
+        for (state, precedence) in parsed_states.iter().zip(&precedences) {
             let location = &state.origin().location;
             warnings
-                .extend(standing.overlap.iter().map(|overlap| format!("{location}: {overlap}")));
+                .extend(precedence.overlap.iter().map(|overlap| format!("{location}: {overlap}")));
         }
         Self {
             backends,
             backend_positions,
             facts_from_code,
             parsed_states,
-            standings,
+            precedences,
             incomplete,
             errors,
             warnings,
@@ -117,7 +117,7 @@ impl LoadedStates {
     /// An index of everything that the states declare.
     pub fn index(&self) -> Arc<Index> {
         let declared = self.parsed_states.par_iter().map(|parsed| parsed.declare()).collect();
-        index_of(declared, &self.standings, self.incomplete).into()
+        index_of(declared, &self.precedences, self.incomplete).into()
     }
 
     /// An index with only what is needed to judge these resources, which is much quicker to build.
@@ -127,7 +127,7 @@ impl LoadedStates {
         names: impl IntoIterator<Item = (&'a str, ResourceId)>,
     ) -> Arc<Index> {
         let declared = declare_related(&self.parsed_states, names);
-        index_of(declared, &self.standings, self.incomplete).into()
+        index_of(declared, &self.precedences, self.incomplete).into()
     }
 
     /// The backend of one of the states.
@@ -167,19 +167,19 @@ impl LoadedStates {
     }
 }
 
-pub(super) fn standings_of(states: &[Arc<ParsedState>]) -> Vec<Standing> {
-    Standing::of_all(&states.iter().map(|state| state.rank_and_holdings()).collect::<Vec<_>>())
+pub(super) fn precedence_of(states: &[Arc<ParsedState>]) -> Vec<Precedence> {
+    Precedence::of_all(&states.iter().map(|state| state.rank_and_hashes()).collect::<Vec<_>>())
 }
 
 pub(super) fn index_of(
     states: Vec<DeclaredState>,
-    standings: &[Standing],
+    precedences: &[Precedence],
     incomplete: bool,
 ) -> Index {
-    let with_standing = |(state, standing): (DeclaredState, &Standing)| {
-        Arc::new(DeclaredState { standing: standing.clone(), ..state })
+    let with_precedence = |(state, precedence): (DeclaredState, &Precedence)| {
+        Arc::new(DeclaredState { precedence: precedence.clone(), ..state })
     };
-    let mut index = Index::new(states.into_iter().zip(standings).map(with_standing).collect());
+    let mut index = Index::new(states.into_iter().zip(precedences).map(with_precedence).collect());
     index.incomplete = incomplete;
     index
 }
@@ -190,16 +190,18 @@ pub fn drop_backups(states: &mut Vec<DeclaredState>) -> Vec<String> {
     states.sort_by(|left, right| left.location.cmp(&right.location));
     let mut by_lineage = BTreeMap::<_, Vec<_>>::new();
     for state in states.iter() {
-        by_lineage.entry(&state.lineage).or_default().push((state.rank(), &*state.holdings));
+        by_lineage.entry(&state.lineage).or_default().push((state.rank(), &*state.resource_hashes));
     }
     let mut backups = BTreeMap::new();
     for related in by_lineage.values() {
-        let newest = Rank::answering(related.iter().map(|(rank, _)| *rank).enumerate());
+        let newest = Rank::winner(related.iter().map(|(rank, _)| *rank).enumerate());
         let newest = related[newest.unwrap_or_default()].0.location;
-        for ((rank, holdings), standing) in related.iter().zip(Standing::of_all(related)) {
+        for ((rank, resource_hashes), precedence) in related.iter().zip(Precedence::of_all(related))
+        {
             // States with nothing in AWS can be compared only by lineage.
-            let by_lineage = (holdings.is_empty() && rank.location != newest).then_some(newest);
-            if let Some(original) = standing.copy_of().or(by_lineage) {
+            let by_lineage =
+                (resource_hashes.is_empty() && rank.location != newest).then_some(newest);
+            if let Some(original) = precedence.copy_of().or(by_lineage) {
                 let warning = format!("{}: passed over as a copy of {original}", rank.location);
                 backups.insert(rank.location.to_owned(), warning);
             }

@@ -107,8 +107,18 @@ impl Loader {
         is_only: bool,
     ) -> (Option<Result<Arc<dyn Source>>>, Option<String>) {
         let addresses = || chunks.iter().flat_map(StateChunk::addresses);
+        let lineage = chunks.iter().find_map(StateChunk::lineage);
+        let is_for_another = |source: &Arc<dyn Source>| {
+            !source.reads_state() && !source.facts().may_be_for(lineage, is_only)
+        };
         let given =
             self.source.clone().filter(|source| is_only || source.facts().fits(addresses()));
+        if given.as_ref().is_some_and(is_for_another) {
+            let warning = format!(
+                "{location}: --source has the facts of one run, which may not be this state's, so it is not used for it"
+            );
+            return (self.sources.source_for(location), Some(warning));
+        }
         let code = given.map(Ok).or_else(|| self.sources.source_for(location));
         let mismatch = format!("{location}: most of its resources are not in the source");
         let warning = match &code {

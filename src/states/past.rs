@@ -9,7 +9,7 @@ use std::sync::Arc;
 use futures_util::{Stream, StreamExt, stream};
 use jiff::Timestamp;
 
-use super::loaded::{index_of, standings_of};
+use super::loaded::{index_of, precedence_of};
 use super::{LoadedStates, Reader, parse};
 use crate::catalog::{Origin, ParsedState, declare_related};
 use crate::drift::index::Index;
@@ -26,6 +26,8 @@ pub struct PastStates<'a> {
     current: Vec<Option<Arc<ParsedState>>>,
     /// See [`Index::history_starts`].
     pub history_starts: BTreeMap<String, Timestamp>,
+    /// See [`Index::rolled_back`].
+    pub rolled_back: BTreeSet<String>,
     /// Why versions could not be listed or read.
     errors: Vec<Error>,
 }
@@ -53,8 +55,13 @@ impl<'a> PastStates<'a> {
         event_times: &BTreeSet<Timestamp>,
     ) -> (Self, PastWrites<'a>) {
         let current = loaded.parsed_states.iter().cloned().map(Some).collect();
-        let mut past =
-            Self { loaded, current, history_starts: BTreeMap::new(), errors: Vec::new() };
+        let mut past = Self {
+            loaded,
+            current,
+            history_starts: BTreeMap::new(),
+            rolled_back: BTreeSet::new(),
+            errors: Vec::new(),
+        };
         let since = event_times.first().copied().unwrap_or(Timestamp::MAX);
         let origins = loaded.parsed_states.iter().map(|state| state.origin()).enumerate();
         let listings = origins.filter(|(_, origin)| origin.written >= Some(since)).map(
@@ -105,6 +112,14 @@ impl<'a> PastStates<'a> {
                 self.use_todays(position);
             }
         }
+        if let (Some(before), Some(after)) = (&before, &self.current[position]) {
+            let [(old, _), (new, _)] = [before, after].map(|state| state.rank_and_hashes());
+            if new.lineage == old.lineage && new.serial < old.serial {
+                self.rolled_back.insert(new.location.into());
+            } else if new.serial != old.serial {
+                self.rolled_back.remove(new.location);
+            }
+        }
         before.into_iter().chain(self.current[position].clone()).collect()
     }
 
@@ -122,8 +137,9 @@ impl<'a> PastStates<'a> {
     ) -> Arc<Index> {
         let states: Vec<_> = self.current.iter().flatten().cloned().collect();
         let declared = declare_related(&states, names);
-        let mut index = index_of(declared, &standings_of(&states), self.loaded.incomplete);
+        let mut index = index_of(declared, &precedence_of(&states), self.loaded.incomplete);
         index.history_starts = self.history_starts.clone();
+        index.rolled_back = self.rolled_back.clone();
         index.into()
     }
 

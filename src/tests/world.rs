@@ -20,7 +20,7 @@ use crate::event::{self, ParsedEvent};
 use crate::ledger::LedgerEntry;
 use crate::local::clock::SystemClock;
 use crate::local::memory::{MemoryLedger, MemoryRowStore};
-use crate::model::{Finding, Standing, Status};
+use crate::model::{Finding, Precedence, Status};
 use crate::ports::{Budget, Error, Ledger, Metrics, Sink, SinkClass, SinkError};
 use crate::render::name;
 use crate::responder::Responder;
@@ -166,10 +166,10 @@ impl World {
 
     /// Runs `work` with a new responder, and then sends the alerts that it queued.
     fn respond(&self, work: impl FnOnce(&Responder)) {
-        let ranks = self.states.values().map(|state| (state.rank(), &*state.holdings));
-        let standings = Standing::of_all(&ranks.collect::<Vec<_>>());
-        let states = self.states.values().zip(standings).map(|(state, standing)| {
-            Arc::new(DeclaredState { standing, ..DeclaredState::clone(state) })
+        let ranks = self.states.values().map(|state| (state.rank(), &*state.resource_hashes));
+        let precedences = Precedence::of_all(&ranks.collect::<Vec<_>>());
+        let states = self.states.values().zip(precedences).map(|(state, precedence)| {
+            Arc::new(DeclaredState { precedence, ..DeclaredState::clone(state) })
         });
         let mut index = Index::new(states.collect());
         index.history_starts = self.history_starts.clone();

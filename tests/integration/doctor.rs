@@ -247,5 +247,5 @@ fn a_backup_is_reported_once_and_the_halves_of_a_split_are_not() {
     write("split/backup.tfstate", 7, resources);
     let [problem] = &problems_of(&folder, "--state split", "managed-twice")[..] else { panic!() };
     assert_eq!(problem["state"], "split/backup.tfstate");
-    assert!(text(problem, "message").starts_with("split/b.tfstate holds"));
+    assert!(text(problem, "message").contains("chiefly split/b.tfstate"));
 }

@@ -202,3 +202,16 @@ fn an_export_that_lacks_what_is_needed_is_refused_in_one_line() {
         assert_eq!(run.says(1, cause).stderr.matches("error: export:1: ").count(), 1, "{cause}");
     }
 }
+
+#[test]
+fn insights_results_that_were_cut_at_the_limit_are_judged_but_are_an_error() {
+    let row = json!([{"field": "@message", "value": FRIDAY.lines().next().unwrap()}]);
+    let results =
+        json!({"results": [row], "statistics": {"recordsMatched": 25000.0}, "status": "Complete"});
+    let folder = Folder::new();
+    folder.write("results.json", results.to_string());
+    folder
+        .replay("results.json")
+        .says(1, "matched more events than it returned")
+        .says(1, "2 records");
+}

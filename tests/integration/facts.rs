@@ -152,3 +152,19 @@ fn facts_of_version_1_excuse_nothing_and_doctor_asks_for_new_ones() {
     assert_eq!(verdicts(&folder, ""), ["reverts", "unknown"]);
     assert!(folder.run(&format!("doctor --state {PROD}")).stdout.contains("version 1"));
 }
+
+#[test]
+fn one_runs_facts_are_not_used_for_another_workspace() {
+    let folder = folder();
+    folder.write("test.tfvars", "ports = []");
+    folder
+        .run("facts web --var-file test.tfvars --workspace test --state web -o test.json")
+        .says(0, "wrote");
+    folder.run("facts web --var-file test.tfvars -o unbound.json").says(0, "wrote");
+    for flags in
+        [format!("--state {PROD} --source test.json"), "--state web --source unbound.json".into()]
+    {
+        let run = folder.run(&format!("replay --format json {flags} edits.jsonl"));
+        assert_eq!(run.says(2, "has the facts of one run").field("kind"), ["removed", "added"]);
+    }
+}

@@ -34,19 +34,25 @@ pub enum Presence {
 }
 
 impl Declarer<'_> {
-    /// What the code says about the argument at a dotted path, if it may set it.
+    /// What the code says about the argument at a dotted path, if it may set it. The provider takes
+    /// `""` for unset where it would otherwise fill in a value, as in a topic's `policy`.
     pub fn argument(&self, path: &str) -> Option<&Argument> {
-        self.code?.arguments.get(path)
+        let argument = self.code?.arguments.get(path)?;
+        let is_empty =
+            !argument.assumed && argument.value.as_ref().is_some_and(|value| value == "");
+        (!is_empty || schema::usage(self.kind, path) != Some("optional+computed"))
+            .then_some(argument)
     }
 
     /// The argument under which the code sets the value at `path`, which is usually `path` itself.
     pub fn written_as<'p>(&self, path: &'p str) -> &'p str {
-        let is_sure = |path| self.argument(path).map(|argument| !argument.maybe);
         let other = OTHER_NAMES.iter().find(|(kind, name, _)| (*kind, *name) == (self.kind, path));
-        other
-            .map(|(.., other)| *other)
-            .filter(|other| is_sure(other) > is_sure(path))
-            .unwrap_or(path)
+        let Some(&(.., other)) = other else { return path };
+        match (self.argument(path), self.argument(other)) {
+            (None, Some(_)) => other,
+            (Some(own), Some(alternative)) if own.maybe && !alternative.maybe => other,
+            _ => path,
+        }
     }
 
     /// Whether the code sets an argument. A guess from the root variables' defaults counts if the
@@ -62,7 +68,7 @@ impl Declarer<'_> {
                 let is_borne_out = !is_blank(guess) && agrees(guess, &self.resource.get(path));
                 if is_borne_out { Presence::Set } else { Presence::Maybe }
             }
-            // A provider fills in a value that is unset, but leaves a list or set empty.
+            // The guess is that a `dynamic` block is empty.
             Some(_) => {
                 let is_collection =
                     matches!(schema::shape(self.kind, path), Some("list" | "set" | "block"));
@@ -72,9 +78,19 @@ impl Declarer<'_> {
         }
     }
 
-    /// Whether each plan reads the argument's value from AWS.
+    /// Whether each plan reads the argument's value from AWS. In blocks such as `ingress`, a
+    /// description does not count, since it does not decide which blocks there are.
     pub fn follows_cloud(&self, path: &str) -> bool {
-        self.argument(path).is_some_and(|argument| argument.follows_cloud)
+        let only_in_description = || {
+            let prefix = format!("{path}.");
+            let following = self
+                .code
+                .iter()
+                .flat_map(|code| &code.arguments)
+                .filter(|(_, argument)| argument.follows_cloud);
+            following.filter_map(|(nested, _)| nested.strip_prefix(&prefix)).eq(["description"])
+        };
+        self.argument(path).is_some_and(|argument| argument.follows_cloud) && !only_in_description()
     }
 
     /// The value that the code gives an argument, where it is certainly set and can be evaluated.

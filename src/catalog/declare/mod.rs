@@ -4,9 +4,9 @@
 mod code;
 mod declarer;
 mod from_table;
-mod holdings;
 mod ignored;
 mod parsed;
+mod resource_hashes;
 mod scope;
 mod secrets;
 
@@ -17,12 +17,12 @@ use jiff::Timestamp;
 
 pub use self::declarer::Declarer;
 pub use self::from_table::{declared, is_catalogued};
-use self::holdings::Holdings;
 pub use self::parsed::{ParsedState, StateChunk, declare_related};
+use self::resource_hashes::ResourceHashes;
 use self::scope::{Scope, Scopes};
 use super::services::{self, ec2};
 use super::{fallback, tags};
-use crate::model::{Declaration, Owner, Rank, Standing};
+use crate::model::{Declaration, Owner, Precedence, Rank};
 use crate::terraform::address::Address;
 use crate::terraform::facts::SourceFacts;
 use crate::terraform::state::{Resource, State, is_cloud_control};
@@ -42,14 +42,14 @@ pub fn declare(state: &State<'_>, origin: Origin) -> DeclaredState {
     context.shared = SharedContext::of(state);
     let scopes: Vec<_> =
         state.resources.iter().map(|resource| context.shared.note(resource)).collect();
-    let mut holdings = Holdings::default();
+    let mut resource_hashes = ResourceHashes::default();
     let mut declarations = Vec::new();
     for (resource, scope) in state.resources.iter().zip(&scopes) {
         let own = context.declarations(resource);
-        holdings.add(resource, scope, &own);
+        resource_hashes.add(resource, scope, &own);
         declarations.extend(own);
     }
-    context.holdings = holdings.finish(&context.shared.scopes, &context.lineage);
+    context.resource_hashes = resource_hashes.finish(&context.shared.scopes, &context.lineage);
     context.declared_state(declarations)
 }
 
@@ -85,7 +85,7 @@ struct StateContext {
     lineage: String,
     serial: u64,
     shared: SharedContext,
-    holdings: Arc<[u64]>,
+    resource_hashes: Arc<[u64]>,
 }
 
 impl StateContext {
@@ -97,7 +97,7 @@ impl StateContext {
             raw_lineage,
             serial,
             shared: SharedContext::default(),
-            holdings: Arc::default(),
+            resource_hashes: Arc::default(),
         }
     }
 
@@ -138,8 +138,8 @@ impl StateContext {
             written,
             facts,
             addresses,
-            holdings: self.holdings.clone(),
-            standing: Standing::default(),
+            resource_hashes: self.resource_hashes.clone(),
+            precedence: Precedence::default(),
             declarations,
         }
     }
@@ -183,8 +183,8 @@ pub struct DeclaredState {
     pub addresses: BTreeSet<String>,
     /// A hash of each resource, sorted, to compare states by. A state that was loaded from the
     /// stored index has none.
-    pub holdings: Arc<[u64]>,
-    pub standing: Standing,
+    pub resource_hashes: Arc<[u64]>,
+    pub precedence: Precedence,
     /// All of the state's declarations or, if it was loaded from the stored index, only those that
     /// one ledger entry needs.
     pub declarations: Vec<Declaration>,
@@ -192,8 +192,8 @@ pub struct DeclaredState {
 
 impl DeclaredState {
     pub fn rank(&self) -> Rank<'_> {
-        let Self { location, lineage, serial, written, standing, .. } = self;
-        let is_missing = standing.is_missing;
+        let Self { location, lineage, serial, written, precedence, .. } = self;
+        let is_missing = precedence.is_missing;
         Rank { location, lineage, serial: *serial, written: *written, is_missing }
     }
 

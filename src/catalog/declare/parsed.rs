@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Declarer, Holdings, Origin, SharedContext, StateContext, declarations_of};
+use super::{Declarer, Origin, ResourceHashes, SharedContext, StateContext, declarations_of};
 use crate::catalog::{DeclaredState, names, services};
 use crate::model::{Declaration, Owner, Rank, ResourceId};
 use crate::terraform::address::Address;
@@ -27,7 +27,7 @@ pub struct StateChunk {
     lineage: Option<String>,
     serial: u64,
     shared: SharedContext,
-    holdings: Holdings,
+    resource_hashes: ResourceHashes,
     resources: Packed,
     /// Each name by which a call may refer to a resource, with that resource's position.
     names: Vec<(NameHash, usize)>,
@@ -39,12 +39,12 @@ type NameHash = (u64, Option<NonZeroU64>);
 impl StateChunk {
     pub fn new(state: &State) -> Self {
         let mut shared = SharedContext::of(state);
-        let mut holdings = Holdings::default();
+        let mut resource_hashes = ResourceHashes::default();
         let mut names = Vec::new();
         for (position, resource) in state.resources.iter().enumerate() {
             let scope = shared.note(resource);
             let declarations = names_only_declarations(resource);
-            holdings.add(resource, &scope, &declarations);
+            resource_hashes.add(resource, &scope, &declarations);
             let [account, _] = scope.map(Option::unwrap_or_default);
             let own = declarations.iter().flat_map(Declaration::names);
             names.extend(own.map(|name| (name_hash(&account, name), position)));
@@ -52,10 +52,14 @@ impl StateChunk {
         names.shrink_to_fit();
         let lineage = state.lineage.clone();
         let resources = Packed::new(&state.resources);
-        Self { lineage, serial: state.serial, shared, holdings, resources, names }
+        Self { lineage, serial: state.serial, shared, resource_hashes, resources, names }
     }
 
     /// The addresses that source facts can have, which are those of the `aws` provider.
+    pub fn lineage(&self) -> Option<&str> {
+        self.lineage.as_deref()
+    }
+
     pub fn addresses(&self) -> impl Iterator<Item = Address> {
         self.resources.addresses().filter(|address| !address.kind().is_some_and(is_cloud_control))
     }
@@ -66,14 +70,14 @@ impl ParsedState {
         let lineage = chunks.iter().find_map(|chunk| chunk.lineage.as_deref());
         let serial = chunks.iter().map(|chunk| chunk.serial).max().unwrap_or_default();
         let mut context = StateContext::new(lineage, serial, origin);
-        let mut holdings = Holdings::default();
+        let mut resource_hashes = ResourceHashes::default();
         for chunk in &mut chunks {
-            holdings.merge(std::mem::take(&mut chunk.holdings));
+            resource_hashes.merge(std::mem::take(&mut chunk.resource_hashes));
             let SharedContext { scopes, custom_vpcs } = std::mem::take(&mut chunk.shared);
             context.shared.scopes.merge(scopes);
             context.shared.custom_vpcs.extend(custom_vpcs);
         }
-        context.holdings = holdings.finish(&context.shared.scopes, &context.lineage);
+        context.resource_hashes = resource_hashes.finish(&context.shared.scopes, &context.lineage);
         Self { context, chunks }
     }
 
@@ -82,12 +86,12 @@ impl ParsedState {
     }
 
     /// The state's rank, and a hash of each resource that it holds.
-    pub fn rank_and_holdings(&self) -> (Rank<'_>, &[u64]) {
-        let StateContext { origin, lineage, serial, holdings, .. } = &self.context;
+    pub fn rank_and_hashes(&self) -> (Rank<'_>, &[u64]) {
+        let StateContext { origin, lineage, serial, resource_hashes, .. } = &self.context;
         let Origin { location, written, .. } = origin;
         let rank =
             Rank { location, lineage, serial: *serial, written: *written, is_missing: false };
-        (rank, holdings)
+        (rank, resource_hashes)
     }
 
     /// Returns a test of whether the state may declare something about an object of some name.
@@ -97,7 +101,7 @@ impl ParsedState {
         move |name| hashes.contains(&name_hash("", name).0)
     }
 
-    /// The state's lineage, serial and holdings, which take no further work.
+    /// The state's lineage, serial and resource hashes, which take no further work.
     pub fn without_declarations(&self) -> DeclaredState {
         self.context.declared_state(Vec::new())
     }
@@ -247,7 +251,7 @@ mod tests {
             let parsed = [Arc::new(ParsedState::new(vec![StateChunk::new(&state)], origin()))];
             let eager = declare(&state, origin());
             assert_eq!(json(&parsed[0].declare()), json(&eager));
-            assert_eq!(parsed[0].declare().holdings, eager.holdings);
+            assert_eq!(parsed[0].declare().resource_hashes, eager.resource_hashes);
             for declaration in &eager.declarations {
                 for name in declaration.names() {
                     let around =
@@ -294,7 +298,7 @@ mod tests {
         let whole = declare(&State::parse(text.as_bytes()).unwrap(), origin());
         assert!(json(&chunked) == json(&whole));
         assert_eq!(chunked.lineage, whole.lineage);
-        assert_eq!(chunked.holdings, whole.holdings);
+        assert_eq!(chunked.resource_hashes, whole.resource_hashes);
         assert_eq!(chunked.serial, 7);
     }
 }

@@ -16,6 +16,8 @@ const PROVIDER_NAMES: &str = include_str!("provider_names.txt");
 const WILDCARDS: [char; 2] = ['*', '?'];
 /// The first words of the calls that only read.
 const READ_VERBS: [&str; 3] = ["Describe", "Get", "List"];
+/// The attributes whose findings never name an argument inside them.
+const SETS_OF_BLOCKS: [&str; 2] = ["ingress", "egress"];
 #[rustfmt::skip]
 const DIRECTIONS: [&str; 9] = [
     "central", "north", "south", "east", "west", "northeast", "northwest", "southeast", "southwest",
@@ -105,8 +107,11 @@ fn address_fault(pattern: &str) -> Option<String> {
         before_key.split(WILDCARDS).next()?.rsplit_once('.').unwrap_or_default().0
     };
     if steps.is_empty() {
-        let is_possible = can_start_with(pattern, "module.") || can_start_with(pattern, "aws_");
-        return (!is_possible).then(|| EXAMPLE.into());
+        return match literal {
+            _ if literal.starts_with("aws") => type_fault(&format!("{literal}*")),
+            _ if can_start_with(pattern, "module.") || can_start_with(pattern, "aws") => None,
+            _ => Some(EXAMPLE.into()),
+        };
     }
     let Ok(address) = steps.parse::<Address>() else { return Some(EXAMPLE.into()) };
     let block = address.block();
@@ -127,7 +132,9 @@ fn address_fault(pattern: &str) -> Option<String> {
 fn type_fault(pattern: &str) -> Option<String> {
     let types = || PROVIDER_NAMES.lines().take_while(|line| !line.is_empty());
     let cause = "driftwire knows no such resource type";
-    (!matches_any(pattern, types())).then(|| with_nearest(cause, pattern, types()))
+    // The list has only the `aws` provider's types.
+    (!matches_any(pattern, types()) && !can_start_with(pattern, "awscc_"))
+        .then(|| with_nearest(cause, pattern, types()))
 }
 
 fn attribute_fault(pattern: &str) -> Option<String> {
@@ -143,6 +150,8 @@ fn attribute_fault(pattern: &str) -> Option<String> {
         Some(with_nearest("driftwire knows no such argument", pattern, names))
     } else if let Some(("tags", _)) | None = pattern.split_once('.') {
         None
+    } else if SETS_OF_BLOCKS.contains(&outer) {
+        Some(format!("a finding is about a whole member of `{outer}`, so write {outer:?}"))
     } else {
         let meant = misspelling_of(pattern, &catalogued)?;
         Some(format!("driftwire knows no such argument; the nearest is `{meant}`"))
@@ -164,6 +173,11 @@ fn event_fault(pattern: &str) -> Option<String> {
         Some(format!("write the call without its service, as {name:?}"))
     } else if pattern.contains(['-', '|', ',', '^', '$', '(', '[']) {
         Some("an event is written like CreateTags, and several go in a list".into())
+    } else if pattern.starts_with(char::is_lowercase)
+        && pattern.contains('*')
+        && !WildMatch::new(pattern).matches("driftwire scan")
+    {
+        Some("an event starts with a capital letter, like CreateTags".into())
     } else if READ_VERBS.iter().any(is_verb) {
         Some("a call that only reads raises no finding".into())
     } else {
@@ -216,14 +230,18 @@ fn matches_any<'a>(pattern: &str, mut names: impl Iterator<Item = &'a str>) -> b
     names.any(|name| pattern.matches(name))
 }
 
-/// The name that `given` differs from only in case, or in one letter.
+/// The name that `given` differs from only in case, by one letter more or less, or by two swapped.
+/// One changed letter often makes another real name, as `CreateRule` does of `CreateRole`.
 fn misspelling_of<'a>(given: &str, names: &BTreeSet<&'a str>) -> Option<&'a str> {
     if names.contains(given) || given.contains(WILDCARDS) {
         return None;
     }
     let given = given.to_lowercase();
     let mut candidates = names.iter().copied().filter(|name| name.len().abs_diff(given.len()) <= 1);
-    candidates.find(|name| strsim::osa_distance(&given, &name.to_lowercase()) <= 1)
+    candidates.find(|name| {
+        let name = name.to_lowercase();
+        strsim::osa_distance(&given, &name) <= 1 && strsim::hamming(&given, &name) != Ok(1)
+    })
 }
 
 fn with_nearest<'a>(cause: &str, given: &str, names: impl Iterator<Item = &'a str>) -> String {

@@ -29,6 +29,9 @@ fn a_pattern_that_can_match_nothing_is_reported_with_its_line() {
         ("attribute = 'ingress'\ntag = 'Name'", "selects only tags"),
         ("attribute = 'bucket'\ntype = 'aws_instance'", "aws_instance has no such argument"),
         ("tag = 'aws:autoscaling:*'", "raise no finding"),
+        ("address = 'aws_securty_group*'", "no such resource type"),
+        ("attribute = 'ingress.cidr_blocks'", "a whole member"),
+        ("event = 'authorize*'", "a capital letter"),
         ("actor = ''", "it is empty"),
         ("event = 'ec2:CreateTags'", "as \"CreateTags\""),
         ("event = 'create-tags'", "like CreateTags"),
@@ -60,6 +63,8 @@ fn a_pattern_that_can_match_is_not_reported() {
         "attribute = 'ingress'\ntype = 'aws_vpc_security_group_ingress_rule'",
         "attribute = 'tags'\ntag = 'Name'\ntype = 'aws_instance'",
         "event = ['AddPermission20150331v2', 'UpdateJob', 'Put*', 'driftwire scan']",
+        "type = 'awscc_ec2_security_group'\naddress = ['awscc_*', 'awscc_ec2_security_group.a']",
+        "event = 'CreateRule'",
         "account = ['012345678901', '1234*', '12345678901?']",
         "region = ['us-gov-west-1', 'eusc-de-east-1', 'eu-*', 'ap-southeast-?']",
     ] {

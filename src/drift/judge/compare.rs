@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::comparison::{Comparison, put_decisive_last};
 use super::seen::StateChanges;
-use super::{Context, Effect, baseline, doubts};
+use super::{Context, Effect, baseline, outdated};
 use crate::catalog;
 use crate::drift::severity::rate;
 use crate::drift::view::View;
@@ -68,7 +68,7 @@ impl Comparer<'_> {
             .partition_point(|observed| Some(observed.call().time) <= self.judged_before_change);
         let unjudged = &observed_values[first_unjudged..];
 
-        let mut is_uncertain = false;
+        let mut doubt = None;
         let expectation = match (&history.baseline, &current) {
             (Some(saved), _) => baseline::with_current_verdicts(saved, current.as_ref()),
             (None, Some(current)) => {
@@ -76,16 +76,18 @@ impl Comparer<'_> {
                     self.before_rollback(history, current, &observed_values).unwrap_or_else(|| {
                         baseline::initial(&history.property, current, unjudged, index)
                     });
-                is_uncertain = initial.expected == current.expectation.expected
-                    && self.only_later_state_agrees(&history.property, current, &observed_values);
-                let uncertain = is_uncertain
-                    .then(|| doubts::uncertain_baseline(history, &initial, &observed_values));
-                uncertain.flatten().unwrap_or(initial)
+                doubt = self
+                    .doubt_about_agreement(&history.property, current, &observed_values)
+                    .filter(|_| initial.expected == current.expectation.expected);
+                let uncertain = |doubt| {
+                    outdated::uncertain_baseline(history, &initial, &observed_values, doubt)
+                };
+                doubt.and_then(uncertain).unwrap_or(initial)
             }
             (None, None) => return self.compare_unmanaged(history, observed_values),
         };
         let mut comparison = self.compare_with(history, &expectation, observed_values);
-        if is_uncertain {
+        if doubt == Some(Reason::OnlyLaterState) {
             comparison.effect = Effect::Uncertain;
         }
 

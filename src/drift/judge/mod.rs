@@ -6,7 +6,7 @@
 mod baseline;
 mod compare;
 mod comparison;
-mod doubts;
+mod outdated;
 mod pass;
 mod prune;
 mod report;
@@ -200,7 +200,7 @@ fn release_baselines(
         // Once the live state has dropped a resource, an old copy of it has nothing to add.
         let is_in_copy_only = current.take_if(|current| {
             let state = index.state_of(&current.expectation.owner);
-            state.is_some_and(|state| state.standing.copy_of() == Some(&saved.owner.state))
+            state.is_some_and(|state| state.precedence.copy_of() == Some(&saved.owner.state))
         });
         let release = baseline::reason_to_release(saved, current.as_ref(), observed_values, index);
         let is_confirmed = release == Some(Release::Applied) && current.is_some();

@@ -194,11 +194,11 @@ impl Reporter<'_> {
                 "This is uncertain: no state shows the value before the call. Run a plan.",
             ),
             (
-                state.is_some_and(|state| state.standing.is_missing),
+                state.is_some_and(|state| state.precedence.is_missing),
                 "The state is no longer in its bucket, so this is judged by its last version.",
             ),
             (
-                state.is_some_and(|state| state.standing.is_copy()),
+                state.is_some_and(|state| state.precedence.is_copy()),
                 "Only this state holds the resource, and it looks like an old copy of another.",
             ),
             (

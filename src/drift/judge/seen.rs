@@ -30,7 +30,7 @@ pub struct StateChanges {
 }
 
 /// The states that declare something about one object now, each once, with the holder first.
-struct Declaring<'a> {
+struct DeclaringStates<'a> {
     index: &'a Index,
     name: ResourceId,
     states: Vec<(&'a DeclaredState, Role)>,
@@ -42,7 +42,7 @@ pub fn is_of_other_states(entry: &LedgerEntry, index: &Index) -> bool {
     if index.has_all_states || all_seen.iter().all(|seen| seen.role.is_none()) {
         return false;
     }
-    let declaring = Declaring::new(entry, &index.view(&entry.object, &entry.log), index);
+    let declaring = DeclaringStates::new(entry, &index.view(&entry.object, &entry.log), index);
     declaring.states.is_empty()
         && all_seen.iter().all(|seen| declaring.same_state(seen, &all_seen, entry).is_none())
 }
@@ -50,7 +50,7 @@ pub fn is_of_other_states(entry: &LedgerEntry, index: &Index) -> bool {
 /// Updates the states that the entry has seen, and moves its baselines to where those states are
 /// now.
 pub fn follow_states(entry: &mut LedgerEntry, view: &View, index: &Index) -> StateChanges {
-    let declaring = Declaring::new(entry, view, index);
+    let declaring = DeclaringStates::new(entry, view, index);
     let all_seen = entry.seen_states();
     let mut changes = StateChanges::default();
     let mut kept = Vec::with_capacity(1);
@@ -102,7 +102,7 @@ impl StateChanges {
     }
 }
 
-impl<'a> Declaring<'a> {
+impl<'a> DeclaringStates<'a> {
     fn new(entry: &LedgerEntry, view: &View, index: &'a Index) -> Self {
         let name = entry.object.name.clone();
         let mut states = Vec::<(&DeclaredState, Role)>::new();
@@ -141,8 +141,8 @@ impl<'a> Declaring<'a> {
         let has_same_resources = |state: &DeclaredState| {
             let mut owners = entry.baselines().map(|(_, baseline)| &baseline.owner);
             seen.sample.is_empty()
-                || state.holdings.is_empty()
-                || seen.sample.iter().any(|hash| state.holdings.binary_search(hash).is_ok())
+                || state.resource_hashes.is_empty()
+                || seen.sample.iter().any(|hash| state.resource_hashes.binary_search(hash).is_ok())
                 || owners.any(|owner| {
                     seen.is_state_of(owner) && state.addresses.contains(&owner.address)
                 })
@@ -155,7 +155,7 @@ impl<'a> Declaring<'a> {
             .max_by_key(|state| (has_same_role(state), state.serial))
     }
 
-    /// The state that answers in place of one that is overruled or gone.
+    /// The state that takes precedence in place of one that is overruled or gone.
     fn successor(
         &self,
         seen: &SeenState,
@@ -164,7 +164,7 @@ impl<'a> Declaring<'a> {
         let holder = self.states.first().filter(|(_, role)| *role != Role::Separate);
         match holder {
             Some((holder, _)) if seen.is_holder() => Some(holder),
-            _ => self.index.states_at(same?.standing.copy_of()?).next(),
+            _ => self.index.states_at(same?.precedence.copy_of()?).next(),
         }
     }
 
@@ -175,7 +175,7 @@ impl<'a> Declaring<'a> {
             serial: state.serial,
             written: state.written,
             role: self.role_of(state),
-            sample: state.holdings.iter().copied().take(SAMPLE_SIZE).collect(),
+            sample: state.resource_hashes.iter().copied().take(SAMPLE_SIZE).collect(),
             rolled_back_to: None,
         }
     }
@@ -205,7 +205,7 @@ fn with_rollback(state: &DeclaredState, seen: &SeenState) -> SeenState {
 
 /// Whether the state that was seen would answer instead of `state`, if it were at hand.
 fn is_newer(seen: &SeenState, state: &DeclaredState) -> bool {
-    Rank::answering([(0, seen.rank()), (1, state.rank())]) == Some(0)
+    Rank::winner([(0, seen.rank()), (1, state.rank())]) == Some(0)
 }
 
 /// Moves the baselines that came from `seen` to `state`. If that is another state, it has not

@@ -23,6 +23,8 @@ use crate::util::text::describe_json_error;
 pub enum Contents<'a> {
     /// Records, or further wrappers, that are part of the value's own text.
     Values(Vec<Raw<'a>>),
+    /// The same, from a Logs Insights query that matched more than its limit let it return.
+    Truncated(Vec<Raw<'a>>),
     /// The JSON of records that were rebuilt from a query's columns, or why one could not be.
     Rows(Vec<Result<String, String>>),
     /// The message with which CloudWatch Logs checks that a subscription works.
@@ -44,6 +46,7 @@ struct Export<'a> {
     message_type: Value,
     /// How far a Logs Insights query has got.
     status: Value,
+    statistics: Value,
     #[serde(rename = "ResultSet")]
     result_set: Option<ResultSet>,
     eventname: Option<Raw<'a>>,
@@ -82,6 +85,11 @@ pub fn open(json: &str) -> Option<Result<Contents<'_>, String>> {
         Ok(Contents::ControlMessage)
     } else if let Some(events) = export.events {
         match export.status.as_str() {
+            Some("Complete")
+                if export.statistics["recordsMatched"].as_f64() > Some(events.len() as f64) =>
+            {
+                Ok(Contents::Truncated(events))
+            }
             None | Some("Complete") => Ok(Contents::Values(events)),
             Some(_) => {
                 Err("this Logs Insights query is not complete, so events are missing".into())

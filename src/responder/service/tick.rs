@@ -10,6 +10,7 @@ use super::{CONCURRENT_ENTRIES, Invocation};
 use crate::model::StateLocation;
 use crate::ports::{Budget, Error, LEASE, Metric, Result, Stored, later};
 use crate::responder::Responder;
+use crate::states::index::FirstWrites;
 use crate::states::index::{
     IndexStatus, Indexer, STATE_STATUSES, StateStatus, StoredIndex, groups_of,
 };
@@ -122,9 +123,11 @@ impl Invocation<'_> {
                 .any(|backend| StateLocation::parse(backend).contains(&status.name))
                 && indexer.is_behind(status, candidates.get(&status.name))
         };
+        let first_writes = FirstWrites::of(&statuses);
         let behind = statuses.values_mut().filter(|status| is_behind(status));
         let behind = behind.map(|status| (candidates.get(&status.name), status)).collect();
         errors.extend(index_all(&indexer, behind).await);
+        errors.extend(indexer.backdate_copies(&mut statuses, &first_writes).await.err());
         errors.extend(indexer.compare(&mut statuses, index_status).await.err());
 
         let all_statuses = || statuses.values().map(|status| &status.value);

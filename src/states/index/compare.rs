@@ -1,16 +1,16 @@
 //! Compares all the indexed states by the resources that they hold, to find backups and states that
 //! a migration left behind.
 //!
-//! Which state answers for a resource does not wait for this: each look-up decides that from the
-//! rows that it reads. This adds what only whole states can show, and reports it.
+//! Which state takes precedence for a resource does not wait for this: each look-up decides that
+//! from the rows that it reads. This adds what only whole states can show, and reports it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
-use super::{AddressList, IndexStatus, Indexer, StateStatus};
-use crate::model::Standing;
+use super::{AddressList, IndexStatus, Indexer, StateStatus, StateVersion};
+use crate::model::Precedence;
 use crate::ports::{Result, Stored, later};
 use crate::util::text::digest;
 
@@ -20,8 +20,48 @@ const CONCURRENT_READS: usize = 16;
 
 type Statuses = BTreeMap<String, Stored<StateStatus>>;
 
+/// When each version of a state, by its lineage and serial, was first written under any key.
+pub struct FirstWrites(BTreeMap<(String, u64), Timestamp>);
+
+impl FirstWrites {
+    pub fn of(statuses: &Statuses) -> Self {
+        let mut first = BTreeMap::new();
+        for StateVersion { lineage, serial, written } in
+            statuses.values().flat_map(|status| &status.value.state)
+        {
+            let Some(written) = *written else { continue };
+            let earliest = first.entry((lineage.clone(), *serial)).or_insert(written);
+            *earliest = written.min(*earliest);
+        }
+        Self(first)
+    }
+}
+
 impl Indexer<'_> {
-    /// Brings each state's standing up to date. Overlaps are looked for at once when a state
+    /// Dates each identical copy of a state just after its original. Otherwise, moving the key that
+    /// a migration left behind to `archive/` would make it newer than the live state.
+    pub async fn backdate_copies(
+        &self,
+        statuses: &mut Statuses,
+        first_writes: &FirstWrites,
+    ) -> Result<()> {
+        for status in statuses.values_mut() {
+            let may_change = status.value.lease.is_none() && !status.value.is_rolled_back;
+            let Some(state) = status.value.state.as_mut().filter(|_| may_change) else { continue };
+            let Some(first) = first_writes.0.get(&(state.lineage.clone(), state.serial)) else {
+                continue;
+            };
+            let just_after = Some(later(*first, SignedDuration::from_secs(1)));
+            if state.written > just_after {
+                state.written = just_after;
+                status.value.needs_review = true;
+                status.save(self.row_store).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Brings each state's precedence up to date. Overlaps are looked for at once when a state
     /// appears or goes, or when one that overlaps is written.
     pub async fn compare(
         &self,
@@ -34,27 +74,28 @@ impl Indexer<'_> {
                 || later(*time, INTERVAL) <= now
                     && statuses.values().any(|status| status.value.indexed >= *time)
         });
-        let holdings = if is_due { self.holdings(statuses).await? } else { None };
+        let resource_hashes = if is_due { self.resource_hashes(statuses).await? } else { None };
 
         let indexed = statuses.values().filter(|status| status.value.state.is_some());
         let locations: Vec<_> = indexed.map(|status| status.name.clone()).collect();
         let states = locations.iter().filter_map(|location| {
-            let held = holdings.as_ref().and_then(|holdings| holdings.get(location));
+            let held =
+                resource_hashes.as_ref().and_then(|resource_hashes| resource_hashes.get(location));
             Some((statuses[location].value.rank(location)?, held.map_or(&[][..], Vec::as_slice)))
         });
-        let standings = Standing::of_all(&states.collect::<Vec<_>>());
+        let precedences = Precedence::of_all(&states.collect::<Vec<_>>());
 
         let mut is_saved = true;
-        for (location, mut standing) in locations.iter().zip(standings) {
+        for (location, mut precedence) in locations.iter().zip(precedences) {
             let Some(status) = statuses.get_mut(location) else { continue };
-            match &standing.overlap {
-                _ if holdings.is_none() => standing.overlap = status.value.overlap.clone(),
-                Some(overlap) if !standing.is_missing => {
+            match &precedence.overlap {
+                _ if resource_hashes.is_none() => precedence.overlap = status.value.overlap.clone(),
+                Some(overlap) if !precedence.is_missing => {
                     tracing::warn!(state = location, %overlap, "states overlap");
                 }
                 _ => {}
             }
-            if status.value.standing() == standing {
+            if status.value.precedence() == precedence {
                 continue;
             }
             // Saving a leased status would make the lease holder's own save fail, and waste its
@@ -63,12 +104,12 @@ impl Indexer<'_> {
                 is_saved = false;
                 continue;
             }
-            status.value.overlap = standing.overlap;
-            status.value.has_higher_serial = standing.has_higher_serial;
+            status.value.overlap = precedence.overlap;
+            status.value.has_higher_serial = precedence.has_higher_serial;
             status.value.needs_review = true;
             is_saved &= status.save(self.row_store).await?;
         }
-        if holdings.is_some() && is_saved {
+        if resource_hashes.is_some() && is_saved {
             index_status.compared = Some((now, summary(statuses)));
         }
         Ok(())
@@ -76,7 +117,10 @@ impl Indexer<'_> {
 
     /// What each state holds, by location. Returns `None` if time runs out or a state is indexed
     /// meanwhile, and the next tick tries again.
-    async fn holdings(&self, statuses: &Statuses) -> Result<Option<BTreeMap<String, Vec<u64>>>> {
+    async fn resource_hashes(
+        &self,
+        statuses: &Statuses,
+    ) -> Result<Option<BTreeMap<String, Vec<u64>>>> {
         let blobs = statuses
             .iter()
             .filter_map(|(location, status)| Some((location, status.value.address_list.as_ref()?)));
@@ -85,7 +129,7 @@ impl Indexer<'_> {
                 return Ok(None);
             }
             let list = blob.read::<AddressList>(self.row_store).await;
-            list.map(|list| Some((location.clone(), list?.holdings)))
+            list.map(|list| Some((location.clone(), list?.resource_hashes)))
         });
         let read: Vec<_> =
             stream::iter(reads).buffer_unordered(CONCURRENT_READS).try_collect().await?;

@@ -66,7 +66,7 @@ impl Indexer<'_> {
         let now = self.budget.clock.now();
         status.value.state.is_some()
             && status.value.lease.is_none()
-            && !status.value.standing().is_copy()
+            && !status.value.precedence().is_copy()
             && self.backend_of(&status.name).is_some()
             && status.value.missing_since.is_none_or(|since| now < later(since, MISSING_RETENTION))
     }
@@ -158,6 +158,11 @@ impl Indexer<'_> {
             next.address_list = self.write_address_list(status, declared).await?;
             next.needs_review = declared.is_some();
             next.overlap.take_if(|_| declared.is_none());
+            let versions = declared.zip(status.value.state.as_ref());
+            next.is_rolled_back = versions.is_some_and(|(new, old)| {
+                new.lineage == old.lineage
+                    && (new.serial < old.serial || new.serial == old.serial && next.is_rolled_back)
+            });
             next.state = declared.map(|state| StateVersion {
                 lineage: state.lineage.clone(),
                 serial: state.serial,
@@ -256,8 +261,10 @@ impl Indexer<'_> {
         let Some(declared) = declared else { return Ok(None) };
         let outline = declared.facts.as_ref().map(|facts| facts.outline());
         let addresses = declared.addresses.clone();
-        let holdings = declared.holdings.to_vec();
-        self.write_blob(status, &AddressList { addresses, outline, holdings }).await.map(Some)
+        let resource_hashes = declared.resource_hashes.to_vec();
+        self.write_blob(status, &AddressList { addresses, outline, resource_hashes })
+            .await
+            .map(Some)
     }
 
     async fn write_blob(

@@ -132,8 +132,8 @@ impl<'a> StoredIndex<'a> {
             written: version.written,
             facts: outline.map(Arc::new),
             addresses,
-            holdings: Arc::default(),
-            standing: status.value.standing(),
+            resource_hashes: Arc::default(),
+            precedence: status.value.precedence(),
             declarations,
         }))
     }
@@ -225,6 +225,8 @@ impl States for StoredIndex<'_> {
             index.last_written = index.last_written.max(self.index_status.last_written);
             index.applying = self.index_status.applying.clone();
             index.has_all_states = true;
+            let rolled_back = statuses.iter().filter(|status| status.value.is_rolled_back);
+            index.rolled_back = rolled_back.map(|status| status.name.clone()).collect();
             index.incomplete = incomplete;
             return Ok(Some(index.into()));
         }

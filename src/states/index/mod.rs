@@ -20,10 +20,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use self::compare::FirstWrites;
 pub use self::indexer::Indexer;
 pub use self::lookup::StoredIndex;
 pub use self::rows::groups_of;
-use crate::model::{Overlap, Rank, Standing};
+use crate::model::{Overlap, Precedence, Rank};
 use crate::ports::{Blob, Error, Result, RowStore, Stored};
 use crate::terraform::facts::SourceFacts;
 
@@ -52,10 +53,13 @@ pub struct StateStatus {
     /// may have been deleted by mistake.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing_since: Option<Timestamp>,
-    /// See [`Standing::has_higher_serial`].
+    /// See [`Precedence::has_higher_serial`].
     #[serde(rename = "is_copy")]
     pub has_higher_serial: bool,
-    /// See [`Standing::overlap`].
+    /// The last write lowered the serial, as restoring an earlier S3 version does.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_rolled_back: bool,
+    /// See [`Precedence::overlap`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub overlap: Option<Overlap>,
     /// Set while the state's rows are partly written. After this time, another worker may take
@@ -78,8 +82,8 @@ impl StateStatus {
         self.state.as_ref().filter(|_| self.missing_since.is_none())
     }
 
-    fn standing(&self) -> Standing {
-        Standing {
+    fn precedence(&self) -> Precedence {
+        Precedence {
             overlap: self.overlap.clone(),
             has_higher_serial: self.has_higher_serial,
             is_missing: self.missing_since.is_some(),
@@ -109,9 +113,9 @@ struct AddressList {
     addresses: BTreeSet<String>,
     /// The source facts, cut down to which resources the code has.
     outline: Option<SourceFacts>,
-    /// A hash of each resource, as in [`crate::catalog::DeclaredState::holdings`].
+    /// A hash of each resource, as in [`crate::catalog::DeclaredState::resource_hashes`].
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    holdings: Vec<u64>,
+    resource_hashes: Vec<u64>,
 }
 
 /// What the last tick saw of all the states.

@@ -67,6 +67,7 @@ fn what_could_differ_from_terraform_is_unknown() {
     for expression in [
         "0.1 + 0.2",
         "10 / 3",
+        r#"jsondecode("1.0000000000000000001")"#,
         "12345678901234567890",
         // The other result could make this a string, or that a set.
         "true ? 1 : x",

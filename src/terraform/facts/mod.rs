@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::address::Address;
-use crate::util::text::describe_json_error;
+use crate::util::text::{describe_json_error, digest};
 
 /// The version of the file format.
 const VERSION: u32 = 2;
@@ -32,6 +32,17 @@ pub struct SourceFacts {
     /// blocks. A state may have resources under them that are not in `resources`. The root module's
     /// address is empty.
     pub opaque: BTreeSet<String>,
+    /// Set if the facts have values from one run or one state, so that they are not true of every
+    /// workspace of the code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only_for: Option<OnlyFor>,
+}
+
+/// The one state that some facts are true of.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct OnlyFor {
+    /// A digest of its lineage, unless the facts were written without a state that has one.
+    pub lineage: Option<String>,
 }
 
 /// One configuration of the AWS provider.
@@ -97,8 +108,8 @@ pub struct Argument {
     #[serde(skip_serializing_if = "is_default")]
     pub partial: bool,
     /// `value` is only a guess, from the defaults and `.tfvars` files of root variables that the
-    /// run may have set from outside. If there is no `value`, the guess is that the argument is
-    /// unset.
+    /// run may have set from outside. If there is no `value`, the guess is that there are no
+    /// such blocks.
     #[serde(skip_serializing_if = "is_default")]
     pub assumed: bool,
     /// Each plan reads the value, or a part of it, from AWS. It may change along with the resource.
@@ -127,6 +138,7 @@ impl Default for SourceFacts {
             providers: BTreeMap::new(),
             resources: BTreeMap::new(),
             opaque: BTreeSet::new(),
+            only_for: None,
         }
     }
 }
@@ -167,6 +179,16 @@ impl SourceFacts {
     /// They may leave out an argument that the run set, and have `ignore_tags` that it did not.
     pub fn assume_defaults(&self) -> bool {
         self.driftwire_facts == 1
+    }
+
+    /// Whether these may be the facts of the state with this lineage. Where the lineage cannot
+    /// tell, one run's facts are used only if there is no other state.
+    pub fn may_be_for(&self, lineage: Option<&str>, is_only_state: bool) -> bool {
+        match (&self.only_for, lineage) {
+            (None, _) => true,
+            (Some(OnlyFor { lineage: Some(ours) }), Some(theirs)) => *ours == digest([theirs]),
+            _ => is_only_state,
+        }
     }
 
     pub fn to_json(&self) -> String {

@@ -65,7 +65,7 @@ fn labels_of(parent: &str, name: &str, value: &Json) -> Option<usize> {
     match (parent, name) {
         ("", "resource" | "data") => Some(2),
         ("", "provider" | "module" | "variable" | "output") | ("terraform", "backend") => Some(1),
-        ("", "locals" | "moved" | "terraform") => Some(0),
+        ("", "locals" | "moved" | "terraform") | ("terraform", "cloud") => Some(0),
         ("resource", "lifecycle") | ("dynamic", "content") => Some(0),
         ("" | "locals" | "module" | "variable" | "output" | "dynamic", _) => None,
         (_, "dynamic") => Some(1),

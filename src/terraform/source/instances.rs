@@ -32,13 +32,12 @@ pub struct Instances<T> {
 /// The `count.index` or `each` of each instance. Where the code does not say which instances there
 /// are, they are those in `recorded`, if the state or the plan has any.
 pub fn expand(env: &Env, body: &Body, recorded: BTreeSet<&Key>) -> Instances<Names> {
-    let mut by_key = BTreeMap::new();
     let (repetition, value) = match (body.attributes.get("count"), body.attributes.get("for_each"))
     {
         (Some(count), _) => (Repetition::Count, env.value(count)),
         (None, Some(for_each)) => (Repetition::ForEach, env.value(for_each)),
         (None, None) => {
-            by_key.insert(None, Names::default());
+            let by_key = [(None, Names::default())].into();
             return Instances {
                 repetition: Repetition::Single,
                 by_key,
@@ -47,66 +46,75 @@ pub fn expand(env: &Env, body: &Body, recorded: BTreeSet<&Key>) -> Instances<Nam
             };
         }
     };
-    let names = |(key, value)| match repetition {
-        Repetition::Count => Names::default()
-            .with("count", Value::object([("index".into(), key)].into(), Others::Nothing)),
-        _ => Names::default().with_entry("each", (key, value)),
-    };
-    let mut is_complete = true;
-    let mut any =
-        (Value::present(Type::Number), Value::unknown(Type::Unknown).marked(value.all_marks()));
-    if repetition == Repetition::Count {
-        let count = value.to_whole().ok().and_then(|count| usize::try_from(count).ok());
-        is_complete = count.is_some_and(|count| count <= MAX_INSTANCES);
-        for index in 0..count.unwrap_or_default().min(MAX_INSTANCES) {
-            by_key.insert(
-                Some(Key::Index(index as u64)),
-                names((Value::count(index), any.1.clone())),
-            );
-        }
-    } else {
-        any.0 = Value::present(Type::String).marked(value.marks);
-        let Iteration { known, other } =
-            value.iterate().unwrap_or(Iteration { known: Vec::new(), other: Some(any.clone()) });
-        let mut unnamed = Vec::from_iter(other.map(|(_, element)| element));
-        for (key, element) in known {
-            match key.as_str().filter(|_| by_key.len() < MAX_INSTANCES && !key.marks.sensitive) {
-                Some(name) => {
-                    drop(by_key.insert(Some(Key::Name(name.into())), names((key.clone(), element))))
-                }
-                None => unnamed.push(element),
-            }
-        }
-        if let Some(element) = unnamed.into_iter().reduce(Value::either) {
-            is_complete = false;
-            any.1 = element;
-        }
-    }
+    let (mut elements, other) =
+        if repetition == Repetition::Count { counted(&value) } else { keyed(&value) };
+    let mut is_complete = other.is_none();
+    let other = other.unwrap_or(Value::unknown(Type::Unknown).marked(value.all_marks()));
     if !is_complete || value.marks.follows_cloud {
-        by_key.insert(Some(Key::Any), names(any.clone()));
+        elements.insert(Key::Any, other.clone());
     }
-    if !is_complete && (1..=MAX_INSTANCES).contains(&recorded.len()) {
+    // If the code has changed from `count` to `for_each` or back, the state's keys say nothing.
+    let fits = |key: &&Key| matches!(key, Key::Index(_)) == (repetition == Repetition::Count);
+    if !is_complete && (1..=MAX_INSTANCES).contains(&recorded.len()) && recorded.iter().all(fits) {
         is_complete = true;
         for key in recorded {
-            let entry = match (key, repetition) {
-                (Key::Index(index), Repetition::Count) => {
-                    (Value::count(*index as usize), any.1.clone())
+            let element = match key {
+                Key::Name(name) if matches!(value.kind, Type::Set(_)) => {
+                    Value::string(name).marked(value.marks)
                 }
-                (Key::Name(name), Repetition::ForEach) => {
-                    let key = Value::string(name).marked(value.marks);
-                    let is_set = matches!(value.kind, Type::Set(_));
-                    (key.clone(), if is_set { key } else { any.1.clone() })
-                }
-                // The code has changed since the state was written.
-                _ => {
-                    is_complete = false;
-                    continue;
-                }
+                _ => other.clone(),
             };
-            by_key.entry(Some(key.clone())).or_insert_with(|| names(entry));
+            elements.entry(key.clone()).or_insert(element);
         }
     }
-    Instances { repetition, by_key, is_complete, marks: value.marks }
+    let bind = |(key, element): (Key, Value)| {
+        let key_value = match &key {
+            Key::Index(index) => Value::count(*index as usize),
+            Key::Name(name) => Value::string(name).marked(value.marks),
+            Key::Any if repetition == Repetition::Count => Value::present(Type::Number),
+            Key::Any => Value::present(Type::String).marked(value.marks),
+        };
+        let names = match repetition {
+            Repetition::Count => Names::default().with(
+                "count",
+                Value::object([("index".into(), key_value)].into(), Others::Nothing),
+            ),
+            _ => Names::default().with_entry("each", (key_value, element)),
+        };
+        (Some(key), names)
+    };
+    Instances {
+        repetition,
+        by_key: elements.into_iter().map(bind).collect(),
+        is_complete,
+        marks: value.marks,
+    }
+}
+
+/// The `each.value` of the instances that are known, and one for any others if there may be some.
+type Elements = (BTreeMap<Key, Value>, Option<Value>);
+
+fn counted(count: &Value) -> Elements {
+    let count = count.to_whole().ok().and_then(|count| usize::try_from(count).ok());
+    let indexes = 0..count.unwrap_or_default().min(MAX_INSTANCES);
+    let no_element = || Value::null(Type::Any);
+    let known = indexes.map(|index| (Key::Index(index as u64), no_element())).collect();
+    (known, count.is_none_or(|count| count > MAX_INSTANCES).then(no_element))
+}
+
+fn keyed(collection: &Value) -> Elements {
+    let Ok(Iteration { known, other }) = collection.iterate() else {
+        return (BTreeMap::new(), Some(Value::unknown(Type::Unknown).marked(collection.marks)));
+    };
+    let mut named = BTreeMap::new();
+    let mut unnamed = Vec::from_iter(other.map(|(_, element)| element));
+    for (key, element) in known {
+        match key.as_str().filter(|_| named.len() < MAX_INSTANCES && !key.marks.sensitive) {
+            Some(name) => drop(named.insert(Key::Name(name.into()), element)),
+            None => unnamed.push(element),
+        }
+    }
+    (named, unnamed.into_iter().reduce(Value::either))
 }
 
 impl<T> Instances<T> {

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::files::{Files, read_text};
-use super::module::{is_override, stem};
 use super::tree::ModuleTree;
 use crate::terraform::address::Address;
 use crate::terraform::hcl::{Body, Expression, Syntax, parse_body};
@@ -34,11 +33,7 @@ pub fn locate(files: &dyn Files, root: &Path, address: &Address) -> Option<Resou
     let tree = ModuleTree::load(files, root).ok()?;
     let tree =
         modules.iter().try_fold(&tree, |caller, name| caller.calls.get(*name)?.as_ref().ok())?;
-    let folder = &tree.module.folder;
-    let names = files.list(folder).ok()?;
-    let code_files =
-        names.iter().filter(|name| stem(name, &names).is_some_and(|stem| !is_override(stem)));
-    code_files.map(|name| folder.join(name)).find_map(|file| {
+    tree.module.file_names.iter().map(|name| tree.module.folder.join(name)).find_map(|file| {
         let source = read_text(files, &file).ok()?.replace("\r\n", "\n");
         let body = parse_body(&source).ok()?;
         let block = body.blocks_of("resource").find(|block| block.labels == [kind, name])?;

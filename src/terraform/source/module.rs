@@ -10,6 +10,8 @@ use crate::terraform::hcl::{Block, Body, Expression, Syntax, json};
 #[derive(Default)]
 pub struct Module {
     pub folder: PathBuf,
+    /// The files that are loaded, other than override files.
+    pub file_names: Vec<String>,
     /// Every top-level block except `locals`.
     pub blocks: Vec<Block>,
     pub locals: BTreeMap<String, Expression>,
@@ -21,8 +23,9 @@ pub struct Module {
 
 impl Module {
     /// Fails if no file can be read, or if an override file cannot, since it could change anything.
-    pub fn read(files: &dyn Files, folder: &Path) -> Result<Self, SourceError> {
-        let names = files.list(folder).map_err(|error| SourceError::new(folder, error))?;
+    pub fn read(files: &dyn Files, folder: &Path, reads_tofu: bool) -> Result<Self, SourceError> {
+        let mut names = files.list(folder).map_err(|error| SourceError::new(folder, error))?;
+        names.retain(|name| reads_tofu || !name.trim_end_matches(".json").ends_with(".tofu"));
         let mut code_files: Vec<_> = names
             .iter()
             .filter_map(|name| Some((is_override(stem(name, &names)?), name)))
@@ -33,7 +36,12 @@ impl Module {
         // Override files sort last, so that the blocks they change have already been read.
         code_files.sort();
 
-        let mut module = Self { folder: folder.into(), ..Self::default() };
+        let file_names = code_files
+            .iter()
+            .filter(|(is_override, _)| !is_override)
+            .map(|(_, name)| (*name).clone())
+            .collect();
+        let mut module = Self { folder: folder.into(), file_names, ..Self::default() };
         for &(from_override, name) in &code_files {
             match read_body(files, &folder.join(name), json::configuration) {
                 Ok(body) => {
@@ -79,7 +87,7 @@ impl Module {
 
 /// A code file's name without its extensions, or `None` if the file is not loaded. As in OpenTofu,
 /// `x.tf` is not loaded if there is an `x.tofu`.
-pub fn stem<'a>(name: &'a str, siblings: &[String]) -> Option<&'a str> {
+fn stem<'a>(name: &'a str, siblings: &[String]) -> Option<&'a str> {
     let (base, json) = name.strip_suffix(".json").map_or((name, ""), |base| (base, ".json"));
     let is_shadowed = |stem: &&str| siblings.contains(&format!("{stem}.tofu{json}"));
     let stem =
@@ -87,20 +95,24 @@ pub fn stem<'a>(name: &'a str, siblings: &[String]) -> Option<&'a str> {
     stem.filter(|_| !name.starts_with('.'))
 }
 
-pub fn is_override(stem: &str) -> bool {
+fn is_override(stem: &str) -> bool {
     stem == "override" || stem.ends_with("_override")
 }
 
 /// Merges a block from an override file into the original. It replaces whole arguments and all
-/// nested blocks of a type, except that `lifecycle` is merged argument by argument, and an empty
-/// `ignore_changes` there changes nothing.
+/// nested blocks of a type, except that `lifecycle` is merged argument by argument. There, an empty
+/// `ignore_changes` changes nothing, and nothing replaces `ignore_changes = all`.
 fn apply_override(original: &mut Body, mut new: Body) {
     for lifecycle in new.blocks.iter_mut().filter(|block| block.kind == "lifecycle") {
         let is_empty =
             |list: &Expression| matches!(&list.syntax, Syntax::Tuple(paths) if paths.is_empty());
         lifecycle.body.attributes.retain(|_, value| !is_empty(value));
         for (name, value) in original.block("lifecycle").iter().flat_map(|old| &old.attributes) {
-            lifecycle.body.attributes.entry(name.clone()).or_insert_with(|| value.clone());
+            if value.as_variable().or(value.as_str()) == Some("all")
+                || !lifecycle.body.attributes.contains_key(name)
+            {
+                lifecycle.body.attributes.insert(name.clone(), value.clone());
+            }
         }
     }
     let is_replaced = |name: &str| {

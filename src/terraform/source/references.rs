@@ -37,8 +37,14 @@ pub fn value(scope: &ModuleScope, block: &Block) -> Option<Value> {
         let behaviour = Behaviour::of(is_data, kind, arguments);
         let object = Instance { kind, behaviour, arguments, ignored: &ignored }
             .object(recorded.and_then(|instances| instances.get(key).copied()));
-        // A data source's result depends on all of its arguments, and the state does not mark it.
-        object.marked(if is_data { Marks::within(arguments.values()) } else { Marks::default() })
+        // What a data source or `terraform_data` gives depends on all of its arguments, and the
+        // state does not mark it.
+        let is_computed = is_data || behaviour == Behaviour::Fixed;
+        object.marked(if is_computed {
+            Marks::within(arguments.values())
+        } else {
+            Marks::default()
+        })
     };
     Some(scope.resource(block)?.value(instance))
 }
@@ -96,20 +102,26 @@ impl Instance<'_> {
             });
         };
         let stored = from_state(json, name, behaviour);
-        let Some(written) = written.filter(|_| !json[0].is_object()) else {
+        let Some(written) = written.filter(|_| !is_nested_block(json)) else {
             return stored.marked(marks_of_code);
         };
         // The plan goes by the code. The state may have drift, and the provider may respell the
-        // value.
+        // value. So the state's value counts only if the code agrees, or if it cannot drift.
         let agrees = written.as_str().is_some_and(|text| Some(text) == stored.as_str());
-        match (agrees || is_identity(name) && !written.is_known(), written.may_be_null()) {
-            (true, _) => from_state(json, name, Behaviour::Fixed).marked(marks_of_code),
-            (false, true) => {
-                Value::unknown(Type::Unknown).marked(marks_of_code | stored.all_marks())
-            }
-            (false, false) => Value::present(Type::Unknown).marked(marks_of_code),
-        }
+        let value = if agrees || is_identity(name) && !written.is_known() {
+            from_state(json, name, Behaviour::Fixed)
+        } else if written.may_be_null() {
+            Value::unknown(Type::Unknown).marked(stored.all_marks())
+        } else {
+            Value::present(Type::Unknown)
+        };
+        value.marked(marks_of_code)
     }
+}
+
+/// A state has a nested block as a list of objects.
+fn is_nested_block(json: &Json) -> bool {
+    json[0].is_object()
 }
 
 fn marks(behaviour: Behaviour, attribute: &str) -> Marks {
@@ -120,7 +132,7 @@ fn marks(behaviour: Behaviour, attribute: &str) -> Marks {
 /// object.
 fn from_state(json: &Json, name: &str, behaviour: Behaviour) -> Value {
     // In a managed resource's nested block, each attribute is judged by its own name.
-    let is_block = behaviour == Behaviour::Managed && json[0].is_object();
+    let is_block = behaviour == Behaviour::Managed && is_nested_block(json);
     let inner = if is_block { behaviour } else { Behaviour::Fixed };
     let value = match json {
         Json::Null => Value::null(Type::Unknown),

@@ -10,8 +10,9 @@ use super::variables::Outside;
 use super::{KeepValue, Root, arguments, providers};
 use crate::terraform::address::Address;
 use crate::terraform::eval::{Env, Progress};
-use crate::terraform::facts::{Argument, Code, SourceFacts};
+use crate::terraform::facts::{Argument, Code, OnlyFor, SourceFacts};
 use crate::terraform::hcl::{Block, is_identifier};
+use crate::util::text::digest;
 
 /// Evaluates the code, and returns its facts and warnings.
 pub fn summarize(
@@ -52,6 +53,12 @@ pub fn summarize(
         facts = with_guesses(facts, &guessed);
     }
     add_missing_providers(&mut facts, root, inputs);
+    let Inputs { plan, variables_files, workspace, state } = inputs;
+    if plan.is_some() || !variables_files.is_empty() || workspace.is_some() || state.is_some() {
+        let lineage =
+            state.and_then(|state| state.lineage.as_ref()).map(|lineage| digest([lineage]));
+        facts.only_for = Some(OnlyFor { lineage });
+    }
     (facts, warnings)
 }
 
@@ -132,7 +139,16 @@ impl Walker {
     fn resource(&mut self, scope: &ModuleScope, block: &Block, kind: &str, name: &str) {
         for (key, arguments) in scope.resource(block).iter().flat_map(|instances| &instances.by_key)
         {
-            let code = arguments::code(arguments, &block.body, |path| (self.keep)(kind, path));
+            let mut code = arguments::code(arguments, &block.body, |path| (self.keep)(kind, path));
+            // A state looks the same after `ingress = null` as after `ingress = []`, so it could
+            // never bear out a guess that an attribute is null.
+            for name in
+                block.body.attributes.keys().filter(|_| scope.evaluation.outside == Outside::Guess)
+            {
+                code.arguments
+                    .entry(name.clone())
+                    .or_insert(Argument { maybe: true, ..Argument::default() });
+            }
             self.facts.add(scope.address.child(kind, name, key.clone()), code);
         }
     }
@@ -172,7 +188,7 @@ fn add_guess(mut code: Code, guess: &Code) -> Code {
     let is_open = |argument: &Argument| argument.maybe && !argument.follows_cloud;
     for (path, argument) in code.arguments.iter_mut().filter(|(_, argument)| is_open(argument)) {
         match guess.arguments.get(path) {
-            None => argument.assumed = true,
+            None => argument.assumed = !path.contains('.'),
             Some(Argument { value: Some(value), maybe: false, partial: false, .. }) => {
                 argument.assumed = true;
                 argument.value = Some(value.clone());

@@ -222,6 +222,7 @@ fn references_are_resolved_from_the_state_unless_they_follow_the_cloud() {
           lifecycle { ignore_changes = [retries] }
         }
         resource "random_password" "p" {}
+        resource "terraform_data" "t" { input = random_password.p.result }
         variable "n" {}
         module "m" {
           source = "./m"
@@ -236,6 +237,7 @@ fn references_are_resolved_from_the_state_unless_they_follow_the_cloud() {
           written  = aws_lambda_function.f[0].timeout
           drifted  = aws_lambda_function.f[0].memory
           secret   = random_password.p.result
+          relayed  = terraform_data.t.output
 
           copied   = data.aws_iam_policy_document.copy.json
           live     = data.aws_ecs_service.s.role
@@ -254,6 +256,7 @@ fn references_are_resolved_from_the_state_unless_they_follow_the_cloud() {
         block("data", "aws_ecs_service", "s", json!({"attributes": {"arn": "S", "role": "R"}})),
         block("data", "aws_ami", "a", json!({"attributes": {"id": "ami-1"}})),
         block("managed", "aws_lambda_function", "f", json!({"index_key": 0, "attributes": function})),
+        block("managed", "terraform_data", "t", json!({"attributes": {"output": {"value": "x", "type": "string"}}})),
         block("managed", "random_password", "p", json!({"attributes": {"result": "x"}, "sensitive_attributes": marked})),
     ]}).to_string();
     let state = State::parse_all(state.as_bytes()).unwrap();
@@ -265,7 +268,7 @@ fn references_are_resolved_from_the_state_unless_they_follow_the_cloud() {
             "document": {"value": "{}"}, "lookup": {"value": "S"}, "output": {"value": "F"},
             "all": {"value": ["F"]}, "written": {"value": "30"}, "drifted": {}, "secret": {},
             "copied": follows, "live": follows, "latest": follows, "version": follows,
-            "ignored": follows,
+            "ignored": follows, "relayed": {},
         })
     );
 }
@@ -315,10 +318,16 @@ fn a_states_location_gives_its_workspace() {
         ("s3://b/w/x/prod/app/tfstate", Some("prod")),
         ("s3://b/copy/app/tfstate", None),
         ("a/terraform.tfstate.d/prod/terraform.tfstate", Some("prod")),
-        ("terraform.tfstate", Some("default")),
+        // This was pulled from S3.
+        ("terraform.tfstate", None),
         ("downloads/terraform.tfstate", None),
     ] {
         assert_eq!(root.workspace_of(&files, location).as_deref(), workspace, "{location}");
+    }
+    for (selected, workspace) in [("default", Some("default")), ("prod", None)] {
+        let files = &[("main.tf", ""), (".terraform/environment", selected)][..];
+        let root = Root::load(&files, Path::new("")).unwrap();
+        assert_eq!(root.workspace_of(&files, "./terraform.tfstate").as_deref(), workspace);
     }
 }
 
@@ -336,13 +345,27 @@ fn overrides_and_tofu_files_win() {
 }
 
 #[test]
-fn an_overrides_empty_ignore_changes_leaves_the_original() {
+fn an_override_neither_empties_ignore_changes_nor_narrows_all() {
     let resource =
-        |paths| format!("resource aws_x y {{\nlifecycle {{ ignore_changes = [{paths}] }}\n}}");
-    for (paths, expected) in [("", "a"), ("b", "b")] {
-        let code =
-            code_at(&[("main.tf", &resource("a")), ("override.tf", &resource(paths))], "aws_x.y");
-        assert_eq!(code.ignore_changes, [[expected]]);
+        |paths| format!("resource aws_x y {{\nlifecycle {{ ignore_changes = {paths} }}\n}}");
+    for (original, new, expected) in
+        [("[a]", "[]", json!([["a"]])), ("[a]", "[b]", json!([["b"]])), ("all", "[b]", json!([[]]))]
+    {
+        let files = [("main.tf", &*resource(original)), ("override.tf", &resource(new))];
+        assert_eq!(json!(code_at(&files, "aws_x.y").ignore_changes), expected);
+    }
+}
+
+#[test]
+fn terraform_does_not_read_tofu_files() {
+    for (tool, expected) in [("terraform", "set"), ("tofu", "omitted")] {
+        let lock_file = format!("# This file is maintained automatically by \"{tool} init\".");
+        let files = [
+            ("main.tf", "resource aws_x y { a = 1 }"),
+            ("main.tofu", "resource aws_x y {}"),
+            (".terraform.lock.hcl", &lock_file),
+        ];
+        assert_eq!(presence(&code_at(&files, "aws_x.y"), "a"), expected);
     }
 }
 

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::files::{Files, SourceError};
+use super::files::{Files, SourceError, read_text};
 use super::module::Module;
 use crate::terraform::hcl::Body;
 use crate::util::text;
@@ -23,14 +23,19 @@ pub struct ModuleTree {
 
 impl ModuleTree {
     pub fn load(files: &dyn Files, root: &Path) -> Result<Self, SourceError> {
-        let module = Arc::new(Module::read(files, root)?);
+        // Only OpenTofu reads `.tofu` files, and the lock file says which of the two ran `init`.
+        let lock_file = read_text(files, &root.join(".terraform.lock.hcl")).unwrap_or_default();
+        let reads_tofu = !lock_file.contains("\"terraform init\"");
+        let module = Arc::new(Module::read(files, root, reads_tofu)?);
         let installed = installed_modules(files, root);
-        Ok(Loader { files, installed, modules: BTreeMap::new(), calls: 0 }.tree(module, &[]))
+        Ok(Loader { files, reads_tofu, installed, modules: BTreeMap::new(), calls: 0 }
+            .tree(module, &[]))
     }
 }
 
 struct Loader<'a> {
     files: &'a dyn Files,
+    reads_tofu: bool,
     /// Where `terraform init` put each module, keyed by the names of its calls, such as `web.vpc`.
     installed: Result<BTreeMap<String, PathBuf>, SourceError>,
     /// The modules that have been parsed, by folder.
@@ -60,11 +65,11 @@ impl Loader<'_> {
             _ => (self.installed.as_ref().map_err(left_out)?.get(&names.join(".")).cloned())
                 .ok_or("is not installed; run `terraform init` so that its code can be read")?,
         };
-        let files = self.files;
+        let Self { files, reads_tofu, .. } = *self;
         let module = self
             .modules
             .entry(folder)
-            .or_insert_with_key(|folder| Module::read(files, folder).map(Arc::new));
+            .or_insert_with_key(|folder| Module::read(files, folder, reads_tofu).map(Arc::new));
         let module = module.as_ref().map_err(left_out)?.clone();
         Ok(self.tree(module, names))
     }

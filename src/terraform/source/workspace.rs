@@ -1,10 +1,13 @@
 //! Works out `terraform.workspace`, which neither a state nor a plan records.
 
+use std::path::{Component, Path};
+
 use serde_json::Value as Json;
 
 use super::Root;
 use super::files::{Files, read_text};
 use crate::model::StateLocation;
+use crate::terraform::hcl::Block;
 
 impl Root {
     /// The workspace of the state at `location`, if the place where it is stored tells.
@@ -12,8 +15,7 @@ impl Root {
         match StateLocation::parse(location) {
             StateLocation::File(path) => match path.rsplit(['/', '\\']).collect::<Vec<_>>()[..] {
                 [_, name, "terraform.tfstate.d", ..] => Some(name.into()),
-                _ => (self.folder.join("terraform.tfstate") == std::path::Path::new(path))
-                    .then(|| "default".into()),
+                _ => self.is_default_state(files, Path::new(path)).then(|| "default".into()),
             },
             StateLocation::S3 { key, .. } => {
                 if self.backend_setting(files, "key").as_deref() == Some(key) {
@@ -25,6 +27,27 @@ impl Root {
                 rest.split_once('/').map(|(name, _)| name.into())
             }
         }
+    }
+
+    /// Whether this is where the local backend keeps the default workspace's state. With another
+    /// backend, a file there was pulled from any workspace.
+    fn is_default_state(&self, files: &dyn Files, path: &Path) -> bool {
+        fn steps(path: &Path) -> Vec<Component<'_>> {
+            path.components().filter(|step| *step != Component::CurDir).collect()
+        }
+        let is_remote = self.backends().any(|block| block.labels != ["local"]);
+        let has_other_selected =
+            self.selected_workspace(files).is_some_and(|name| name != "default");
+        steps(&self.folder.join("terraform.tfstate")) == steps(path)
+            && !is_remote
+            && !has_other_selected
+    }
+
+    /// The code's `backend` or `cloud` block.
+    fn backends(&self) -> impl Iterator<Item = &Block> {
+        let settings = self.tree.module.blocks.iter().filter(|block| block.kind == "terraform");
+        settings
+            .flat_map(|block| block.body.blocks_of("backend").chain(block.body.blocks_of("cloud")))
     }
 
     /// The workspace that `terraform workspace select` last chose in the root module's folder.
@@ -44,13 +67,7 @@ impl Root {
                     .into(),
             )
         };
-        let blocks = self.tree.module.blocks.iter().filter(|block| block.kind == "terraform");
-        let written = || {
-            blocks
-                .filter_map(|block| block.body.block("backend")?.string(name))
-                .next()
-                .map(Into::into)
-        };
-        saved().or_else(written)
+        saved()
+            .or_else(|| self.backends().find_map(|block| block.body.string(name)).map(Into::into))
     }
 }

@@ -164,3 +164,45 @@ fn default_tags_in_the_state_show_that_a_provider_block_is_missing() {
         assert_eq!(json!(world.send(&[tag(1, "i-1", "scan:at", "now")]).only().plan), verdict);
     }
 }
+
+#[test]
+fn an_empty_state_does_not_tell_null_from_an_empty_list() {
+    let code = "variable rules { default = null }\nresource aws_security_group group { ingress = var.rules }";
+    assert_eq!(
+        json!(World::new(&[group(&[])], code).send(&[authorize(1, 22, LAN, "sgr-1")]).only().plan),
+        "unknown"
+    );
+}
+
+#[test]
+fn a_description_that_follows_the_cloud_leaves_the_verdict_on_rules_certain() {
+    for (argument, verdict) in [("description", "reverts"), ("from_port", "unknown")] {
+        let code = format!(
+            "data http live {{}}\nresource aws_security_group group {{\ningress {{ {argument} = data.http.live.body }}\n}}"
+        );
+        assert_eq!(
+            json!(
+                World::new(&[group(&[])], &code)
+                    .send(&[authorize(1, 22, LAN, "sgr-1")])
+                    .only()
+                    .plan
+            ),
+            verdict
+        );
+    }
+}
+
+#[test]
+fn an_empty_string_does_not_set_a_computed_argument() {
+    let arn = arn("sns", "news");
+    let topic = resource("aws_sns_topic", "t", json!({"id": arn, "arn": arn, "policy": ""}));
+    let policy =
+        json!({"Statement": [{"Effect": "Allow", "Action": "sns:Publish", "Principal": "*"}]});
+    let request =
+        json!({"topicArn": arn, "attributeName": "Policy", "attributeValue": policy.to_string()});
+    let world = World::new(&[topic], "resource aws_sns_topic t { policy = \"\" }");
+    assert_eq!(
+        json!(world.send(&[api(1, "sns:SetTopicAttributes", request)]).only().plan),
+        "blind"
+    );
+}

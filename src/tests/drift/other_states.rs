@@ -125,3 +125,23 @@ fn a_risky_change_that_only_a_later_state_agrees_with_is_uncertain() {
     assert!(finding.notes[0].contains("uncertain") && finding.undo.is_none());
     world.send(&[revoke(20, 22, WORLD)]).expect(&[]);
 }
+
+#[test]
+fn a_wide_policy_is_uncertain_even_if_it_narrows_a_wider_one() {
+    let policy = |action| {
+        json!({"Statement": [{"Effect": "Allow", "Action": action, "Resource": "*"}]}).to_string()
+    };
+    let attributes =
+        json!({"id": "app:data", "role": "app", "name": "data", "policy": policy("s3:*")});
+    let mut world = World::new(&[role(), resource("aws_iam_role_policy", "data", attributes)], "");
+    world.history_starts.insert("main".into(), time(10));
+    let put = |second, action| {
+        api(
+            second,
+            "iam:PutRolePolicy",
+            json!({"roleName": "app", "policyName": "data", "policyDocument": policy(action)}),
+        )
+    };
+    world.send_batch(&[put(1, "*"), put(2, "s3:*")]);
+    assert!(matches!(&world.unresolved()[..], [only] if only.ends_with("open high unknown")));
+}

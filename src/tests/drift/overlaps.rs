@@ -1,4 +1,5 @@
-//! Which state answers for a resource that several hold: after a migration, a backup or a split.
+//! Which state takes precedence for a resource that several hold: after a migration, a backup or a
+//! split.
 
 use serde_json::{Value, json};
 
@@ -151,4 +152,21 @@ fn the_callers_identity_gives_the_account_of_resources_that_name_none() {
         let state = [with(identity, json!({"mode": "data"})), attachment("own", "A")];
         assert_eq!(World::new(&state, "").send(&[detach("A")]).findings().len(), findings);
     }
+}
+
+#[test]
+fn one_half_of_a_split_does_not_excuse_an_unrecorded_deletion_in_the_other() {
+    let mut world = World::default().at(0);
+    world.put("hosts", ("one", 12), &sized("small"), "");
+    world.put("network", ("one", 15), &[group(&[])], "");
+    assert_eq!(world.at(9000).send(&[terraform(terminate(10))]).unresolved().len(), 1);
+}
+
+#[test]
+fn a_small_state_that_shares_one_resource_is_no_copy() {
+    let world = migrated(
+        &[log_group(json!({})), attachment("deny", "DenyAll")],
+        &[log_group(json!({})), role(), group(&[])],
+    );
+    assert_eq!(world.send(&[detach("DenyAll")]).only().state.as_deref(), Some("old"));
 }

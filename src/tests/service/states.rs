@@ -128,3 +128,40 @@ fn a_bucket_that_refuses_every_file_is_unreadable_until_it_gives_one() {
     locked(&site.aws.denied).clear();
     assert_eq!(site.run_minutes(5).tick().metrics[&Metric::States], 1);
 }
+
+#[test]
+fn archiving_the_key_that_a_migration_left_behind_does_not_make_it_the_live_one() {
+    let site = Site::new(0);
+    let old = [group(&[block(443, LAN), block(22, WORLD)])];
+    write_at(&site, -20, "old", &old);
+    write_at(&site, -10, "new", &[group(&[block(443, LAN)])]);
+    site.tick();
+    locked(&site.aws.write_times).insert(format!("{BUCKET}archive/old.tfstate"), time(0));
+    site.put("archive/old.tfstate", state("old", 1, &old)).delete("old.tfstate").run_minutes(2);
+    site.send(&[authorize(100, 22, WORLD, "sgr-9")]).expect(&[&format!("{SSH} reverts")]);
+}
+
+#[test]
+fn a_state_that_is_rolled_back_or_deleted_excuses_no_risky_change() {
+    let with_ssh = [group(&[block(443, LAN), block(22, WORLD)]), instance(json!({}))];
+    let changes = [authorize(200, 22, WORLD, "sgr-9"), resize(200, "small")];
+    let rolled_back = Site::new(0);
+    rolled_back.write("main", 40, &[group(&[block(443, LAN)]), instance(json!({}))]).tick();
+    rolled_back.write("main", 30, &with_ssh).run_minutes(2);
+    rolled_back.send(&changes).expect(&[&format!("{SSH} unknown")]);
+
+    let deleted = Site::with(&with_ssh);
+    deleted.write("other", 1, &[role()]).delete("main.tfstate").run_minutes(2);
+    deleted.send(&changes).expect(&[&format!("{SSH} unknown")]);
+}
+
+#[test]
+fn terraform_is_not_accused_while_the_state_of_a_groups_rules_is_missing() {
+    let site = Site::with(&[group(&[])]);
+    site.write("rules", 1, &[rule("web", "sgr-2", 443, LAN)]).tick();
+    site.delete("rules.tfstate").run_minutes(2);
+    site.send(&[terraform(authorize(100, 22, LAN, "sgr-9"))])
+        .wait(3 * HOUR)
+        .run_minutes(2)
+        .expect(&[]);
+}

@@ -304,7 +304,7 @@ fn without_later_fields(bodies: Bodies) -> Bodies {
         body = body.replace("\"driftwire_facts\":2", "\"driftwire_facts\":1");
         body = body.replace(&digest([facts_in_version(2)]), &digest([facts_in_version(1)]));
         let json: Value = serde_json::from_str(&body).unwrap();
-        for pointer in ["/states", "/data/holdings", "/data/compared"] {
+        for pointer in ["/states", "/data/resource_hashes", "/data/compared"] {
             if json.pointer(pointer).is_some() {
                 let start =
                     body.rfind(&format!(",\"{}\":", pointer.rsplit('/').next().unwrap())).unwrap();

@@ -9,6 +9,13 @@ pub fn call(name: &str, arguments: &[Value]) -> Outcome<Value> {
     match (name, arguments) {
         ("jsonencode", [value]) if value.is_known() => encode(value).map(Value::string),
         ("jsondecode", [text]) => {
+            // The JSON reader would round a fraction that has more digits than an `f64`.
+            let mut numbers = text
+                .to_text()?
+                .split(|character: char| !character.is_ascii_digit() && character != '.');
+            if numbers.any(|number| number.len() > 16 && number.contains('.')) {
+                return Err(NoResult::Unknown);
+            }
             let json = serde_json::from_str(text.to_text()?).map_err(|_| NoResult::Unknown)?;
             Ok(Value::from_json(&json))
         }

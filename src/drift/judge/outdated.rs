@@ -23,10 +23,19 @@ impl Comparer<'_> {
         // What Terraform destroys leaves the live state, and then only a copy still has it.
         let is_removal = observed.actual == Absent || observed.unsets();
         let is_deletion = is_removal && history.property.path == PropertyPath::Existence;
+        // A backup is not written after the call, and its original is. The other half of a split
+        // has the same lineage too, but says nothing about this call.
+        let is_after_call = |written| written >= Some(observed.call().time);
+        let last_written = self.context.index.last_written;
+        let may_be_a_backup = |written| {
+            !is_after_call(written) && (last_written.is_none() || is_after_call(last_written))
+        };
         let is_left_in_copy =
             self.context.index.state_of(&expectation.owner).is_some_and(|state| {
-                is_removal && state.standing.is_copy()
-                    || is_deletion && state.standing.has_higher_serial
+                is_removal && state.precedence.is_copy()
+                    || is_deletion
+                        && state.precedence.has_higher_serial
+                        && may_be_a_backup(state.written)
             });
         was_in_lost_state || is_left_in_copy
     }
@@ -43,7 +52,10 @@ impl Comparer<'_> {
     ) -> bool {
         let Expectation { owner, expected, declared_as, guards_access, .. } = expectation;
         let state = self.context.index.state_of(owner);
-        let is_missing = state.is_some_and(|state| state.standing.is_missing);
+        let is_in_missing_state = |owner| {
+            self.context.index.state_of(owner).is_some_and(|state| state.precedence.is_missing)
+        };
+        let is_missing = is_in_missing_state(owner);
         if !cause.by_terraform() {
             return is_missing
                 && history
@@ -56,7 +68,9 @@ impl Comparer<'_> {
         let may_be_from_another_state = *declared_as == DeclaredAs::Mirror
             || *expected == Absent && *declared_as != DeclaredAs::Inline
             || state.is_none();
-        (is_missing || self.changes.some_left_out && may_be_from_another_state)
+        let another_is_absent =
+            self.changes.some_left_out || self.view.owners().any(is_in_missing_state);
+        (is_missing || another_is_absent && may_be_from_another_state)
             && !is_reported(history, cause)
     }
 
@@ -75,19 +89,35 @@ impl Comparer<'_> {
             .then(|| Expectation { expected: agreed.clone(), ..current.expectation.clone() })
     }
 
-    /// Whether the latest value was set by hand, and only a state from after the call has it. Such
-    /// a state looks the same whether the code wants the value or a refresh copied it.
-    pub fn only_later_state_agrees(
+    /// Why the state is no proof, although it has the value that a person has just set. It may have
+    /// been written after the call, and a refresh may have copied the value. Or it may be rolled
+    /// back or deleted, and the code may since have dropped the value.
+    pub fn doubt_about_agreement(
         &self,
         property: &Property,
         current: &CurrentExpectation,
         observed_values: &[ObservedValue],
-    ) -> bool {
+    ) -> Option<Reason> {
         let CurrentExpectation { expectation, code } = current;
-        let Some(start) = self.context.index.history_starts.get(&expectation.owner.state) else {
-            return false;
-        };
-        let Some((latest, earlier)) = observed_values.split_last() else { return false };
+        let index = self.context.index;
+        let (latest, earlier) = observed_values.split_last()?;
+        let is_manual =
+            |observed: &ObservedValue| !observed.by_terraform() && !observed.call().is_live_read();
+        if !is_manual(latest)
+            || latest.actual == Gone
+            || !expectation.expected.agrees(&latest.actual)
+        {
+            return None;
+        }
+        let is_outdated = self.changes.is_stale
+            || index.rolled_back.contains(&expectation.owner.state)
+            || index.state_of(&expectation.owner).is_some_and(|state| state.precedence.is_missing);
+        let is_undo =
+            earlier.iter().any(|observed| is_manual(observed) && observed.actual != latest.actual);
+        if is_outdated && !is_undo && latest.actual != Absent {
+            return Some(Reason::OutdatedState);
+        }
+        let start = index.history_starts.get(&expectation.owner.state)?;
         // A refresh never adds a resource to a state, so someone imported it.
         let is_imported = property.path == PropertyPath::Existence
             || matches!(
@@ -96,23 +126,21 @@ impl Comparer<'_> {
             ) && matches!(latest.observation.change.op, Op::Add { .. });
         let is_in_code = code.as_ref().is_some_and(|code| code.value.agrees(&latest.actual));
         let applied = earlier.iter().rfind(|observed| observed.by_terraform());
-        latest.call().time <= *start
-            && !latest.by_terraform()
-            && !latest.call().is_live_read()
-            && latest.actual != Gone
-            && expectation.expected.agrees(&latest.actual)
+        let only_later_state_agrees = latest.call().time <= *start
             && applied.is_none_or(|applied| applied.actual != latest.actual)
             && !is_imported
-            && !is_in_code
+            && !is_in_code;
+        only_later_state_agrees.then_some(Reason::OnlyLaterState)
     }
 }
 
-/// The baseline for a value that only a later state agrees with, if it is risky enough to report.
-/// What was there before is not known.
+/// The baseline for a value that only a doubtful state agrees with, if it is risky enough to
+/// report. What was there before is not known.
 pub fn uncertain_baseline(
     history: &PropertyHistory,
     expectation: &Expectation,
     observed_values: &[ObservedValue],
+    doubt: Reason,
 ) -> Option<Expectation> {
     let PropertyHistory { property, finding, agreed, .. } = history;
     let latest = observed_values.last()?;
@@ -124,12 +152,9 @@ pub fn uncertain_baseline(
         item.rule().is_some() || matches!(&latest.actual, Present { value, .. } if value.is_empty())
     });
     let expected = if is_bare_member && latest.actual != Absent { Absent } else { Hidden };
-    let rate_from = |before| rate(property, before, &latest.actual, expectation.guards_access);
-    // A call that narrows what an earlier one had widened is most likely its undo.
-    let previous = observed_values.iter().rfind(|observed| observed.actual != latest.actual);
-    let is_risky = rate_from(&expected) == Severity::Critical
-        || rate_from(previous.map_or(&expected, |previous| &previous.actual)) >= Severity::High;
-    let plan = expectation.changed.with_reason(Reason::OnlyLaterState);
+    let is_risky =
+        rate(property, &expected, &latest.actual, expectation.guards_access) >= Severity::High;
+    let plan = expectation.changed.with_reason(doubt);
     is_risky.then(|| Expectation { expected, changed: plan, removed: plan, ..expectation.clone() })
 }
 

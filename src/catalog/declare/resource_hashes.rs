@@ -14,7 +14,7 @@ use crate::terraform::state::Resource;
 
 /// The resources of a state that is being read.
 #[derive(Default)]
-pub struct Holdings {
+pub struct ResourceHashes {
     complete: Vec<u64>,
     /// Those that lack an account or a region until the whole state has been read, by provider.
     partial: BTreeMap<String, Vec<Partial>>,
@@ -27,7 +27,7 @@ struct Partial {
     is_unique: bool,
 }
 
-impl Holdings {
+impl ResourceHashes {
     /// Adds a resource. `scope` is what it names itself, and only the names and roles of its
     /// `declarations` are read.
     pub fn add(&mut self, resource: &Resource, scope: &Scope, declarations: &[Declaration]) {
