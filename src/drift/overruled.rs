@@ -52,10 +52,12 @@ impl<'a> Overruled<'a> {
             positions.iter().find_map(|position| self.at(*position).account.as_ref());
         let mut by_object = BTreeMap::<_, Vec<_>>::new();
         for &position in positions {
-            let Declaration { account, region, owner, .. } = self.at(position);
+            let Declaration { account, region, owner, role, .. } = self.at(position);
             // Any account may have a role of this name. Without one, only a lineage is proof.
             let scope = if name.is_unique() {
                 (account.as_ref().or(known_account), None)
+            } else if *role == Role::Separate {
+                (account.as_ref().or(known_account), region.as_ref())
             } else {
                 (account.as_ref().or(Some(&owner.lineage)), region.as_ref())
             };

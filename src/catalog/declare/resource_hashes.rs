@@ -53,8 +53,9 @@ impl ResourceHashes {
         let lacks_account = lacks(true, account);
         let lacks_region = lacks(needs_region, region);
         if lacks_account || lacks_region {
-            let partial =
-                Partial { hash, lacks_account, lacks_region, is_unique: name.is_unique() };
+            // A separate resource's hash has its address and id too, which is proof enough.
+            let is_unique = name.is_unique() || *role == Role::Separate;
+            let partial = Partial { hash, lacks_account, lacks_region, is_unique };
             self.partial.entry(resource.provider.clone()).or_default().push(partial);
         } else {
             self.complete.push(hash);

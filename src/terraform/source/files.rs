@@ -40,9 +40,14 @@ pub fn read_body(
     path: &Path,
     parse_json: fn(&str) -> Result<Body, SyntaxError>,
 ) -> Result<Body, SourceError> {
-    let is_json = path.extension().is_some_and(|extension| extension == "json");
+    let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
     let parse = if is_json { parse_json } else { hcl::parse_body };
-    parse(&read_text(files, path)?).map_err(|SyntaxError { line, cause }| SourceError {
+    let text = read_text(files, path)?;
+    // A comment on the first line would otherwise take in the whole file.
+    if !is_json && text.contains('\r') && !text.contains('\n') {
+        return Err(SourceError::new(path, "its lines end in CR alone; save it with LF or CRLF"));
+    }
+    parse(&text).map_err(|SyntaxError { line, cause }| SourceError {
         path: path.into(),
         line: Some(line),
         cause,

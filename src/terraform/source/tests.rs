@@ -391,6 +391,8 @@ fn secrets_and_uncatalogued_values_are_not_recorded() {
 fn an_error_names_the_file_and_line_but_quotes_nothing() {
     let error = try_read(&[("main.tf", "a = 1\nb = \"hunter2\" oops\n")]).unwrap_err().to_string();
     assert!(error.starts_with("main.tf:2: ") && !error.contains("hunter2"), "{error}");
+    let old_mac = try_read(&[("main.tf", "# web\rresource aws_x y {}\r")]);
+    assert!(old_mac.unwrap_err().to_string().contains("CR alone"));
     let deep = format!("a = {}", "[".repeat(100_000));
     assert!(try_read(&[("main.tf", &deep)]).unwrap_err().to_string().contains("nest"));
 }

@@ -170,3 +170,13 @@ fn a_small_state_that_shares_one_resource_is_no_copy() {
     );
     assert_eq!(world.send(&[detach("DenyAll")]).only().state.as_deref(), Some("old"));
 }
+
+#[test]
+fn a_state_left_behind_is_noticed_even_if_nothing_gives_its_account() {
+    let kept = attachment("read", "ReadOnlyAccess");
+    let mut world = migrated(&[kept.clone(), attachment("admin", "AdministratorAccess")], &[kept]);
+    world.write("roles", &[role()], "");
+    let policy = "arn:aws:iam::aws:policy/AdministratorAccess";
+    let attach = api(20, "iam:AttachRolePolicy", json!({"roleName": "app", "policyArn": policy}));
+    assert_eq!(world.send(&[attach]).only().actual.as_deref(), Some(policy));
+}
