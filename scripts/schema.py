@@ -12,6 +12,8 @@ PROVIDER = "hashicorp/aws"
 SRC = Path(__file__).resolve().parent.parent / "src"
 # The modules whose source names resource types and their nested arguments.
 MODULES = ["catalog", "remedy"]
+# The names in that source which are not resource types.
+DATA_SOURCES = {"aws_caller_identity"}
 
 
 def provider_schema() -> dict[str, Any]:
@@ -39,7 +41,7 @@ def arguments(block: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, st
 def main() -> None:
     source = "".join(path.read_text() for name in MODULES for path in (SRC / name).rglob("*.rs"))
     schemas = provider_schema()
-    for kind in sorted(set(re.findall(r'"(aws_[a-z0-9_]+)"', source))):
+    for kind in sorted(set(re.findall(r'"(aws_[a-z0-9_]+)"', source)) - DATA_SOURCES):
         for path, usage, shape in sorted(arguments(schemas[kind]["block"])):
             if "." not in path or f'"{path}"' in source:
                 print(kind, path, usage, shape, sep="\t")

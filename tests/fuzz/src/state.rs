@@ -48,8 +48,7 @@ fn summary_of_chunks(chunks: Vec<StateChunk>) -> String {
 
 /// The state's identity and declarations, as text that can be compared.
 fn summary(declared: &DeclaredState) -> String {
-    serde_json::to_string(&(&declared.lineage, declared.serial, &declared.declarations))
-        .unwrap()
+    serde_json::to_string(&(&declared.lineage, declared.serial, &declared.declarations)).unwrap()
 }
 
 fn origin() -> Origin {
