@@ -53,6 +53,10 @@ pub fn read(input: &[u8], on_entry: &mut dyn FnMut(usize, ParsedEvent<'_>)) -> u
 /// by a `{` or by a log line must be one, because within a document there would be a comma between
 /// them. CSV has no such boundary, so it stays in one piece with its header.
 pub fn cut(text: &[u8]) -> Option<(usize, usize)> {
+    // Every place to cut follows a brace, so one search can rule out all three below.
+    if !text.contains(&b'}') {
+        return None;
+    }
     let is_between = |at: &usize| {
         (text.get(at + 1) == Some(&b'{') || after_log_prefix(&text[at + 1..]).is_some())
             && text[..*at].trim_ascii_end().ends_with(b"}")
