@@ -126,11 +126,13 @@ fuzz-lint:
 	cargo fmt --manifest-path tests/fuzz/.crate/Cargo.toml --check
 	cargo clippy --manifest-path tests/fuzz/.crate/Cargo.toml --locked -- -D warnings
 
-schema: terraform-tools
+schema: python-tools terraform-tools
 	scripts/with-tools python3 scripts/schema.py > src/catalog/schema.tsv.new
 	mv src/catalog/schema.tsv.new src/catalog/schema.tsv
 	scripts/with-tools python3 scripts/provider_names.py > src/doctor/rules/provider_names.txt.new
 	mv src/doctor/rules/provider_names.txt.new src/doctor/rules/provider_names.txt
+	scripts/with-tools python3 scripts/provider_calls.py > src/catalog/provider_calls.tsv.new
+	mv src/catalog/provider_calls.tsv.new src/catalog/provider_calls.tsv
 
 # Some of the shared checks run the `bootstrap` that is beside the CLI.
 cli:

@@ -56,6 +56,7 @@ mod links;
 pub mod live;
 mod names;
 mod node;
+pub mod provider_calls;
 mod read;
 mod risk;
 mod row;

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use wildmatch::WildMatch;
 
-use crate::catalog::{schema, services};
+use crate::catalog::{provider_calls, schema, services};
 use crate::config::{Config, Selector};
 use crate::terraform::address::Address;
 
@@ -159,7 +159,7 @@ fn attribute_fault(pattern: &str) -> Option<String> {
 }
 
 /// AWS has far more calls than the catalogue, so a name that is not in it is reported only if it is
-/// nearly one that is.
+/// nearly one that is, and the provider does not make such a call either.
 fn event_fault(pattern: &str) -> Option<String> {
     let is_verb = |verb: &&str| {
         pattern
@@ -181,7 +181,8 @@ fn event_fault(pattern: &str) -> Option<String> {
     } else if READ_VERBS.iter().any(is_verb) {
         Some("a call that only reads raises no finding".into())
     } else {
-        let meant = misspelling_of(pattern, &events)?;
+        let meant =
+            misspelling_of(pattern, &events).filter(|_| !provider_calls::is_write(pattern))?;
         Some(format!("driftwire knows no such call; the nearest is `{meant}`"))
     }
 }

@@ -64,7 +64,7 @@ fn a_pattern_that_can_match_is_not_reported() {
         "attribute = 'tags'\ntag = 'Name'\ntype = 'aws_instance'",
         "event = ['AddPermission20150331v2', 'UpdateJob', 'Put*', 'driftwire scan']",
         "type = 'awscc_ec2_security_group'\naddress = ['awscc_*', 'awscc_ec2_security_group.a']",
-        "event = 'CreateRule'",
+        "event = ['CreateRule', 'DeleteVpcEndpoint']",
         "account = ['012345678901', '1234*', '12345678901?']",
         "region = ['us-gov-west-1', 'eusc-de-east-1', 'eu-*', 'ap-southeast-?']",
     ] {
