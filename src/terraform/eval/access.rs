@@ -182,7 +182,7 @@ impl Value {
                 let any =
                     self.any_element().into_iter().chain(other.any_element()).reduce(Self::either);
                 let at_least_one = any.clone().filter(|_| !ours.is_empty() && !theirs.is_empty());
-                let others = any.map_or(Others::Nothing, |any| Others::Like(any.into()));
+                let others = Others::from_example(any);
                 Data::Items(at_least_one.into_iter().collect(), others)
             }
             (Data::Entries(ours, our_others), Data::Entries(theirs, their_others)) => {

@@ -24,10 +24,8 @@ impl Env<'_> {
             return value.clone();
         };
         let fill = |element: &Value| self.with_defaults(element, inner);
-        let fill_others = |others: &Others| match others.example() {
-            Some(other) => Others::Like(fill(&other).into()),
-            None => Others::Nothing,
-        };
+        let fill_others =
+            |others: &Others| Others::from_example(others.example().as_ref().map(fill));
         let filled = match (name.as_str(), &value.data, &inner.syntax) {
             ("optional", ..) => {
                 let default = || Some(fill(&self.constrain(&self.value(arguments.get(1)?), inner)));

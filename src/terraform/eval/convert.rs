@@ -114,7 +114,7 @@ fn convert_elements<'a>(
         converted = again.collect::<Outcome<_>>().map_err(|_| NoResult::Unknown)?;
     }
     let other = others.may_exist().then(|| converted.pop()).flatten();
-    Ok((kind, converted, other.map_or(Others::Nothing, |other| Others::Like(other.into()))))
+    Ok((kind, converted, Others::from_example(other)))
 }
 
 fn unify_elements(elements: &[Value]) -> Outcome<Type> {
@@ -160,10 +160,7 @@ fn forget_type(value: &Value) -> Value {
 /// A collection of these elements, whose order and number are not known.
 fn unordered(kind: Type, items: Vec<Value>) -> Value {
     let any = items.iter().cloned().reduce(Value::either);
-    Value::new(
-        kind,
-        Data::Items(items.into(), any.map_or(Others::Nothing, |any| Others::Like(any.into()))),
-    )
+    Value::new(kind, Data::Items(items.into(), Others::from_example(any)))
 }
 
 /// Makes a set of values that have the type `element`, without duplicates and in Terraform's order.

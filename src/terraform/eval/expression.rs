@@ -58,7 +58,7 @@ impl Env<'_> {
                 }
             }
         }
-        let others = unnamed.map_or(Others::Nothing, |value| Others::Like(value.into()));
+        let others = Others::from_example(unnamed);
         Ok(Value::object(entries, others).marked(marks))
     }
 

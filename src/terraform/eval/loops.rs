@@ -67,10 +67,7 @@ impl<'a> Env<'a> {
                 Err(_) => self.may_fail(),
             }
         }
-        let others = match possible.into_iter().reduce(Value::either) {
-            Some(other) => Others::Like(other.into()),
-            None => Others::Nothing,
-        };
+        let others = Others::from_example(possible.into_iter().reduce(Value::either));
         let result = match &expression.key {
             None => {
                 Value::partial_tuple(certain.into_iter().map(|(_, value)| value).collect(), others)

@@ -90,6 +90,11 @@ impl BitOr for Marks {
 }
 
 impl Others {
+    /// Elements like the example, or none if there is no example.
+    pub fn from_example(example: Option<Value>) -> Self {
+        example.map_or(Self::Nothing, |example| Self::Like(example.into()))
+    }
+
     /// Unknown elements if `may_exist`, and otherwise nothing.
     pub fn unknown_if(may_exist: bool) -> Self {
         if may_exist { Self::Like(Value::unknown(Type::Unknown).into()) } else { Self::Nothing }

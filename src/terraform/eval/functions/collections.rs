@@ -90,8 +90,7 @@ fn merge(maps: &[Value]) -> Outcome<Value> {
             known.into_iter().filter_map(|(key, value)| Some((key.as_str()?.into(), value))),
         );
     }
-    let object =
-        Value::object(merged, unnamed.map_or(Others::Nothing, |other| Others::Like(other.into())));
+    let object = Value::object(merged, Others::from_example(unnamed));
     let is_object = |map: &Value| matches!(map.kind, Type::Object(_) | Type::Any);
     Ok(match maps {
         // Terraform can give null or an error when every argument is null.

@@ -83,8 +83,7 @@ fn join(lists: &[Value]) -> Value {
     }
     let other = others.into_iter().reduce(Value::either);
     let marks = lists.iter().fold(Marks::default(), |marks, list| marks | list.marks);
-    Value::partial_tuple(items, other.map_or(Others::Nothing, |other| Others::Like(other.into())))
-        .marked(marks)
+    Value::partial_tuple(items, Others::from_example(other)).marked(marks)
 }
 
 /// Lists are converted to one type of list. If any argument is a tuple, nothing is converted.
