@@ -15,9 +15,11 @@ pub fn settings(block: &Arguments) -> Provider {
     let inside = |block_name: &str, name: &str| {
         let blocks = block.get(block_name)?;
         let is_complete = !matches!(blocks.data, Data::Unknown { .. }) && blocks.is_known();
-        let unknown =
-            || (!is_complete && nested(blocks).is_empty()).then(|| Value::unknown(Type::Unknown));
-        nested(blocks).remove(name).or_else(unknown)
+        let mut arguments = nested(blocks);
+        if !is_complete && arguments.is_empty() {
+            return Some(Value::unknown(Type::Unknown));
+        }
+        arguments.remove(name)
     };
     let plain_text = |value: &Value| {
         value.as_str().filter(|_| value.marks == Marks::default()).map(String::from)
