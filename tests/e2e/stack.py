@@ -54,6 +54,17 @@ def driftwire(*arguments, status=0, endpoint=None):
     return done.stdout
 
 
+def state_resources(run):
+    """The resources of every module, as `show -json` gives them."""
+
+    def walk(module):
+        yield from module.get("resources", [])
+        for child in module.get("child_modules", []):
+            yield from walk(child)
+
+    return list(walk(json.loads(run("show", "-json"))["values"]["root_module"]))
+
+
 class Stack:
     def __init__(
         self,
@@ -101,14 +112,7 @@ class Stack:
 
     def resources(self):
         """Each resource's attributes, by address."""
-
-        def walk(module):
-            yield from module.get("resources", [])
-            for child in module.get("child_modules", []):
-                yield from walk(child)
-
-        root = json.loads(self.run("show", "-json"))["values"]["root_module"]
-        return {resource["address"]: resource["values"] for resource in walk(root)}
+        return {resource["address"]: resource["values"] for resource in state_resources(self.run)}
 
     def plan(self, *flags):
         """What the next plan would change, by address."""

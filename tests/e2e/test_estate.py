@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import edits
 import pytest
-from stack import RECORDED, ROOT, Stack, client, driftwire, plan_notices
+from stack import RECORDED, ROOT, Stack, client, driftwire, plan_notices, state_resources
 
 BUCKET = "estate-state"
 
@@ -55,15 +55,10 @@ def terragrunt_run(folder, trail):
 
 def edit_by_hand(run, trail):
     """Makes the edit that each module instance is named for. Returns the records of each."""
-    root = json.loads(run("show", "-json"))["values"]["root_module"]
-
-    def walk(module):
-        yield from module.get("resources", [])
-        for child in module.get("child_modules", []):
-            yield from walk(child)
-
     kinds = ("aws_security_group", "aws_instance")
-    resources = {each["address"]: each["values"] for each in walk(root) if each["type"] in kinds}
+    resources = {
+        each["address"]: each["values"] for each in state_resources(run) if each["type"] in kinds
+    }
     groups = [values["id"] for address, values in resources.items() if '["egress"]' in address]
 
     def toggle_tokens(ec2, instance):
