@@ -10,6 +10,7 @@ CLI := $(abspath $(CARGO_TARGET_DIR))/debug/driftwire
 ARCH := x86_64
 TARGET := $(if $(filter arm64,$(ARCH)),aarch64-unknown-linux-gnu)
 PACKAGE := dist/driftwire-lambda$(if $(TARGET),-$(ARCH)).zip
+RELEASE := $(CARGO_TARGET_DIR)/$(TARGET:%=%/)release
 # The tests use the binary in DRIFTWIRE and the zip in DRIFTWIRE_PACKAGE. Each is built unless it is given.
 BUILD_CLI := $(if $(DRIFTWIRE),,cli)
 BUILD_PACKAGE := $(if $(DRIFTWIRE_PACKAGE),,package)
@@ -108,9 +109,12 @@ oracle-random: python-tools terraform-tools $(BUILD_CLI)
 	$(WITH_CLI) $(ORACLE) -m sequences --sequences $(SEQUENCES) \
 		$(if $(SEED),--seed $(SEED)) $(if $(ONLY),--only $(ONLY))
 
+# The function's zip, and the zip and the provider of the optional reader.
 package:
-	cargo build --locked --release --bin bootstrap $(TARGET:%=--target %)
-	python3 scripts/package.py $(CARGO_TARGET_DIR)/$(TARGET:%=%/)release/bootstrap $(PACKAGE) $(ARCH)
+	cargo build --locked --release --bin bootstrap --bin reader $(TARGET:%=--target %)
+	python3 scripts/package.py $(RELEASE)/bootstrap $(PACKAGE) $(ARCH)
+	python3 scripts/package.py $(RELEASE)/reader $(subst -lambda,-reader,$(PACKAGE)) $(ARCH)
+	$(if $(TARGET),,scripts/package-provider dist/terraform-provider-aws.gz)
 
 lint: rust-lint other-lint
 

@@ -33,7 +33,7 @@ COMMAND_install-test = make install-test INSTALL_FLAGS=--debug
 
 # One cargo command runs at a time. The builds that other jobs wait for come first.
 demo: cli
-package: demo
+package: demo tools
 rust-lint: package
 test: rust-lint tools
 install-test: test

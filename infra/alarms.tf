@@ -4,7 +4,9 @@ locals {
   of_function = { FunctionName = aws_lambda_function.this.function_name }
 
   # Each alarm fires when its metric is above `limit` for `periods` five-minute periods in a row.
-  alarms = {
+  alarms = merge(local.main_alarms, { for name, alarm in local.reader_alarms : name => alarm if var.reader != null })
+
+  main_alarms = {
     dead-letters = {
       description = "Events could not be delivered or judged. Mend the cause, then replay them."
       namespace   = "AWS/SQS"
@@ -50,6 +52,27 @@ locals {
       statistic   = "Maximum"
       limit       = 0
       periods     = 3
+    }
+  }
+
+  reader_alarms = {
+    failed-reads = {
+      description = "The provider could not read a resource, so its finding has no values. The reader's `resource not read` lines say why."
+      namespace   = "driftwire"
+      metric      = "ReadsFailed"
+      dimensions  = { FunctionName = local.reader_name }
+      statistic   = "Sum"
+      limit       = 0
+      periods     = 1
+    }
+    read-queue-age = {
+      description = "A read has waited for more than 15 minutes, so alerts are sent without values. The reader's log says why."
+      namespace   = "AWS/SQS"
+      metric      = "ApproximateAgeOfOldestMessage"
+      dimensions  = { QueueName = local.read_queue }
+      statistic   = "Maximum"
+      limit       = 900
+      periods     = 1
     }
   }
 }

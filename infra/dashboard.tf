@@ -13,6 +13,11 @@ locals {
 
   graphs = concat(
     [for it in local.own_graphs : { title = it[0], stat = it[1], metrics = [for name in it[2] : ["driftwire", name, "FunctionName", var.name]] }],
+    [for it in aws_lambda_function.reader : {
+      title   = "Reads through the provider"
+      stat    = "Sum"
+      metrics = [for name in ["Reads", "ReadsFailed"] : ["driftwire", name, "FunctionName", it.function_name]]
+    }],
     [
       {
         title   = "Invocations"

@@ -132,7 +132,7 @@ locals {
   policy = jsonencode({
     Version = "2012-10-17"
     Statement = [
-      for sid, grant in merge(local.listings, local.calls, local.live_calls, local.implicit_calls) :
+      for sid, grant in merge(local.listings, local.calls, local.live_calls, local.queue_calls, local.implicit_calls) :
       merge(grant, { Sid = sid, Effect = "Allow", Resource = distinct(grant.Resource) }) if length(grant.Resource) > 0
     ]
   })

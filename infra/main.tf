@@ -39,12 +39,18 @@ locals {
   }
   environment = { for name, value in local.settings : name => tostring(value) if value != null }
 
-  # The size of the function's environment, which Lambda limits to 4 KB. The alert queue's URL is
-  # unknown in the first plan, so this builds the URL that AWS will assign. length() counts
-  # characters, so the byte count comes from the base64 encoding.
-  environment_bytes = ceil(0.75 * length(base64encode(jsonencode(merge(local.environment, {
-    DRIFTWIRE_ALERT_QUEUE = "https://sqs.${local.region}.${data.aws_partition.this.dns_suffix}/${local.account}/${aws_sqs_queue.alerts.name}"
-  })))))
+  # The queues that the function sends to.
+  queues = merge(
+    { DRIFTWIRE_ALERT_QUEUE = aws_sqs_queue.alerts },
+    [for queue in aws_sqs_queue.reads : { DRIFTWIRE_READ_QUEUE = queue, DRIFTWIRE_EVENT_QUEUE = aws_sqs_queue.events }]...
+  )
+  queue_urls = { for name, queue in local.queues : name => queue.url }
+
+  # The size of the function's environment, which Lambda limits to 4 KB. A queue's URL is unknown in
+  # the first plan, so this builds the URL that AWS will assign. length() counts characters, so the
+  # byte count comes from the base64 encoding.
+  expected_queue_urls = { for name, queue in local.queues : name => "https://sqs.${local.region}.${data.aws_partition.this.dns_suffix}/${local.account}/${queue.name}" }
+  environment_bytes   = ceil(0.75 * length(base64encode(jsonencode(merge(local.environment, local.expected_queue_urls)))))
 }
 
 resource "aws_lambda_function" "this" {
@@ -61,7 +67,7 @@ resource "aws_lambda_function" "this" {
   tags             = var.tags
 
   environment {
-    variables = merge(local.environment, { DRIFTWIRE_ALERT_QUEUE = aws_sqs_queue.alerts.url })
+    variables = merge(local.environment, local.queue_urls)
   }
 
   lifecycle {

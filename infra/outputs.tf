@@ -28,6 +28,11 @@ output "role_arn" {
   value       = aws_iam_role.this.arn
 }
 
+output "reader_role_arn" {
+  description = "ARN of the reader function's role. It needs the same access to states, keys and sinks as role_arn. Null without a reader."
+  value       = one(aws_iam_role.reader[*].arn)
+}
+
 output "ledger" {
   description = "The DynamoDB table that stores findings, in the form that the CLI's --ledger flag takes."
   value       = "dynamodb://${aws_dynamodb_table.ledger.name}"

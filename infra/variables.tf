@@ -330,6 +330,50 @@ variable "live_reads" {
   nullable    = false
 }
 
+variable "reader" {
+  description = "Adds a function that reads changed resources through the Terraform AWS provider, for exact values on every type. `make package` builds package and provider, and `driftwire reader-policy` prints policy."
+  type = object({
+    package         = string
+    provider        = string
+    policy          = string
+    scan_hours      = optional(number)
+    memory_size     = optional(number, 1024)
+    architecture    = optional(string, "x86_64")
+    provider_sha256 = optional(string)
+  })
+  default = null
+
+  validation {
+    condition     = var.reader == null || try(fileexists(var.reader.package) && fileexists(var.reader.provider), false)
+    error_message = "package and provider must be files. Run `make package` to build dist/driftwire-reader.zip and dist/terraform-provider-aws.gz."
+  }
+
+  validation {
+    condition     = var.reader == null || length(var.name) <= 40
+    error_message = "With a reader, name can have at most 40 characters, because IAM limits the names of its roles."
+  }
+
+  validation {
+    condition     = try(var.reader.scan_hours, null) == null || can(regex("^[1-9][0-9]{0,3}$", var.reader.scan_hours))
+    error_message = "Give scan_hours as a whole number from 1 to 9999."
+  }
+
+  validation {
+    condition     = try(var.reader.memory_size >= 1024 && var.reader.memory_size <= 10240, true)
+    error_message = "Give memory_size in MB, from 1024 to 10240."
+  }
+
+  validation {
+    condition     = try(var.reader.architecture == "x86_64" || var.reader.architecture == "arm64" && var.reader.provider_sha256 != null, true)
+    error_message = "Give architecture as x86_64 or arm64. The pinned provider is for x86_64, so arm64 needs your own provider and its provider_sha256."
+  }
+
+  validation {
+    condition     = try(var.reader.provider_sha256, null) == null || can(regex("^[0-9a-f]{64}$", var.reader.provider_sha256))
+    error_message = "Give provider_sha256 as `sha256sum` prints it for the provider before it is gzipped."
+  }
+}
+
 variable "auto_undo" {
   description = "Makes the function revoke ingress rules that someone opens to the internet by hand. {} is a dry run, which only reports what it would revoke."
   type = object({

@@ -12,6 +12,8 @@ PROVIDER = "hashicorp/aws"
 SRC = Path(__file__).resolve().parent.parent / "src"
 # The modules whose source names resource types and their nested arguments.
 MODULES = ["catalog", "remedy"]
+# The parts of them that are about every type, and ask the provider itself for its schema.
+ABOUT_EVERY_TYPE = ["catalog/provider_calls.rs", "catalog/fallback"]
 # The names in that source which are not resource types.
 DATA_SOURCES = {"aws_caller_identity"}
 
@@ -39,7 +41,12 @@ def arguments(block: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, st
 
 
 def main() -> None:
-    source = "".join(path.read_text() for name in MODULES for path in (SRC / name).rglob("*.rs"))
+    source = "".join(
+        path.read_text()
+        for name in MODULES
+        for path in (SRC / name).rglob("*.rs")
+        if not any(path.is_relative_to(SRC / part) for part in ABOUT_EVERY_TYPE)
+    )
     schemas = provider_schema()
     for kind in sorted(set(re.findall(r'"(aws_[a-z0-9_]+)"', source)) - DATA_SOURCES):
         for path, usage, shape in sorted(arguments(schemas[kind]["block"])):

@@ -1,6 +1,7 @@
 //! An event-driven Terraform drift responder.
 //!
-//! The `driftwire` command and the Lambda's `bootstrap` are [`cli::main`] and [`lambda::main`].
+//! The `driftwire` command and the Lambda's `bootstrap` are [`cli::main`] and [`lambda::main`], and
+//! the optional reader function is [`lambda::reader`].
 //! The stable interfaces are the command line, the JSON of a [`Finding`] and the Terraform module.
 //!
 //! The modules are declared below in layers. Each one imports only from those declared before it,
@@ -26,6 +27,8 @@ mod event;
 // Knowledge of AWS: what each API call changes, and what each resource type declares.
 mod catalog;
 
+// Compares what the AWS provider reads with a state, and prepares the provider's plans.
+mod refresh;
 // What is stored about each AWS resource.
 mod ledger;
 
@@ -69,6 +72,8 @@ mod aws;
 // Files, SQLite and memory.
 mod local;
 
+// Runs the AWS provider, and speaks Terraform's plugin protocol to it.
+mod plugin;
 // Chat and webhook sinks.
 mod sinks;
 

@@ -63,7 +63,7 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup toolchain install stable --profile minimal --no-self-update
-      # It fails if the binary needs a newer glibc than Lambda has.
+      # It fails if a binary needs a newer glibc than Lambda has.
       - run: make package ARCH=${{ matrix.architecture }}
       - uses: actions/upload-artifact@v4
         with:

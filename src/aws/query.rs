@@ -17,7 +17,7 @@ use super::retry::with_retries;
 use super::{Aws, http_client, root_cause, xml};
 use crate::catalog::live::Request;
 use crate::model::ResourceKey;
-use crate::ports::{Cloud, Deployment, Error, ErrorKind, Result, RowStore};
+use crate::ports::{AccessKeys, Accounts, Cloud, Deployment, Error, ErrorKind, Result, RowStore};
 
 const CONTENT_TYPE: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
 /// Credentials are renewed this long before they expire.
@@ -30,6 +30,8 @@ pub enum Access {
     Roles(Vec<String>),
     /// Assume the forwarders' roles, which the Terraform module lists in this row store.
     Deployed(Arc<dyn RowStore>),
+    /// Assume the role with this ARN, which has `*` in place of the account.
+    InEachAccount(String),
 }
 
 /// A client for live reads and undo calls, in any account that it has access to.
@@ -86,6 +88,7 @@ impl QueryApi {
                     None => (self.caller().await?.account == account).then_some(None),
                 }
             }
+            Access::InEachAccount(role) => Some(Some(role.replacen('*', account, 1))),
             Access::Deployed(row_store) => {
                 let deployment = Deployment::load(row_store.as_ref()).await?.unwrap_or_default();
                 // A forwarder has two roles: `NAME-read` for reads, and `NAME-undo` for writes.
@@ -217,6 +220,34 @@ impl QueryApi {
             (_, "iam", "us-east-1") => "https://iam.amazonaws.com".into(),
             (_, "iam", "us-gov-west-1") => "https://iam.us-gov.amazonaws.com".into(),
             _ => format!("https://{service}.{region}.amazonaws.com{domain_suffix}"),
+        })
+    }
+}
+
+#[async_trait]
+impl Accounts for QueryApi {
+    async fn keys(&self, account: &str) -> Result<AccessKeys> {
+        // These messages are sent to chat, so the cause goes only to the log.
+        let failed = |what: &str, error: Error| {
+            tracing::warn!(%error, "no credentials for the provider");
+            Error::new(what).with_kind(error.kind())
+        };
+        let role = self
+            .role_in(account, false)
+            .await
+            .map_err(|error| failed("there are no AWS credentials that work", error))?;
+        let role =
+            role.ok_or_else(|| Error::new("there are no credentials or role for its account"))?;
+        let credentials = self
+            .credentials(role)
+            .await
+            .map_err(|error| failed("the role for its account could not be assumed", error))?;
+        Ok(AccessKeys {
+            id: credentials.access_key_id().into(),
+            secret: credentials.secret_access_key().into(),
+            token: credentials.session_token().map(Into::into),
+            expires: credentials.expiry().and_then(|time| time.try_into().ok()),
+            endpoint: self.aws.0.endpoint_url().map(Into::into),
         })
     }
 }

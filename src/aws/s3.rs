@@ -67,6 +67,22 @@ impl S3Backend {
         Ok((folders.map(|key| self.location_of(key)).collect(), self.objects(&pages)))
     }
 
+    /// Passes an object to `consume` piece by piece, so that it need not fit in memory.
+    pub async fn stream(
+        &self,
+        mut consume: impl FnMut(&[u8]) -> std::io::Result<()>,
+    ) -> Result<()> {
+        let request = self.client.get_object().bucket(&self.bucket).key(key_of(&self.url));
+        let mut body =
+            request.send().await.map_err(|error| failure(&self.url, "reading", &error))?.body;
+        while let Some(piece) =
+            body.try_next().await.map_err(|cause| Error::at(&self.url, root_cause(&cause)))?
+        {
+            consume(&piece).map_err(|cause| Error::at(&self.url, cause))?;
+        }
+        Ok(())
+    }
+
     async fn pages(
         &self,
         location: &str,

@@ -2,7 +2,8 @@
 
 use wildmatch::WildMatch;
 
-use crate::model::{Actor, Call, Change, Op, Tool, Via};
+use super::provider_calls::{self, Purpose};
+use crate::model::{Actor, Call, Change, Op, Tool, UnmatchedCall, Via};
 
 /// Each tool, with patterns for the calls that are its job. Any other call by the tool is drift, so
 /// a forged user agent can hide little.
@@ -55,7 +56,13 @@ fn acts_for_a_person(actor: &Actor) -> bool {
 /// Whether a change that was made by design is not even worth recording. Either it carries no
 /// value, or it is a target registration, which happens whenever a task starts.
 pub fn is_routine(change: &Change) -> bool {
-    matches!(change.op, Op::Touch { .. } | Op::Create | Op::Ensure)
+    let deletes = |call: &UnmatchedCall| {
+        let mut uses = provider_calls::written_by(&call.service, &call.event).into_iter();
+        !call.is_routine
+            && uses.any(|(kind, purpose)| purpose == Purpose::Delete && kind.is_taggable())
+    };
+    matches!(change.op, Op::Touch { .. } | Op::Write(_) | Op::Create | Op::Ensure)
+        || matches!(&change.op, Op::Unmatched(call) if !deletes(call))
         || change.subject.resource_type() == "targetgroup"
             && change.op.attribute() == Some("target")
 }

@@ -1,4 +1,4 @@
-//! Lists the events that the catalogue covers, and the evidence for each, for `driftwire coverage`.
+//! Lists the events and the resource types that are covered, and how, for `driftwire coverage`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::declare::declared;
 use super::field::Form;
+use super::provider_calls::{self, ProviderType};
 use super::table::{Does, Row, Table, Type};
 use super::{names, services};
 
@@ -39,6 +40,29 @@ pub enum Depth {
     Value,
     /// Only that the object was created, deleted or written to.
     Existence,
+    /// The provider reads the new values, with `--live` or a reader function.
+    Provider,
+}
+
+/// How drift is found on one resource type.
+#[derive(Serialize)]
+pub struct TypeCoverage {
+    #[serde(rename = "type")]
+    pub kind: &'static str,
+    pub by: Method,
+    /// Why the provider is never asked about it, if it is not.
+    pub excluded_because: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// The catalogue has the values of its common calls from the event alone.
+    Event,
+    /// Its values take a read by the provider.
+    Provider,
+    /// A write to it is only `touched` or `deleted`, apart from its tags.
+    Excluded,
 }
 
 /// How the format of an event is known.
@@ -51,7 +75,7 @@ pub enum Evidence {
     Documented,
 }
 
-/// Every covered event once, sorted by source and name.
+/// Every event in the catalogue once, sorted by source and name.
 pub fn all() -> Vec<Coverage> {
     let mut all = BTreeMap::new();
     for table in services::tables() {
@@ -65,6 +89,44 @@ pub fn all() -> Vec<Coverage> {
         }
     }
     all.into_values().collect()
+}
+
+/// Every other call with which the provider writes a resource, sorted by source and name.
+pub fn of_provider() -> Vec<Coverage> {
+    let catalogued: BTreeSet<_> =
+        all().into_iter().map(|event| (event.source, event.event)).collect();
+    let mut all = BTreeMap::new();
+    for kind in provider_calls::types() {
+        for (service, event, _) in kind.writes() {
+            let source = names::source_of(service);
+            let entry = all
+                .entry((source, event))
+                .or_insert_with(|| coverage(source, event, Depth::Existence));
+            entry.types.insert(kind.name);
+            if provider_calls::exclusion(kind.name).is_none() {
+                entry.depth = Depth::Provider;
+            }
+        }
+    }
+    all.into_values()
+        .filter(|event| !catalogued.contains(&(event.source.clone(), event.event)))
+        .collect()
+}
+
+/// Every type of the provider, sorted by name.
+pub fn of_types() -> Vec<TypeCoverage> {
+    let coverage = |kind: &ProviderType| {
+        let excluded_because = provider_calls::exclusion(kind.name);
+        let by = if !services::types(&services::current_name(kind.name)).is_empty() {
+            Method::Event
+        } else if excluded_because.is_none() {
+            Method::Provider
+        } else {
+            Method::Excluded
+        };
+        TypeCoverage { kind: kind.name, by, excluded_because }
+    };
+    provider_calls::types().iter().map(coverage).collect()
 }
 
 fn coverage(source: &str, event: &'static str, depth: Depth) -> Coverage {

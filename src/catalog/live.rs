@@ -12,6 +12,9 @@ use super::services::ec2::{ROUTE, single_rule};
 use super::services::{self, INLINE_POLICIES, MANAGED_POLICIES};
 use crate::model::{EGRESS, INGRESS, Item, Member, Op, TAGS, is_aws_tag};
 
+/// FSx puts this tag on the route tables that it uses, and the provider leaves it out.
+const FSX_TAG: (&str, &str) = ("AmazonFSx", "ManagedByAmazonFSx");
+
 /// A request in the AWS query protocol.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Request {
@@ -51,16 +54,21 @@ pub fn rules(pages: &[Json]) -> [Op; 2] {
 pub fn tags(pages: &[Json], path: &str) -> Op {
     let member = |tag: Node| {
         let key = tag.text("key").filter(|key| !is_aws_tag(key))?;
-        Some(Member::keyed(key, tag.text("value").unwrap_or_default()))
+        let value = tag.text("value").unwrap_or_default();
+        ((key.as_str(), value.as_str()) != FSX_TAG).then(|| Member::keyed(key, value))
     };
     replace_set(TAGS, nodes(pages, path).into_iter().filter_map(member))
 }
 
-/// A table's routes, from `DescribeRouteTables`. Those propagated by a virtual private gateway are
-/// left out, because no code declares them.
-pub fn routes(pages: &[Json]) -> Op {
+/// The routes of a table in `account`, from `DescribeRouteTables`. Like the provider, it leaves out
+/// those that a virtual private gateway propagates, and those that VPC Lattice or FSx maintains.
+pub fn routes(pages: &[Json], account: &str) -> Op {
     let mut routes = nodes(pages, "routeTableSet.routeSet");
-    routes.retain(|route| route.text("origin").as_deref() != Some("EnableVgwRoutePropagation"));
+    routes.retain(|route| {
+        route.text("origin").as_deref() != Some("EnableVgwRoutePropagation")
+            && route.text("gatewayId").as_deref() != Some("VpcLattice")
+            && route.given("instanceOwnerId").is_none_or(|owner| owner == account)
+    });
     replace_set(ROUTE, members_by_row("ec2", "CreateRoute", &routes))
 }
 

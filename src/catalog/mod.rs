@@ -6,7 +6,7 @@
 //!
 //! Each kind of object whose values are compared has a [`Table`](table::Table) in [`services`].
 //! Every other call and resource type goes to the [`fallback`], which compares tags and otherwise
-//! can only say that an object was created, deleted or touched.
+//! says that an object was created, deleted or touched. The provider can then read its values.
 //!
 //! # Adding an event
 //!
@@ -54,10 +54,12 @@ mod fallback;
 mod field;
 mod links;
 pub mod live;
+pub mod meaning;
 mod names;
 mod node;
 pub mod provider_calls;
 mod read;
+pub mod refreshed;
 mod risk;
 mod row;
 pub mod schema;
@@ -72,12 +74,13 @@ pub use self::declare::is_by_cloud_control;
 pub use self::declare::{
     DeclaredState, Origin, ParsedState, StateChunk, declare, declare_related, is_catalogued,
 };
+pub use self::fallback::matching;
 pub use self::links::{event_url, resource_url};
+pub use self::names::{api_name, is_global, possible_arns};
 use self::node::Node;
 pub use self::risk::{affects_security, risk};
 use crate::event::Record;
-use crate::model::Change;
-use crate::model::unversioned;
+use crate::model::{Change, Declaration, Op, Set, unversioned};
 
 /// The request and response of one API call, without the wrappers that CloudTrail puts around them.
 pub struct Exchange<'a> {
@@ -87,6 +90,7 @@ pub struct Exchange<'a> {
     event: &'a str,
     request: Node<'a>,
     response: Node<'a>,
+    resources: Node<'a>,
     account: &'a str,
     /// Whether Terraform made the call. This is a function because few decoders need to know, so
     /// the actor is only worked out on demand.
@@ -98,16 +102,26 @@ pub struct Exchange<'a> {
 ///
 /// Returns `None` if the record does not say what changed, as when its parameters were too large to
 /// log.
-pub fn decode(record: &Record<'_>, by_terraform: &dyn Fn() -> bool) -> Option<Vec<Change>> {
+///
+/// Without `use_rows`, every call goes to the fallback. That is for testing the provider's reads.
+pub fn decode(
+    record: &Record<'_>,
+    use_rows: bool,
+    by_terraform: &dyn Fn() -> bool,
+) -> Option<Vec<Change>> {
     let event = unversioned(record.name);
-    let request = without_wrapper(record.request()?, &format!("{event}Request"));
+    let request = without_wrapper(with_plain_arns(record.request()?), event, ["Request", "Input"]);
     let response =
-        without_wrapper(record.response().unwrap_or_default(), &format!("{event}Response"));
+        without_wrapper(record.response().unwrap_or_default(), event, ["Response", "Result"]);
+    let service = names::service_of(record.service);
+    let row = services::row(service, event).filter(|_| use_rows);
+    let resources = row.is_none().then(|| record.resources()).flatten().unwrap_or_default();
     let exchange = Exchange {
-        service: names::service_of(record.service),
+        service,
         event,
         request: Node::new(&request),
         response: Node::new(&response),
+        resources: Node::new(&resources),
         account: &record.account(),
         by_terraform,
     };
@@ -115,24 +129,55 @@ pub fn decode(record: &Record<'_>, by_terraform: &dyn Fn() -> bool) -> Option<Ve
     if exchange.response.text("return").as_deref() == Some("false") {
         return Some(Vec::new());
     }
-    match services::row(exchange.service, event) {
+    match row {
         // If the row finds no object, the call may belong to another API with the same event name.
         // Classic load balancers share `DeleteLoadBalancer` with the newer ones.
-        Some((table, row)) => row::decode(table, row, &exchange)
-            .or_else(|| fallback::decode(&exchange).filter(|changes| !changes.is_empty())),
+        Some((table, row)) => row::decode(table, row, &exchange).or_else(|| {
+            fallback::decode(&exchange).filter(|changes| changes.iter().any(names_something))
+        }),
         None => fallback::decode(&exchange),
     }
 }
 
-/// Moves the contents of a wrapper such as `ModifyVolumeRequest` to the top level, if there is one.
-fn without_wrapper(mut json: Json, wrapper: &str) -> Json {
-    if let Some(outer) = json.as_object_mut()
-        && let Some(key) = outer.keys().find(|key| key.eq_ignore_ascii_case(wrapper)).cloned()
+/// Whether the provider reads all the members of a set into the resource. It does not if the type
+/// has no such argument, as `aws_iam_user` has none for its policies.
+pub fn is_read_whole(declaration: &Declaration, set: &Set) -> bool {
+    matching::type_of(declaration)
+        .is_some_and(|kind| schema::usage(kind.name, set.argument).is_some())
+}
+
+/// Whether the change has an id to look up. EC2's responses have only those of rules and the like.
+fn names_something(change: &Change) -> bool {
+    let Op::Unmatched(call) = &change.op else { return true };
+    call.identifiers.iter().any(|found| found.is_parameter || call.service != "ec2")
+}
+
+/// Moves the contents of a wrapper to the top level, if there is one. It is the event's name with
+/// one of `endings`, as in EC2's `ModifyVolumeRequest` and API Gateway's `updateStageInput`.
+fn without_wrapper(mut json: Json, event: &str, endings: [&str; 2]) -> Json {
+    let Some(outer) = json.as_object_mut() else { return json };
+    let is_wrapper = |key: &&String| {
+        let name = endings.iter().find_map(|ending| key.strip_suffix(ending));
+        // EC2 has been seen to abbreviate the name, as in `DelTGwVpcAttachReq`.
+        name.is_some_and(|name| name.eq_ignore_ascii_case(event))
+            || outer.len() == 1 && key.ends_with("Req")
+    };
+    if let Some(key) = outer.keys().find(is_wrapper).cloned()
         && let Some(Json::Object(inner)) = outer.remove(&key)
     {
         outer.extend(inner);
     }
     json
+}
+
+/// Decodes the ARNs that some services log as they were in the URL: `arn%3Aaws%3Akafka%3A...`.
+fn with_plain_arns(mut request: Json) -> Json {
+    for value in request.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
+        if let Some(arn) = value.as_str().filter(|text| text.starts_with("arn%3A")) {
+            *value = percent_encoding::percent_decode_str(arn).decode_utf8_lossy().into();
+        }
+    }
+    request
 }
 
 #[cfg(test)]

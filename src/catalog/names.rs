@@ -2,6 +2,7 @@
 //! URL.
 
 use crate::model::ResourceId;
+use heck::{ToKebabCase, ToLowerCamelCase};
 
 /// The id of an object of which an account has only one, such as its password policy.
 pub const ACCOUNT_WIDE: &str = "account";
@@ -14,12 +15,33 @@ const GLOBAL: [&str; 9] = [
 ];
 
 /// CloudTrail event sources, each with the different name that ARNs use for the service.
-const SOURCES: [(&str, &str); 3] =
-    [("monitoring", "cloudwatch"), ("amazonmq", "mq"), ("tagging", "tag")];
+const SOURCES: [(&str, &str); 4] = [
+    ("monitoring", "cloudwatch"),
+    ("amazonmq", "mq"),
+    ("tagging", "tag"),
+    ("pinpoint", "mobiletargeting"),
+];
 
 /// Kinds as calls spell them out, each with the abbreviation that ARNs use.
 const KINDS: [(&str, &str); 2] =
     [("rds:dbinstance", "rds:db"), ("rds:dbsubnetgroup", "rds:subgrp")];
+
+/// A key that ends with one of these names an object, as `logGroupName` does.
+const ID_ENDINGS: [&str; 5] = ["identifier", "name", "arn", "url", "id"];
+
+/// The calls that S3 logs under another name, each with its name in the API.
+#[rustfmt::skip]
+const S3_EVENTS: [(&str, &str); 9] = [
+    ("PutBucketLifecycle", "PutBucketLifecycleConfiguration"),
+    ("PutBucketNotification", "PutBucketNotificationConfiguration"),
+    ("PutAccelerateConfiguration", "PutBucketAccelerateConfiguration"),
+    ("PutBucketObjectLockConfiguration", "PutObjectLockConfiguration"),
+    ("PutBucketPublicAccessBlock", "PutPublicAccessBlock"),
+    ("DeleteBucketPublicAccessBlock", "DeletePublicAccessBlock"),
+    ("PutAccountPublicAccessBlock", "PutPublicAccessBlock"),
+    ("DeleteAccountPublicAccessBlock", "DeletePublicAccessBlock"),
+    ("PutBucketOwnershipControl", "PutBucketOwnershipControls"),
+];
 
 /// The parts of `arn:PARTITION:SERVICE:REGION:ACCOUNT:RESOURCE`.
 pub struct Arn<'a> {
@@ -144,6 +166,37 @@ pub fn squash(text: &str) -> String {
         .collect()
 }
 
+/// What a key names, if it is that of an id, a name or an ARN: `loggroup` for `logGroupName`, and
+/// `vpcendpoint` for `VpcEndpointIds`. It is empty for a bare `name` or `id`.
+pub fn noun_of_id(key: &str) -> Option<String> {
+    let key = squash(key);
+    let singular = key.strip_suffix("list").or(key.strip_suffix('s')).unwrap_or(&key);
+    ID_ENDINGS.iter().find_map(|ending| singular.strip_suffix(ending)).map(Into::into)
+}
+
+/// What any key is about, in the singular. `bucketName`, `Bucket` and `buckets` all give `bucket`.
+pub fn noun(key: &str) -> String {
+    let noun = noun_of_id(key).unwrap_or_else(|| squash(key));
+    noun.trim_end_matches('s').into()
+}
+
+/// The API's name for an event.
+pub fn api_name<'a>(service: &str, event: &'a str) -> &'a str {
+    let renamed = S3_EVENTS.iter().find(|(logged, _)| service == "s3" && *logged == event);
+    renamed.map_or(event, |(_, name)| name)
+}
+
+/// The text that a state and a call are matched by. An ARN or a queue's URL gives the id in it.
+pub fn bare_id(text: &str) -> String {
+    let is_queue = text.starts_with("http") && text.contains("://sqs.");
+    name(if is_queue { "sqs:queue" } else { "" }, text).id
+}
+
+/// Splits an id such as `CATALOG:DATABASE:TABLE`.
+pub fn parts_of_id(id: &str) -> impl DoubleEndedIterator<Item = &str> {
+    id.split([':', '/', ',', '|']).filter(|part| !part.is_empty())
+}
+
 /// Whether the text has the form of `sg-0123abcd` or `tgw-attach-0123abcd`.
 pub fn looks_like_ec2_id(text: &str) -> bool {
     text.rsplit_once('-').is_some_and(|(prefix, number)| {
@@ -152,6 +205,33 @@ pub fn looks_like_ec2_id(text: &str) -> bool {
             && number.len() >= 8
             && number.bytes().all(|byte| byte.is_ascii_hexdigit())
     })
+}
+
+/// The ARNs that an object of the Terraform type `kind` may have. Many types are imported by ARN,
+/// but an id keeps neither the case nor the punctuation of the ARN that it came from.
+pub fn possible_arns(account: &str, region: &str, name: &ResourceId, kind: &str) -> Vec<String> {
+    let partition = match region {
+        _ if region.starts_with("cn-") => "aws-cn",
+        _ if region.starts_with("us-gov-") => "aws-us-gov",
+        _ => "aws",
+    };
+    let region = if is_global(name) { "" } else { region };
+    let prefix = format!("arn:{partition}:{}:{region}:{account}", name.service());
+    // The type's last words spell the noun: `aws_sfn_state_machine` has a `stateMachine`.
+    let tails = kind.match_indices('_').map(|(position, _)| &kind[position + 1..]);
+    let words = tails
+        .rev()
+        .find(|tail| squash(tail) == name.resource_type())
+        .unwrap_or(name.resource_type());
+    let nouns = [words.to_lower_camel_case(), words.to_kebab_case(), squash(words)];
+    let mut arns: Vec<_> = nouns
+        .iter()
+        .flat_map(|noun| [':', '/'].map(|mark| format!("{prefix}:{noun}{mark}{}", name.id)))
+        .collect();
+    arns.push(format!("{prefix}:{}", name.id));
+    arns.sort();
+    arns.dedup();
+    arns
 }
 
 #[cfg(test)]

@@ -5,8 +5,8 @@ use serde_json::Value as Json;
 use super::field::{Field, Form, Verb};
 use super::node::{Node, same_key};
 use super::table::{Does, Row, Table};
-use super::{Exchange, names};
-use crate::model::{Change, Op, ResourceId, Selector, Value};
+use super::{Exchange, fallback, names};
+use crate::model::{Change, Op, Parameters, ResourceId, Selector, Value, WriteDetails};
 
 /// Keys that any request may have, and that change nothing.
 const ALWAYS_QUIET: &str = "response|dryRun|clientToken|clientRequestToken|revisionId|host|xmlns";
@@ -29,7 +29,7 @@ pub fn decode(table: &Table, row: &Row, exchange: &Exchange) -> Option<Vec<Chang
     let ops = ops(row, key, call);
     let mut changes = Vec::new();
     for subject in &subjects {
-        changes.extend(ops.iter().map(|op| Change::new(subject, op.clone())));
+        changes.extend(ops.iter().map(|op| in_any_case(subject, op)));
         let handles = row.fields.iter().filter(|field| matches!(field.form, Form::Handle));
         let alias = |id| Change::new(&ResourceId::ec2(id), Op::Alias { of: subject.clone() });
         changes.extend(handles.flat_map(|field| call.texts(field.path)).map(alias));
@@ -59,10 +59,30 @@ fn ops(row: &Row, key: &[&str], call: Node) -> Vec<Op> {
     let paths: Vec<_> = paths.flat_map(|path| path.split('|')).collect();
 
     // A call that the row does not fully explain may have changed something else.
-    if matches!(row.does, Does::Edit | Does::Put | Does::Upsert)
-        && (has_no_fields && ops.is_empty() || has_unread(call, &paths))
-    {
-        ops.push(Op::Touch { attribute: None });
+    if matches!(row.does, Does::Edit | Does::Put | Does::Upsert) {
+        let (blank, filled): (Vec<_>, Vec<_>) =
+            unread(call, &paths).into_iter().partition(|(_, node)| node.is_blank());
+        // A `Put` resets what it leaves out as well, so an empty list says nothing special there.
+        let is_cleared = |node: &Node| matches!(row.does, Does::Edit) && node.json().is_array();
+        let cleared: Vec<_> = blank
+            .iter()
+            .filter(|(_, node)| is_cleared(node))
+            .map(|(key, _)| (*key).into())
+            .collect();
+        let details = if !filled.is_empty() || has_no_fields && ops.is_empty() {
+            Some(WriteDetails {
+                parameters: fallback::parameters(filled.into_iter()),
+                ..Default::default()
+            })
+        } else {
+            let parameters = Parameters { named: cleared.clone(), ..Default::default() };
+            (!cleared.is_empty()).then_some(WriteDetails {
+                parameters,
+                cleared,
+                ..Default::default()
+            })
+        };
+        ops.extend(details.map(|details| Op::Write(details.into())));
     }
     ops
 }
@@ -110,22 +130,32 @@ fn field_ops(field: &Field, does: Does, call: Node) -> Vec<Op> {
     }
 }
 
-/// Whether the request has a value that none of these paths covers.
-fn has_unread(node: Node, paths: &[&str]) -> bool {
-    if paths.contains(&"") {
-        return false;
+/// The change to `subject`. IAM accepts a name in any case, and a state has the real one. So both
+/// also go by the name in lower case.
+fn in_any_case(subject: &ResourceId, op: &Op) -> Change {
+    let mut change = Change::new(subject, op.clone());
+    if subject.service() == "iam" && subject.id.contains(char::is_uppercase) {
+        let lowered = ResourceId { id: subject.id.to_lowercase(), ..subject.clone() };
+        change.or.push(Change::new(&lowered, op.clone()));
     }
-    let is_unread = |(key, inner): (&str, Node)| {
+    change
+}
+
+/// The keys and values in the request that none of these paths covers.
+fn unread<'a>(node: Node<'a>, paths: &[&str]) -> Vec<(&'a str, Node<'a>)> {
+    if paths.contains(&"") {
+        return Vec::new();
+    }
+    let unread_in = |(key, inner): (&'a str, Node<'a>)| {
         let steps = paths.iter().map(|path| path.split_once('.').unwrap_or((path, "")));
         let below: Vec<_> =
             steps.filter(|(step, _)| same_key(step, key)).map(|(_, rest)| rest).collect();
         match below[..] {
             // `xmlns` and `tag` are left over from the XML of S3 and EC2. S3 also logs its headers.
-            [] => {
-                !inner.is_blank() && !["xmlns", "tag"].contains(&key) && !key.starts_with("x-amz-")
-            }
-            _ => has_unread(inner, &below),
+            [] if ["xmlns", "tag"].contains(&key) || key.starts_with("x-amz-") => Vec::new(),
+            [] => vec![(key, inner)],
+            _ => unread(inner, &below),
         }
     };
-    node.elements().into_iter().any(|element| element.fields().any(is_unread))
+    node.elements().into_iter().flat_map(Node::fields).flat_map(unread_in).collect()
 }

@@ -47,7 +47,7 @@ pub struct Arguments {
 /// Returns whether any finding is open.
 pub async fn run(arguments: Arguments, console: &mut Console) -> Result<bool> {
     let Arguments { since, trail, region, role, flags } = arguments;
-    let mut judging = Judging::open(flags, console).await?;
+    let mut judging = Judging::open(flags, &role, console).await?;
     judging.decoder.since = since;
     let aws = Aws::shared().await;
     let bar = progress(0, String::new());

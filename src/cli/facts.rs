@@ -55,6 +55,7 @@ pub async fn run(arguments: Arguments, console: &mut Console) -> Result<()> {
         VariablesFile::read(&Disk, path).map_err(|cause| Error::new(cause.to_string()))
     };
     let run = Run {
+        keeps_all_values: false,
         plan: plan.as_deref().map(read_plan).transpose()?,
         variables_files: var_file.iter().map(read_variables).collect::<Result<_>>()?,
         workspace,

@@ -10,14 +10,17 @@ use rayon::prelude::*;
 
 use super::console::{Console, Format};
 use super::decode::{Decoded, DecodedRecord, Decoder};
+use super::live::{Live, LiveFlags};
 use super::open;
 use super::open::LedgerLocation;
 use super::past::Past;
 use super::tally::{Tally, by_status};
+use crate::config::Config;
 use crate::drift::index::Index;
+use crate::drift::reads::Occasion;
 use crate::ledger::{Log, by_urgency};
 use crate::model::{ResourceKey, Status};
-use crate::ports::{Error, Ledger, Result};
+use crate::ports::{Error, Ledger, Result, load_all};
 use crate::responder::batch::Batch;
 use crate::responder::intake::Outcome;
 use crate::states::LoadedStates;
@@ -34,6 +37,8 @@ pub struct Flags {
     /// Keep findings between runs, in a SQLite file or dynamodb://TABLE
     #[arg(long)]
     pub ledger: Option<String>,
+    #[command(flatten)]
+    live_flags: LiveFlags,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// Print each event's outcome to standard error
@@ -52,6 +57,8 @@ pub struct Judging<'a> {
     is_stored: bool,
     /// Whether the ledger is a DynamoDB table.
     is_remote: bool,
+    /// Set by `--live`.
+    pub live: Option<Live>,
     format: Format,
     /// The changes collected so far, which have not been judged yet.
     batch: Batch,
@@ -63,9 +70,15 @@ pub struct Judging<'a> {
 }
 
 impl<'a> Judging<'a> {
-    pub async fn open(flags: Flags, console: &'a mut Console) -> Result<Self> {
-        let Flags { state_args, ledger, format, explain } = flags;
-        let (settings, loaded) = state_args.open(console).await?;
+    /// `roles` are those with which `--live` reads other accounts.
+    pub async fn open(flags: Flags, roles: &[String], console: &'a mut Console) -> Result<Self> {
+        let Flags { state_args, ledger, live_flags, format, explain } = flags;
+        let adjust = |config: &mut Config| {
+            config.is_live = live_flags.live;
+            config.without_catalogue = live_flags.without_catalogue;
+        };
+        let (settings, loaded) = state_args.open_with(adjust, console).await?;
+        let live = live_flags.open(&state_args.roots(&settings.config, &loaded), roles).await?;
         let is_stored = ledger.is_some();
         let is_remote = matches!(
             ledger.as_deref().map(LedgerLocation::parse),
@@ -82,6 +95,7 @@ impl<'a> Judging<'a> {
             ledger,
             is_stored,
             is_remote,
+            live,
             format,
             batch: Batch::default(),
             tally: Tally::new(explain),
@@ -133,6 +147,7 @@ impl<'a> Judging<'a> {
         };
         let states = past.judge(&self.loaded, &mut self.batch).await?;
         states.warning().into_iter().for_each(|warning| self.console.warn(warning));
+        self.live.iter_mut().for_each(|live| live.trusts_states = false);
         self.history_starts = states.history_starts;
         self.rolled_back = states.rolled_back;
         Ok(())
@@ -171,9 +186,23 @@ impl<'a> Judging<'a> {
         let review = async |key: &String| responder.review(key).await;
         let reviewed = map_concurrently(&other_keys, self.is_remote, review).await?;
 
-        for entry_effects in effects.into_iter().chain(reviewed) {
-            self.tally.add_effects(entry_effects);
+        let mut read_effects = BTreeMap::new();
+        let mut read_keys = BTreeSet::new();
+        if let Some(live) = &self.live {
+            let entries = load_all(self.ledger.as_ref(), Timestamp::now()).await?;
+            let objects = entries.into_iter().map(|entry| (entry.object, true)).collect();
+            let report = live.read(&responder, &self.loaded, objects, Occasion::Replay).await?;
+            report.print(self.console, Occasion::Replay);
+            read_keys.extend(report.effects.keys().map(ToString::to_string));
+            read_effects = report.effects;
         }
+        // A read overrules what the events alone gave.
+        let observed =
+            batch.iter().zip(effects).filter(|((object, _), _)| !read_effects.contains_key(object));
+        observed.for_each(|(_, effects)| self.tally.add_effects(effects));
+        let reviewed = other_keys.iter().zip(reviewed).filter(|(key, _)| !read_keys.contains(*key));
+        reviewed.for_each(|(_, effects)| self.tally.add_effects(effects));
+        read_effects.into_values().for_each(|effects| self.tally.add_effects(effects));
         self.tally.explain(self.console);
         let records = self.tally.summary();
         self.print(&records).await
@@ -192,6 +221,20 @@ impl<'a> Judging<'a> {
             responder.record_live_read(&object, live_values).await?;
         }
         self.print(&objects).await
+    }
+
+    /// Reads these objects through the provider, and prints the findings. Each is given with whether
+    /// its account and region are certain. Returns whether any finding is open.
+    pub async fn scan(
+        self,
+        live: &Live,
+        index: &Arc<Index>,
+        objects: Vec<(ResourceKey, bool)>,
+    ) -> Result<bool> {
+        let responder = self.settings.responder(index, self.ledger.as_ref());
+        let report = live.read(&responder, &self.loaded, objects, Occasion::Scan).await?;
+        report.print(self.console, Occasion::Scan);
+        self.print(&counted(report.read, "live resource")).await
     }
 
     /// Prints every finding in the ledger, then a summary that starts with `judged`, such as

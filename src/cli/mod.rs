@@ -11,11 +11,13 @@ mod doctor;
 mod facts;
 mod findings;
 mod judging;
+mod live;
 mod man;
 mod open;
 mod past;
 mod plan;
 mod policy;
+mod reader_policy;
 mod redrive;
 mod replay;
 mod report;
@@ -74,7 +76,9 @@ enum Command {
     Policy(policy::Arguments),
     /// Publish source facts: what your Terraform code says and its state does not
     Facts(facts::Arguments),
-    /// List the supported API calls
+    /// Print the IAM policy with which the provider can read the resources in your states
+    ReaderPolicy(reader_policy::Arguments),
+    /// List the supported API calls and resource types
     Coverage(coverage::Arguments),
     /// Send a sample alert to each of a deployment's sinks
     AlertTest(alert_test::Arguments),
@@ -115,6 +119,9 @@ pub fn main() -> ExitCode {
                 Ok(false)
             }
             Command::Man(_) => man::run(Cli::command(), &mut console).map(|()| false),
+            Command::ReaderPolicy(arguments) => {
+                reader_policy::run(arguments, &mut console).await.map(|()| false)
+            }
             Command::Scan(arguments) => scan::run(arguments, &mut console).await,
             Command::Findings(arguments) => findings::run(arguments, &mut console).await,
             Command::Report(arguments) => report::run(arguments, &mut console).await,

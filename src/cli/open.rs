@@ -47,10 +47,43 @@ impl StateArgs {
 
     /// Reads the configuration, the code and the states.
     pub async fn open(&self, console: &mut Console) -> Result<(Settings, LoadedStates)> {
-        let settings = settings(self.config.as_deref(), console)?;
-        let source = optional_source(self.source.as_deref(), console);
-        let loaded = states(&self.state, source, &settings.config, console).await?;
+        self.open_with(|_| {}, console).await
+    }
+
+    /// The same, but `adjust` first changes the configuration as other flags say.
+    pub async fn open_with(
+        &self,
+        adjust: impl FnOnce(&mut Config),
+        console: &mut Console,
+    ) -> Result<(Settings, LoadedStates)> {
+        let mut settings = settings(self.config.as_deref(), console)?;
+        adjust(&mut settings.config);
+        let source = self.source.as_deref().and_then(|path| {
+            OpenSource::open(path, Run::of(&settings.config))
+                .map_err(|error| console.error(error))
+                .ok()
+        });
+        let loaded = states(&self.state, source.map(Arc::new), &settings.config, console).await?;
         Ok((settings, loaded))
+    }
+
+    /// The folders in which `terraform init` may have put a provider: those of the code, or else
+    /// those of the local states and the current one.
+    pub fn roots(&self, config: &Config, loaded: &LoadedStates) -> Vec<PathBuf> {
+        let configured = loaded
+            .parsed_states
+            .iter()
+            .filter_map(|state| config.source_for(&state.origin().location));
+        let roots: Vec<_> = self.source.iter().cloned().chain(configured.map(Into::into)).collect();
+        if !roots.is_empty() {
+            return roots;
+        }
+        let files = loaded.parsed_states.iter().map(|state| &state.origin().location);
+        let files = files.filter(|location| StateLocation::parse(location).is_file());
+        files
+            .filter_map(|file| Some(Path::new(file).parent()?.into()))
+            .chain([".".into()])
+            .collect()
     }
 }
 

@@ -23,17 +23,21 @@ const SMALL_FILE_BYTES: u64 = 4 << 20;
 #[command(after_help = "\
 Examples:
   driftwire replay --state terraform.tfstate --source . events.jsonl
+  driftwire replay --state terraform.tfstate --source . --live events.jsonl
   aws cloudtrail lookup-events | driftwire replay --state s3://acme-state/prod/")]
 pub struct Arguments {
     /// Files or directories of CloudTrail events. With `-` or none, reads standard input
     events: Vec<PathBuf>,
+    /// With --live, assume this role to read the resources in its account. Can be repeated
+    #[arg(long, value_name = "ARN", requires = "live")]
+    role: Vec<String>,
     #[command(flatten)]
     flags: Flags,
 }
 
 /// Returns whether any finding is open.
 pub async fn run(
-    Arguments { mut events, flags }: Arguments,
+    Arguments { mut events, role, flags }: Arguments,
     console: &mut Console,
 ) -> Result<bool> {
     if events.is_empty() && !stdin().is_terminal() {
@@ -41,7 +45,7 @@ pub async fn run(
     } else if events.is_empty() && flags.ledger.is_none() {
         return Err(Error::new("no events: name a file or folder, or pipe them in"));
     }
-    let mut judging = Judging::open(flags, console).await?;
+    let mut judging = Judging::open(flags, &role, console).await?;
     let files: Vec<_> =
         events.into_iter().flat_map(|path| event_files(path, judging.console)).collect();
     read(&files, &mut judging).await;

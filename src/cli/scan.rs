@@ -9,10 +9,10 @@ use jiff::Timestamp;
 use super::console::{Console, progress};
 use super::judging::{Flags, Judging};
 use crate::aws::{Access, Aws, QueryApi};
-use crate::drift::index::Index;
-use crate::model::{Call, Change, Observation, Op, ResourceKey};
+use crate::model::{Call, Change, Declaration, Observation, Op};
 use crate::ports::Result;
 use crate::responder::live::{can_scan, read_live};
+use crate::responder::scan::{self, Defaults};
 use crate::util::text::counted;
 
 const CONCURRENT_READS: usize = 8;
@@ -21,6 +21,7 @@ const CONCURRENT_READS: usize = 8;
 #[command(mut_arg("explain", |arg| arg.hide(true)), after_help = "\
 Examples:
   driftwire scan --state terraform.tfstate --source .
+  driftwire scan --state terraform.tfstate --source . --live
   driftwire scan --state s3://acme-state/ --ledger dynamodb://driftwire --role arn:aws:iam::222222222222:role/audit")]
 pub struct Arguments {
     /// Assume this role to read the resources in its account. Can be repeated
@@ -32,13 +33,24 @@ pub struct Arguments {
 
 /// Returns whether any finding is open.
 pub async fn run(Arguments { role, flags }: Arguments, console: &mut Console) -> Result<bool> {
-    let judging = Judging::open(flags, console).await?;
+    let mut judging = Judging::open(flags, &role, console).await?;
     let index = judging.loaded.index();
     let aws = Aws::shared().await;
     let cloud = QueryApi::new(aws, Access::Roles(role));
     let mut objects = Vec::new();
     let mut unreachable_counts = BTreeMap::<_, usize>::new();
-    for (object, is_location_known) in targets(&index, aws, &cloud.caller().await?.account) {
+    let live = judging.live.take();
+    let defaults = Defaults {
+        account: cloud.caller().await?.account.clone(),
+        region: aws.region(),
+        global_region: aws.global_region().into(),
+    };
+    let region_of = |Declaration { owner, .. }: &Declaration| {
+        judging.loaded.at(&owner.state)?.resource(&owner.address)?.text("region")
+    };
+    let mut all = scan::objects(&index, &defaults, region_of);
+    all.retain(|object, _| live.is_some() || can_scan(&object.name));
+    for (object, is_location_known) in all {
         if cloud.has_access_to(&object.account).await? {
             objects.push((object, is_location_known));
         } else {
@@ -50,6 +62,10 @@ pub async fn run(Arguments { role, flags }: Arguments, console: &mut Console) ->
         judging
             .console
             .error(format!("account {account}: {objects} not read; give a --role there"));
+    }
+
+    if let Some(live) = live {
+        return judging.scan(&live, &index, objects).await;
     }
 
     let bar =
@@ -79,33 +95,4 @@ pub async fn run(Arguments { role, flags }: Arguments, console: &mut Console) ->
     }
     bar.finish_and_clear();
     judging.record_live_read(&index, live_reads).await
-}
-
-/// Lists the resources that can be scanned, each with whether a state gives its account and region.
-/// If none does, the caller's own account and region are assumed.
-fn targets(index: &Index, aws: &Aws, own_account: &str) -> BTreeMap<ResourceKey, bool> {
-    let declarations = index.states().iter().flat_map(|state| &state.declarations);
-    let mut declarations: Vec<_> =
-        declarations.filter(|declaration| can_scan(&declaration.name)).collect();
-    // Declarations that give a location go first. One that does not, such as a route, can then
-    // reuse the location from another declaration of the same resource, such as its route table.
-    declarations
-        .sort_by_key(|declaration| (declaration.account.is_none(), declaration.region.is_none()));
-    let mut targets = BTreeMap::<ResourceKey, bool>::new();
-    for declaration in declarations {
-        let global_region =
-            (declaration.name.service() == "iam").then(|| aws.global_region().to_owned());
-        let region = global_region.or(declaration.region.clone());
-        let is_location_known = declaration.account.is_some() && region.is_some();
-        let is_same_resource = |target: &ResourceKey| {
-            target.name == declaration.name && declaration.is_in_scope_of(target)
-        };
-        if is_location_known || !targets.keys().any(is_same_resource) {
-            let account = declaration.account.clone().unwrap_or(own_account.into());
-            let region = region.unwrap_or_else(|| aws.region());
-            let name = declaration.name.clone();
-            targets.insert(ResourceKey { account, region, name }, is_location_known);
-        }
-    }
-    targets
 }

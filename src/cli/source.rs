@@ -22,9 +22,16 @@ pub struct Run {
     pub plan: Option<Plan>,
     pub variables_files: Vec<VariablesFile>,
     pub workspace: Option<String>,
+    /// Keep the value of every argument, and not only of those in the catalogue. Such facts may
+    /// have secrets, so they stay in memory.
+    pub keeps_all_values: bool,
 }
 
 impl Run {
+    pub fn of(config: &Config) -> Self {
+        Self { keeps_all_values: config.is_live, ..Self::default() }
+    }
+
     pub fn is_given(&self) -> bool {
         self.plan.is_some() || !self.variables_files.is_empty() || self.workspace.is_some()
     }
@@ -73,7 +80,7 @@ impl OpenSource {
         state: Option<&State>,
         workspace: Option<String>,
     ) -> (SourceFacts, Vec<String>) {
-        let Run { plan, variables_files, workspace: named } = &self.run;
+        let Run { plan, variables_files, workspace: named, keeps_all_values } = &self.run;
         // Only someone who describes a run is likely to be in the shell and the folder that it ran
         // in.
         let selected = || {
@@ -86,7 +93,7 @@ impl OpenSource {
         let workspace = named.clone().or(workspace).or_else(selected);
         let inputs =
             Inputs { plan: plan.as_ref(), variables_files, workspace: workspace.as_deref(), state };
-        root.facts(&Disk, &inputs, is_catalogued)
+        root.facts(&Disk, &inputs, if *keeps_all_values { |_, _| true } else { is_catalogued })
     }
 
     /// The facts of the code for a plan that is being reviewed.
@@ -161,8 +168,9 @@ impl Sources for ConfiguredSources {
     fn source_for(&self, state: &str) -> Option<Result<Arc<dyn Source>>> {
         let mut opened = locked(&self.opened);
         let slot = opened.entry(self.config.source_for(state)?);
-        let source = slot
-            .or_insert_with_key(|dir| OpenSource::open(dir.as_ref(), Run::default()).map(Arc::new));
+        let source = slot.or_insert_with_key(|dir| {
+            OpenSource::open(dir.as_ref(), Run::of(&self.config)).map(Arc::new)
+        });
         Some(match source.clone() {
             Ok(source) => Ok(source),
             Err(cause) => Err(Error::at(format!("the source of {state}"), cause)),

@@ -98,7 +98,12 @@ impl Tally {
             *counts.entry(outcome).or_default() += 1;
         }
         let mut outcomes: Vec<_> = counts.iter().collect();
-        outcomes.sort_by_key(|(outcome, _)| **outcome != Outcome::Judged(Effect::Drift));
+        outcomes.sort_by_key(|(outcome, _)| match outcome {
+            Outcome::Judged(Effect::Drift) => (false, **outcome, false),
+            // This is listed among those that need no judging, as most such calls do not.
+            Outcome::Judged(Effect::Harmless) => (true, Outcome::Repeat, true),
+            other => (true, **other, false),
+        });
         let outcomes = outcomes.iter().map(|(outcome, count)| {
             let (name, _) = outcome.name_and_meaning();
             format!("{count} {name}")

@@ -48,6 +48,12 @@ pub struct Config {
     ignore: Vec<Spanned<Rule>>,
     /// The `[[severity]]` rules. The first match gives the level.
     severity: Vec<Spanned<Rule>>,
+    /// The CLI reads through the provider, and so needs the code's value of every argument.
+    #[serde(skip)]
+    pub is_live: bool,
+    /// Leaves every call to the provider, in order to test it against the catalogue's cases.
+    #[serde(skip)]
+    pub without_catalogue: bool,
     /// The offset of each line break in the file, so that a warning can give a rule's line.
     #[serde(skip)]
     line_breaks: Vec<usize>,
@@ -78,6 +84,8 @@ impl Default for Config {
             finding_policies: None,
             ignore: Vec::new(),
             severity: Vec::new(),
+            is_live: false,
+            without_catalogue: false,
             line_breaks: Vec::new(),
         }
     }

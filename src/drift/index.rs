@@ -2,16 +2,17 @@
 //! that resource belongs in.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 
+use super::namesakes;
 use super::overruled::Overruled;
 use super::view::View;
-use crate::catalog::{DeclaredState, is_by_cloud_control};
+use crate::catalog::{DeclaredState, is_by_cloud_control, matching};
 use crate::ledger::Log;
 use crate::model::{
-    Change, Declaration, Item, Op, Owner, Peer, ResourceId, ResourceKey, Role, TAGS,
+    Change, Declaration, Item, Op, Owner, Peer, ResourceId, ResourceKey, Role, TAGS, WriteDetails,
 };
 use crate::util::text::digest;
 
@@ -33,6 +34,8 @@ pub struct Index {
     by_name: HashMap<ResourceId, Vec<Position>>,
     by_alias: HashMap<ResourceId, Vec<Position>>,
     by_parent: HashMap<ResourceId, Vec<Position>>,
+    /// By the id in any of their names, whatever its kind. Only calls with no row need this.
+    by_id: OnceLock<HashMap<ResourceId, Vec<Position>>>,
     /// The location of each state that an apply has locked, and when the lock was taken.
     pub applying: BTreeMap<String, Timestamp>,
     /// Some state could not be read, so a resource that is not in the index may still be managed.
@@ -52,7 +55,8 @@ pub struct Index {
 impl Index {
     /// Indexes the states, without what one declares about an object for which another takes
     /// precedence.
-    pub fn new(states: Vec<Arc<DeclaredState>>) -> Self {
+    pub fn new(mut states: Vec<Arc<DeclaredState>>) -> Self {
+        namesakes::separate(&mut states);
         let index = Self::with_overlaps(states.clone());
         let dropped = Overruled::find(&states, &index.by_name, &index.by_parent);
         if dropped.is_empty() {
@@ -137,16 +141,73 @@ impl Index {
         // An alias, such as a route table association's id, stays in the entry of that id, because
         // later calls that use the id are stored there. Only its target is resolved.
         if let Op::Alias { of } = &change.op {
-            let resolved = |target: &&ResourceId| {
-                (scope.clone(), Change::new(&change.subject, Op::Alias { of: (*target).clone() }))
+            let is_declared = |name| self.find(&self.by_name, scope, name).next().is_some();
+            let alternatives = change.or.iter().filter_map(|other| match &other.op {
+                Op::Alias { of: other } if !is_declared(of) && is_declared(other) => Some(other),
+                _ => None,
+            });
+            let target = self.resolve_alias(scope, of).into_iter().chain(alternatives).next();
+            let resolved = |target: &ResourceId| {
+                (scope.clone(), Change::new(&change.subject, Op::Alias { of: target.clone() }))
             };
-            return self.resolve_alias(scope, of).first().map(resolved).into_iter().collect();
+            return target.map(resolved).into_iter().collect();
+        }
+        if let Op::Unmatched(call) = &change.op {
+            let changes =
+                matching::changes(&change.subject, call, self.with_ids(scope, call.names()));
+            let route = |change: &Change| match change.op {
+                Op::Alias { .. } => vec![(scope.sibling(change.subject.clone()), change.clone())],
+                _ => self.route_guess(scope, change),
+            };
+            return changes.iter().flat_map(route).collect();
+        }
+        // A child that someone has imported since is no longer its parent's drift.
+        if let Some(child) = change.op.write().and_then(WriteDetails::live_child)
+            && let found =
+                self.with_ids(scope, [&child.id, &change.subject.id].map(ResourceId::any))
+            && let Some(declared) = matching::declared_child(&change.subject, child, found)
+            && declared.name != change.subject
+        {
+            return self.route_guess(scope, &Change::new(&declared.name, Op::Ensure));
         }
         let guesses = [change].into_iter().chain(&change.or);
         guesses
             .map(|guess| self.route_guess(scope, guess))
             .find(|routes| !routes.is_empty())
             .unwrap_or_default()
+    }
+
+    /// The declarations that have any of these ids, each once. An old copy of a state counts only
+    /// if no other state has any.
+    fn with_ids(
+        &self,
+        scope: &ResourceKey,
+        ids: impl IntoIterator<Item = ResourceId>,
+    ) -> impl Iterator<Item = &Declaration> {
+        let by_id = self.by_id.get_or_init(|| {
+            let mut by_id = HashMap::<_, Vec<_>>::new();
+            for (name, positions) in self.by_name.iter().chain(&self.by_alias) {
+                by_id.entry(ResourceId::any(&name.id)).or_default().extend(positions);
+            }
+            by_id
+        });
+        let positions: BTreeSet<_> =
+            ids.into_iter().filter_map(|id| by_id.get(&id)).flatten().collect();
+        let declarations = positions
+            .into_iter()
+            .map(|&(state, position)| &self.states[state].declarations[position]);
+        self.without_copies(declarations.filter(|declaration| declaration.is_in_scope_of(scope)))
+            .into_iter()
+    }
+
+    fn without_copies<'a>(
+        &self,
+        declarations: impl Iterator<Item = &'a Declaration>,
+    ) -> Vec<&'a Declaration> {
+        let (copied, live): (Vec<_>, Vec<_>) = declarations.partition(|declaration| {
+            self.state_of(&declaration.owner).is_some_and(|state| state.precedence.is_copy())
+        });
+        if live.is_empty() { copied } else { live }
     }
 
     /// Routes one guess at what a call did, ignoring its alternatives.
@@ -167,7 +228,11 @@ impl Index {
                 .find(|(attribute, _)| op.attribute() == Some(attribute.as_str()))
                 .map_or(subject, |(_, delegate)| delegate);
             let key = self.entry_key(scope, subject)?;
-            Some((key, Change::new(subject, self.normalize(scope, subject, op))))
+            let normal = self.normalize(scope, subject, op);
+            // The subject has no such attribute, and another reading of the call says more.
+            let has_better = normal == Op::Touch { attribute: None }
+                && change.or.iter().any(|other| other.op.write().is_some());
+            (!has_better).then(|| (key, Change::new(subject, normal)))
         };
         subjects.into_iter().filter_map(route).collect()
     }
@@ -192,6 +257,27 @@ impl Index {
                 .filter(|setting| setting.attribute == attribute)
                 .find(|setting| setting.synonym.as_ref() == Some(value));
             *value = same.and_then(|setting| setting.value.as_ref()).unwrap_or(value).clone();
+        }
+        if let Op::Write(details) = &mut op {
+            let sensitive = declarations().flat_map(|declaration| &declaration.identity.sensitive);
+            details.parameters.hide(&sensitive.collect::<Vec<_>>());
+        }
+        // IAM accepts the name of an inline policy or a group's user in any case.
+        let set = op
+            .attribute()
+            .filter(|set| subject.service() == "iam" && *set != TAGS)
+            .map(String::from);
+        for (item, _) in op.contents_mut() {
+            let sets = declarations().flat_map(|declaration| &declaration.sets);
+            let members =
+                sets.filter(|own| Some(own.name) == set.as_deref()).flat_map(|own| &own.members);
+            if let Some(Item::Key(key)) = item
+                && let Some(declared) = members
+                    .map(|declared| declared.member.item.describe(""))
+                    .find(|declared| declared.eq_ignore_ascii_case(key))
+            {
+                *key = declared;
+            }
         }
         // A rule may give its peer group by name, where the state has the group's id.
         for (item, _) in op.contents_mut() {
@@ -247,6 +333,20 @@ impl Index {
         self.find(&self.by_name, object, &object.name)
     }
 
+    /// The declarations of an object and of its parts, which all belong in its ledger entry.
+    pub fn declarations_in(&self, object: &ResourceKey) -> Vec<&Declaration> {
+        let all = [&self.by_name, &self.by_parent]
+            .into_iter()
+            .flat_map(|map| self.find(map, object, &object.name));
+        let mut all: Vec<_> = all
+            .filter(|declaration| {
+                self.entry_key(object, &declaration.name).is_some_and(|key| key.name == object.name)
+            })
+            .collect();
+        all.sort_by_key(|declaration| declaration.role);
+        all
+    }
+
     /// The tags that are declared for an object.
     pub fn tags(&self, object: &ResourceKey) -> BTreeMap<&str, &str> {
         let sets = self
@@ -263,7 +363,7 @@ impl Index {
     /// The key of the ledger entry that holds the properties of `name`: its parent's if it has one,
     /// and otherwise its own. An instance's volume is in the instance's entry, for example, unless
     /// an `aws_ebs_volume` declares it.
-    fn entry_key(&self, scope: &ResourceKey, name: &ResourceId) -> Option<ResourceKey> {
+    pub fn entry_key(&self, scope: &ResourceKey, name: &ResourceId) -> Option<ResourceKey> {
         let declaration =
             self.find(&self.by_name, scope, name).min_by_key(|declaration| declaration.role)?;
         let or_declared = |given: &String, declared: &Option<String>| match declared {
@@ -280,11 +380,7 @@ impl Index {
     /// The objects that have this alias, each once. An old copy of a state may have a destroyed
     /// group of the same name as a live one, so copies count only if no other state has the alias.
     fn resolve_alias(&self, scope: &ResourceKey, alias: &ResourceId) -> Vec<&ResourceId> {
-        let (copied, live): (Vec<_>, Vec<_>) =
-            self.find(&self.by_alias, scope, alias).partition(|declaration| {
-                self.state_of(&declaration.owner).is_some_and(|state| state.precedence.is_copy())
-            });
-        let declarations = if live.is_empty() { copied } else { live };
+        let declarations = self.without_copies(self.find(&self.by_alias, scope, alias));
         let names = declarations.into_iter().map(|declaration| &declaration.name);
         names.collect::<BTreeSet<_>>().into_iter().collect()
     }

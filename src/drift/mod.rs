@@ -12,9 +12,11 @@
 pub mod index;
 pub mod judge;
 pub mod live_read;
+pub mod reads;
 pub mod severity;
 pub mod timeline;
 
+mod namesakes;
 mod overruled;
 mod rule_ids;
 mod view;

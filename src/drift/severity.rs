@@ -31,7 +31,13 @@ pub fn rate(
         (_, _, Hidden | Described(_)) => Severity::Low,
         (PropertyPath::Existence, _, Absent) => Severity::High,
         (PropertyPath::Existence, ..) => Severity::Low,
-        (PropertyPath::Value(_) | PropertyPath::Member(_, Item::Key(_)), ..) => Severity::Medium,
+        (PropertyPath::Argument(argument), _, Absent) if argument.path.is_empty() => Severity::High,
+        (
+            PropertyPath::Value(_)
+            | PropertyPath::Argument(_)
+            | PropertyPath::Member(_, Item::Key(_)),
+            ..,
+        ) => Severity::Medium,
         // The remaining arms are about security group rules.
         (_, _, Absent | Gone) => Severity::Medium,
         (_, _, Became(new)) => rate_new_rule(set, rule, new.item.rule()),

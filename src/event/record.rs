@@ -69,6 +69,7 @@ pub(super) struct Fields<'a> {
     user_identity: Option<Raw<'a>>,
     request_parameters: Option<Raw<'a>>,
     response_elements: Option<Raw<'a>>,
+    resources: Option<Raw<'a>>,
 
     // An EventBridge envelope.
     pub detail: Option<Raw<'a>>,
@@ -191,6 +192,11 @@ impl<'a> Record<'a> {
     /// Parses `responseElements` in the same way.
     pub fn response(&self) -> Option<Value> {
         parse(self.fields.response_elements)
+    }
+
+    /// Parses `resources`, in which some services list the ARNs that the call is about.
+    pub fn resources(&self) -> Option<Value> {
+        parse(self.fields.resources)
     }
 
     /// The JSON of `userIdentity`.

@@ -10,29 +10,25 @@ use serde_json::{Value, json};
 use super::{metrics, policies};
 use crate::alerts::send_test_alert;
 use crate::ports::{Error, Result, later};
-use crate::responder::service::{Invocation, Message, Service};
+use crate::responder::service::{Failures, Invocation, Message, Service};
 
 /// No new work is started this close to the function's timeout.
 const TIMEOUT_MARGIN: SignedDuration = SignedDuration::from_secs(20);
 
 /// The fields that show what kind of invocation this is.
 #[derive(Default, Deserialize)]
-struct Payload {
+pub struct Payload {
     #[serde(rename = "Records")]
-    messages: Option<Vec<Message>>,
+    pub messages: Option<Vec<Message>>,
     #[serde(rename = "detail-type")]
     detail_type: Option<String>,
 }
 
 /// Handles an invocation's JSON payload, publishes its metrics, and returns its response.
 pub async fn handle(service: &mut Service, payload: &str, deadline: SystemTime) -> Result<Value> {
-    for warning in service.config.expire(Timestamp::now()) {
-        tracing::warn!(warning, "rule expired");
-    }
-    policies::load(service).await?;
+    let until = prepare(service, deadline).await?;
     let Payload { messages, detail_type } = serde_json::from_str(payload).unwrap_or_default();
-    let invocation =
-        service.invocation(later(deadline.try_into().unwrap_or(Timestamp::MAX), -TIMEOUT_MARGIN));
+    let invocation = service.invocation(until);
     let response = match (detail_type.as_deref(), messages) {
         (Some("Scheduled Event"), _) => tick(&invocation).await,
         (Some("Alert Test"), _) => {
@@ -42,13 +38,7 @@ pub async fn handle(service: &mut Service, payload: &str, deadline: SystemTime) 
             let results = send_test_alert(&service.sinks, Timestamp::now()).await;
             Ok(results.into_iter().map(|(sink, result)| (sink, describe(result))).collect())
         }
-        // SQS delivers the failed messages again, and eventually moves them to the dead-letter
-        // queue.
-        (_, Some(messages)) => {
-            let failed = invocation.receive(&messages).await;
-            let failed: Vec<_> = failed.keys().map(|id| json!({"itemIdentifier": id})).collect();
-            Ok(json!({"batchItemFailures": failed}))
-        }
+        (_, Some(messages)) => Ok(batch_response(invocation.receive(&messages).await)),
         (_, None) => {
             let event = Message { id: "the event".into(), body: payload.into() };
             invocation.receive(&[event]).await.into_values().next().map_or(Ok(json!({})), Err)
@@ -56,6 +46,21 @@ pub async fn handle(service: &mut Service, payload: &str, deadline: SystemTime) 
     };
     metrics::publish(&invocation.metrics);
     response
+}
+
+/// Brings the rules and the policies up to date. Returns the time after which to start no work.
+pub async fn prepare(service: &mut Service, deadline: SystemTime) -> Result<Timestamp> {
+    for warning in service.config.expire(Timestamp::now()) {
+        tracing::warn!(warning, "rule expired");
+    }
+    policies::load(service).await?;
+    Ok(later(deadline.try_into().unwrap_or(Timestamp::MAX), -TIMEOUT_MARGIN))
+}
+
+/// SQS delivers the failed messages again, and eventually moves them to the dead-letter queue.
+pub fn batch_response(failures: Failures) -> Value {
+    let failed: Vec<_> = failures.keys().map(|id| json!({"itemIdentifier": id})).collect();
+    json!({"batchItemFailures": failed})
 }
 
 /// Runs the tick. Any error fails the invocation, so that it shows in the function's `Errors`

@@ -8,7 +8,9 @@ use base64::prelude::BASE64_STANDARD;
 use flate2::read::GzDecoder;
 use serde::de::DeserializeOwned;
 
-use crate::aws::{Access, Aws, CloudTrail, QueryApi, S3Backend, Secret, StateKeys, Table};
+use crate::aws::{
+    Access, Aws, CloudTrail, QueryApi, S3Backend, Secret, SqsQueue, StateKeys, Table,
+};
 use crate::config::Config;
 use crate::config::sinks::{Destination, Kind, QUEUE, Route};
 use crate::doctor::rules::unmatchable_patterns;
@@ -16,6 +18,7 @@ use crate::local::clock::SystemClock;
 use crate::model::StateLocation;
 use crate::ports::{Error, Result, StateBackend};
 use crate::responder::service::Service;
+use crate::responder::service::reader::Queues;
 use crate::sinks;
 use crate::states::{MAX_STATE_BYTES, Reader};
 use crate::util::text;
@@ -46,6 +49,13 @@ pub async fn configure() -> Result<Service> {
         cloud: Arc::new(QueryApi::new(aws, Access::Deployed(table))),
         live_reads: optional("DRIFTWIRE_LIVE_READS")?.unwrap_or_default(),
         auto_undo: optional("DRIFTWIRE_AUTO_UNDO")?,
+        queues: match setting("DRIFTWIRE_READ_QUEUE") {
+            Some(url) => Some(Queues {
+                reads: Arc::new(SqsQueue::new(aws, url)),
+                events: Arc::new(SqsQueue::new(aws, required("DRIFTWIRE_EVENT_QUEUE")?)),
+            }),
+            None => None,
+        },
         sinks: destinations()?
             .into_iter()
             .map(|destination| sinks::routed_sink(aws, destination))
@@ -118,7 +128,7 @@ fn overlay<T: DeserializeOwned>(name: &str, value: &mut T) -> Result<()> {
 }
 
 /// Parses the JSON in an environment variable, if that is set.
-fn optional<T: DeserializeOwned>(name: &str) -> Result<Option<T>> {
+pub fn optional<T: DeserializeOwned>(name: &str) -> Result<Option<T>> {
     setting(name).map(|json| parse(name, &json)).transpose()
 }
 
@@ -126,7 +136,7 @@ fn parse<T: DeserializeOwned>(name: &str, json: &str) -> Result<T> {
     serde_json::from_str(json).map_err(|error| Error::at(name, text::describe_json_error(&error)))
 }
 
-fn required(name: &str) -> Result<String> {
+pub fn required(name: &str) -> Result<String> {
     setting(name).ok_or_else(|| Error::at(name, "this variable is not set"))
 }
 

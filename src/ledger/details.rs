@@ -93,6 +93,9 @@ impl<'a> FindingDetails<'a> {
                 }
                 PropertyPath::Unidentified(id) => op.member_id() == Some(id),
                 PropertyPath::Call(event) => call.event == *event,
+                PropertyPath::Argument(own) => {
+                    matches!(op, Op::Read { argument, .. } if argument == own)
+                }
             }
     }
 }

@@ -5,14 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Log, Outbox, PropertyHistory, RuleIdentities, RuleIdentity, SeenState};
+use super::{Log, Outbox, PropertyHistory, Reads, RuleIdentities, RuleIdentity, SeenState};
 use crate::model::{
-    Change, Expectation, Finding, Property, PropertyPath, ResourceId, ResourceKey, Role,
+    Change, Expectation, Finding, Property, PropertyPath, PropertyValue, ResourceId, ResourceKey,
+    Role,
 };
 use crate::util::text::describe_json_error;
 
-/// The version of the stored format. An entry of any other version is refused.
-pub const FORMAT: u32 = 1;
+/// The version of the stored format. Version 2 added the provider's reads and the operations for
+/// calls with no row, so an entry of version 1 is one that has neither.
+pub const FORMAT: u32 = 2;
 
 /// Everything that is stored about one object and its parts. It is read and written as a whole, as
 /// one DynamoDB item or SQLite row.
@@ -56,6 +58,9 @@ pub struct LedgerEntry {
     pub expires: Option<Timestamp>,
     /// The alerts that are still to be sent.
     pub outbox: Outbox,
+    /// What the provider has read of the object.
+    #[serde(default, skip_serializing_if = "Reads::is_empty")]
+    pub reads: Reads,
 }
 
 impl LedgerEntry {
@@ -75,6 +80,7 @@ impl LedgerEntry {
             due: None,
             expires: None,
             outbox: Outbox::default(),
+            reads: Reads::default(),
         }
     }
 
@@ -87,7 +93,9 @@ impl LedgerEntry {
         }
         let describe = |error| describe_json_error(&error);
         match serde_json::from_slice::<Header>(json).map_err(describe)?.format {
-            FORMAT => serde_json::from_slice(json).map_err(describe),
+            1..=FORMAT => {
+                Ok(Self { format: FORMAT, ..serde_json::from_slice(json).map_err(describe)? })
+            }
             other => Err(format!("it has format {other}, which needs a newer driftwire")),
         }
     }
@@ -178,6 +186,15 @@ impl LedgerEntry {
         let is_unresolved = self.properties.values().any(|history| history.is_unresolved());
         let watching = is_unresolved.then_some(Timestamp::MAX);
         [self.due, sending, watching].into_iter().flatten().min()
+    }
+
+    /// Whether the object is reported as deleted.
+    pub fn is_deleted(&self) -> bool {
+        self.properties.values().any(|history| {
+            history.property.path == PropertyPath::Existence
+                && history.property.subject == self.object.name
+                && history.actual == Some(PropertyValue::Absent)
+        })
     }
 
     /// Whether a live read could answer a question that the events leave open: which of two calls

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Change, Member, Observation, Op, ResourceId, Value};
+use crate::model::{Change, Member, Observation, Op, Parameters, ResourceId, Value, WriteDetails};
 
 /// How many observations are kept of one kind of change to one property. The latest gives the
 /// current value, and the others show who began the drift and when.
@@ -101,6 +101,21 @@ fn group_key(observation: &Observation) -> Change {
         Op::Edit { id, member } => *member = Member::keyed(id.as_str(), ""),
         Op::Remove { which, .. } if which.item.is_some() => which.id = None,
         Op::Touch { attribute: unnamed @ None } => *unnamed = Some(observation.call.event.clone()),
+        Op::Write(details) => {
+            let parameters =
+                Parameters { named: vec![observation.call.event.clone()], ..Default::default() };
+            **details = WriteDetails {
+                child: details.child.take(),
+                cleared: std::mem::take(&mut details.cleared),
+                parameters,
+                related: Vec::new(),
+            };
+        }
+        Op::Unmatched(call) => call.parameters = Parameters::default(),
+        Op::Read { value, risk, .. } => {
+            *value = None;
+            *risk = None;
+        }
         _ => {}
     }
     key

@@ -14,6 +14,7 @@ mod history;
 mod journal;
 mod log;
 mod outbox;
+mod reads;
 mod rule_ids;
 mod seen_state;
 
@@ -23,5 +24,6 @@ pub use self::history::*;
 pub use self::journal::*;
 pub use self::log::*;
 pub use self::outbox::*;
+pub use self::reads::*;
 pub use self::rule_ids::*;
 pub use self::seen_state::*;

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::LedgerEntry;
-use crate::model::{Finding, Kind, Severity, Status};
+use crate::model::{Finding, Kind, Severity, Status, Verdict};
 
 /// The alerts about one object that a sink has yet to accept.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -44,10 +44,11 @@ impl LedgerEntry {
     /// resolved since its last alert. Returns the new deliveries, the most severe first.
     ///
     /// `route` chooses the sinks for a finding. A finding about an unmanaged object is alerted only
-    /// if its severity is at least `unmanaged_from`.
+    /// if its severity is at least `unmanaged_from`. One that `is_held` waits for a later call.
     pub fn queue_alerts(
         &mut self,
         unmanaged_from: Severity,
+        is_held: impl Fn(&Finding) -> bool,
         route: impl Fn(&Finding) -> BTreeSet<String>,
     ) -> &[Delivery] {
         let mut alerts = Vec::new();
@@ -55,12 +56,15 @@ impl LedgerEntry {
             let Some(finding) = &history.finding else { continue };
             let is_worth_alerting =
                 finding.kind != Kind::Unmanaged || finding.severity >= unmanaged_from;
-            let is_announced = history.announced.as_ref().is_some_and(|(severity, actual)| {
-                *severity >= finding.severity && *actual == finding.actual
+            // A second access key that is made by hand is news, although its finding is open.
+            let lists_children = finding.kind == Kind::Touched && finding.plan == Verdict::Blind;
+            let value = if lists_children { &finding.item } else { &finding.actual };
+            let is_announced = history.announced.as_ref().is_some_and(|(severity, announced)| {
+                *severity >= finding.severity && announced == value
             });
             let sinks = match finding.status {
-                Status::Open if is_worth_alerting && !is_announced => {
-                    history.announced = Some((finding.severity, finding.actual.clone()));
+                Status::Open if is_worth_alerting && !is_announced && !is_held(finding) => {
+                    history.announced = Some((finding.severity, value.clone()));
                     history.notified_sinks.extend(route(finding));
                     history.notified_sinks.clone()
                 }

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Actor, Item, MANAGED_POLICIES, Member, Peer, ResourceId, Rule, Value};
+use super::{ArgumentPath, Severity, UnmatchedCall, WriteDetails};
 
 /// How the id of a live read starts. It is stored, and published in [`super::Finding::event_ids`].
 const LIVE_READ_PREFIX: &str = "seen-";
@@ -45,9 +46,8 @@ pub struct Change {
     /// What was done to it.
     #[serde(flatten)]
     pub op: Op,
-    /// Other guesses at what the call did, tried in order if no state has the subject. Outside the
-    /// catalogue, it is not always clear which parameter of a call names the object, or what type
-    /// that object has.
+    /// Other readings of the call, tried in order if no state has the subject. For example, adding
+    /// a managed user to an unmanaged group is a change to the user.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub or: Vec<Change>,
 }
@@ -73,6 +73,14 @@ impl Change {
             }
             _ => self.member_name(),
         });
+        match &self.op {
+            Op::Unmatched(call) => names.extend(call.names()),
+            Op::Write(details) => {
+                let child = details.live_child().filter(|child| !child.id.is_empty());
+                names.extend(child.map(|child| ResourceId::any(&child.id)));
+            }
+            _ => {}
+        }
         names.into_iter().chain(self.or.iter().flat_map(Self::names)).collect()
     }
 
@@ -183,8 +191,21 @@ pub enum Op {
         /// The setting or set that was written, if that is known.
         attribute: Option<String>,
     },
+    /// A touch of which the request says more.
+    Write(Box<WriteDetails>),
     /// Deletes the object, as `DeleteSecurityGroup` does.
     Delete,
+    /// A call with no row in the catalogue. The index turns it into one of the other operations, if
+    /// a state has what it names.
+    Unmatched(Box<UnmatchedCall>),
+    /// The provider read an argument after the call.
+    Read {
+        argument: ArgumentPath,
+        /// `None` if the member or the resource is not there.
+        value: Option<Value>,
+        /// The severity of what the value means, if it is more or less than usual.
+        risk: Option<Severity>,
+    },
 }
 
 /// How a call picks out an existing member: by its content, by its id, or by both.
@@ -218,6 +239,20 @@ impl Op {
             | Self::Describe { set, .. }
             | Self::Remove { set, .. } => Some(set),
             Self::Touch { attribute } => attribute.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// The details of a write whose effect is not known.
+    pub fn write(&self) -> Option<&WriteDetails> {
+        if let Self::Write(details) = self { Some(details) } else { None }
+    }
+
+    /// The severity that was worked out while the call's or the resource's values were at hand.
+    pub fn risk(&self) -> Option<Severity> {
+        match self {
+            Self::Write(details) => details.parameters.risk,
+            Self::Read { risk, .. } => *risk,
             _ => None,
         }
     }

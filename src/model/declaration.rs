@@ -1,6 +1,6 @@
 //! What one Terraform resource declares about one object in AWS.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Deserializer, Serialize};
@@ -107,6 +107,34 @@ pub struct Declaration {
     /// be hashed when they appear in events.
     #[serde(rename = "seal")]
     pub secret_hashes: Option<SecretHashes>,
+    /// What it takes to match the resource with a call that has no row in the catalogue.
+    #[serde(default, skip_serializing_if = "Identity::is_empty")]
+    pub identity: Identity,
+}
+
+/// What tells a resource from the others of its type, and what a request must not show of it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Identity {
+    /// The attributes that the API identifies it by, such as a table's `database_name` and `name`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub attributes: BTreeMap<String, String>,
+    /// Its id with its parent's, if the id alone may be another resource's too. Two log groups can
+    /// each have a metric filter named `errors`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub full_id: Option<String>,
+    /// The names of the lists and blocks that have something in them, and that are not compared.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub filled: Vec<String>,
+    /// The names of the attributes that the state marks as sensitive.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sensitive: Vec<String>,
+}
+
+impl Identity {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// A single value that a resource declares, such as an instance's type or a bucket's policy.
@@ -274,6 +302,11 @@ impl Declaration {
     /// no values and no tags is known only by an id that may not be unique.
     pub fn identifies_its_object(&self) -> bool {
         self.role == Role::Primary && !(self.settings.is_empty() && self.sets.is_empty())
+    }
+
+    /// Whether this and `other`, of one resource, are about the same object in the same way.
+    pub fn is_version_of(&self, other: &Self) -> bool {
+        (&self.name, self.role) == (&other.name, other.role)
     }
 
     /// Whether the declaration has a setting or a set with this name.

@@ -34,7 +34,8 @@ pub struct Finding {
     /// a tag, it is `tags.KEY`.
     pub attribute: Option<String>,
     /// The member in words, with its id if that is known, such as
-    /// `tcp 8080 from 0.0.0.0/0 (sgr-0c41d7e95b2a86f30)`.
+    /// `tcp 8080 from 0.0.0.0/0 (sgr-0c41d7e95b2a86f30)`. For a `touched` finding, it is what can
+    /// be shown of the request.
     pub item: Option<String>,
     /// The declared value. It is `None` if absent or unknown, and `(sensitive)` for a secret.
     pub expected: Option<String>,
@@ -91,6 +92,20 @@ pub struct Finding {
     /// What the automatic undo did, or why it did not act.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub auto_undo: Option<String>,
+    /// Which block the attribute is in, where several have its path: `name=block-bots`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub block: Option<String>,
+    /// Whether the apply that undoes the change would replace the resource. It is known only if the
+    /// provider planned it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<bool>,
+    /// The others who wrote to the resource between the two reads that show the change. Any of them
+    /// may have made it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_actors: Vec<Actor>,
+    /// The `import` and `resource` blocks for an unmanaged object, if the provider has written them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub import: Option<String>,
 }
 
 /// Someone's decision to accept a difference, made with `driftwire findings ack`.
@@ -171,6 +186,7 @@ impl Finding {
         self.notes = Vec::new();
         self.undo = None;
         self.adopt = None;
+        self.import = None;
         self.ignored_because = None;
         self.acknowledgement = None;
     }

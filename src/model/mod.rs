@@ -16,6 +16,7 @@
 //! other terms.
 
 mod actor;
+mod argument;
 mod change;
 mod declaration;
 mod expectation;
@@ -26,6 +27,7 @@ mod location;
 mod member;
 mod overlap;
 mod property;
+mod request;
 mod resource;
 mod rule;
 mod secrets;
@@ -33,6 +35,7 @@ mod value;
 mod verdict;
 
 pub use self::actor::*;
+pub use self::argument::*;
 pub use self::change::*;
 pub use self::declaration::*;
 pub use self::expectation::*;
@@ -43,6 +46,7 @@ pub use self::location::*;
 pub use self::member::*;
 pub use self::overlap::*;
 pub use self::property::*;
+pub use self::request::*;
 pub use self::resource::*;
 pub use self::rule::*;
 pub use self::secrets::*;

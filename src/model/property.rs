@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Item, Member, Observation, Op, ResourceId, ResourceKey, Value};
+use super::{ArgumentPath, Call, Item, Member, Observation, Op, ResourceId, ResourceKey, Value};
 use crate::util::text::digest;
 
 /// One thing about one object that can drift, such as the tag `Owner` of instance `i-0abc`.
@@ -34,6 +34,8 @@ pub enum PropertyPath {
     /// Whatever the API call with this name changes. It is used when driftwire cannot tell which
     /// setting a call wrote to.
     Call(String),
+    /// An argument that only the provider can read.
+    Argument(ArgumentPath),
 }
 
 impl PropertyPath {
@@ -58,8 +60,14 @@ impl Property {
             PropertyPath::Member(set, item) => ("member", set.as_str(), Some(item)),
             PropertyPath::Unidentified(id) => ("unidentified", id.as_str(), None),
             PropertyPath::Call(event) => ("call", event.as_str(), None),
+            PropertyPath::Argument(argument) => ("argument", argument.path.as_str(), None),
         };
-        let item = item.map(|item| serde_json::json!(item).to_string()).unwrap_or_default();
+        let item = match &self.path {
+            PropertyPath::Argument(ArgumentPath { block, member, resource, .. }) => {
+                serde_json::json!([block, member, resource]).to_string()
+            }
+            _ => item.map(|item| serde_json::json!(item).to_string()).unwrap_or_default(),
+        };
         digest([&object.sibling(self.subject.clone()).to_string(), kind, name, &item])
     }
 

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+const CONTAINER: &str = "in";
+
 /// Identifies an object within one account and region. Calls and states are both converted to this,
 /// whether they use an ARN, a name or an id.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -31,6 +33,20 @@ impl ResourceId {
     /// it does not list.
     pub fn member(set: &str, key: &str) -> Self {
         Self { kind: format!("member:{set}"), id: key.into() }
+    }
+
+    /// An id of whatever kind. A call with no row in the catalogue is matched by its values alone.
+    pub fn any(id: impl Into<String>) -> Self {
+        Self { kind: "*".into(), id: id.into() }
+    }
+
+    /// The id of what an object is in, such as a route's API, as an alias of that object.
+    pub fn container(id: impl Into<String>) -> Self {
+        Self { kind: CONTAINER.into(), id: id.into() }
+    }
+
+    pub fn is_container(&self) -> bool {
+        self.kind == CONTAINER
     }
 
     /// The first part of the kind: `iam` for `iam:role`.

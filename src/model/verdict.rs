@@ -110,6 +110,13 @@ pub enum Reason {
     /// Unknown: the code reads the value from AWS, as `data.aws_ecs_task_definition.live.arn` does,
     /// so the plan may take the new value for the one that it wants.
     FollowsCloud,
+    /// Blind: the call made something in the object that no resource declares, such as an access
+    /// key or a grant.
+    UndeclaredChild,
+    /// Reverts: the provider's own plan undoes the change.
+    Planned,
+    /// Unknown: the provider read the resource, but could not plan it.
+    NotPlanned,
 }
 
 impl PlanOutcome {
@@ -153,6 +160,9 @@ impl Reason {
             }
             Self::Exclusive => (Reverts, "an exclusive resource owns the whole set"),
             Self::Recreates => (Reverts, "Terraform will create the resource again"),
+            Self::Planned => (Reverts, "the provider plans to put it back"),
+            Self::NotPlanned => (Unknown, "the provider could not plan the resource"),
+            Self::UndeclaredChild => (Blind, "no resource declares what the call made"),
             Self::Separate => (Blind, "no resource owns the whole set"),
             Self::Unowned => (Blind, "no resource declares this setting"),
             Self::Omitted => (Blind, "the code omits this argument, so any value is accepted"),

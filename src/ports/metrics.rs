@@ -31,6 +31,10 @@ pub enum Metric {
     SilentStreams,
     /// How many seconds the catch-up is behind on its slowest stream.
     CatchUpLag,
+    /// Resources that the reader function has read through the provider.
+    Reads,
+    /// Resources that it could not read, other than those of a type that is never read.
+    ReadsFailed,
 }
 
 /// The counts of one invocation.

@@ -49,15 +49,30 @@ pub fn adopt(difference: &Difference, plan: PlanOutcome) -> Option<String> {
         {
             format!("declare it in an {}", separate_type(difference, name)?)
         }
-        (PropertyPath::Value(_), Present { value, .. }) if value.is_empty() => {
+        (PropertyPath::Argument(read), _) if read.path.is_empty() => {
+            format!("remove {address} from the code")
+        }
+        (PropertyPath::Argument(read), actual) if read.member.is_some() || read.block.is_some() => {
+            let item = read.item()?;
+            match (&read.member, actual) {
+                (None, _) => format!("change {argument} of {item} in {address} to match"),
+                (_, Absent) => format!("remove {item} from {argument} in {address}"),
+                _ => format!("add {item} to {argument} in {address}"),
+            }
+        }
+        (PropertyPath::Value(_) | PropertyPath::Argument(_), Present { value, .. })
+            if value.is_empty() =>
+        {
             format!("remove {argument} from {address}")
         }
-        (PropertyPath::Value(_), Present { value, .. }) => match literal(value)? {
-            text if text.len() > MAX_LITERAL_BYTES || text.contains(['=', '{']) => {
-                format!("change {argument} in {address} to match")
+        (PropertyPath::Value(_) | PropertyPath::Argument(_), Present { value, .. }) => {
+            match literal(value)? {
+                text if text.len() > MAX_LITERAL_BYTES || text.contains(['=', '{']) => {
+                    format!("change {argument} in {address} to match")
+                }
+                literal => format!("set {argument} = {literal} in {address}"),
             }
-            literal => format!("set {argument} = {literal} in {address}"),
-        },
+        }
         // A member was removed.
         (PropertyPath::Member(_, item), Absent) => match (item, &expectation.declared_as) {
             (_, DeclaredAs::TrackedById { .. })

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::name;
-use crate::catalog::coverage::{Coverage, Depth, Evidence};
+use crate::catalog::coverage::{Coverage, Depth, Evidence, Method, TypeCoverage};
 
 const INTRODUCTION: &str = "\
 # Events
@@ -32,6 +32,35 @@ pub fn totals(events: &[Coverage]) -> String {
         types.len(),
         events.len() - compared.len(),
     )
+}
+
+/// Sums up how the provider's resource types are covered.
+pub fn type_totals(types: &[TypeCoverage]) -> String {
+    let count = |method| types.iter().filter(|kind| kind.by == method).count();
+    format!(
+        "Of the provider's {} resource types, {} have values from the event, {} from a read by the provider, and {} are excluded.",
+        types.len(),
+        count(Method::Event),
+        count(Method::Provider),
+        count(Method::Excluded),
+    )
+}
+
+/// One line for each type, aligned or as a row of a Markdown table, and then the totals.
+pub fn type_list(types: &[TypeCoverage], is_markdown: bool) -> String {
+    let width = types.iter().map(|kind| kind.kind.len()).max().unwrap_or_default();
+    let line = |TypeCoverage { kind, by, excluded_because }: &TypeCoverage| {
+        let reason =
+            excluded_because.map(|reason| format!("never read: {reason}")).unwrap_or_default();
+        if is_markdown {
+            format!("| `{kind}` | {} | {reason} |", name(by))
+        } else {
+            format!("{kind:width$}  {:8}  {reason}", name(by)).trim_end().into()
+        }
+    };
+    let head = is_markdown.then(|| "| Type | Values by | Note |\n|---|---|---|".into());
+    let totals = format!("{}{}", if is_markdown { "\n" } else { "" }, type_totals(types));
+    head.into_iter().chain(types.iter().map(line)).chain([totals]).collect::<Vec<_>>().join("\n")
 }
 
 /// One aligned line for each event, and then the totals.

@@ -58,7 +58,12 @@ impl Alert {
             change: policy::changes(finding).unwrap_or_else(|| vec![change(finding)]),
             author: format!(
                 "by {}, {}",
-                finding.actor,
+                [&finding.actor]
+                    .into_iter()
+                    .chain(&finding.other_actors)
+                    .map(ToString::to_string)
+                    .collect::<Vec<_>>()
+                    .join(" or "),
                 finding.last_seen.strftime("%a %-d %b %Y %H:%M:%S UTC")
             ),
             outlook: finding
@@ -76,7 +81,8 @@ fn change(finding: &Finding) -> String {
     let id = &finding.resource_id;
     let event = &finding.event;
     let is_tag = attribute.is_some_and(|name| name.starts_with("tags."));
-    let part = finding.part_id.as_ref().map(|part| format!(" (on {part})")).unwrap_or_default();
+    let block = finding.block.as_ref().map(|block| format!(" (in {block})")).unwrap_or_default();
+    let part = finding.part_id.as_ref().map_or(block.clone(), |part| format!(" (on {part})"));
     let equals = if is_tag { " =" } else { "" };
     let shown = |value: &str| if value.is_empty() { "\"\"".into() } else { value.to_owned() };
     let expected = finding.expected.as_deref().map(shown);
@@ -87,6 +93,11 @@ fn change(finding: &Finding) -> String {
         }
         (None, Some(_), None) => format!("- {id} was deleted"),
         (None, None, Some(_)) => format!("+ {id} was created"),
+        (None, ..) if finding.item.is_some() => format!(
+            "? {event} on {}: {}",
+            finding.part_id.as_ref().unwrap_or(id),
+            finding.item.as_deref().unwrap_or_default()
+        ),
         (None, ..) => format!(
             "? {event} changed {} in a way that is not compared",
             finding.part_id.as_ref().unwrap_or(id)
@@ -100,7 +111,7 @@ fn change(finding: &Finding) -> String {
         }
         (Some(name), Some(old), Some(new)) => format!("~ {name} {old} -> {new}{part}"),
         (Some(name), None, Some(new)) if finding.kind == Kind::Changed => {
-            format!("~ {name} is now {new}")
+            format!("~ {name} is now {new}{block}")
         }
         (Some(name), None, Some(new)) => format!("+ {name}{equals} {new}{part}"),
         (Some(name), Some(old), None) => format!("- {name}{equals} {old}{part}"),
@@ -110,6 +121,9 @@ fn change(finding: &Finding) -> String {
 /// Says what the next `terraform plan` will do about the finding, and why.
 fn outlook(finding: &Finding) -> String {
     let will = match finding.plan {
+        Verdict::Reverts if finding.replaces == Some(true) => {
+            "will undo this by REPLACING the resource"
+        }
         Verdict::Reverts => "will undo this",
         Verdict::Blind => "will NOT show this",
         Verdict::Ignored => "will ignore this",

@@ -25,6 +25,10 @@ pub fn terminal(finding: &Finding) -> String {
     for (name, remedy) in remedies(finding) {
         text += &format!("  {dim}{:<7}{dim:#} {}\n", format!("{name}:"), escape_controls(remedy));
     }
+    for line in finding.import.iter().flat_map(|hcl| hcl.lines()) {
+        text += format!("    {}", escape_controls(line)).trim_end();
+        text += "\n";
+    }
     text
 }
 

@@ -95,6 +95,9 @@ pub(super) fn move_to_owner(entry: &mut LedgerEntry, index: &Index) -> Batch {
         let change = &mut observation.change;
         let owner = match &alias_of {
             Some(target) if !matches!(change.op, Op::Alias { .. }) => {
+                for other in change.or.iter_mut().filter(|other| other.subject == change.subject) {
+                    other.subject = target.name.clone();
+                }
                 change.subject = target.name.clone();
                 target
             }

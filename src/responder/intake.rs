@@ -15,7 +15,6 @@ use crate::model::{Call, Change};
 pub enum Outcome {
     Judged(Effect),
     Repeat,
-    Harmless,
     ByDesign,
     NoResourceId,
     Failed,
@@ -47,7 +46,9 @@ impl Outcome {
                 ("superseded", "a later call or state has overtaken it")
             }
             Self::Repeat => ("repeat", "a record with this eventID came before"),
-            Self::Harmless => ("harmless", "it changes nothing that Terraform declares"),
+            Self::Judged(Effect::Harmless) => {
+                ("harmless", "it changes nothing that Terraform declares")
+            }
             Self::NoResourceId => {
                 ("nameless", "the record does not say which resource was changed")
             }
@@ -80,9 +81,10 @@ impl Write {
         }
         let actor = || actor_of(record, &config.terraform_principals);
         let mut changes =
-            catalog::decode(record, &|| actor().is_terraform()).ok_or(Outcome::NoResourceId)?;
+            catalog::decode(record, !config.without_catalogue, &|| actor().is_terraform())
+                .ok_or(Outcome::NoResourceId)?;
         if changes.is_empty() {
-            return Err(Outcome::Harmless);
+            return Err(Outcome::Judged(Effect::Harmless));
         }
         let call = Call {
             id: record.id.to_string(),

@@ -50,8 +50,12 @@ impl LiveReader<'_> {
 
     async fn route_table(&self) -> Result<Option<Vec<Op>>> {
         let table = self.pages("DescribeRouteTables", "RouteTableId.1", &[]).await?;
-        Ok(table
-            .map(|pages| vec![live::routes(&pages), live::tags(&pages, "routeTableSet.tagSet")]))
+        Ok(table.map(|pages| {
+            vec![
+                live::routes(&pages, &self.object.account),
+                live::tags(&pages, "routeTableSet.tagSet"),
+            ]
+        }))
     }
 
     async fn role(&self) -> Result<Option<Vec<Op>>> {

@@ -10,9 +10,12 @@
 pub mod auto_undo;
 pub mod batch;
 pub mod history;
+pub mod inspect;
 pub mod intake;
 pub mod live;
 mod outbox;
+pub mod provider_reads;
+pub mod scan;
 pub mod service;
 pub mod undo;
 mod update;
@@ -50,6 +53,8 @@ pub struct Responder<'a> {
     leased: Mutex<BTreeMap<String, (LedgerEntry, u64)>>,
     /// The ids of the events that this responder was the first to store.
     new_events: Mutex<BTreeSet<String>>,
+    /// Set if there is a reader function: the objects that it is to be asked to read.
+    read_requests: Option<Mutex<Vec<(ResourceKey, bool)>>>,
 }
 
 impl<'a> Responder<'a> {
@@ -72,6 +77,7 @@ impl<'a> Responder<'a> {
             is_past: false,
             leased: Mutex::default(),
             new_events: Mutex::default(),
+            read_requests: None,
         }
     }
 
@@ -94,10 +100,24 @@ impl<'a> Responder<'a> {
         Self { cloud, ..self }
     }
 
+    /// Makes it collect the objects for a reader function to read, and hold their alerts meanwhile.
+    pub fn with_reader(self, has_reader: bool) -> Self {
+        Self { read_requests: has_reader.then(Mutex::default), ..self }
+    }
+
+    /// The objects that have come to need a read since this was last called, each with whether an
+    /// alert is waiting for it.
+    pub fn take_read_requests(&self) -> Vec<(ResourceKey, bool)> {
+        self.read_requests
+            .iter()
+            .flat_map(|requests| std::mem::take(&mut *locked(requests)))
+            .collect()
+    }
+
     /// Adds observations to a resource's ledger entry and judges it. Once this succeeds they are
     /// stored, with any alerts that they raise.
     pub async fn observe(&self, object: &ResourceKey, observations: Log) -> Result<Effects> {
-        self.update(object, &observations, None).await
+        self.update(object, &observations, None, None).await
     }
 
     /// Judges an entry again, because time has passed or a state has changed.
@@ -106,7 +126,7 @@ impl<'a> Responder<'a> {
             return Ok(Effects::new());
         };
         let object = entry.object.clone();
-        self.update(&object, &Log::default(), Some((entry, revision))).await
+        self.update(&object, &Log::default(), None, Some((entry, revision))).await
     }
 
     /// Records values read from AWS, for which there is no CloudTrail event. Only those that change

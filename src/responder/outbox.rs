@@ -10,6 +10,7 @@ use futures_util::{StreamExt, stream};
 use super::Responder;
 use crate::alerts::Dispatcher;
 use crate::drift::index::Index;
+use crate::drift::reads;
 use crate::ledger::{Delivery, LedgerEntry};
 use crate::model::{Finding, Status};
 use crate::ports::{Attempt, Error, LEASE, Result, compare_and_swap, later};
@@ -29,7 +30,9 @@ impl Responder<'_> {
             let sinks = self.sinks.iter().filter(|routed| routed.matches(finding, &tags));
             sinks.map(|routed| routed.name.clone()).collect()
         };
-        let queued = entry.queue_alerts(self.config.alert_unmanaged_from, route);
+        let read_so_far = entry.reads.clone();
+        let is_held = |finding: &Finding| reads::is_held(&read_so_far, finding, self.now);
+        let queued = entry.queue_alerts(self.config.alert_unmanaged_from, is_held, route);
         let findings = queued.iter().map(|delivery| &delivery.finding);
         let open = findings.filter(|finding| finding.status == Status::Open);
         open.filter_map(|finding| finding.state.clone()).collect()

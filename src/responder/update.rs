@@ -9,9 +9,10 @@ use super::{Responder, live};
 use crate::drift::index::Index;
 use crate::drift::judge::{Effect, Effects, is_of_other_states, judge};
 use crate::drift::live_read;
+use crate::drift::reads::{self, ObjectRead};
 use crate::ledger::{LedgerEntry, Log};
 use crate::model::ResourceKey;
-use crate::ports::{Attempt, Result, compare_and_swap};
+use crate::ports::{Attempt, Error, Result, compare_and_swap};
 use crate::util::threads::locked;
 
 /// How far a chain of aliases is followed. Only forged records can make one a circle.
@@ -41,11 +42,13 @@ struct Draft {
 type IndexCache = BTreeMap<(ResourceKey, String), Arc<Index>>;
 
 impl Responder<'_> {
-    /// `loaded` is the resource's entry and revision, if the caller has just read them.
+    /// Adds observations, or a read by the provider, to a resource's entry. `loaded` is that entry
+    /// and its revision, if the caller has just read them.
     pub(super) async fn update(
         &self,
         object: &ResourceKey,
         observations: &Log,
+        read: Option<&ObjectRead>,
         mut loaded: Option<(LedgerEntry, u64)>,
     ) -> Result<Effects> {
         let mut indexes = IndexCache::new();
@@ -54,7 +57,7 @@ impl Responder<'_> {
                 Some(stored) => stored,
                 None => self.load(object).await?,
             };
-            Ok(match self.try_update(stored, observations, &mut indexes).await? {
+            Ok(match self.try_update(stored, observations, read, &mut indexes).await? {
                 Update::Done(effects) => Attempt::Done(effects),
                 Update::Conflict => Attempt::Retry,
                 Update::StateChanged => {
@@ -70,9 +73,16 @@ impl Responder<'_> {
         &self,
         stored: (LedgerEntry, u64),
         observations: &Log,
+        read: Option<&ObjectRead>,
         indexes: &mut IndexCache,
     ) -> Result<Update> {
-        let drafts = self.route(stored, observations, indexes).await?;
+        let mut drafts = self.route(stored, observations, indexes).await?;
+        if let Some((read, Draft { entry, index, .. })) = read.zip(drafts.first_mut()) {
+            let index = index
+                .as_ref()
+                .ok_or_else(|| Error::at(&entry.object, "its state is being indexed"))?;
+            reads::record(entry, read, &self.context(index));
+        }
         let mut effects = Effects::new();
         // An observation is saved in its new entry before it is removed from the old one, so a
         // crash in between loses nothing.
@@ -133,13 +143,20 @@ impl Responder<'_> {
 
     async fn judge_and_save(&self, draft: Draft) -> Result<Update> {
         let Draft { before, revision, mut entry, index } = draft;
+        let mut needs_read = false;
         let effects = match index {
             // Without its states and without a new call, nothing more can be known of the entry.
-            Some(index) if entry.log == before.log && is_of_other_states(&entry, &index) => {
+            Some(index)
+                if entry.log == before.log
+                    && entry.reads == before.reads
+                    && is_of_other_states(&entry, &index) =>
+            {
                 event_ids(&entry).map(|id| (id.clone(), (Effect::Undecided, Vec::new()))).collect()
             }
             Some(index) => {
                 let effects = self.judge(&mut entry, &index).await;
+                needs_read = self.read_requests.is_some()
+                    && reads::request(&mut entry, &self.context(&index), self.now);
                 for state in self.queue_alerts(&mut entry, &index) {
                     if self.states.has_changed(&state).await {
                         return Ok(Update::StateChanged);
@@ -165,6 +182,11 @@ impl Responder<'_> {
             let known: BTreeSet<_> = event_ids(&before).collect();
             let new = event_ids(&entry).filter(|id| !known.contains(id));
             locked(&self.new_events).extend(new.cloned());
+        }
+        if let Some(requests) = self.read_requests.as_ref().filter(|_| needs_read) {
+            let is_holding =
+                entry.findings().any(|finding| reads::is_held(&entry.reads, finding, self.now));
+            locked(requests).push((entry.object.clone(), is_holding));
         }
         if is_leased {
             locked(&self.leased).insert(entry.object.to_string(), (entry, revision + 1));

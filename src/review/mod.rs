@@ -4,6 +4,7 @@
 //! [`PlanIndex`]. Findings are matched to the plan by AWS object. An address is not enough, because
 //! every workspace has the same addresses.
 
+mod argument;
 mod effect;
 mod hidden_value;
 mod ledger_updates;

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::effect::{ApplyEffect, EffectReason};
 use super::plan_index::{PlanIndex, declarations};
-use super::refresh_diff::touch;
+use crate::catalog::refreshed::touch;
 use crate::drift::index::Index;
 use crate::ledger::{FindingDetails, LedgerEntry};
 use crate::model::{
@@ -127,7 +127,7 @@ fn may_be_same_edit(details: &FindingDetails, path: &PropertyPath) -> bool {
     }
     match (&details.property.path, path) {
         (PropertyPath::Member(set, _), PropertyPath::Value(name)) => set == name,
-        (PropertyPath::Call(_), PropertyPath::Call(_)) => true,
+        (PropertyPath::Call(_) | PropertyPath::Argument(_), PropertyPath::Call(_)) => true,
         (known, _) => known == path,
     }
 }

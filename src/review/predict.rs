@@ -1,6 +1,6 @@
 //! Predicts what applying a plan does to one finding, from the values before and after the apply.
 //!
-//! Two cases have modules of their own: `unchanged`, for a property that the apply leaves alone,
+//! Three cases have modules of their own: `argument`, for a value that the provider read, `unchanged`, for a property that the apply leaves alone,
 //! and `hidden_value`, for a finding whose new value is not known.
 
 use super::effect::{ApplyEffect, EffectReason};
@@ -47,7 +47,10 @@ impl PlanIndex<'_> {
                 predictor.predict_existence(actual)
             }
             Some(drifted) => predictor.predict_value(drifted),
-            None => predictor.predict_hidden_value(),
+            None => match &details.property.path {
+                PropertyPath::Argument(argument) => predictor.predict_argument(argument),
+                _ => predictor.predict_hidden_value(),
+            },
         })
     }
 }
@@ -60,6 +63,9 @@ impl<'a> Predictor<'a> {
             _ if declaration.role != Role::Separate => true,
             (PropertyPath::Existence, _) => true,
             (PropertyPath::Value(name), _) => declaration.declares(name),
+            (PropertyPath::Argument(argument), _) => {
+                argument.resource.as_ref() == Some(&declaration.owner.address)
+            }
             (_, Some(drifted)) => declaration.sets.iter().any(|set| drifted.may_be_in(set)),
             (_, None) => false,
         };

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
 use rayon::prelude::*;
 
@@ -10,7 +11,7 @@ use super::{Listing, Loader, ReadResult};
 use crate::catalog::{DeclaredState, ParsedState, declare_related};
 use crate::drift::index::Index;
 use crate::model::{Precedence, Rank, ResourceId};
-use crate::ports::{Error, Result, StateBackend};
+use crate::ports::{Error, Result, StateBackend, WholeStates};
 use crate::terraform::facts::{self, SourceFacts};
 use crate::util::text::{counted, to_utf8};
 
@@ -130,6 +131,12 @@ impl LoadedStates {
         index_of(declared, &self.precedences, self.incomplete).into()
     }
 
+    pub fn at(&self, location: &str) -> Option<&Arc<ParsedState>> {
+        let position =
+            self.parsed_states.binary_search_by_key(&location, |state| &state.origin().location);
+        self.parsed_states.get(position.ok()?)
+    }
+
     /// The backend of one of the states.
     pub(super) fn backend_of(&self, location: &str) -> &dyn StateBackend {
         self.backends[self.backend_positions[location]].as_ref()
@@ -164,6 +171,13 @@ impl LoadedStates {
             written.insert(format!("{location}{}", facts::SUFFIX));
         }
         Ok(written)
+    }
+}
+
+#[async_trait(?Send)]
+impl WholeStates for LoadedStates {
+    async fn state(&self, location: &str) -> Result<Arc<ParsedState>> {
+        self.at(location).cloned().ok_or_else(|| Error::new("its state was not given"))
     }
 }
 

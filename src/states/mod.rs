@@ -10,9 +10,11 @@ mod loader;
 mod parse;
 mod past;
 mod reader;
+mod whole;
 
 pub use self::listing::{Candidate, LOCK_SUFFIX, Listing, applying};
 pub use self::loaded::{LoadedStates, drop_backups};
 pub use self::loader::Loader;
 pub use self::past::PastStates;
 pub use self::reader::{MAX_STATE_BYTES, ReadResult, Reader};
+pub use self::whole::{CachedStates, StateCache};

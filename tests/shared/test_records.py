@@ -19,7 +19,8 @@ DEMO = ROOT / "demo"
 def writes(shared, binary):
     """Each successful write that has a row, by its file."""
     listed = subprocess.check_output([binary, "coverage", "--format=json"], text=True)
-    rows = {(it["source"], it["event"]) for it in map(json.loads, listed.splitlines())}
+    calls = map(json.loads, listed.splitlines())
+    rows = {(it["source"], it["event"]) for it in calls if it["depth"] != "provider"}
     found = {}
     for path in sorted((shared / "cloudtrail/records").rglob("*.json")):
         record = json.loads(path.read_text())

@@ -1,5 +1,5 @@
-# Up to three roles: `send` for EventBridge to forward events, `read` for the hub to read event history
-# (and resources, if allowed), and `undo` for the hub to revoke ingress rules, if allowed.
+# Up to four roles: `send` for EventBridge to forward events, `read` for the hub to read event history
+# (and resources, if allowed), `provider` for the hub's reader, and `undo` for the hub to revoke ingress rules.
 
 locals {
   # Trusts the hub's account with a condition on the role's ARN. Naming the role as the principal would
@@ -77,6 +77,15 @@ resource "aws_iam_role_policy" "read" {
     Version   = "2012-10-17"
     Statement = concat([local.regional_reads], var.allow_live_reads ? [local.role_reads] : [])
   })
+}
+
+# The main module creates this role in the hub's own account.
+module "provider_role" {
+  count           = var.reader_policy != null && !local.is_hub_account ? 1 : 0
+  source          = "../provider_role"
+  reader_role_arn = "${local.hub_role_arn}-reader"
+  policy          = var.reader_policy
+  tags            = var.tags
 }
 
 resource "aws_iam_role" "undo" {

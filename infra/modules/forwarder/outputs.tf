@@ -3,6 +3,11 @@ output "read_role_arn" {
   value       = one(aws_iam_role.read[*].arn)
 }
 
+output "provider_role_arn" {
+  description = "ARN of the role in which the hub's reader reads resources. Null without reader_policy, and in the hub's own account."
+  value       = one(module.provider_role[*].arn)
+}
+
 output "undo_role_arn" {
   description = "ARN of the role that the hub assumes to revoke ingress rules. Null without allow_auto_undo, and in the hub's own account."
   value       = one(aws_iam_role.undo[*].arn)

@@ -37,6 +37,12 @@ variable "allow_live_reads" {
   nullable    = false
 }
 
+variable "reader_policy" {
+  description = "Lets the hub's reader function read this account's resources. Give the JSON that `driftwire reader-policy` prints."
+  type        = string
+  default     = null
+}
+
 variable "allow_auto_undo" {
   description = "Lets the hub read this account's security groups and revoke their ingress rules. Needed for the hub's auto_undo."
   type        = bool

@@ -47,6 +47,7 @@ impl Declarer<'_> {
             settings: Vec::new(),
             sets: Vec::new(),
             secret_hashes: None,
+            identity: Default::default(),
         }
     }
 

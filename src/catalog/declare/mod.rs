@@ -153,7 +153,7 @@ pub fn is_by_cloud_control(owner: &Owner) -> bool {
 
 /// One resource's declarations: from the tables that list its type, or else from the fallback.
 fn declarations_of(declarer: &Declarer) -> Vec<Declaration> {
-    match services::types(declarer.kind) {
+    let mut declarations: Vec<_> = match services::types(declarer.kind) {
         [] if is_cloud_control(declarer.kind) => {
             fallback::cloud_control(declarer).into_iter().collect()
         }
@@ -167,7 +167,9 @@ fn declarations_of(declarer: &Declarer) -> Vec<Declaration> {
                 from_table::declarations(declarer, table, resource_type)
             })
             .collect(),
-    }
+    };
+    declarations.iter_mut().for_each(|declaration| fallback::identify(declarer, declaration));
+    declarations
 }
 
 /// What one state declares.

@@ -6,13 +6,13 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::num::NonZeroU64;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
 use super::{Declarer, Origin, ResourceHashes, SharedContext, StateContext, declarations_of};
-use crate::catalog::{DeclaredState, names, services};
-use crate::model::{Declaration, Owner, Rank, ResourceId};
+use crate::catalog::{DeclaredState, services};
+use crate::model::{Declaration, Owner, Rank, ResourceId, SecretHashes};
 use crate::terraform::address::Address;
 use crate::terraform::state::{Packed, Resource, State, is_cloud_control};
 
@@ -20,6 +20,8 @@ use crate::terraform::state::{Packed, Resource, State, is_cloud_control};
 pub struct ParsedState {
     context: StateContext,
     chunks: Vec<StateChunk>,
+    /// The chunk and the position of each resource, by address. Only the provider's reads need it.
+    places: OnceLock<HashMap<String, (usize, usize)>>,
 }
 
 /// Some of a state's resources. A large state is parsed in several chunks.
@@ -33,7 +35,7 @@ pub struct StateChunk {
     names: Vec<(NameHash, usize)>,
 }
 
-/// The hash of a name, and the hash of its account if that is known.
+/// The hash of an id, whatever its kind, and the hash of its account if that is known.
 type NameHash = (u64, Option<NonZeroU64>);
 
 impl StateChunk {
@@ -78,11 +80,56 @@ impl ParsedState {
             context.shared.custom_vpcs.extend(custom_vpcs);
         }
         context.resource_hashes = resource_hashes.finish(&context.shared.scopes, &context.lineage);
-        Self { context, chunks }
+        Self { context, chunks, places: OnceLock::new() }
     }
 
     pub fn origin(&self) -> &Origin {
         &self.context.origin
+    }
+
+    pub fn serial(&self) -> u64 {
+        self.context.serial
+    }
+
+    /// A hasher for secrets, with this state's salt.
+    pub fn secret_hashes(&self) -> SecretHashes {
+        SecretHashes::new(&self.context.raw_lineage)
+    }
+
+    pub fn resource(&self, address: &str) -> Option<Resource<'_>> {
+        let places = self.places.get_or_init(|| {
+            let mut places = HashMap::new();
+            for (chunk, StateChunk { resources, .. }) in self.chunks.iter().enumerate() {
+                let addresses = resources.addresses().enumerate();
+                places.extend(
+                    addresses.map(|(position, address)| (address.to_string(), (chunk, position))),
+                );
+            }
+            places
+        });
+        let (chunk, position) = places.get(address)?;
+        self.chunks[*chunk].resources.get(*position)
+    }
+
+    /// The type of each resource.
+    pub fn kinds(&self) -> impl Iterator<Item = &str> {
+        self.chunks.iter().flat_map(|chunk| chunk.resources.kinds())
+    }
+
+    /// The resources of the wanted types.
+    pub fn resources_of(
+        &self,
+        is_wanted: impl Fn(&str) -> bool + Copy,
+    ) -> impl Iterator<Item = Resource<'_>> {
+        self.chunks.iter().flat_map(move |StateChunk { resources, .. }| {
+            let kinds = resources.kinds().enumerate().filter(move |(_, kind)| is_wanted(kind));
+            kinds.filter_map(|(position, _)| resources.get(position))
+        })
+    }
+
+    /// What a resource of this state declares, perhaps with other values than the state's.
+    pub fn declare_resource(&self, resource: &Resource) -> Vec<Declaration> {
+        self.context.declarations(resource)
     }
 
     /// The state's rank, and a hash of each resource that it holds.
@@ -197,16 +244,13 @@ pub fn declare_related<'a>(
 /// could have, whatever the code and the other resources turn out to say.
 fn names_only_declarations(resource: &Resource) -> Vec<Declaration> {
     let kind = services::current_name(&resource.kind);
-    // A resource with no table is account-wide if its id is that of its account or region. Those
-    // are not known yet, so pass its id as the account, to be sure of getting that name too.
-    let id = services::types(&kind).is_empty().then(|| resource.text("id")).flatten();
     declarations_of(&Declarer {
         resource,
         kind: &kind,
         code: None,
         provider: None,
         custom_vpcs: &BTreeSet::new(),
-        account: id.map(|id| names::name("", &id).id),
+        account: None,
         region: None,
         owner: Owner::default(),
         names_only: true,
@@ -216,7 +260,7 @@ fn names_only_declarations(resource: &Resource) -> Vec<Declaration> {
 fn name_hash(account: &str, name: &ResourceId) -> NameHash {
     let hasher = BuildHasherDefault::<DefaultHasher>::default();
     (
-        hasher.hash_one(name),
+        hasher.hash_one(&name.id),
         (!account.is_empty()).then(|| hasher.hash_one(account)).and_then(NonZeroU64::new),
     )
 }

@@ -1,44 +1,85 @@
 //! Handles every call that has no row, and every resource type that has no table.
 //!
-//! A call that is not understood must not pass as "no drift". So it marks the resource that it is
-//! about as touched, and leaves alone those that it merely refers to.
+//! A call that is not understood must not pass as "no drift". [`decode`] keeps the ids, names and
+//! ARNs in its record, and [`matching`] later finds the resources in the states that have them.
 
-mod calls;
 mod cloud_control;
-mod ec2;
+mod identifiers;
+mod identity;
+pub mod matching;
 mod operational;
-mod subjects;
+mod parameters;
 mod types;
+mod unmanaged;
 
 pub use self::cloud_control::declaration as cloud_control;
-pub use self::subjects::{Key, keys};
+pub use self::identity::identify;
+pub use self::parameters::parameters;
 pub use self::types::{declaration, guards_access, own_arn, primary};
-use super::{Exchange, tags};
-use crate::model::Change;
+use super::provider_calls::{self, Purpose};
+use super::{Exchange, names, tags};
+use crate::model::{Change, Child, Op, Parameters, Severity, UnmatchedCall, WriteDetails};
 
 /// Decodes a call that has no row. Returns `None` if the record does not say what was changed.
 pub fn decode(exchange: &Exchange) -> Option<Vec<Change>> {
-    match exchange.service {
-        "ec2" => ec2::decode(exchange),
-        _ if tags::is_tagging(exchange.event) => tags::decode(exchange),
-        _ if operational::is_operational(exchange) => Some(Vec::new()),
-        _ => calls::decode(exchange),
+    if exchange.service != "ec2" && tags::is_tagging(exchange.event) {
+        return tags::decode(exchange);
     }
+    let event = names::api_name(exchange.service, exchange.event);
+    let mut types = provider_calls::written_by(exchange.service, event);
+    let is_routine = operational::is_operational(exchange);
+    if is_routine {
+        types.retain(|(kind, purpose)| {
+            // Terraform's own call may bring back a resource that someone deleted.
+            operational::may_configure(event, kind)
+                && (*purpose != Purpose::Create
+                    || !operational::only_creates(event)
+                    || (exchange.by_terraform)())
+        });
+        if types.is_empty() {
+            return Some(Vec::new());
+        }
+    }
+    let identifiers = identifiers::in_record(exchange, &types);
+    if identifiers.is_empty() && exchange.request.field("omitted").is_some() {
+        return None;
+    }
+    let settings = types.iter().filter(|(kind, _)| kind.is_account_wide());
+    let (subject, lifecycle) = unmanaged::subject(exchange, &identifiers);
+    let call = UnmatchedCall {
+        lifecycle: lifecycle.filter(|_| !is_routine),
+        service: exchange.service.into(),
+        event: event.into(),
+        identifiers,
+        settings: settings.map(|(kind, _)| kind.name.into()).collect(),
+        is_routine,
+        parameters: parameters(exchange.request.fields()),
+    };
+    Some(vec![Change::new(&subject, Op::Unmatched(call.into()))])
+}
+
+/// The write of a call that attaches something unmanaged to a managed object, or detaches it. The
+/// link would be a resource of type `kind`.
+pub fn link(exchange: &Exchange, kind: &str, id: String) -> Op {
+    let is_removed = ["Detach", "Disassociate"].iter().any(|verb| exchange.event.starts_with(verb));
+    let parameters = Parameters {
+        risk: (!is_removed).then_some(Severity::High),
+        ..parameters(exchange.request.fields())
+    };
+    Op::Write(
+        WriteDetails {
+            child: Some(Child { is_removed, kind: kind.into(), id }),
+            parameters,
+            ..Default::default()
+        }
+        .into(),
+    )
 }
 
 /// Splits a camel-case name into lower-case words: `ModifyDBCluster` gives `modify`, `db`,
 /// `cluster`.
 fn words(name: &str) -> Vec<String> {
-    let bytes = name.as_bytes();
-    let byte_is = |index: usize, test: fn(&u8) -> bool| bytes.get(index).is_some_and(test);
-    let begins_word = |index: &usize| {
-        byte_is(*index, u8::is_ascii_uppercase)
-            && (!byte_is(index - 1, u8::is_ascii_uppercase)
-                || byte_is(index + 1, u8::is_ascii_lowercase))
-    };
-    let starts: Vec<_> =
-        [0].into_iter().chain((1..name.len()).filter(begins_word)).chain([name.len()]).collect();
-    starts.windows(2).map(|pair| super::names::squash(&name[pair[0]..pair[1]])).collect()
+    heck::AsSnakeCase(name).to_string().split('_').map(Into::into).collect()
 }
 
 /// Reduces a noun to the form that calls and Terraform types share: singular, and without a final

@@ -1,5 +1,8 @@
 //! Recognizes the calls that run, use or copy a resource without changing its configuration.
 //!
+//! Such a call never touches the resources that it merely names. But a pattern cannot make a write
+//! harmless: if the provider itself writes a declared resource with the call, that still counts.
+//!
 //! If the fallback reports a harmless call as a `touched` finding, add the call to these lists.
 
 use std::collections::BTreeMap;
@@ -10,6 +13,8 @@ use wildmatch::WildMatch;
 use super::words;
 use crate::catalog::Exchange;
 use crate::catalog::names::Arn;
+use crate::catalog::provider_calls::ProviderType;
+use crate::catalog::services;
 
 /// A call that begins with one of these verbs is operational.
 #[rustfmt::skip]
@@ -28,9 +33,15 @@ const VERBS: [&str; 66] = [
 const CALLS: &[&str] = &[
     // Copies, runs and sessions, in any service.
     "*:Create*Snapshot", "*:Create*Backup", "*:Create*Export*", "*:Create*Invalidation*", "*:Create*Token*",
-    "*:Create*Presigned*", "*:Create*Session", "*:Create*Deployment", "*:Create*Upload*", "*:Create*Report",
+    "*:Create*Presigned*", "*:Create*Session", "*:Create*Upload*", "*:Create*Report",
     "*:Create*ChangeSet", "*:Delete*ChangeSet", "*:Create*Version", "*:*Heartbeat", "*:TerminateSession",
     "*:ResumeSession", "*:TerminateJob*", "*:BatchGet*", "*:BatchCheck*",
+    "amplify:CreateDeployment", "codedeploy:CreateDeployment", "codedeploy:ContinueDeployment",
+    "ec2:*Task", "ec2:Create*Snapshots", "ec2:Create*Image", "ec2:ImportImage", "ec2:ImportSnapshot",
+    "ec2:RegisterImage", "ec2:BundleInstance", "ec2:Request*", "ec2:Purchase*", "ec2:EnableVolumeIO",
+    "ec2:TerminateClientVpnConnections",
+    // Container networking makes these on its nodes all day.
+    "ec2:*NetworkInterfacePermission", "ec2:*ssignPrivateIpAddresses", "ec2:*ssignIpv6Addresses",
     // Signing in.
     "sts:*", "signin:*", "sso-oauth:*", "sso:Authenticate", "sso:Federate", "sso:Logout",
     "iam:ChangePassword", "iam:*MFADevice", "cognito-identity:*Identit*y", "cognito-idp:Admin*",
@@ -69,8 +80,35 @@ const CONFIGURING: &[&str] = &[
     "*:St*MonitoringMembers", "*:St*ActivityStream", "*:St*BackupsReplication", "*:Cancel*Deletion",
     "*:Upload*Certificate", "*:Upload*Key", "*:St*MetricStreams", "*:Restore*From*", "*:Restore*ToPointInTime",
     "cloudformation:ExecuteChangeSet", "cloudfront:PublishFunction", "secretsmanager:CancelRotateSecret",
-    "iam:DeactivateMFADevice", "glue:St*Trigger", "pipes:St*Pipe", "secretsmanager:StopReplicationToReplica",
+    "iam:DeactivateMFADevice", "glue:St*Trigger", "pipes:St*Pipe", "secretsmanager:StopReplicationToReplica", "dms:St*ReplicationTask", "medialive:St*Channel",
+    "kinesisanalytics:St*Application", "ec2:Cancel*Reservation", "ec2:RestoreManagedPrefixListVersion",
 ];
+
+/// The provider makes these as a step of something else, or too many programs make them all day.
+/// The deployment's event pattern drops the last three.
+const NEVER_CONFIGURING: [&str; 4] =
+    ["ExecuteStatement", "CreateLogStream", "RetireGrant", "StartQueryExecution"];
+
+/// The provider stops and starts a resource in order to update it, which configures nothing.
+const POWER_VERBS: [&str; 6] = ["start", "stop", "reboot", "restart", "failover", "switchover"];
+
+/// Whether an operational call may change what a resource of a type that is written with it
+/// declares. `StopInstances` changes an `aws_ec2_instance_state`, but not an `aws_instance`. The
+/// rows of a catalogued type have all the calls that configure it.
+pub fn may_configure(event: &str, kind: &ProviderType) -> bool {
+    let is_power = words(event).first().is_some_and(|verb| POWER_VERBS.contains(&verb.as_str()));
+    !(NEVER_CONFIGURING.contains(&event) || is_power && kind.is_taggable())
+        && services::types(&services::current_name(kind.name)).is_empty()
+}
+
+/// Whether a call that creates a resource fails if it exists. A `Put` overwrites it instead.
+pub fn only_creates(event: &str) -> bool {
+    ["Create", "AdminCreate", "Run", "Copy", "Restore", "Allocate"]
+        .iter()
+        .any(|verb| event.starts_with(verb))
+        && !event.starts_with("CreateOr")
+        || event == "RegisterTaskDefinition"
+}
 
 /// Whether the call leaves every resource's configuration as it was.
 pub fn is_operational(exchange: &Exchange) -> bool {
@@ -97,14 +135,22 @@ pub fn is_operational(exchange: &Exchange) -> bool {
             [*service, ""].into_iter().filter_map(|name| by_service.get(name)).flatten();
         patterns.any(|pattern| pattern.matches(&call))
     };
-    let by_verb = || words(event).first().is_some_and(|verb| VERBS.contains(&verb.as_str()));
+    let by_verb = || {
+        let words = words(event.trim_start_matches("Batch"));
+        words.first().is_some_and(|verb| VERBS.contains(&verb.as_str()))
+    };
     let by_parameters = match call.as_str() {
         // Without these parameters, the call rotates the secret once and configures nothing.
         "secretsmanager:RotateSecret" => request.find("rotationRules|rotationLambdaARN").is_none(),
-        // Using a key often needs a grant, but a grant to another account gives access away.
+        // Using a key often needs a grant. One to a user, to a role or to another account gives
+        // access away, unless it is only lent until a service retires it.
         "kms:CreateGrant" => request.text("granteePrincipal").is_some_and(|grantee| {
+            let is_for_use = grantee.ends_with(":root")
+                || grantee.contains(":role/aws-service-role/")
+                || grantee.contains(":assumed-role/aws:")
+                || request.given("retiringPrincipal").is_some();
             grantee.ends_with(".amazonaws.com")
-                || Arn::parse(&grantee).is_some_and(|arn| arn.account == *account)
+                || is_for_use && Arn::parse(&grantee).is_some_and(|arn| arn.account == *account)
         }),
         _ => false,
     };

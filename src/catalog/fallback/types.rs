@@ -2,8 +2,8 @@
 
 use super::stem;
 use crate::catalog::declare::Declarer;
-use crate::catalog::names::{self, ACCOUNT_WIDE, Arn, looks_like_ec2_id, squash};
-use crate::catalog::tags;
+use crate::catalog::names::{self, ACCOUNT_WIDE, Arn, bare_id, looks_like_ec2_id, squash};
+use crate::catalog::{provider_calls, tags};
 use crate::model::{Declaration, ResourceId, Role};
 use crate::terraform::state::Resource;
 
@@ -56,8 +56,8 @@ const GUARDS: [&str; 16] = [
     "_resource_policy", "_access_policy",
 ];
 
-/// The declaration of a resource whose type is in no table. It has an alias for each name that the
-/// fallback may guess from a call.
+/// The declaration of a resource whose type is in no table. If it can be tagged, it has an alias for
+/// each name that a tag call may give it.
 pub fn declaration(declarer: &Declarer) -> Option<Declaration> {
     let resource = declarer.resource;
     let kind = declarer.kind.strip_prefix("aws_")?;
@@ -65,7 +65,12 @@ pub fn declaration(declarer: &Declarer) -> Option<Declaration> {
     let arn = own_arn(resource);
     let arn = arn.as_deref().and_then(Arn::parse);
     if arn.as_ref().map_or(EC2.contains(&prefix), |arn| arn.service == "ec2") {
-        return ec2_id(resource, kind).map(|id| primary(declarer, ResourceId::ec2(id)));
+        let by_type =
+            || Some(ResourceId { kind: format!("ec2:{}", squash(kind)), id: id_of(declarer)? });
+        return Some(primary(
+            declarer,
+            ec2_id(resource, kind).map(ResourceId::ec2).or_else(by_type)?,
+        ));
     }
 
     let service = arn.as_ref().map_or(service, |arn| arn.service);
@@ -74,7 +79,8 @@ pub fn declaration(declarer: &Declarer) -> Option<Declaration> {
     let id = resource
         .text("id")
         .map(|id| names::name("", &id).id)
-        .or(by_arn.clone().map(|name| name.id))?;
+        .or(by_arn.clone().map(|name| name.id))
+        .or_else(|| id_of(declarer))?;
     let by_type = names::name(&format!("{service}:{}", stem(&tail)), &id);
     // A resource that cannot be tagged may have its parent's ARN.
     let is_own =
@@ -82,19 +88,16 @@ pub fn declaration(declarer: &Declarer) -> Option<Declaration> {
     let mut declaration =
         primary(declarer, by_arn.clone().filter(is_own).unwrap_or(by_type.clone()));
 
-    let by_arn = by_arn.filter(is_own);
+    if !tags::is_taggable(resource) {
+        return Some(declaration);
+    }
     let mut nouns = vec![stem(&tail)];
     nouns.extend(by_arn.iter().map(|name| stem(name.resource_type())));
-    nouns.extend(tags::is_taggable(resource).then_some("resource"));
-    let ids = other_ids(declarer, &id, by_arn.as_ref());
+    nouns.push("resource");
+    let ids = other_ids(resource, &id, by_arn.as_ref());
     let alias = |noun| ids.iter().map(move |id| names::name(&format!("{service}:{noun}"), id));
     declaration.aliases =
         nouns.into_iter().flat_map(alias).filter(|name| *name != declaration.name).collect();
-    // Within a parent, calls may use only the type's last word: Cognito's `user_group` is a
-    // `group`.
-    let last = kind.rsplit('_').next().unwrap_or(kind);
-    let inside = ids.iter().filter(|id| id.contains('/') && last != tail);
-    declaration.aliases.extend(inside.map(|id| names::name(&format!("{service}:{last}"), id)));
     declaration.aliases.sort();
     declaration.aliases.dedup();
     Some(declaration)
@@ -149,12 +152,30 @@ fn ec2_id(resource: &Resource, kind: &str) -> Option<String> {
     (tags::is_taggable(resource) || is_link).then_some(id)
 }
 
-/// Every id by which a call may refer to the object.
-fn other_ids(declarer: &Declarer, id: &str, by_arn: Option<&ResourceId>) -> Vec<String> {
+/// The resource's `id`. Newer types have none, and then it is made of what identifies them.
+fn id_of(declarer: &Declarer) -> Option<String> {
+    let resource = declarer.resource;
+    resource.text("id").or_else(|| {
+        let kind = provider_calls::find(declarer.kind)?;
+        let is_secret = |name: &str| resource.secrets().any(|(secret, _)| secret == name);
+        let attributes = kind.parameters().filter_map(|parameter| parameter.attribute);
+        let values =
+            attributes.filter(|name| !is_secret(name)).filter_map(|name| resource.text(name));
+        let id = values.map(|text| bare_id(&text)).collect::<Vec<_>>().join("/");
+        Some(match id.as_str() {
+            "" if kind.is_account_wide() => ACCOUNT_WIDE.into(),
+            "" => resource.address.to_string(),
+            _ => id,
+        })
+    })
+}
+
+/// Every id by which a tag call may refer to the object.
+fn other_ids(resource: &Resource, id: &str, by_arn: Option<&ResourceId>) -> Vec<String> {
     let mut ids = vec![id.to_owned()];
     ids.extend(by_arn.map(|name| name.id.clone()));
     // In an ARN such as `stack/NAME/UUID`, the name alone is enough.
-    let name = declarer.resource.text("name");
+    let name = resource.text("name");
     ids.extend(
         name.filter(|name| by_arn.is_some_and(|arn| arn.id.starts_with(&format!("{name}/")))),
     );
@@ -162,9 +183,6 @@ fn other_ids(declarer: &Declarer, id: &str, by_arn: Option<&ResourceId>) -> Vec<
     if let [.., parent, own] = id.split([':', '/', ',', '|']).collect::<Vec<_>>()[..] {
         ids.push(format!("{parent}/{own}"));
         ids.extend((parent == "default").then(|| own.into()));
-    }
-    if [&declarer.account, &declarer.region].iter().any(|scope| scope.as_deref() == Some(id)) {
-        ids.push(ACCOUNT_WIDE.into());
     }
     ids
 }

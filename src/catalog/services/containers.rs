@@ -40,7 +40,7 @@ pub const TABLES: &[Table] = &[
                 value("loadBalancers", "load_balancer", load_balancers).owned(),
                 value("capacityProviderStrategy", "capacity_provider_strategy", capacity).owned(),
                 quiet("forceNewDeployment"),
-            ]),
+            ]).amended(with_revision),
         ],
         tags: TAGS,
     },
@@ -130,6 +130,21 @@ const REGISTRY: Field = quiet("registryId|force");
 const POLICY: &[Field] = &[policy("policyText", "policy"), REGISTRY];
 const LIFECYCLE: &[Field] =
     &[document("lifecyclePolicyText", "lifecycle_policy", lifecycle), REGISTRY];
+
+/// A family without a revision stands for its latest one, and only the response says which that is.
+fn with_revision(exchange: &Exchange, changes: &mut Vec<Change>) {
+    for Change { op, .. } in changes {
+        if let Op::Set { attribute, value } = op
+            && attribute == "task_definition"
+            && value.text().is_some_and(|text| !text.contains(':'))
+        {
+            match read::tail(&exchange.response.all("service.taskDefinition")) {
+                Some(resolved) => *value = resolved.into(),
+                None => *op = Op::Touch { attribute: Some(attribute.clone()) },
+            }
+        }
+    }
+}
 
 /// Rewrites EKS's groups of log types, each enabled or not, as `logging.on` and `logging.off`.
 fn log_types(request: &mut Json) {

@@ -3,8 +3,8 @@
 
 use serde_json::Value as Json;
 
+use super::subjects::{Key, keys};
 use crate::catalog::Exchange;
-use crate::catalog::fallback::{Key, keys};
 use crate::catalog::names::squash;
 use crate::catalog::node::{Node, is_masked};
 use crate::model::{Change, Item, Member, Op, Selector, TAGS, is_aws_tag, scalar};

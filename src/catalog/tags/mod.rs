@@ -2,6 +2,7 @@
 
 mod calls;
 mod declare;
+mod subjects;
 
 pub use self::calls::{decode, is_tagging};
 pub use self::declare::{is_catalogued, is_taggable, own, separate, volumes};

@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 
 use super::Effect;
-use crate::model::{DeclaredAs, Expectation, ObservedValue, PropertyValue};
+use crate::model::{DeclaredAs, Expectation, ObservedValue, Op, PropertyValue, WriteDetails};
 
 /// A period in which a property differed from what was expected.
 pub struct Drift<'a> {
@@ -19,6 +19,12 @@ pub struct Drift<'a> {
 }
 
 impl Drift<'_> {
+    /// The writes in the run that made or edited an undeclared child which is still there.
+    pub fn children(&self) -> impl Iterator<Item = &WriteDetails> {
+        let writes = self.run.iter().filter_map(|observed| observed.observation.change.op.write());
+        writes.filter(|details| details.live_child().is_some())
+    }
+
     /// Whether the call removed a setting that is a Terraform resource of its own, as
     /// `DeleteBucketPolicy` does.
     pub fn deletes_its_resource(&self) -> bool {
@@ -65,6 +71,10 @@ impl<'a> Comparison<'a> {
             let repeats = run.iter().rev().take_while(|observed| observed.actual == last.actual);
             let cause = match last.actual {
                 PropertyValue::Hidden => last,
+                // A read cannot tell which of several calls made the change, so the last is named.
+                _ if matches!(last.observation.change.op, Op::Read { .. }) => {
+                    repeats.clone().find(|observed| !observed.call().is_live_read()).unwrap_or(last)
+                }
                 _ => repeats.last().unwrap_or(last),
             };
             Drift { expectation: expectation.cloned(), cause: cause.clone(), run, tied }

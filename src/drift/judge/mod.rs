@@ -31,7 +31,7 @@ use super::view::View;
 use crate::catalog::is_by_cloud_control;
 use crate::config::Config;
 use crate::ledger::{LedgerEntry, Log, PropertyHistory};
-use crate::model::{Finding, Property, PropertyPath, PropertyValue, Tool, Via};
+use crate::model::{Finding, Op, Property, PropertyPath, PropertyValue, Tool, Via};
 
 /// How long the entry of an unmanaged object with no findings is kept. SQS can hold an event for
 /// this long, so until then a late event may need the entry's log.
@@ -59,6 +59,8 @@ pub trait RateFinding: Sync {
 pub enum Effect {
     /// A later call or a later state has replaced the value that it set.
     Superseded,
+    /// It runs or uses something, and no resource that is declared is written with it.
+    Harmless,
     /// No watched state has the resource.
     Unwatched,
     /// It left the resource as declared.
@@ -86,6 +88,7 @@ pub fn judge(entry: &mut LedgerEntry, context: &Context) -> Effects {
     rule_ids::remember(&log, entry, &view);
     let changes = &follow_states(entry, &view, context.index);
     view.incomplete |= changes.some_left_out;
+    view.reads = entry.reads.clone();
 
     // First drop the baselines that the states have made obsolete.
     view.baselines = baseline_values(entry);
@@ -141,7 +144,12 @@ pub fn judge(entry: &mut LedgerEntry, context: &Context) -> Effects {
 
     let Pass { mut effects, due, .. } = pass;
     for observation in log.in_order() {
-        effects.entry(observation.call.id.clone()).or_insert((Effect::Unchanged, Vec::new()));
+        let effect = match &observation.change.op {
+            Op::Unmatched(call) if call.is_routine => Effect::Harmless,
+            Op::Unmatched(_) => Effect::Unwatched,
+            _ => Effect::Unchanged,
+        };
+        effects.entry(observation.call.id.clone()).or_insert((effect, Vec::new()));
     }
     let pruned = prune(entry, &log, &timeline);
     entry.due = due;
@@ -153,6 +161,7 @@ pub fn judge(entry: &mut LedgerEntry, context: &Context) -> Effects {
     let last_use = entry.judged_through.or(context.now).filter(|_| can_expire);
     entry.expires = last_use.and_then(|time| time.saturating_add(UNWATCHED_RETENTION).ok());
     entry.log = pruned.unwrap_or(log);
+    entry.reads.prune(&entry.log);
     effects
 }
 

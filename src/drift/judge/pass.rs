@@ -193,7 +193,15 @@ impl Pass<'_> {
         if let Some(finding) = &mut history.finding
             && finding.status != Status::Resolved
         {
-            finding.resolve(resolution(finding, comparison, release, closed_by_state));
+            let reads = &self.comparer.view.reads;
+            let is_explained = finding.kind == Kind::Touched
+                && finding.event_ids.iter().all(|id| reads.explains(id));
+            finding.resolve(if is_explained && comparison.ended.is_none() {
+                "the provider has read the resource, and each change has a finding of its own"
+                    .into()
+            } else {
+                resolution(finding, comparison, release, closed_by_state)
+            });
         }
     }
 }

@@ -7,10 +7,12 @@ use crate::config::Config;
 use crate::drift::index::Index;
 use crate::drift::severity::rate;
 use crate::drift::view::View;
+use crate::ledger::ReadStatus;
 use crate::model::PropertyValue::{Absent, Became, Described, Gone, Hidden, Present};
 use crate::model::{
-    ANOTHER_ID, Basis, Call, Finding, INGRESS, Item, Kind, PlanOutcome, Property, PropertyPath,
-    PropertyValue, Reason, ResourceKey, SCHEMA, Severity, Status, TAGS, Value, Verdict,
+    ANOTHER_ID, Actor, ArgumentPath, Basis, Call, Finding, INGRESS, Item, Kind, Op, PlanOutcome,
+    Property, PropertyPath, PropertyValue, Reason, ResourceKey, SCHEMA, Severity, Status, TAGS,
+    Value, Verdict,
 };
 use crate::remedy::{self, Difference, Undo};
 
@@ -34,11 +36,21 @@ impl Reporter<'_> {
         let deleted = drift.deletes_its_resource();
         let plan = match expectation {
             Some(expectation) if deleted => expectation.removed,
+            Some(expectation) if drift.children().next().is_some() => {
+                expectation.changed.with_reason(Reason::UndeclaredChild)
+            }
             Some(expectation) => expectation.plan(property, actual),
             None => unmanaged,
         };
         let guards_access = expectation.is_some_and(|expectation| expectation.guards_access);
         let severity = rate(property, expected, actual, guards_access);
+        let severity = match cause.observation.change.op {
+            Op::Read { risk, .. } => risk.unwrap_or(severity),
+            _ => run
+                .iter()
+                .filter_map(|observed| observed.observation.change.op.risk())
+                .fold(severity, Ord::max),
+        };
         let severity = if deleted { severity.max(Severity::High) } else { severity };
         let is_about_rules = property.item().is_none_or(|item| item.rule().is_some())
             && property.subject.id.starts_with("sg-");
@@ -94,9 +106,10 @@ impl Reporter<'_> {
                     Some(argument.unwrap_or(set).into())
                 }
                 PropertyPath::Value(name) => Some(argument.unwrap_or(name).into()),
+                PropertyPath::Argument(_) => argument.map(Into::into),
                 PropertyPath::Existence | PropertyPath::Call(_) => None,
             },
-            item: describe_item(property, set, expected, actual),
+            item: describe_writes(drift).or_else(|| describe_item(property, set, expected, actual)),
             expected: match property.path {
                 PropertyPath::Call(_) => None,
                 PropertyPath::Existence if *actual == Absent => Some(property.subject.id.clone()),
@@ -126,6 +139,22 @@ impl Reporter<'_> {
                 .filter(|_| !cause.call().is_live_read()),
             acknowledgement: None,
             auto_undo: None,
+            replaces: self
+                .view
+                .read_argument(property)
+                .and_then(|read| read.replaces)
+                .filter(|_| plan.verdict() == Verdict::Reverts),
+            block: match &property.path {
+                PropertyPath::Argument(argument) => argument.block.clone(),
+                _ => None,
+            },
+            other_actors: other_actors(drift),
+            import: self
+                .view
+                .reads
+                .import
+                .clone()
+                .filter(|_| expectation.is_none() && property.path == PropertyPath::Existence),
         };
         // With the earlier value not known, an undo might remove what the code declares.
         if expectation.is_some_and(|expectation| expectation.is_uncertain()) {
@@ -226,7 +255,17 @@ impl Reporter<'_> {
                 "The state was written after this event, so it may be superseded.",
             ),
         ];
-        notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).collect()
+        let notes = notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into());
+        let status = self.view.reads.calls.get(&drift.cause.call().id);
+        let unread =
+            status.filter(|_| drift.cause.actual == Hidden).and_then(|status| match status {
+                ReadStatus::Explained => None,
+                ReadStatus::Unseen => {
+                    Some("The call set a value that the provider cannot read.".into())
+                }
+                ReadStatus::Failed(reason) => Some(format!("Its values were not read: {reason}.")),
+            });
+        notes.chain(unread).collect()
     }
 }
 
@@ -237,10 +276,40 @@ fn kind(property: &Property, drift: &Drift) -> Kind {
         (_, _, Hidden) => Kind::Touched,
         (PropertyPath::Existence, ..) => Kind::Deleted,
         _ if drift.deletes_its_resource() => Kind::Deleted,
-        (PropertyPath::Member(..), Absent, Present { .. }) => Kind::Added,
-        (PropertyPath::Member(..), _, Absent) => Kind::Removed,
+        (PropertyPath::Argument(argument), ..) if argument.path.is_empty() => Kind::Deleted,
+        (PropertyPath::Member(..) | PropertyPath::Argument(_), Absent, Present { .. }) => {
+            Kind::Added
+        }
+        (PropertyPath::Member(..) | PropertyPath::Argument(_), _, Absent) => Kind::Removed,
         _ => Kind::Changed,
     }
+}
+
+/// The others whose calls came between the two reads that show the change.
+fn other_actors(drift: &Drift) -> Vec<Actor> {
+    let mut actors = Vec::<Actor>::new();
+    for observed in drift.run.iter().filter(|observed| observed.actual == drift.cause.actual) {
+        let actor = &observed.call().actor;
+        let is_named = |named: &Actor| (&named.person, &named.arn) == (&actor.person, &actor.arn);
+        let is_read = matches!(observed.observation.change.op, Op::Read { .. });
+        if is_read
+            && !observed.call().is_live_read()
+            && !is_named(&drift.cause.call().actor)
+            && !actors.iter().any(is_named)
+        {
+            actors.push(actor.clone());
+        }
+    }
+    actors
+}
+
+/// The `item` of a `touched` finding: each undeclared child, or else what the last request shows.
+fn describe_writes(drift: &Drift) -> Option<String> {
+    let mut children: Vec<_> = drift.children().map(ToString::to_string).collect();
+    children.dedup();
+    let last = drift.cause.observation.change.op.write().map(ToString::to_string);
+    let text = if children.is_empty() { last? } else { children.join("; ") };
+    Some(text).filter(|text| !text.is_empty())
 }
 
 /// The finding's `item`: the member in readable form, with its id if it has one.
@@ -258,6 +327,7 @@ fn describe_item(
             Some(with_id(new.item.describe(set), Some(id)))
         }
         (PropertyPath::Unidentified(id), _) => Some(id.clone()),
+        (PropertyPath::Argument(argument), _) => argument.member.clone(),
         _ => None,
     }
 }
@@ -280,6 +350,12 @@ fn describe_value(
         (PropertyPath::Existence, _) => Some(property.subject.id.clone()),
         (PropertyPath::Member(_, item), Present { value, .. } | Described(value)) => {
             Some(member(item, value))
+        }
+        (PropertyPath::Argument(ArgumentPath { member: Some(member), .. }), _) => {
+            Some(member.clone())
+        }
+        (PropertyPath::Argument(argument), _) if argument.path.is_empty() => {
+            argument.resource.clone()
         }
         (_, Described(value)) => Some(format!("described as \"{value}\"")),
         (_, Present { value, .. }) => (!value.is_empty()).then(|| value.to_string()),

@@ -6,15 +6,16 @@
 
 mod members;
 mod unidentified;
+mod writes;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::view::View;
 use crate::ledger::{LedgerEntry, Log, RuleIdentity};
-use crate::model::PropertyValue::{Absent, Gone, Hidden};
+use crate::model::PropertyValue::{Absent, Gone};
 use crate::model::{
-    DeclaredAs, Observation, ObservedValue, Op, Property, PropertyPath, PropertyValue, ResourceId,
-    Value,
+    ArgumentPath, DeclaredAs, Observation, ObservedValue, Op, Property, PropertyPath,
+    PropertyValue, ResourceId, Value,
 };
 
 /// The observed values of each property, oldest first.
@@ -67,6 +68,8 @@ struct Replay<'a, 'v> {
     restored: BTreeMap<PropertyPath, PropertyPath>,
     /// The call that deleted the subject, or one of its members, by the id of what it deleted.
     deletions: BTreeMap<String, &'a Observation>,
+    /// The ids of the calls so far that wrote something unknown.
+    writes: BTreeSet<&'a str>,
 }
 
 impl<'a, 'v> Replay<'a, 'v> {
@@ -110,14 +113,15 @@ impl<'a, 'v> Replay<'a, 'v> {
             ids,
             restored: BTreeMap::new(),
             deletions: BTreeMap::new(),
+            writes: BTreeSet::new(),
         }
     }
 
     fn apply(&mut self, observation: &'a Observation) {
         match &observation.change.op {
             Op::Create => self.create(observation),
-            Op::Ensure if self.is_deleted() => self.create(observation),
-            Op::Ensure | Op::Restore => {
+            Op::Ensure => self.ensure(observation),
+            Op::Restore => {
                 self.deletions.remove(&self.subject.id);
                 self.record_exists(observation);
             }
@@ -132,7 +136,13 @@ impl<'a, 'v> Replay<'a, 'v> {
                     Some(attribute) => PropertyPath::Value(attribute.clone()),
                     None => PropertyPath::Call(observation.call.event.clone()),
                 };
-                self.record(observation, path, Hidden);
+                self.touch(observation, path);
+            }
+            Op::Write(details) => self.write(observation, details),
+            Op::Unmatched(call) => self.unmatched(observation, call),
+            Op::Read { argument, value, .. } => {
+                let path = PropertyPath::Argument(argument.clone());
+                self.record(observation, path, ArgumentPath::value(value.clone()));
             }
             Op::Replace { set, members } => self.replace(observation, set, members),
             Op::Add { set, member } => self.add(observation, set, member),
@@ -142,6 +152,10 @@ impl<'a, 'v> Replay<'a, 'v> {
                 self.remove(observation, set, which, only_if.as_ref())
             }
         }
+    }
+
+    fn ensure(&mut self, observation: &'a Observation) {
+        if self.is_deleted() { self.create(observation) } else { self.record_exists(observation) }
     }
 
     /// Starts a new object. Values from earlier seconds are dropped, because they were those of an
@@ -160,19 +174,29 @@ impl<'a, 'v> Replay<'a, 'v> {
         // A log group that is deleted and created again by hand has its name back, but perhaps not
         // its settings, so it is reported as touched.
         if is_recreated_by_hand {
-            self.record(observation, PropertyPath::Call(call.event.clone()), Hidden);
+            self.touch(observation, PropertyPath::Call(call.event.clone()));
         }
     }
 
     fn delete(&mut self, observation: &'a Observation) {
-        let earlier = self.timeline.entry(self.property(PropertyPath::Existence)).or_default();
+        let existence = self.property(PropertyPath::Existence);
+        let earlier = self.timeline.entry(existence).or_default();
         let is_tie = |observed: &ObservedValue| {
             observed.actual != Absent && observed.call().time == observation.call.time
         };
         // Terraform can delete a log group and create it again within one second, so a create in
         // the same second may have come last. An EC2 id is never reused, so there the delete did.
         let may_exist_again = self.subject.is_reusable() && earlier.iter().any(is_tie);
-        if !may_exist_again {
+        // `PutMetricFilter` succeeds whether or not the filter exists. If someone makes it in the
+        // second of the deletion, either may have come last, so all that is known is two writes.
+        let is_put = |observed: &ObservedValue| {
+            is_tie(observed)
+                && !observed.by_terraform()
+                && self.writes.contains(observed.call().id.as_str())
+        };
+        if may_exist_again && !self.entry.reads.is_gone && earlier.iter().any(is_put) {
+            return self.touch(observation, PropertyPath::Call(observation.call.event.clone()));
+        } else if !may_exist_again {
             earlier.retain(|observed| !is_tie(observed));
             self.deletions.entry(self.subject.id.clone()).or_insert(observation);
         }

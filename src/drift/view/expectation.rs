@@ -4,9 +4,9 @@
 use super::View;
 use crate::model::PropertyValue::{Absent, Became, Hidden};
 use crate::model::{
-    CurrentExpectation, Declaration, DeclaredAs, Expectation, FromCode, INGRESS, Item, Member,
-    ObservedValue, PlanOutcome, Property, PropertyPath, PropertyValue, Reason, ResourceId, Role,
-    Set, Value,
+    ArgumentPath, CurrentExpectation, Declaration, DeclaredAs, Expectation, FromCode, INGRESS,
+    Item, Member, ObservedValue, PlanOutcome, Property, PropertyPath, PropertyValue, Reason,
+    ResourceId, Role, Set, Value,
 };
 
 impl View<'_> {
@@ -56,6 +56,7 @@ impl View<'_> {
                 vec![current]
             }
             PropertyPath::Call(_) => self.main_resources(subject).map(expect_object).collect(),
+            PropertyPath::Argument(argument) => vec![self.expect_argument(property, argument)?],
             PropertyPath::Value(name) => self.expect_setting(subject, name),
             PropertyPath::Member(set, item) => self.expect_member(subject, set, item, baseline_id),
             PropertyPath::Unidentified(_) => {
@@ -65,6 +66,29 @@ impl View<'_> {
         let latest = observed_values.last().map_or(&Hidden, |observed| &observed.actual);
         candidates.into_iter().min_by_key(|CurrentExpectation { expectation, .. }| {
             (!expectation.expected.agrees(latest), expectation.plan(property, latest).verdict())
+        })
+    }
+
+    /// What was expected of an argument when the provider last read it, if a state still has its
+    /// resource.
+    fn expect_argument(
+        &self,
+        property: &Property,
+        argument: &ArgumentPath,
+    ) -> Option<CurrentExpectation> {
+        let read = self.read_argument(property)?;
+        let declaration = match &argument.resource {
+            Some(address) => self
+                .separate_resources(&property.subject)
+                .find(|declaration| declaration.owner.address == *address),
+            None => self.main_resources(&property.subject).next(),
+        };
+        let path = Some(argument.path.as_str()).filter(|path| !path.is_empty());
+        let code =
+            read.in_code.clone().map(|value| FromCode { value, assumed: false, partial: false });
+        Some(CurrentExpectation {
+            code,
+            ..new_expectation(declaration?, path, read.in_state.clone(), read.plan)
         })
     }
 

@@ -10,10 +10,10 @@ mod style;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use crate::ledger::Log;
+use crate::ledger::{Log, Reads};
 use crate::model::{
     Change, Declaration, DeclaredAs, DeclaredMember, Owner, Property, PropertyPath, PropertyValue,
-    ResourceId, Role, SecretHashes, Set, Value,
+    ReadArgument, ResourceId, Role, SecretHashes, Set, Value,
 };
 
 /// The declarations that are needed to judge one ledger entry.
@@ -26,6 +26,8 @@ pub struct View<'a> {
     /// What was expected of each property before it drifted. A refresh may have since recorded the
     /// drift in the declarations.
     pub baselines: BTreeMap<Property, PropertyValue>,
+    /// What the provider's reads have shown of the object's other arguments.
+    pub reads: Reads,
 }
 
 impl<'a> View<'a> {
@@ -43,7 +45,13 @@ impl<'a> View<'a> {
             }
         }
         declarations.sort_by_key(|declaration| declaration.role);
-        Self { declarations, all_secret_hashes, incomplete, baselines: BTreeMap::new() }
+        Self {
+            declarations,
+            all_secret_hashes,
+            incomplete,
+            baselines: BTreeMap::new(),
+            reads: Reads::default(),
+        }
     }
 
     /// The Terraform resource behind each declaration. An unmanaged object has none.
@@ -64,6 +72,15 @@ impl<'a> View<'a> {
     /// Whether `subject` has a Terraform resource of its own, unlike an instance's root volume.
     pub fn is_primary(&self, subject: &ResourceId) -> bool {
         self.main_resources(subject).any(|declaration| declaration.role == Role::Primary)
+    }
+
+    /// The subject's lists and blocks that have something in them, and that are not compared.
+    pub fn filled(&self, subject: &ResourceId) -> impl Iterator<Item = &String> {
+        self.main_resources(subject).flat_map(|declaration| &declaration.identity.filled)
+    }
+
+    pub fn read_argument(&self, property: &Property) -> Option<&ReadArgument> {
+        self.reads.arguments.iter().find(|read| read.property == *property)
     }
 
     /// Hashes the known secrets in a change. If the state marks a property as sensitive, any new

@@ -56,6 +56,12 @@ pub enum Action {
 /// not known.
 pub fn adoption_code(details: &FindingDetails, locate: Locate) -> Option<Adoption> {
     let sentence = details.finding.adopt.as_ref()?;
+    if let Some(hcl) = &details.finding.import {
+        let instruction = "Add this to a root module whose state is watched.".into();
+        return Some(Adoption {
+            steps: vec![Target::default().step(Action::Append, "", instruction, hcl.clone())],
+        });
+    }
     let target =
         details.expectation.and_then(|expectation| Target::new(&expectation.owner.address, locate));
     let steps = target.as_ref().and_then(|target| steps(details, target, locate));

@@ -8,9 +8,12 @@
 //! 4. `deliver` runs any automatic undo, and sends the alerts.
 //!
 //! `tick` is the scheduled run, and `catch_up` is the part of it that finds missed events.
+//! [`reader`] and `slow_scan` are what the optional reader function does.
 
 mod catch_up;
 pub mod health;
+pub mod reader;
+mod slow_scan;
 mod tick;
 
 use std::collections::BTreeMap;
@@ -20,6 +23,7 @@ use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use self::reader::{Queues, Reminder};
 use super::Responder;
 use super::auto_undo::{AutoUndo, Undoer};
 use super::batch::Batch;
@@ -54,6 +58,8 @@ pub struct Service {
     /// Whether a resource may be read from AWS when its events leave a doubt.
     pub live_reads: bool,
     pub auto_undo: Option<AutoUndo>,
+    /// Set if the deployment has a reader function.
+    pub queues: Option<Queues>,
     /// Identifies this build of driftwire. See [`Indexer::build`].
     pub build: String,
 }
@@ -74,7 +80,7 @@ pub struct Invocation<'a> {
 }
 
 /// Why each message failed, by message id.
-type Failures = BTreeMap<String, Error>;
+pub type Failures = BTreeMap<String, Error>;
 
 /// What a batch of messages asks for.
 #[derive(Default)]
@@ -83,6 +89,8 @@ struct Decoded<'m> {
     writes: Vec<(&'m String, Write)>,
     /// The locations of the states that S3 reports as changed.
     changed_states: Vec<String>,
+    /// The objects whose alerts have waited long enough for the reader.
+    reminders: Vec<ResourceKey>,
     /// The messages that could not be read.
     failures: Failures,
 }
@@ -102,10 +110,10 @@ impl<'a> Invocation<'a> {
     /// Handles a batch of SQS messages. Returns the error of each one that failed, by message id,
     /// so that SQS delivers only those again.
     pub async fn receive(&self, messages: &[Message]) -> Failures {
-        let Decoded { writes, changed_states, mut failures } = self.decode(messages);
+        let Decoded { writes, changed_states, reminders, mut failures } = self.decode(messages);
         // Many calls change nothing that Terraform declares. A batch of those reads no table.
-        if !writes.is_empty() || !changed_states.is_empty() {
-            failures.extend(self.respond(writes, changed_states).await);
+        if !writes.is_empty() || !changed_states.is_empty() || !reminders.is_empty() {
+            failures.extend(self.respond(writes, changed_states, reminders).await);
         }
         for (message_id, error) in &failures {
             tracing::error!(message_id, %error, "message failed");
@@ -118,6 +126,10 @@ impl<'a> Invocation<'a> {
     fn decode<'m>(&self, messages: &'m [Message]) -> Decoded<'m> {
         let mut decoded = Decoded::default();
         for Message { id, body } in messages {
+            if let Some(reminder) = Reminder::parse(body) {
+                decoded.reminders.push(reminder.review);
+                continue;
+            }
             let mut fail = |cause: &str| {
                 decoded.failures.insert(id.clone(), Error::at(id, cause));
             };
@@ -146,6 +158,7 @@ impl<'a> Invocation<'a> {
         &self,
         writes: Vec<(&String, Write)>,
         changed_states: Vec<String>,
+        reminders: Vec<ResourceKey>,
     ) -> Failures {
         let (message_ids, writes): (Vec<_>, Vec<_>) = writes.into_iter().unzip();
         let index_status = match IndexStatus::load(self.row_store()).await {
@@ -172,6 +185,12 @@ impl<'a> Invocation<'a> {
         // A new version of a state may resolve earlier findings, as when the code adopts a change.
         for error in self.review_changed_states(&responder, statuses, self.budget.half()).await {
             tracing::warn!(%error, "ledger entry not reviewed");
+        }
+
+        for object in reminders {
+            if let Err(error) = responder.review(&object.to_string()).await {
+                tracing::warn!(%error, "ledger entry not reviewed");
+            }
         }
 
         // An alert that cannot be sent now stays in its outbox, so these errors fail no message.
@@ -231,7 +250,7 @@ impl<'a> Invocation<'a> {
     }
 
     /// Sends the alerts that the responder has queued. Automatic undo runs first, so that an alert
-    /// can say whether its rule was revoked.
+    /// can say whether its rule was revoked. Then it asks the reader for any reads that are needed.
     async fn deliver(&self, responder: &Responder<'_>, is_tick: bool) -> Vec<Error> {
         let Service { auto_undo, cloud, config, .. } = self.service;
         let mut errors = Vec::new();
@@ -253,6 +272,7 @@ impl<'a> Invocation<'a> {
             record_only: config.record_only,
         };
         errors.extend(responder.deliver(&dispatcher).await);
+        errors.extend(self.request_reads(responder).await);
         errors
     }
 
@@ -284,6 +304,7 @@ impl<'a> Invocation<'a> {
             .with_policies(self.service.policies.as_ref())
             .sending_to(sinks)
             .with_live_reads(cloud)
+            .with_reader(self.service.queues.is_some())
     }
 }
 

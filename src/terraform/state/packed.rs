@@ -37,13 +37,13 @@ struct Row {
 /// A resource type and its attribute names, which many resources share.
 struct Layout {
     kind: String,
+    schema_version: u64,
     /// The attribute names, one per line, in the same order as the values.
     keys: String,
 }
 
 impl Packed {
-    /// Packs the resources. The provider's source and the schema version are dropped, because the
-    /// catalogue does not read them.
+    /// Packs the resources. The provider's source is dropped, because the catalogue does not read it.
     pub fn new(resources: &[Resource]) -> Self {
         let mut packed = Self::default();
         let mut latest_layouts = HashMap::new();
@@ -81,9 +81,15 @@ impl Packed {
                 }
             }
             let layout = latest_layouts.entry(kind).or_insert(usize::MAX);
-            if packed.layouts.get(*layout).is_none_or(|latest| latest.keys != keys) {
+            if packed.layouts.get(*layout).is_none_or(|latest| {
+                latest.keys != keys || latest.schema_version != resource.schema_version
+            }) {
                 *layout = packed.layouts.len();
-                packed.layouts.push(Layout { kind: kind.to_string(), keys: keys.clone() });
+                packed.layouts.push(Layout {
+                    kind: kind.to_string(),
+                    schema_version: resource.schema_version,
+                    keys: keys.clone(),
+                });
             }
             let (name, key) = address.last();
             let shares_scope = packed.scopes.last().is_some_and(|(module, last_provider)| {
@@ -112,6 +118,11 @@ impl Packed {
         self.rows.iter().map(|row| self.address(row))
     }
 
+    /// The type of each resource, in order.
+    pub fn kinds(&self) -> impl Iterator<Item = &str> {
+        self.rows.iter().map(|row| self.layouts[row.layout].kind.as_str())
+    }
+
     fn address(&self, row: &Row) -> Address {
         let (module, _) = &self.scopes[row.scope];
         module.child(&self.layouts[row.layout].kind, &row.name, row.key.clone())
@@ -120,7 +131,7 @@ impl Packed {
     /// Unpacks the resource at this position.
     pub fn get(&self, position: usize) -> Option<Resource<'_>> {
         let row = self.rows.get(position)?;
-        let Layout { kind, keys } = &self.layouts[row.layout];
+        let Layout { kind, schema_version, keys } = &self.layouts[row.layout];
         let (_, provider) = &self.scopes[row.scope];
         let mut lines = self.text.get(row.lines.clone())?.split('\n');
         Some(Resource {
@@ -128,7 +139,7 @@ impl Packed {
             kind: kind.into(),
             provider: provider.clone(),
             source: Default::default(),
-            schema_version: 0,
+            schema_version: *schema_version,
             identity: lines.next()?.into(),
             sensitive: serde_json::from_str(lines.next()?).ok()?,
             attributes: Attributes::Unparsed(Unparsed(

@@ -74,11 +74,55 @@ pub(super) enum Attributes<'a> {
     Parsed(Map<String, Value>),
 }
 
-impl Resource<'_> {
+impl<'a> Resource<'a> {
+    /// The same resource with other values.
+    pub fn with_attributes(&self, values: Map<String, Value>) -> Self {
+        Self {
+            address: self.address.clone(),
+            kind: self.kind.clone(),
+            provider: self.provider.clone(),
+            source: self.source.clone(),
+            schema_version: self.schema_version,
+            identity: self.identity.clone(),
+            attributes: Attributes::Parsed(values),
+            sensitive: self.sensitive.clone(),
+        }
+    }
+
+    /// The path of each sensitive value, without its indexes.
+    pub fn sensitive_paths(&self) -> Vec<Vec<String>> {
+        let names = |path: &Vec<Value>| {
+            path.iter().filter_map(|step| Some(step.as_str()?.into())).collect::<Vec<_>>()
+        };
+        self.sensitive.iter().map(names).filter(|path| !path.is_empty()).collect()
+    }
+
     pub fn has(&self, attribute: &str) -> bool {
         match &self.attributes {
             Attributes::Unparsed(attributes) => attributes.get(attribute).is_some(),
             Attributes::Parsed(attributes) => attributes.contains_key(attribute),
+        }
+    }
+
+    /// The names of the lists and blocks that have something in them.
+    pub fn collections(&self) -> Box<dyn Iterator<Item = &str> + '_> {
+        match &self.attributes {
+            Attributes::Unparsed(Unparsed(attributes)) => {
+                let is_filled =
+                    |json: &str| json.strip_prefix('[').is_some_and(|rest| rest.trim() != "]");
+                Box::new(
+                    attributes
+                        .iter()
+                        .filter(move |(_, json)| is_filled(json))
+                        .map(|(name, _)| &**name),
+                )
+            }
+            Attributes::Parsed(attributes) => Box::new(
+                attributes
+                    .iter()
+                    .filter(|(_, value)| value.get(0).is_some())
+                    .map(|(name, _)| &**name),
+            ),
         }
     }
 

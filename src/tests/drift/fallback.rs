@@ -33,7 +33,12 @@ fn world() -> World {
         resource("aws_efs_backup_policy", "policy", json!({"id": "fs-1"})),
         taggable("aws_db_parameter_group", "p", arn("rds", "pg:p"), json!({})),
         taggable("aws_ssm_document", "doc", arn("ssm", "document/doc"), json!({})),
-        taggable("aws_eks_addon", "main:dns", arn("eks", "addon/main/dns/12ab"), json!({})),
+        taggable(
+            "aws_eks_addon",
+            "main:dns",
+            arn("eks", "addon/main/dns/12ab"),
+            json!({"cluster_name": "main", "addon_name": "dns"}),
+        ),
         taggable("aws_kms_key", "k1", arn("kms", "key/k1"), json!({})),
         taggable("aws_db_instance", "db-1", arn("rds", "db:orders"), json!({})),
         resource(
@@ -103,7 +108,7 @@ fn referring_to_a_resource_or_running_it_is_not_touching_it() {
         ("rds:CreateDBSnapshot", json!({"dBInstanceIdentifier": "orders", "dBSnapshotIdentifier": "s"})),
         ("rds:RestoreDBInstanceToPointInTime", json!({"sourceDBInstanceIdentifier": "orders", "targetDBInstanceIdentifier": "t", "dBParameterGroupName": "p"})),
         ("eks:DeleteAddon", json!({"clusterName": "another", "addonName": "dns"})),
-        ("kms:CreateGrant", json!({"keyId": "k1", "granteePrincipal": "arn:aws:iam::123456789012:role/a"})),
+        ("kms:CreateGrant", json!({"keyId": "k1", "granteePrincipal": "arn:aws:iam::123456789012:root"})),
     ];
     for (name, request) in calls {
         assert_eq!(hits(name, request), [""; 0], "{name}");

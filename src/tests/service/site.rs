@@ -70,6 +70,7 @@ impl Site {
             cloud: ec2.clone(),
             live_reads: false,
             auto_undo: None,
+            queues: None,
             build: "first".into(),
         };
         let account = json!({"id": "123456789012", "regions": ["us-east-1"]});

@@ -1,6 +1,6 @@
-//! What format 1 stored is still read, and written back, with the same bytes. A failure here means
-//! that an upgrade would misread a user's ledger. `tests/integration/formats/README.md` describes
-//! the files.
+//! What format 1 stored is still read, and written back with the same bytes but for a ledger
+//! entry's version. A failure here means that an upgrade would misread a user's ledger.
+//! `tests/integration/formats/README.md` describes the files.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Read, Write};
@@ -48,6 +48,20 @@ fn fixture(name: &str) -> String {
     std::fs::read_to_string(folder.join(name)).unwrap()
 }
 
+/// What the migration makes of the released ledger entries in some text: only the version changes.
+fn migrated(text: &str) -> String {
+    let start = |version: u32, quote: &str| {
+        format!("{{{quote}format{quote}:{version},{quote}object{quote}:")
+    };
+    ["\"", "\\\""]
+        .iter()
+        .fold(text.into(), |text, quote| text.replace(&start(1, quote), &start(2, quote)))
+}
+
+fn all_migrated(bodies: Bodies) -> Bodies {
+    bodies.into_iter().map(|(key, body)| (key, migrated(&body))).collect()
+}
+
 fn json_lines<T: DeserializeOwned>(name: &str) -> Vec<T> {
     let text = fixture(name);
     assert!(!text.is_empty(), "{name} is empty");
@@ -93,7 +107,7 @@ async fn copy_entries(from: &dyn Ledger, to: &dyn Ledger) {
 }
 
 #[test]
-fn a_sqlite_ledger_is_written_back_unchanged() {
+fn a_sqlite_ledger_is_migrated_whole() {
     let folder = tempfile::tempdir().unwrap();
     let old_path = folder.path().join("old.db");
     let new_path = folder.path().join("new.db");
@@ -102,7 +116,7 @@ fn a_sqlite_ledger_is_written_back_unchanged() {
     let old = sqlite_contents(&old_path);
     let new = sqlite_contents(&new_path);
     assert_eq!(new.len(), old.len());
-    new.iter().zip(&old).for_each(|(new, old)| assert_eq!(new, old));
+    new.iter().zip(&old).for_each(|(new, old)| assert_eq!(*new, migrated(old)));
 }
 
 #[test]
@@ -292,7 +306,7 @@ fn assert_same(new: &Bodies, old: &Bodies) {
 #[test]
 fn the_same_states_and_events_store_the_same_bytes() {
     let stored = without_later_fields(stored_by(&run_deployment()));
-    assert_same(&stored, &without_later_fields(released_bodies()));
+    assert_same(&stored, &without_later_fields(all_migrated(released_bodies())));
 }
 
 /// Leaves out the optional fields that the release did not have. A blob is named after its content,
@@ -454,14 +468,14 @@ async fn copy_rows(groups: BTreeSet<String>, from: &dyn RowStore, to: &dyn RowSt
 }
 
 #[tokio::test]
-async fn a_dynamodb_table_is_written_back_unchanged() {
+async fn a_dynamodb_table_is_migrated_whole() {
     let items: Vec<Value> = json_lines("table-1.jsonl");
     let old = table_with("format-1-old", &items).await;
     let new = table_with("format-1-new", &[]).await;
     copy_entries(&old, &new).await;
     let rows = items.iter().map(item_key).filter(|(_, name)| name != ENTRY);
     copy_rows(rows.map(|(group, _)| group).collect(), &old, &new).await;
-    assert_same(&comparable(&scan("format-1-new")), &comparable(&items));
+    assert_same(&comparable(&scan("format-1-new")), &all_migrated(comparable(&items)));
 
     let watched = items.iter().filter(|item| item["watched"].is_object());
     let watched: BTreeSet<_> = watched.map(|item| item_key(item).0).collect();
@@ -491,16 +505,17 @@ fn overflow_items() -> Vec<Value> {
 }
 
 #[tokio::test]
-async fn an_entry_that_overflows_its_dynamodb_item_is_written_back_unchanged() {
+async fn an_entry_that_overflows_its_dynamodb_item_is_migrated_whole() {
     let items = overflow_items();
     let old = table_with("overflow-1-old", &items).await;
     let new = table_with("overflow-1-new", &[]).await;
     assert_eq!(old.keys(None).await.unwrap(), [LARGE_ENTRY]);
     copy_entries(&old, &new).await;
 
-    let shortened = |items: &[Value]| -> Bodies {
+    let shortened = |texts: Bodies| -> Bodies {
         let shorten = |text: String| format!("{text:.400}, digest {}", digest([&text]));
-        comparable(items).into_iter().map(|(key, text)| (key, shorten(text))).collect()
+        texts.into_iter().map(|(key, text)| (key, shorten(text))).collect()
     };
-    assert_same(&shortened(&scan("overflow-1-new")), &shortened(&items));
+    let (new, old) = (comparable(&scan("overflow-1-new")), all_migrated(comparable(&items)));
+    assert_same(&shortened(new), &shortened(old));
 }

@@ -1,6 +1,7 @@
 //! Security groups, VPCs, gateways, endpoints, Elastic IPs and flow logs.
 
 use super::{groups, rule_calls};
+use crate::catalog::fallback;
 use crate::catalog::services::prelude::*;
 use crate::model::ResourceId;
 
@@ -59,8 +60,8 @@ pub const TABLES: &[Table] = &[
         rows: &[
             row("CreateInternetGateway", Create, &[]).on(&["response.internetGateway.internetGatewayId"]),
             row("DeleteInternetGateway", Delete, &[]),
-            row("AttachInternetGateway", Edit, &[text("vpcId", "vpc_id")]),
-            row("DetachInternetGateway", Clear, &[text("vpcId", "vpc_id")]),
+            row("AttachInternetGateway", Edit, &[text("vpcId", "vpc_id")]).amended(fall_back_to_vpc),
+            row("DetachInternetGateway", Clear, &[text("vpcId", "vpc_id")]).amended(fall_back_to_vpc),
         ],
         tags: &[],
     },
@@ -111,8 +112,8 @@ pub const TABLES: &[Table] = &[
         rows: &[
             row("AllocateAddress", Create, &[]),
             row("ReleaseAddress", Delete, &[]),
-            row("AssociateAddress", Edit, ASSOCIATION),
-            row("DisassociateAddress", Clear, ASSOCIATION).on(&["associationId|publicIp"]),
+            row("AssociateAddress", Edit, ASSOCIATION).amended(fall_back_to_target),
+            row("DisassociateAddress", Clear, ASSOCIATION).on(&["associationId|publicIp"]).amended(fall_back_to_target),
         ],
         tags: &[],
     },
@@ -132,6 +133,33 @@ const ASSOCIATION: &[Field] = &[
     handle("response.associationId"),
     quiet("allowReassociation|privateIpAddress"),
 ];
+
+/// If no state has the address, reports its association on the instance or network interface that
+/// it makes public. A disassociation names neither, and finds it through the association's id.
+fn fall_back_to_target(exchange: &Exchange, changes: &mut Vec<Change>) {
+    let id = exchange.response.given("associationId").or(exchange.request.given("associationId"));
+    let target = exchange.request.given("instanceId|networkInterfaceId").map(ResourceId::ec2);
+    let write = fallback::link(exchange, "aws_eip_association", id.unwrap_or_default());
+    for change in changes {
+        let other = match (&change.op, &target) {
+            (Op::Alias { .. }, Some(target)) => {
+                Change::new(&change.subject, Op::Alias { of: target.clone() })
+            }
+            _ => Change::new(target.as_ref().unwrap_or(&change.subject), write.clone()),
+        };
+        change.or.push(other);
+    }
+}
+
+/// If no state has the gateway, reports its attachment on the VPC that it opens to the internet.
+fn fall_back_to_vpc(exchange: &Exchange, changes: &mut Vec<Change>) {
+    let Some(vpc) = exchange.request.given("vpcId").map(ResourceId::ec2) else { return };
+    for change in changes {
+        let write =
+            fallback::link(exchange, "aws_internet_gateway_attachment", change.subject.id.clone());
+        change.or.push(Change::new(&vpc, write));
+    }
+}
 
 /// Drops the objects that a batch call failed to delete. The call still succeeds, and lists them.
 fn drop_unsuccessful(exchange: &Exchange, changes: &mut Vec<Change>) {

@@ -1,13 +1,10 @@
-//! Finds the identifiers in the request of a call that has no row.
+//! Finds the objects that a tag call names.
 
 use crate::catalog::names::{self, Arn, squash};
 use crate::catalog::node::{Node, is_masked};
 use crate::model::ResourceId;
 
-/// A key that ends with one of these names an object, as `logGroupName` does.
-const ENDINGS: [&str; 5] = ["identifier", "name", "arn", "url", "id"];
-
-/// Keys that name an object although they have none of those endings.
+/// Keys that name an object although they do not end like `Name` or `Id`.
 #[rustfmt::skip]
 const NOUNS: [&str; 15] = [
     "cluster", "service", "rule", "workgroup", "taskdefinition", "capacityprovider", "domain",
@@ -39,16 +36,15 @@ pub fn keys(node: Node, service: Option<&str>) -> Vec<Key> {
     };
     let key = |(key, inner): (&str, Node)| {
         let key = squash(key);
-        let singular = key.strip_suffix("list").or(key.strip_suffix('s')).unwrap_or(&key);
-        let noun = ENDINGS.iter().find_map(|ending| singular.strip_suffix(ending));
-        let noun = noun.or(NOUNS.contains(&key.as_str()).then_some(&key))?;
+        let noun = names::noun_of_id(&key).or(NOUNS.contains(&key.as_str()).then_some(key))?;
         let texts = inner.elements().into_iter().filter_map(|element| element.json().as_str());
         let texts = texts.filter(|text| text.len() <= MAX_LENGTH).map(String::from);
         // A URL may contain a token, and only queues are identified by URL.
         let values: Vec<_> =
             texts.filter(is_ours).filter(|text| noun == "queue" || !text.contains("://")).collect();
-        let names_one = !values.is_empty() && !SCOPES.contains(&noun) && !noun.starts_with("new");
-        names_one.then(|| Key { noun: noun.into(), values })
+        let names_one =
+            !values.is_empty() && !SCOPES.contains(&noun.as_str()) && !noun.starts_with("new");
+        names_one.then_some(Key { noun, values })
     };
     node.fields().filter_map(key).collect()
 }
