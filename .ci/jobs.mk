@@ -11,7 +11,7 @@ E2E_JOBS := $(shell make --no-print-directory list-e2e)
 $(if $(E2E_JOBS),,$(error `make list-e2e` found no end-to-end tests))
 JOBS := tools $(CARGO_JOBS) other-lint $(CLI_JOBS) $(E2E_JOBS)
 # These groups never start the Lambda function. All others, and any new one, wait for its zip.
-E2E_WITHOUT_ZIP := e2e-estate e2e-expressions e2e-opentofu e2e-package e2e-remedies e2e-verdicts
+E2E_WITHOUT_ZIP := e2e-estate e2e-expressions e2e-opentofu e2e-package e2e-provider e2e-remedies e2e-verdicts
 # The longest chains are the cargo jobs, and the release build followed by e2e-organisation. These
 # shorter jobs give way to them. `opa` and `shared` do not, because they have time limits.
 LOW_PRIORITY := other-lint cli-test browser $(E2E_WITHOUT_ZIP)

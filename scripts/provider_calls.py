@@ -26,7 +26,9 @@ CREATING = re.compile(
 )
 IDENTIFIER = re.compile(r"(identifier|name|arn|url|id)s?$")
 # Parameters that a call needs, but that do not say which resource it is about.
-NO_IDENTIFIER = re.compile(r"token$|requestid|ifmatch|etag|current.*version|^final|owner|reason|password")
+NO_IDENTIFIER = re.compile(
+    r"token$|requestid|ifmatch|etag|current.*version|^final|owner|reason|password"
+)
 # Parameters that name the account or the region, or a page of results.
 SCOPE = re.compile(r"(aws)?(account|catalog|registry)id|region(name)?|nexttoken|marker")
 # botocore also marks what is only the customer's own wording. A plan prints these too.
@@ -129,7 +131,9 @@ def identifying(kind: str, block: dict[str, Any], calls: Calls, deletes: set[Cal
 def parameter(name: str, shape: Any, is_required: bool, attribute: str | None) -> str:
     """Such as `clusterName|name=cluster_name`, or `scope?~scope` for an optional enum."""
     on_the_wire = shape.serialization.get("name", name)
-    is_renamed = shape.serialization.get("location") == "uri" and squash(on_the_wire) != squash(name)
+    is_renamed = shape.serialization.get("location") == "uri" and squash(on_the_wire) != squash(
+        name
+    )
     names = f"{name}|{on_the_wire}" if is_renamed else name
     is_common = is_enum(shape) or squash(name).endswith(("method", "statuscode"))
     held_in = f"{'~' if is_common else '='}{attribute}" if attribute else ""
@@ -143,7 +147,9 @@ def is_account_wide(calls: Calls, parameters: list[str]) -> bool:
         return all("~" in each for each in own)
     read = [item for call in calls.reads for item in api_models.parameters(call).items()]
     is_modelled = all(map(api_models.operation, calls.reads))
-    return is_modelled and all(SCOPE.match(squash(name)) or is_enum(shape) for name, (shape, _) in read)
+    return is_modelled and all(
+        SCOPE.match(squash(name)) or is_enum(shape) for name, (shape, _) in read
+    )
 
 
 def is_enum(shape: Any) -> bool:

@@ -24,6 +24,8 @@ pub struct Coverage {
     pub event: &'static str,
     /// The Terraform types that its findings can be about.
     pub types: BTreeSet<&'static str>,
+    /// Whether the catalogue decodes it, or the provider has to read its values.
+    pub by: Method,
     pub depth: Depth,
     pub evidence: Evidence,
     /// Whether a test case checks its verdict against a real `terraform plan`.
@@ -99,11 +101,13 @@ pub fn of_provider() -> Vec<Coverage> {
     for kind in provider_calls::types() {
         for (service, event, _) in kind.writes() {
             let source = names::source_of(service);
-            let entry = all
-                .entry((source, event))
-                .or_insert_with(|| coverage(source, event, Depth::Existence));
+            let entry = all.entry((source, event)).or_insert_with(|| Coverage {
+                by: Method::Excluded,
+                ..coverage(source, event, Depth::Existence)
+            });
             entry.types.insert(kind.name);
             if provider_calls::exclusion(kind.name).is_none() {
+                entry.by = Method::Provider;
                 entry.depth = Depth::Provider;
             }
         }
@@ -136,6 +140,7 @@ fn coverage(source: &str, event: &'static str, depth: Depth) -> Coverage {
         source: format!("{source}.amazonaws.com"),
         event,
         types: BTreeSet::new(),
+        by: Method::Event,
         depth,
         evidence: if RECORDED.lines().any(|line| line == key) {
             Evidence::Recorded

@@ -20,7 +20,7 @@ def writes(shared, binary):
     """Each successful write that has a row, by its file."""
     listed = subprocess.check_output([binary, "coverage", "--format=json"], text=True)
     calls = map(json.loads, listed.splitlines())
-    rows = {(it["source"], it["event"]) for it in calls if it["depth"] != "provider"}
+    rows = {(it["source"], it["event"]) for it in calls if it["by"] == "event"}
     found = {}
     for path in sorted((shared / "cloudtrail/records").rglob("*.json")):
         record = json.loads(path.read_text())

@@ -292,6 +292,8 @@ fn released_bodies() -> Bodies {
 
 #[track_caller]
 fn assert_same(new: &Bodies, old: &Bodies) {
+    std::fs::write(format!("/tmp/dump{}", new.len()), format!("{new:#?}\n=====\n{old:#?}"))
+        .unwrap();
     for (key, body) in old {
         assert_eq!(new.get(key), Some(body), "{key:?}");
     }
@@ -309,8 +311,8 @@ fn the_same_states_and_events_store_the_same_bytes() {
     assert_same(&stored, &without_later_fields(all_migrated(released_bodies())));
 }
 
-/// Leaves out the optional fields that the release did not have. A blob is named after its content,
-/// so one with such a field is renamed after what is left.
+/// Leaves out the optional fields that the release did not have, and `stamp`, which is a digest of
+/// some. A blob is named after its content, so one with such a field is renamed after what is left.
 fn without_later_fields(bodies: Bodies) -> Bodies {
     let mut renamed = Vec::new();
     let mut rows = Vec::new();
@@ -318,18 +320,12 @@ fn without_later_fields(bodies: Bodies) -> Bodies {
         body = body.replace("\"driftwire_facts\":2", "\"driftwire_facts\":1");
         body = body.replace(&digest([facts_in_version(2)]), &digest([facts_in_version(1)]));
         let json: Value = serde_json::from_str(&body).unwrap();
-        for pointer in ["/states", "/data/resource_hashes", "/data/compared"] {
+        for pointer in ["/states", "/stamp", "/data/resource_hashes", "/data/compared"] {
             if json.pointer(pointer).is_some() {
-                let start =
-                    body.rfind(&format!(",\"{}\":", pointer.rsplit('/').next().unwrap())).unwrap();
-                let value = start + body[start..].find(':').unwrap() + 1;
-                let mut values =
-                    serde_json::Deserializer::from_str(&body[value..]).into_iter::<Value>();
-                values.next();
-                let end = value + values.byte_offset();
-                body.replace_range(start..end, "");
+                remove_last(&mut body, pointer.rsplit('/').next().unwrap());
             }
         }
+        while remove_last(&mut body, "identity") {}
         if json.pointer("/data/addresses").is_some() {
             renamed.push((group.clone(), format!("blob/{}", digest([&body]))));
         }
@@ -338,6 +334,18 @@ fn without_later_fields(bodies: Bodies) -> Bodies {
     let rename =
         |text: String| renamed.iter().fold(text, |text, (old, new)| text.replace(old, new));
     rows.into_iter().map(|(group, name, body)| ((rename(group), name), rename(body))).collect()
+}
+
+/// Removes the last field of this name from some JSON. Returns whether there was one.
+fn remove_last(body: &mut String, name: &str) -> bool {
+    let key = format!(",\"{name}\":");
+    let Some(start) = body.rfind(&key) else { return false };
+    let value = start + key.len();
+    let mut values = serde_json::Deserializer::from_str(&body[value..]).into_iter::<Value>();
+    values.next();
+    let end = value + values.byte_offset();
+    body.replace_range(start..end, "");
+    true
 }
 
 /// A deployment that starts from what the release stored.
