@@ -44,7 +44,7 @@ locals {
     { DRIFTWIRE_ALERT_QUEUE = aws_sqs_queue.alerts },
     [for queue in aws_sqs_queue.reads : { DRIFTWIRE_READ_QUEUE = queue, DRIFTWIRE_EVENT_QUEUE = aws_sqs_queue.events }]...
   )
-  queue_urls = { for name, queue in local.queues : name => queue.url }
+  own_queue_urls = { for name, queue in local.queues : name => queue.url }
 
   # The size of the function's environment, which Lambda limits to 4 KB. A queue's URL is unknown in
   # the first plan, so this builds the URL that AWS will assign. length() counts characters, so the
@@ -67,7 +67,7 @@ resource "aws_lambda_function" "this" {
   tags             = var.tags
 
   environment {
-    variables = merge(local.environment, local.queue_urls)
+    variables = merge(local.environment, local.own_queue_urls)
   }
 
   lifecycle {

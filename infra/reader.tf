@@ -47,7 +47,7 @@ resource "aws_lambda_function" "reader" {
   }
 
   environment {
-    variables = merge(local.reader_environment, local.queue_urls)
+    variables = merge(local.reader_environment, local.own_queue_urls)
   }
 
   lifecycle {

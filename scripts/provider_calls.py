@@ -118,7 +118,7 @@ def identifying(kind: str, block: dict[str, Any], calls: Calls, deletes: set[Cal
                 is_wanted = is_required or is_own
                 is_wanted |= bool(attribute) and (is_identifier or squash(name) in read)
             elif attribute and block["attributes"][attribute].get("required"):
-                is_wanted = squash(name) in read or is_identifier and is_required
+                is_wanted = squash(name) in read or (is_identifier and is_required)
             else:
                 is_wanted = squash(name) in read and is_identifier and is_required
             # With an optional version, a call is about a part of the resource.
@@ -150,6 +150,12 @@ def is_account_wide(calls: Calls, parameters: list[str]) -> bool:
     return is_modelled and all(
         SCOPE.match(squash(name)) or is_enum(shape) for name, (shape, _) in read
     )
+
+
+def needs_nothing(call: Call) -> bool:
+    """Whether the call is known to have no required parameter."""
+    model = api_models.operation(call)
+    return bool(model) and not getattr(model.input_shape, "required_members", None)
 
 
 def is_enum(shape: Any) -> bool:
@@ -188,7 +194,8 @@ def row(kind: str, block: dict[str, Any], calls: Calls) -> list[str]:
     parameters = identifying(kind, block, calls, deletes)
     traits = {
         "taggable": is_taggable,
-        "account-wide": not is_taggable and is_account_wide(calls, parameters),
+        "account-wide": (not is_taggable and is_account_wide(calls, parameters))
+        or (not parameters and bool(deletes) and all(map(needs_nothing, deletes))),
         "read-writes": not all(map(is_read, calls.reads)),
     }
     return [

@@ -177,7 +177,7 @@ pub fn noun_of_id(key: &str) -> Option<String> {
 /// What any key is about, in the singular. `bucketName`, `Bucket` and `buckets` all give `bucket`.
 pub fn noun(key: &str) -> String {
     let noun = noun_of_id(key).unwrap_or_else(|| squash(key));
-    noun.trim_end_matches('s').into()
+    noun.trim_end_matches("todelete").trim_end_matches('s').into()
 }
 
 /// The API's name for an event.

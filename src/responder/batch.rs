@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use super::intake::Write;
+use crate::catalog::matching;
 use crate::drift::index::Index;
 use crate::ledger::{LedgerEntry, Log};
 use crate::model::{Observation, Op, ResourceId, ResourceKey};
@@ -93,8 +94,15 @@ pub(super) fn move_to_owner(entry: &mut LedgerEntry, index: &Index) -> Batch {
     }
     for mut observation in entry.log.drain() {
         let change = &mut observation.change;
+        // Outside EC2 the alias is an undeclared child, and only its deletion concerns its parent.
+        let is_child = alias_of.is_some() && entry.object.name.kind != "ec2";
+        if is_child && change.op == Op::Delete && index.route(&entry.object, change).is_empty() {
+            change.op = matching::deletion(&change.subject, &observation.call.event);
+        }
+        let stays = matches!(change.op, Op::Alias { .. })
+            || is_child && !matches!(change.op, Op::Unmatched(_));
         let owner = match &alias_of {
-            Some(target) if !matches!(change.op, Op::Alias { .. }) => {
+            Some(target) if !stays => {
                 for other in change.or.iter_mut().filter(|other| other.subject == change.subject) {
                     other.subject = target.name.clone();
                 }

@@ -14,7 +14,8 @@ from stack import Stack, client
 from trail.history import reply
 
 TOOLS = Path(os.environ["DRIFTWIRE_TOOLS"])
-(PROVIDER,) = TOOLS.glob("terraform-tools/plugins/*/hashicorp/aws/*/*/terraform-provider-aws*")
+PLUGINS = TOOLS / "terraform-tools/plugins/registry.terraform.io"
+(PROVIDER,) = PLUGINS.glob("hashicorp/aws/*/*/terraform-provider-aws*")
 
 
 @pytest.fixture(scope="module")
@@ -34,9 +35,9 @@ def run(stack, trail, tmp_path):
         records = trail.take() if records is None else records
         lines = "".join(json.dumps(it) + "\n" for it in records)
         inputs = ["--state", state or stack.state, *(["--source", stack.folder] if source else [])]
+        inputs += ["--ledger", tmp_path / "ledger.db"]
         done = subprocess.run(
-            [os.environ["DRIFTWIRE"], command, "--live", *inputs, "--format=json", *flags]
-            + ["--ledger", tmp_path / "ledger.db"],
+            [os.environ["DRIFTWIRE"], command, "--live", *inputs, "--format=json", *flags],
             input=lines,
             env=os.environ | environment,
             capture_output=True,

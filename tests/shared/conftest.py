@@ -1,6 +1,8 @@
 """Checks on the shared cases and CloudTrail records, which are not part of the repository."""
 
+import json
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -16,3 +18,11 @@ def shared():
 @pytest.fixture(scope="session")
 def binary():
     return os.environ["DRIFTWIRE"]
+
+
+@pytest.fixture(scope="session")
+def rows(binary):
+    """The source and the name of each call that has a row in the catalogue."""
+    listed = subprocess.check_output([binary, "coverage", "--format=json"], text=True)
+    calls = map(json.loads, listed.splitlines())
+    return {(it["source"], it["event"]) for it in calls if it["by"] == "event"}

@@ -4,6 +4,7 @@ The readings are model-labelled. Each gives the changes as `kind/id op attribute
 """
 
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -245,8 +246,6 @@ def balancer(arn: str) -> str:
 
 
 def balancer_settings(q: Json, _: Json) -> list[str]:
-    if "loadBalancerName" in q:
-        return [f"elasticloadbalancing:loadbalancer/{q['loadBalancerName']} touch"]
     named = sets(
         {
             it["key"].removesuffix(".enabled").removeprefix("routing.http."): it["value"]
@@ -269,9 +268,7 @@ def balancer_settings(q: Json, _: Json) -> list[str]:
     return on(balancer(q["loadBalancerArn"]), *named)
 
 
-def new_balancer(q: Json, r: Json) -> list[str]:
-    if "loadBalancerName" in q:
-        return [f"elasticloadbalancing:loadbalancer/{q['loadBalancerName']} ensure"]
+def new_balancer(_: Json, r: Json) -> list[str]:
     return on(balancer(r["loadBalancers"][0]["loadBalancerArn"]), "ensure")
 
 
@@ -340,6 +337,123 @@ def principals() -> dict[str, Reading]:
         }
 
     return of("Role") | of("User") | of("Group")
+
+
+def template_version(q: Json, _: Json) -> list[str]:
+    request = q["CreateLaunchTemplateVersionRequest"]
+    data = request["LaunchTemplateData"]
+    named = sets(
+        data | data["MetadataOptions"],
+        disable_api_termination="DisableApiTermination",
+        image_id="ImageId",
+        instance_type="InstanceType",
+        key_name="KeyName",
+        metadata_options__http_endpoint="HttpEndpoint",
+        metadata_options__http_tokens="HttpTokens",
+    )
+    # It has settings that the row lacks, and without a source version it drops all others.
+    return on(f"ec2/{request['LaunchTemplateId']}", *named, "write", "touch")
+
+
+def instance_profile(action: str, change: str) -> Reading:
+    def read(q: Json, r: Json) -> list[str]:
+        instance = r[f"{action}Response"]["iamInstanceProfileAssociation"]["instanceId"]
+        return on(f"ec2/{instance}", change.format(**q[f"{action}Request"]))
+
+    return read
+
+
+def ecs_service(q: Json, _: Json) -> list[str]:
+    deployment = q["deploymentConfiguration"]
+    named = sets(
+        q | deployment | deployment["deploymentCircuitBreaker"],
+        deployment_circuit_breaker__enable="enable",
+        deployment_circuit_breaker__rollback="rollback",
+        deployment_maximum_percent="maximumPercent",
+        deployment_minimum_healthy_percent="minimumHealthyPercent",
+        desired_count="desiredCount",
+        platform_version="platformVersion",
+    )
+    return on(f"ecs:service/{q['cluster']}/{q['service']}", *named, "write")
+
+
+def listener(q: Json, _: Json) -> list[str]:
+    named = sets(
+        q | q["certificates"][0],
+        certificate_arn="certificateArn",
+        port="port",
+        protocol="protocol",
+        ssl_policy="sslPolicy",
+    )
+    (target,) = q["defaultActions"][0]["forwardConfig"]["targetGroups"]
+    action = f"set default_action forward {target['targetGroupArn']}"
+    return on(balancer(q["listenerArn"]), *named, action)
+
+
+def health_check(q: Json, _: Json) -> list[str]:
+    named = sets(
+        q | q["matcher"],
+        health_check__healthy_threshold="healthyThresholdCount",
+        health_check__unhealthy_threshold="unhealthyThresholdCount",
+        health_check__interval="healthCheckIntervalSeconds",
+        health_check__timeout="healthCheckTimeoutSeconds",
+        health_check__matcher="httpCode",
+        health_check__path="healthCheckPath",
+        health_check__port="healthCheckPort",
+        health_check__protocol="healthCheckProtocol",
+    )
+    return on(balancer(q["targetGroupArn"]), *named)
+
+
+def event_rule(q: Json, _: Json) -> list[str]:
+    """The call replaces the whole rule, so what it omits is cleared."""
+    named = sets(
+        {"roleArn": "", "scheduleExpression": ""} | q,
+        description="description",
+        role_arn="roleArn",
+        schedule_expression="scheduleExpression",
+        state="state",
+        event_pattern="eventPattern",
+    )
+    unset = ["unset event_pattern"] * ("eventPattern" not in q)
+    return on(f"events:rule/{q['name']}", "ensure", *named, *unset)
+
+
+def event_target(q: Json, _: Json) -> list[str]:
+    (it,) = q["targets"]
+    # An input may be secret, so only the start of its hash is kept.
+    hashed = {'"i-00adf0ee742a14e6a"': " input=#2d71", None: ""}[it.get("input")]
+    target = f"{it['id']} arn={it['arn']} role={it['roleArn']}{hashed}"
+    return on(f"events:rule/{q['rule']}", f"add target {target}")
+
+
+def alarm(q: Json, _: Json) -> list[str]:
+    """The call replaces the whole alarm, so what it omits gets its default."""
+    texts = ["alarmDescription", "extendedStatistic", "thresholdMetricId", "unit", "metricQuery"]
+    given = dict.fromkeys([*texts, "evaluateLowSampleCountPercentiles"], "")
+    given |= {"actionsEnabled": True, "datapointsToAlarm": 0, "treatMissingData": "missing"} | q
+    given["threshold"] = f"{q['threshold']:g}"
+    given["dimensions"] = "{name}={value}".format(**q["dimensions"][0])
+    actions = [f"replace alarm_actions {given.pop('alarmActions')[0]}"]
+    actions += ["replace insufficient_data_actions", "replace ok_actions"]
+    subject = f"cloudwatch:alarm/{given.pop('alarmName')}"
+    names = {re.sub("[A-Z]", lambda it: "_" + it[0].lower(), key): key for key in given}
+    return on(subject, "ensure", *sets(given, **names), *actions)
+
+
+def dns_record(q: Json, _: Json) -> list[str]:
+    it = q["changeBatch"]["changes"][0]["resourceRecordSet"]
+    record = f"{it['name'].rstrip('.')} {it['type']} {it['resourceRecords'][0]['value']}"
+    return on(f"route53:hostedzone/{q['hostedZoneId']}", f"add record {record} ttl={it['tTL']}")
+
+
+def no_bucket_encryption(_: Json) -> list[str]:
+    rule = "unset server_side_encryption_configuration.rule"
+    return [
+        f"{rule}.apply_server_side_encryption_by_default.sse_algorithm AES256",
+        f"{rule}.apply_server_side_encryption_by_default.kms_master_key_id",
+        f"{rule}.bucket_key_enabled false",
+    ]
 
 
 def simply(subject: str, *changes: str) -> Reading:
@@ -419,21 +533,65 @@ READINGS: dict[str, dict[str, Reading]] = {
         "ModifyInstanceAttribute": instance_attribute,
         "ModifyNetworkInterfaceAttribute": lambda q, _: on(f"ec2/{q['networkInterfaceId']}", "replace security_groups " + ", ".join(sorted(it["groupId"] for it in many(q["groupSet"])))),
         "ModifyVolume": volume,
+        "CreateLaunchTemplate": life("create", "ec2", "=CreateLaunchTemplateResponse.launchTemplate.launchTemplateId"),
+        "CreateLaunchTemplateVersion": template_version,
+        "ModifyLaunchTemplate": simply("ec2/{ModifyLaunchTemplateRequest[LaunchTemplateId]}", "set default_version {ModifyLaunchTemplateRequest[SetDefaultVersion]}"),
+        "DeleteLaunchTemplate": life("delete", "ec2", "DeleteLaunchTemplateRequest.LaunchTemplateId"),
+        "CreateVpcEndpoint": life("create", "ec2", "=CreateVpcEndpointResponse.vpcEndpoint.vpcEndpointId"),
+        "ModifyVpcEndpoint": simply("ec2/{ModifyVpcEndpointRequest[VpcEndpointId]}", "add subnet_ids {ModifyVpcEndpointRequest[AddSubnetId][content]}"),
+        "DeleteVpcEndpoints": life("delete", "ec2", "DeleteVpcEndpointsRequest.VpcEndpointId.content"),
+        "DisassociateIamInstanceProfile": instance_profile("DisassociateIamInstanceProfile", "unset iam_instance_profile"),
+        "ReplaceIamInstanceProfileAssociation": instance_profile("ReplaceIamInstanceProfileAssociation", "set iam_instance_profile {IamInstanceProfile[Name]}"),
+        "ModifySubnetAttribute": lambda q, _: on(f"ec2/{q['subnetId']}", *sets(q["mapPublicIpOnLaunch"], map_public_ip_on_launch="value")),
+        "ReplaceRoute": simply("ec2/{routeTableId}", "add route {destinationCidrBlock} {vpcEndpointId}"),
         "ModifyVpcAttribute": lambda q, _: on(f"ec2/{q['vpcId']}", *sets(q["enableDnsSupport"], enable_dns_support="value")),
     },
+    "ecr": {
+        "CreateRepository": life("create", "ecr:repository", "repositoryName"),
+        "DeleteRepository": life("delete", "ecr:repository", "repositoryName"),
+        "PutImageScanningConfiguration": lambda q, _: on(f"ecr:repository/{q['repositoryName']}", *sets(q["imageScanningConfiguration"], image_scanning_configuration__scan_on_push="scanOnPush")),
+        "PutImageTagMutability": simply("ecr:repository/{repositoryName}", "set image_tag_mutability {imageTagMutability}"),
+    },
     "ecs": {
+        "DeleteCluster": lambda q, _: on(f"ecs:cluster/{last(q['cluster'])}", "delete"),
+        "DeleteService": lambda q, _: on(f"ecs:service/{q['cluster']}/{last(q['service'])}", "delete"),
+        "UpdateService": ecs_service,
         "CreateCluster": life("ensure", "ecs:cluster", "clusterName"),
         "CreateService": simply("ecs:service/{cluster}/{serviceName}", "create"),
     },
+    "eks": {
+        "CreateCluster": life("create", "eks:cluster", "name"),
+        "DeleteCluster": life("delete", "eks:cluster", "name"),
+    },
     "elasticloadbalancing": {
+        "ModifyListener": listener,
+        "DeleteListener": lambda q, _: on(balancer(q["listenerArn"]), "delete"),
+        "DeleteRule": lambda q, _: on(balancer(q["ruleArn"]).replace("listener-rule", "listenerrule"), "delete"),
+        "RegisterTargets": lambda q, _: on(balancer(q["targetGroupArn"]), f"add target {q['targets'][0]['id']}"),
+        "DeregisterTargets": lambda q, _: on(balancer(q["targetGroupArn"]), f"remove target {q['targets'][0]['id']}"),
+        "ModifyTargetGroup": health_check,
+        "ModifyTargetGroupAttributes": lambda q, _: on(balancer(q["targetGroupArn"]), f"set deregistration_delay {q['attributes'][0]['value']}"),
+        "SetSecurityGroups": lambda q, _: on(balancer(q["loadBalancerArn"]), f"replace security_groups {q['securityGroups'][0]}"),
         "AddTags": lambda q, _: on(balancer(q["resourceArns"][0]), *tagged(q["tags"])),
         "CreateLoadBalancer": new_balancer,
-        "DeleteLoadBalancer": life("delete", "elasticloadbalancing:loadbalancer", "loadBalancerName"),
+        "DeleteLoadBalancer": lambda q, _: on(balancer(q["loadBalancerArn"]), "delete"),
         "CreateTargetGroup": lambda _, r: on(balancer(r["targetGroups"][0]["targetGroupArn"]), "ensure"),
         "DeleteTargetGroup": lambda q, _: on(balancer(q["targetGroupArn"]), "delete"),
         "ModifyLoadBalancerAttributes": balancer_settings,
     },
+    "events": {
+        "PutRule": event_rule,
+        "DeleteRule": life("delete", "events:rule", "name"),
+        "DisableRule": simply("events:rule/{name}", "set state DISABLED"),
+        "EnableRule": simply("events:rule/{name}", "set state ENABLED"),
+        "PutTargets": event_target,
+        "RemoveTargets": simply("events:rule/{rule}", "remove target {ids[0]}"),
+        "TagResource": lambda q, _: on(f"events:{last(q['resourceARN'], ':')}", *tagged(q["tags"])),
+        "UntagResource": lambda q, _: on(f"events:{last(q['resourceARN'], ':')}", *untagged(q["tagKeys"])),
+    },
     "iam": principals() | {
+        "TagRole": lambda q, _: on(f"iam:role/{q['roleName']}", *tagged(q["tags"])),
+        "UpdateAccessKey": simply("iam:accesskey/{accessKeyId}", "set status {status}"),
         "CreateRole": lambda q, _: on(f"iam:role/{q['roleName']}", "create", f"set assume_role_policy {policy(q['assumeRolePolicyDocument'])}"),
         "UpdateAssumeRolePolicy": lambda q, _: on(f"iam:role/{q['roleName']}", f"set assume_role_policy {policy(q['policyDocument'])}"),
         "CreateInstanceProfile": life("create", "iam:instanceprofile", "instanceProfileName"),
@@ -448,6 +606,7 @@ READINGS: dict[str, dict[str, Reading]] = {
         "UpdateAccountPasswordPolicy": passwords,
     },
     "kms": {
+        "CreateAlias": simply("kms:{aliasName}", "create"),
         "CreateKey": life("create", "kms:key", "=keyMetadata.keyId"),
         "ScheduleKeyDeletion": life("delete", "kms:key", "keyId"),
         "DisableKey": simply("kms:key/{keyId}", "set is_enabled false"),
@@ -464,10 +623,17 @@ READINGS: dict[str, dict[str, Reading]] = {
         "UpdateFunctionConfiguration": function_settings,
     },
     "logs": {
+        "PutRetentionPolicy": simply("logs:loggroup/{logGroupName}", "set retention_in_days {retentionInDays}"),
         "CreateLogGroup": life("create", "logs:loggroup", "logGroupName"),
         "DeleteLogGroup": life("delete", "logs:loggroup", "logGroupName"),
     },
+    "monitoring": {
+        "PutMetricAlarm": alarm,
+        "DeleteAlarms": life("delete", "cloudwatch:alarm", "alarmNames"),
+    },
     "rds": {
+        "AddTagsToResource": lambda q, _: on(f"rds:db/{last(q['resourceName'], ':')}", *tagged(q["tags"])),
+        "DeleteDBSubnetGroup": life("delete", "rds:subgrp", "dBSubnetGroupName"),
         "CreateDBCluster": life("create", "rds:cluster", "dBClusterIdentifier"),
         "DeleteDBCluster": life("delete", "rds:cluster", "dBClusterIdentifier"),
         "CreateDBInstance": lambda q, _: on(f"rds:db/{q['dBInstanceIdentifier']}", "create", *sets(q, publicly_accessible="publiclyAccessible")),
@@ -476,7 +642,14 @@ READINGS: dict[str, dict[str, Reading]] = {
         "ModifyDBInstance": database,
         "ModifyDBSnapshotAttribute": simply("rds:snapshot/{dBSnapshotIdentifier}", "add shared_accounts {valuesToAdd[0]}"),
     },
+    "route53": {
+        "CreateHostedZone": lambda _, r: on(f"route53:hostedzone/{last(r['hostedZone']['id'])}", "create"),
+        "DeleteHostedZone": life("delete", "route53:hostedzone", "id"),
+        "ChangeResourceRecordSets": dns_record,
+    },
     "s3": {
+        "DeleteBucketEncryption": bucket(no_bucket_encryption),
+        "PutBucketLogging": bucket(lambda _: ["unset logging.target_bucket", "unset logging.target_prefix"]),
         "CreateBucket": life("ensure", "s3:bucket", "bucketName"),
         "DeleteBucket": life("delete", "s3:bucket", "bucketName"),
         "PutBucketAcl": bucket(bucket_acl),
@@ -489,6 +662,12 @@ READINGS: dict[str, dict[str, Reading]] = {
         "PutBucketTagging": bucket(bucket_tags),
         "PutBucketVersioning": bucket(bucket_versioning),
     },
+    "secretsmanager": {
+        "CreateSecret": life("create", "secretsmanager:secret", "name"),
+        "DeleteSecret": life("delete", "secretsmanager:secret", "secretId"),
+        "PutSecretValue": simply("secretsmanager:secret/{secretId}", "touch secret_string"),
+        "RestoreSecret": lambda q, _: on(f"secretsmanager:secret/{last(q['secretId'], ':')[:-7]}", "restore"),
+    },
     "sns": {
         "CreateTopic": life("ensure", "sns:topic", "name"),
         "DeleteTopic": lambda q, _: on(f"sns:topic/{last(q['topicArn'], ':')}", "delete"),
@@ -500,6 +679,9 @@ READINGS: dict[str, dict[str, Reading]] = {
         "SetQueueAttributes": queue_settings,
         "TagQueue": lambda q, _: on(queue(q), *tagged(q["tags"])),
         "UntagQueue": lambda q, _: on(queue(q), *untagged(q["tagKeys"])),
+    },
+    "ssm": {
+        "AddTagsToResource": lambda q, _: on(f"ssm:document/{q['resourceId']}", *tagged(q["tags"])),
     },
 }
 # fmt: on

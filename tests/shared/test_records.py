@@ -16,16 +16,16 @@ DEMO = ROOT / "demo"
 
 
 @pytest.fixture(scope="module")
-def writes(shared, binary):
+def writes(shared, rows):
     """Each successful write that has a row, by its file."""
-    listed = subprocess.check_output([binary, "coverage", "--format=json"], text=True)
-    calls = map(json.loads, listed.splitlines())
-    rows = {(it["source"], it["event"]) for it in calls if it["by"] == "event"}
     found = {}
-    for path in sorted((shared / "cloudtrail/records").rglob("*.json")):
+    for path in sorted((shared / "cloudtrail").rglob("*.json")):
         record = json.loads(path.read_text())
         record = record.get("detail", record)
-        if (record["eventSource"], event_of(record)) in rows and not record.get("errorCode"):
+        # A classic load balancer's call only shares its name with a row.
+        is_classic = "loadBalancerName" in (record.get("requestParameters") or {})
+        has_row = (record["eventSource"], event_of(record)) in rows and not is_classic
+        if has_row and not record.get("errorCode"):
             found[path] = record
     assert len(found) > 200
     return found
@@ -61,9 +61,6 @@ def in_words(change):
             item = " ".join([item["protocol"], ports, *item["peer"].values()])
         return f"{item} {value(it.get('value', ''))}".strip()
 
-    # The net guesses at several kinds of object, of which a state would pick the plain one.
-    if change["op"] == "touch":
-        change = min([change, *change.get("or", [])], key=lambda it: len(it["subject"]["kind"]))
     words = [
         "{kind}/{id}".format(**change["subject"]),
         change["op"],
@@ -96,9 +93,8 @@ def test_the_events_said_to_be_recorded_are_those_with_a_real_record(writes, sha
     recorded = {
         f"{service_of(record)}\t{event_of(record)}"
         for path, record in writes.items()
-        if grades[f"records/{path.parent.name}/{path.name}"].startswith("recorded")
-        # A classic load balancer's call only shares its name with a row.
-        and "loadBalancerName" not in record["requestParameters"]
+        # All of `more` is recorded.
+        if grades.get(f"records/{path.parent.name}/{path.name}", "recorded").startswith("recorded")
     }
     assert (ROOT / "src/catalog/evidence/recorded.tsv").read_text().splitlines() == sorted(recorded)
 

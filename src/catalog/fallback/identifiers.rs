@@ -100,8 +100,16 @@ fn collect(
     depth: usize,
     found: &mut Vec<Identifier>,
 ) {
-    for (key, inner) in node.fields().filter(|(key, _)| !may_hold_secret(key) && *key != "omitted")
-    {
+    // Batch names a resource in `computeEnvironment`, though an `environment` is often secret.
+    let is_readable = |key: &str, value: Node| {
+        let is_name = || {
+            key.ends_with("Environment")
+                && value.scalar().is_some()
+                && provider_calls::is_identifying(exchange.service, &names::noun(key))
+        };
+        key != "omitted" && (!may_hold_secret(key) || is_name())
+    };
+    for (key, inner) in node.fields().filter(|(key, value)| is_readable(key, *value)) {
         // In `tableInput.name` and `rule.name`, the outer key says what is named.
         let own_noun = names::noun(key);
         let noun = if own_noun.is_empty() { outer } else { &own_noun };
@@ -159,6 +167,8 @@ fn identifier(
             (name.id, Some(if is_elsewhere { "elsewhere".into() } else { name.kind }))
         }
         None if noun == "queue" => (names::name("sqs:queue", text).id, None),
+        // An ARN has a path without its first slash.
+        None if noun == "setting" => (text.trim_start_matches('/').into(), None),
         None if noun == "hostedzone" => (names::name("route53:hostedzone", text).id, None),
         None => (
             text.into(),

@@ -72,6 +72,26 @@ pub fn declared_child<'a>(
     })
 }
 
+/// A catalogued call that deletes `child`, in the form in which it takes back the child's creation.
+pub fn deletion(child: &ResourceId, event: &str) -> Op {
+    let id = Identifier {
+        noun: String::new(),
+        value: child.id.clone(),
+        kind: Some(child.kind.clone()),
+        is_parameter: true,
+    };
+    let call = UnmatchedCall {
+        lifecycle: Some(Lifecycle::Deletes),
+        service: child.service().into(),
+        event: event.into(),
+        identifiers: vec![id],
+        settings: Vec::new(),
+        is_routine: false,
+        parameters: Default::default(),
+    };
+    Op::Unmatched(call.into())
+}
+
 /// The provider's type of the resource that is, or declares a part of, the object.
 pub fn type_of(declaration: &Declaration) -> Option<&'static ProviderType> {
     let address: Address = declaration.owner.address.parse().ok()?;
@@ -156,10 +176,18 @@ impl Matcher<'_> {
                     !parameter.noun().is_empty() && parameter.nouns().any(|noun| noun == found.noun)
                 })
         };
+        // A listener's ARN begins as its load balancer's does.
+        let is_around = |found: &Match| {
+            let rest = self.subject.id.strip_prefix(&found.declaration.name.id);
+            purpose == Purpose::Create && rest.is_some_and(|rest| rest.starts_with('/'))
+        };
         let named: Vec<_> =
             self.matches.iter().filter(|found| found.is_named() && found.is_consistent()).collect();
-        let mut parents: Vec<_> =
-            named.iter().copied().filter(|found| found.naming().any(is_in_identity)).collect();
+        let mut parents: Vec<_> = named
+            .iter()
+            .copied()
+            .filter(|found| found.naming().any(is_in_identity) || is_around(found))
+            .collect();
 
         // A deployment is in an API. If the call names a stage of that API too, it changes the stage.
         let is_inside_a_parent = |found: &&Match| {
@@ -206,6 +234,11 @@ impl Matcher<'_> {
     /// The changes for a call that the provider never makes.
     fn of_best_named(&self) -> Vec<Change> {
         let event = self.call.event.to_lowercase();
+        // A gateway response has no id, but `UpdateGatewayResponse` has all that identifies one.
+        let is_named_subject = |found: &Match| {
+            found.has_required()
+                && found.kind.is_some_and(|kind| kind.is_named_after(self.subject.resource_type()))
+        };
         let rank = |found: &Match| {
             // `UpdateUserPoolClient` is about `clientId`, and less so about `userPoolId`.
             let end_in_event = found
@@ -221,6 +254,7 @@ impl Matcher<'_> {
                 kind.name.rsplit('_').next().is_some_and(|word| event.contains(word))
             });
             (
+                is_named_subject(found),
                 found.is_named(),
                 end_in_event,
                 found.named_parameters(),
@@ -228,10 +262,9 @@ impl Matcher<'_> {
                 found.declaration.identifies_its_object(),
             )
         };
-        let candidates = self
-            .matches
-            .iter()
-            .filter(|found| found.own().next().is_some() && found.is_consistent());
+        let candidates = self.matches.iter().filter(|found| {
+            (found.own().next().is_some() || is_named_subject(found)) && found.is_consistent()
+        });
         let best = candidates.clone().map(rank).max();
         let (subjects, _): (Vec<_>, Vec<_>) =
             candidates.partition(|found| Some(rank(found)) == best);
@@ -244,10 +277,14 @@ impl Matcher<'_> {
             .filter(|found| !is_subject(found) && found.is_consistent())
             .collect();
         others.sort_by_key(|found| std::cmp::Reverse(rank(found)));
-        subjects
-            .iter()
-            .map(|found| Change::new(&found.declaration.name, found.write(None, &others)))
-            .collect()
+        let change = |found: &&Match| {
+            let Declaration { name, role, .. } = found.declaration;
+            let is_deleted = self.call.lifecycle == Some(Lifecycle::Deletes)
+                && name == self.subject
+                && *role == Role::Primary;
+            Change::new(name, if is_deleted { Op::Delete } else { found.write(None, &others) })
+        };
+        subjects.iter().map(change).collect()
     }
 }
 
@@ -360,8 +397,26 @@ impl<'a> Match<'a> {
         let agrees = given.any(|found| self.has(&found.value));
         // An optional parameter with no attribute may be an id that the state does not keep.
         let can_differ = self.in_state(parameter).is_some()
-            || parameter.attribute.is_none() && parameter.is_required;
+            || parameter.attribute.is_none() && parameter.is_required && self.has_the_rest_in_id();
         (agrees || can_differ).then_some(agrees)
+    }
+
+    /// Whether the id has a part for each required parameter that has no attribute. If not, the state
+    /// keeps one under another name, as it does a backup selection's `BackupPlanId` in `plan_id`.
+    fn has_the_rest_in_id(&self) -> bool {
+        let Declaration { identity, name, .. } = self.declaration;
+        let is_attribute = |part: &&str| identity.attributes.values().any(|value| value == part);
+        let rest = self
+            .parameters()
+            .filter(|parameter| parameter.is_required && parameter.attribute.is_none());
+        parts_of_id(&name.id).filter(|part| !is_attribute(part)).count() >= rest.count()
+    }
+
+    /// Whether the type has required parameters, and the call agrees with the resource on them all.
+    fn has_required(&self) -> bool {
+        let mut required = self.parameters().filter(|parameter| parameter.is_required).peekable();
+        required.peek().is_some()
+            && required.all(|parameter| self.agrees_on(parameter) == Some(true))
     }
 
     /// Whether the call is not about another resource of the type, such as one in another parent.
@@ -377,9 +432,8 @@ impl<'a> Match<'a> {
 
     /// Whether the call says that it is about this very resource.
     fn is_identified(&self) -> bool {
-        let mut required = self.parameters().filter(|parameter| parameter.is_required).peekable();
-        let has_all = match required.peek() {
-            Some(_) => required.all(|parameter| self.agrees_on(parameter) == Some(true)),
+        let has_all = match self.parameters().find(|parameter| parameter.is_required) {
+            Some(_) => self.has_required(),
             None => {
                 self.parameters().any(|parameter| self.agrees_on(parameter) == Some(true))
                     && (self.own().next().is_some()

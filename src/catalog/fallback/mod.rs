@@ -25,7 +25,14 @@ pub fn decode(exchange: &Exchange) -> Option<Vec<Change>> {
     if exchange.service != "ec2" && tags::is_tagging(exchange.event) {
         return tags::decode(exchange);
     }
-    let event = names::api_name(exchange.service, exchange.event);
+    let mut event = names::api_name(exchange.service, exchange.event);
+    // The console deletes with `BatchDeleteTable` what the provider deletes with `DeleteTable`.
+    if let Some(single) = event.strip_prefix("Batch").filter(|rest| rest.starts_with("Delete"))
+        && provider_calls::written_by(exchange.service, event).is_empty()
+    {
+        let is_known = |name: &&str| !provider_calls::written_by(exchange.service, name).is_empty();
+        event = [single, single.trim_end_matches('s')].into_iter().find(is_known).unwrap_or(event);
+    }
     let mut types = provider_calls::written_by(exchange.service, event);
     let is_routine = operational::is_operational(exchange);
     if is_routine {

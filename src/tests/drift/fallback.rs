@@ -166,3 +166,43 @@ fn an_unknown_parameter_of_a_catalogued_call_touches_its_resource() {
         .send(&[api(1, "logs:PutRetentionPolicy", request)])
         .expect(&["group: touched _ _ > _; open low unknown"]);
 }
+
+#[test]
+fn a_listener_made_by_hand_is_a_child_of_its_load_balancer_until_it_is_deleted() {
+    let balancer = arn("elasticloadbalancing", "loadbalancer/app/web/1a");
+    let listener = arn("elasticloadbalancing", "listener/app/web/1a/2b");
+    let world = World::new(&[taggable("aws_lb", &balancer, balancer.clone(), json!({}))], "");
+    let mut create = api(
+        1,
+        "elasticloadbalancing:CreateListener",
+        json!({"loadBalancerArn": balancer, "port": 80}),
+    );
+    create["responseElements"] = json!({"listeners": [{"listenerArn": listener}]});
+    let edit =
+        api(2, "elasticloadbalancing:ModifyListener", json!({"listenerArn": listener, "port": 81}));
+    world.send(&[create]).send(&[edit]).expect(&["lb: touched _ _ > _; open low blind"]);
+    world
+        .send(&[api(3, "elasticloadbalancing:DeleteListener", json!({"listenerArn": listener}))])
+        .expect(&[]);
+}
+
+#[test]
+fn a_resource_is_found_however_the_call_and_the_state_name_it() {
+    let table = json!({"id": "123456789012:sales:t", "database_name": "sales", "name": "t"});
+    let response =
+        json!({"id": "aggr-a1-DEFAULT_5XX", "rest_api_id": "a1", "response_type": "DEFAULT_5XX"});
+    #[rustfmt::skip]
+    let cases = [
+        ("aws_backup_selection", json!({"id": "s1", "plan_id": "p1"}), "backup:DeleteBackupSelection", json!({"backupPlanId": "p1", "selectionId": "s1"}), "deleted"),
+        ("aws_batch_compute_environment", json!({"id": "jobs", "name": "jobs"}), "batch:UpdateComputeEnvironment", json!({"computeEnvironment": "jobs"}), "touched"),
+        ("aws_glue_catalog_table", table, "glue:BatchDeleteTable", json!({"databaseName": "sales", "tablesToDelete": ["s", "t"]}), "deleted"),
+        ("aws_api_gateway_gateway_response", response, "apigateway:UpdateGatewayResponse", json!({"restApiId": "a1", "responseType": "DEFAULT_5XX"}), "touched"),
+        ("aws_securityhub_account", json!({"id": "123456789012"}), "securityhub:DisableSecurityHub", json!({}), "deleted"),
+    ];
+    for (kind, attributes, call, request, wanted) in cases {
+        let world = World::new(&[resource(kind, "it", attributes)], "");
+        let findings = world.send(&[api(1, call, request)]).unresolved();
+        assert_eq!(findings.len(), 1, "{call}");
+        assert!(findings[0].starts_with(&format!("it: {wanted}")), "{call}: {findings:?}");
+    }
+}

@@ -292,8 +292,6 @@ fn released_bodies() -> Bodies {
 
 #[track_caller]
 fn assert_same(new: &Bodies, old: &Bodies) {
-    std::fs::write(format!("/tmp/dump{}", new.len()), format!("{new:#?}\n=====\n{old:#?}"))
-        .unwrap();
     for (key, body) in old {
         assert_eq!(new.get(key), Some(body), "{key:?}");
     }
@@ -311,8 +309,8 @@ fn the_same_states_and_events_store_the_same_bytes() {
     assert_same(&stored, &without_later_fields(all_migrated(released_bodies())));
 }
 
-/// Leaves out the optional fields that the release did not have, and `stamp`, which is a digest of
-/// some. A blob is named after its content, so one with such a field is renamed after what is left.
+/// Leaves out the optional fields that the release did not have, and the digests that cover them.
+/// A blob is named after its content, so one with such a field is renamed after what is left.
 fn without_later_fields(bodies: Bodies) -> Bodies {
     let mut renamed = Vec::new();
     let mut rows = Vec::new();
@@ -326,7 +324,11 @@ fn without_later_fields(bodies: Bodies) -> Bodies {
             }
         }
         while remove_last(&mut body, "identity") {}
-        if json.pointer("/data/addresses").is_some() {
+        let digests = json.pointer("/data/rows").and_then(Value::as_object);
+        for digest in digests.into_iter().flat_map(|rows| rows.values()) {
+            body = body.replace(&digest.to_string(), "null");
+        }
+        if digests.is_some() || json.pointer("/data/addresses").is_some() {
             renamed.push((group.clone(), format!("blob/{}", digest([&body]))));
         }
         rows.push((group, name, body));
