@@ -19,7 +19,7 @@ WITH_PACKAGE := DRIFTWIRE_PACKAGE=$(abspath $(or $(DRIFTWIRE_PACKAGE),$(PACKAGE)
 # The oracle shares its recorder with the end-to-end tests.
 ORACLE := PYTHONPATH=tests/e2e:tests/oracle MOTO_IAM_LOAD_MANAGED_POLICIES=true scripts/with-moto python3 -u
 
-.PHONY: demo test bench e2e browser opa shared lint oracle oracle-random plans coverage schema screenshot package cli
+.PHONY: demo test bench e2e browser opa shared lint oracle oracle-live oracle-random every-type plans coverage schema screenshot package cli
 .PHONY: python-tools terraform-tools policy-tools lint-tools chromium
 .PHONY: cli-test install-test fuzz fuzz-lint rust-lint other-lint workflow-tools fuzz-tools man
 
@@ -87,6 +87,18 @@ bench: package python-tools terraform-tools policy-tools
 oracle: python-tools terraform-tools
 	$(ORACLE) tests/oracle $(SUITES) $(if $(ONLY),--only '$(ONLY)')
 	$(MAKE) coverage
+
+# Runs the same cases with the catalogue off and the provider on, and compares each with its real plan.
+oracle-live: python-tools terraform-tools $(BUILD_CLI)
+	$(WITH_CLI) $(ORACLE) tests/oracle --live $(SUITES) $(if $(ONLY),--only '$(ONLY)')
+
+# Has the provider upgrade and read a generated instance of every type, against a recorder on loopback.
+every-type: export RESOURCE_SCHEMAS := $(abspath $(CARGO_TARGET_DIR))/resource-schemas.json
+every-type: python-tools terraform-tools
+	mkdir -p $(CARGO_TARGET_DIR)
+	scripts/with-tools python3 scripts/schema.py --json > $(RESOURCE_SCHEMAS)
+	PROVIDER=$$(echo $(DRIFTWIRE_TOOLS)/terraform-tools/plugins/registry.terraform.io/hashicorp/aws/*/*/terraform-provider-aws*) \
+		DRIFTWIRE_PROVIDER_TIMEOUT=10 scripts/with-tools cargo test --locked --lib every_type -- --ignored --nocapture
 
 # Rebuilds the plans that `driftwire plan` is tested on.
 plans: python-tools terraform-tools

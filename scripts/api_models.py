@@ -80,7 +80,7 @@ def operation(call: Call) -> Any:
 
 def parameters(call: Call) -> dict[str, tuple[Any, bool]]:
     """The shape of each parameter that is text or a list of text, and whether it is required."""
-    shape = getattr(operation(call), "input_shape", None)
+    shape: Any = getattr(operation(call), "input_shape", None)
     members = shape.members.items() if shape else ()
     return {
         name: (member, name in shape.required_members)

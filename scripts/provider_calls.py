@@ -6,7 +6,7 @@ src/catalog/provider_calls.rs describes the columns.
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -90,7 +90,7 @@ def attribute_for(parameter: str, kind: str, attributes: list[str]) -> str | Non
     """The attribute that holds a parameter's value, going by their names."""
     wanted = squash(parameter)
     bare = IDENTIFIER.sub("", wanted)
-    tests = [
+    tests: list[Callable[[str], bool]] = [
         lambda name: squash(name) in (wanted, wanted.removesuffix("s")),
         lambda name: bare != "" and IDENTIFIER.sub("", squash(name)) == bare,
         lambda name: name == "name" and wanted.endswith("name") and squash(kind).endswith(bare),

@@ -1,8 +1,12 @@
-"""Prints src/catalog/schema.tsv: how the provider uses each argument of the catalogued types."""
+"""Prints src/catalog/schema.tsv: how the provider uses each argument of the catalogued types.
+
+With `--json`, it prints the whole schema of every type instead.
+"""
 
 import json
 import re
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -55,4 +59,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:] == ["--json"]:
+        json.dump(provider_schema(), sys.stdout)
+    else:
+        main()

@@ -63,7 +63,8 @@ fn ops(row: &Row, key: &[&str], call: Node) -> Vec<Op> {
         let (blank, filled): (Vec<_>, Vec<_>) =
             unread(call, &paths).into_iter().partition(|(_, node)| node.is_blank());
         // A `Put` resets what it leaves out as well, so an empty list says nothing special there.
-        let is_cleared = |node: &Node| matches!(row.does, Does::Edit) && node.json().is_array();
+        let is_cleared =
+            |node: &Node| matches!(row.does, Does::Edit) && *node.json() == Json::Array(Vec::new());
         let cleared: Vec<_> = blank
             .iter()
             .filter(|(_, node)| is_cleared(node))

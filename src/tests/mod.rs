@@ -7,5 +7,6 @@ mod world;
 
 mod contract;
 mod drift;
+mod every_type;
 mod layers;
 mod service;

@@ -4,6 +4,7 @@ import sys
 
 import command
 import deployed
+import reader
 from measure import Table
 
 PARTS = {
@@ -16,6 +17,7 @@ PARTS = {
         deployed.start,
         deployed.alert,
         deployed.index,
+        reader.provider,
     )
 }
 

@@ -120,7 +120,7 @@ def index(table: Table) -> None:
 
 
 @contextmanager
-def deployment() -> Iterator[tuple[Any, str]]:
+def deployment(**settings: str) -> Iterator[tuple[Any, str]]:
     """Starts the function in an empty emulator. Yields it and its alert queue's URL."""
     reset_emulator()
     client("s3").create_bucket(Bucket="states")
@@ -139,6 +139,14 @@ def deployment() -> Iterator[tuple[Any, str]]:
             }
         ],
     )
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        start_function(package(), folder, **settings) as function,
+    ):
+        yield function, queue
+
+
+def start_function(archive: Path, folder: str, **settings: str) -> Any:
     configuration = {
         "Timeout": 120,
         "Handler": "bootstrap",
@@ -146,14 +154,14 @@ def deployment() -> Iterator[tuple[Any, str]]:
         "MemorySize": DEFAULT_MEMORY,
     }
     variables = SETTINGS | {
-        "DRIFTWIRE_ALERT_QUEUE": queue,
+        "DRIFTWIRE_ALERT_QUEUE": queue_url("alerts"),
         "AWS_ENDPOINT_URL": os.environ["AWS_ENDPOINT_URL"],
     }
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Function(configuration, variables, package(), Path(folder)) as function,
-    ):
-        yield function, queue
+    return Function(configuration, variables | settings, archive, Path(folder))
+
+
+def queue_url(name: str) -> str:
+    return f"{os.environ['AWS_ENDPOINT_URL']}/123456789012/{name}"
 
 
 def keys(partition: str, order: str) -> list[dict[str, str]]:

@@ -46,9 +46,11 @@ class Deployment:
         self.folder = folder
         # Copy the zip, so that a build during the test cannot replace it.
         self.package = Path(shutil.copy(PACKAGE, folder))
-        self.stack = Stack(
-            "infra", folder / "infra", variables={"package": str(self.package), **variables}
-        )
+        # S3 Control puts the account before the host name, so the emulator serves as its proxy.
+        environment = {"AWS_ENDPOINT_URL_S3_CONTROL": "http://s3-control.test"}
+        environment |= dict.fromkeys(["HTTP_PROXY", "http_proxy"], os.environ["AWS_ENDPOINT_URL"])
+        variables = {"package": str(self.package), **variables}
+        self.stack = Stack("infra", folder / "infra", variables=variables, environment=environment)
         self.stack.apply()
         self.outputs = self.stack.outputs()
         self.name = self.outputs["function_name"]

@@ -5,6 +5,7 @@ import argparse
 import importlib
 import re
 import sys
+from collections import Counter
 from pathlib import Path
 
 from build import build
@@ -18,20 +19,25 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=known, metavar="SUITE", help=" ".join(known))
     parser.add_argument("--only", metavar="REGEX", help="try these cases, and write nothing")
+    parser.add_argument("--live", action="store_true", help="grade the provider, and write nothing")
     options = parser.parse_args()
 
-    failed = []
+    failed, grades = [], Counter()
     for name in options.suites:
         suite = importlib.import_module(f"suites.{name}").suite
         if options.only:
             suite.cases = [case for case in suite.cases if re.search(options.only, case.name)]
         print(f"{name}: {len(suite.cases)} cases")
-        built = build(suite, repair=not options.only)
+        is_stored = not options.only and not options.live
+        built = build(suite, repair=is_stored, live=options.live)
+        grades.update(grade for _, grade, _ in built.grades)
         report(built)
         if built.problems:
             failed.append(name)
-        elif not options.only:
+        elif is_stored:
             store(built, HERE.parent / "cases" / name)
+    if grades:
+        print(", ".join(f"{count} {grade}" for grade, count in grades.most_common()))
     if failed:
         sys.exit(f"not written, for the problems above: {' '.join(failed)}")
 
@@ -39,7 +45,10 @@ def main():
 def report(built):
     for address, paths in built.noise.items():
         print(f"  noise: {address}: {' '.join(paths)}")
-    for case in built.cases:
+    for name, grade, said in built.grades:
+        if grade not in ("agrees", "unchecked"):
+            print(f"  {grade}: {name}: {said}")
+    for case in [] if built.grades else built.cases:
         verdicts = [
             f"{it.get('attribute', it['kind'])}={it.get('plan', '?')}" for it in case["findings"]
         ]

@@ -9,6 +9,7 @@ from case import Resources
 from clock import Clock
 from cloud import empty_account
 from judge import Judge
+from live import agreement
 from terraform import Terraform, attributes
 
 
@@ -21,10 +22,11 @@ class Built:
     cases: list = field(default_factory=list)
     repair: list = field(default_factory=list)
     after: dict | None = None
+    grades: list = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
 
-def build(suite, *, repair):
+def build(suite, *, repair, live=False):
     with empty_account() as aws, tempfile.TemporaryDirectory() as folder:
         with aws.unrecorded():
             suite.setup(aws)
@@ -58,6 +60,8 @@ def build(suite, *, repair):
             if not any(case.owns(address) for case in suite.cases)
         ]
 
+        if live:
+            built.grades = list(agreement(terraform, suite, built.cases))
         if repair and not built.problems:
             unfinished = set(judge.changes) - terraform.apply_plan(must_succeed=False)
             built.repair, built.after = clock.run(aws.trail.take()), terraform.state()

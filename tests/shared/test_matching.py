@@ -20,7 +20,7 @@ def state_for(record, kind, identifier, *others):
     # The resource is in the record's region.
     for name, value in attributes.items():
         attributes[name] = re.sub(r"^(arn:aws:[^:]+:)[^:]+", rf"\g<1>{record['awsRegion']}", value)
-    if "Tag" in record["eventName"] or "tag" in record["eventName"]:
+    if "arn" in attributes or "Tag" in record["eventName"]:
         attributes |= {"tags": {}, "tags_all": {}}
     resource = {"mode": "managed", "type": f"aws_{kind}", "name": "it"}
     resources = [resource | {"instances": [{"attributes": attributes}]}]

@@ -41,7 +41,19 @@ resource "aws_iam_role" "app" {
   })
 }
 
+variable "workflows" {
+  description = "How many of the resources are of a type that only the provider can read."
+  type        = number
+  default     = 0
+}
+
+resource "aws_glue_workflow" "app" {
+  count               = var.workflows
+  name                = "app-${count.index}"
+  max_concurrent_runs = 1
+}
+
 resource "aws_cloudwatch_log_group" "app" {
-  count = 49
+  count = 49 - var.workflows
   name  = "app-${count.index}"
 }
