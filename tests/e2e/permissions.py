@@ -116,7 +116,6 @@ class Role:
     def __init__(self, arn):
         self.arn, self.account = arn, arn.split(":")[4]
         iam, role = client("iam", account=self.account), {"RoleName": arn.rsplit("/", 1)[1]}
-        assert iam.list_attached_role_policies(**role)["AttachedPolicies"] == []
         self.trust = iam.get_role(**role)["Role"]["AssumeRolePolicyDocument"]["Statement"]
         self.statements = [
             statement
@@ -125,6 +124,9 @@ class Role:
                 iam.get_role_policy(**role, PolicyName=name)["PolicyDocument"]["Statement"]
             )
         ]
+        for attached in iam.list_attached_role_policies(**role)["AttachedPolicies"]:
+            version = iam.get_policy_version(PolicyArn=attached["PolicyArn"], VersionId="v1")
+            self.statements += version["PolicyVersion"]["Document"]["Statement"]
 
     def allows(self, need):
         return any(grants(statement, need) for statement in self.statements)

@@ -139,12 +139,10 @@ def test_each_role_allows_the_calls_made_with_it(world):
     own = [it for it in world.gateway.passages if not it.role]
     assert permissions.denied(deployment.outputs["reader_role_arn"], own) == []
 
-    iam, role = client("iam"), "driftwire-us-east-1-provider"
-    (attached,) = iam.list_attached_role_policies(RoleName=role)["AttachedPolicies"]
-    policy = iam.get_policy_version(PolicyArn=attached["PolicyArn"], VersionId="v1")
-    (statement,) = policy["PolicyVersion"]["Document"]["Statement"]
+    role = "arn:aws:iam::123456789012:role/driftwire-us-east-1-provider"
+    (statement,) = permissions.Role(role).statements
     reads = [it for it in world.gateway.passages if it.role]
-    assert {it.role for it in reads} == {f"arn:aws:iam::123456789012:role/{role}"}
+    assert {it.role for it in reads} == {role}
     assert {it.name for it in reads} - set(statement["Action"]) == {"sts:GetCallerIdentity"}
 
 

@@ -164,3 +164,21 @@ run "a_default_bus_and_other_mistakes" {
 
   expect_failures = [var.hub_bus_arn, var.regions, var.state_buckets, var.kms_key_arns]
 }
+
+run "the_hubs_reader_may_read_only_if_it_is_allowed" {
+  command = plan
+
+  variables {
+    reader_policy = jsonencode({ Statement = [{ Sid = "A", Effect = "Allow", Resource = "*", Action = ["glue:GetJob"] }] })
+  }
+
+  assert {
+    condition     = jsondecode(one(module.provider_role[0].policies)).Statement[0].Action == ["glue:GetJob"]
+    error_message = "The provider's role must have the given actions."
+  }
+
+  assert {
+    condition     = !strcontains(aws_iam_role_policy.read[0].policy, "glue:")
+    error_message = "The main function's role must not gain them."
+  }
+}
