@@ -134,6 +134,17 @@ fn every_kind_of_property_keeps_its_finding_id() {
 }
 
 #[test]
+fn entries_of_format_2_are_written_back_unchanged_and_keep_their_finding_ids() {
+    for line in fixture("entries-2.jsonl").lines() {
+        let entry = LedgerEntry::parse(line.as_bytes()).unwrap();
+        assert_eq!(serde_json::to_string(&entry).unwrap(), line);
+        for details in entry.finding_details() {
+            assert_eq!(details.property.id(&entry.object), details.finding.id);
+        }
+    }
+}
+
+#[test]
 fn findings_are_written_back_unchanged() {
     let findings: Vec<Finding> = json_lines("findings-1.jsonl");
     for (finding, line) in findings.iter().zip(fixture("findings-1.jsonl").lines()) {
