@@ -88,7 +88,10 @@ def test_the_dashboard_and_the_alarms_name_the_functions_metrics(applied):
     dashboard = resources["module.driftwire.aws_cloudwatch_dashboard.this[0]"]
     widgets = json.loads(dashboard["dashboard_body"])["widgets"]
     lines = [line for it in widgets for line in it["properties"].get("metrics", [])]
-    assert {name for namespace, name, *_ in lines if namespace == "driftwire"} == published
+    graphed = {name for namespace, name, *_ in lines if namespace == "driftwire"}
+    # The example has no reader, whose graph is optional.
+    of_reader = set(re.findall(r'"(Reads\w*)"', (ROOT / "infra/dashboard.tf").read_text()))
+    assert graphed == published - of_reader and of_reader <= published
 
     alarmed = {it["metric_name"] for it in resources.values() if it.get("namespace") == "driftwire"}
     assert alarmed and alarmed <= published
