@@ -8,9 +8,9 @@ use crate::model::{Peer, Policy, Widening};
 
 /// A setting is a defence if its path has a word that starts with one of these.
 #[rustfmt::skip]
-const DEFENCES: [&str; 24] = [
+const DEFENCES: [&str; 23] = [
     "encrypt", "kms", "sse", "tls", "ssl", "https", "log", "audit", "trail", "protect", "backup",
-    "versioning", "mfa", "auth", "validat", "rotat", "scan", "waf", "firewall", "secur", "block",
+    "versioning", "mfa", "auth", "validat", "rotat", "scan", "waf", "firewall", "secur",
     "restrict", "enforce", "require",
 ];
 
@@ -100,7 +100,8 @@ fn policy(text: &str) -> Option<Policy> {
     policy.flatten().filter(|policy| !policy.statements.is_empty())
 }
 
-fn is_off(value: &str) -> bool {
+/// Whether the value switches something off.
+pub fn is_off(value: &str) -> bool {
     OFF.contains(&value.to_lowercase().as_str())
 }
 
@@ -133,11 +134,13 @@ impl Name {
             ["login", "logout", "logo", "logical", "author"].contains(&word.as_str())
         };
         let mut words = self.all.iter().filter(|word| !is_other(word));
-        words.any(|word| {
-            word == "unencrypted"
-                || word == "insecure"
-                || DEFENCES.iter().any(|start| word.starts_with(start))
-        })
+        // `block_public_acls` is one, but `cidr_blocks` and `root_block_device` are not.
+        self.has(&["block"]) && self.has(&["public"])
+            || words.any(|word| {
+                word == "unencrypted"
+                    || word == "insecure"
+                    || DEFENCES.iter().any(|start| word.starts_with(start))
+            })
     }
 
     fn is_negated(&self) -> bool {

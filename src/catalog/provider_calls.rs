@@ -17,12 +17,13 @@ const DATA: &str = "reading it would fetch data";
 
 /// The types that the provider could read, but is never asked about. The list is model-labelled.
 #[rustfmt::skip]
-const NOT_READ: [(&str, &str); 13] = [
+const NOT_READ: [(&str, &str); 14] = [
     ("aws_appsync_api_key", SECRET),
     ("aws_secretsmanager_secret_version", SECRET),
     ("aws_ssm_parameter", SECRET),
     ("aws_wafv2_api_key", SECRET),
     ("aws_api_gateway_api_key", SECRET),
+    ("aws_api_gateway_usage_plan_key", SECRET),
     ("aws_appconfig_hosted_configuration_version", DATA),
     ("aws_cloudfrontkeyvaluestore_key", DATA),
     ("aws_cloudfrontkeyvaluestore_keys_exclusive", DATA),

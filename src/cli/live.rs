@@ -104,7 +104,7 @@ impl Live {
             let inspection = responder.inspect(inspector, &SystemClock, object, occasion).await?;
             if inspection.as_ref().is_some_and(|inspection| {
                 inspection
-                    .doubt()
+                    .call_to_read_again()
                     .is_some_and(|call| Timestamp::now().duration_since(call.time) < EVENTUALLY)
             }) {
                 SystemClock.sleep(PAUSE).await;

@@ -10,6 +10,10 @@ use crate::catalog::provider_calls;
 use crate::ports::{Error, Result};
 use crate::util::text::counted;
 
+/// The actions that allow more than a read of settings, each with what else.
+const WIDE_ACTIONS: [(&str, &str); 2] =
+    [("apigateway:GET", "the values of API keys"), ("cassandra:Select", "the rows of tables")];
+
 #[derive(clap::Args)]
 #[command(mut_arg("source", |arg| arg.hide(true)), after_help = "\
 Example:
@@ -34,6 +38,9 @@ pub async fn run(Arguments { state_args }: Arguments, console: &mut Console) -> 
     }
     for (reason, kinds) in &excluded {
         console.warn(format!("{}: left out: {reason}", kinds.join(", ")));
+    }
+    for (action, what) in WIDE_ACTIONS.iter().filter(|(action, _)| actions.contains(action)) {
+        console.warn(format!("{action} also allows reading {what}. driftwire does not read those"));
     }
     if actions.is_empty() {
         return Err(Error::new("the states have no resource that the provider may read"));

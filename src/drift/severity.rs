@@ -32,6 +32,13 @@ pub fn rate(
         (PropertyPath::Existence, _, Absent) => Severity::High,
         (PropertyPath::Existence, ..) => Severity::Low,
         (PropertyPath::Argument(argument), _, Absent) if argument.path.is_empty() => Severity::High,
+        // Part of a defence is removed or switched off, as with a GuardDuty detector's `enable`.
+        (PropertyPath::Argument(_), _, Absent) if guards_access => Severity::High,
+        (PropertyPath::Argument(_), _, Present { value, .. })
+            if guards_access && value.text().is_some_and(catalog::meaning::is_off) =>
+        {
+            Severity::High
+        }
         (
             PropertyPath::Value(_)
             | PropertyPath::Argument(_)

@@ -108,7 +108,7 @@ fn group_key(observation: &Observation) -> Change {
                 child: details.child.take(),
                 cleared: std::mem::take(&mut details.cleared),
                 parameters,
-                related: Vec::new(),
+                ..Default::default()
             };
         }
         Op::Unmatched(call) => call.parameters = Parameters::default(),

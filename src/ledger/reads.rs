@@ -38,7 +38,7 @@ pub enum ReadStatus {
     /// The read shows all that the call changed, which may be nothing.
     Explained,
     /// The call set a value that the provider cannot read, such as a password.
-    Unseen,
+    Unreadable,
     /// The resource could not be read, for this reason.
     Failed(String),
 }

@@ -37,8 +37,8 @@ const RENEWAL_MARGIN: SignedDuration = SignedDuration::from_secs(90);
 const RETRY_AFTER: SignedDuration = SignedDuration::from_secs(8);
 
 /// The default for how long one call may take, and the variable that sets another, in seconds.
-const PATIENCE: Duration = Duration::from_secs(30);
-const PATIENCE_VARIABLE: &str = "DRIFTWIRE_PROVIDER_TIMEOUT";
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+const TIME_LIMIT_VARIABLE: &str = "DRIFTWIRE_PROVIDER_TIMEOUT";
 
 /// The provider's binary, and the processes that run it.
 pub struct Plugin {
@@ -47,12 +47,12 @@ pub struct Plugin {
     /// The folder in which to keep the schemas between runs.
     cache: Option<PathBuf>,
     accounts: Arc<dyn Accounts>,
-    patience: Duration,
+    time_limit: Duration,
     schemas: OnceCell<Result<Schemas>>,
     /// The most recently used is last.
     running: Mutex<Vec<Running>>,
     /// Calls share this. One that is repeated after a crash holds it alone.
-    turn: RwLock<()>,
+    retry_lock: RwLock<()>,
 }
 
 /// The process for one account and region, or why there is none.
@@ -68,18 +68,19 @@ impl Plugin {
         cache: Option<PathBuf>,
         accounts: Arc<dyn Accounts>,
     ) -> Result<Self> {
-        let seconds = std::env::var(PATIENCE_VARIABLE).ok().filter(|text| !text.is_empty());
+        let seconds = std::env::var(TIME_LIMIT_VARIABLE).ok().filter(|text| !text.is_empty());
         let seconds = seconds.map(|text| text.parse::<std::num::NonZeroU32>()).transpose();
-        let seconds =
-            seconds.map_err(|_| Error::at(PATIENCE_VARIABLE, "give a whole number of seconds"))?;
+        let seconds = seconds
+            .map_err(|_| Error::at(TIME_LIMIT_VARIABLE, "give a whole number of seconds"))?;
         Ok(Self {
             binary,
             cache,
             accounts,
-            patience: seconds.map_or(PATIENCE, |seconds| Duration::from_secs(seconds.get().into())),
+            time_limit: seconds
+                .map_or(TIME_LIMIT, |seconds| Duration::from_secs(seconds.get().into())),
             schemas: OnceCell::new(),
             running: Mutex::default(),
-            turn: RwLock::default(),
+            retry_lock: RwLock::default(),
         })
     }
 
@@ -90,7 +91,7 @@ impl Plugin {
 
     async fn schemas(&self) -> Result<&Schemas> {
         let binary = self.binary.as_ref().map_err(Error::clone)?;
-        let load = || Schemas::load(binary, self.cache.as_deref(), self.patience);
+        let load = || Schemas::load(binary, self.cache.as_deref(), self.time_limit);
         self.schemas.get_or_init(load).await.as_ref().map_err(Error::clone)
     }
 
@@ -146,7 +147,8 @@ impl Plugin {
             *value = settings.get(name).unwrap_or(value).clone();
         }
         let process =
-            Process::start(&self.binary.clone()?, keys.endpoint.as_deref(), self.patience).await?;
+            Process::start(&self.binary.clone()?, keys.endpoint.as_deref(), self.time_limit)
+                .await?;
         let request = protocol::Configure {
             terraform_version: "1.15.5".into(),
             configuration: pack(&configuration),
@@ -182,11 +184,11 @@ impl Plugin {
             }
             Ok::<_, Error>(answer)
         };
-        let shared = self.turn.read().await;
+        let shared = self.retry_lock.read().await;
         let answer = attempt().await?;
         drop(shared);
         if let Err(Failure::Crashed) = answer {
-            let _alone = self.turn.write().await;
+            let _alone = self.retry_lock.write().await;
             return Ok(attempt().await??);
         }
         Ok(answer?)

@@ -49,14 +49,18 @@ pub enum Failure {
 /// A provider that is ready for calls. It ends when this is dropped.
 pub struct Process {
     channel: Channel,
-    patience: Duration,
+    time_limit: Duration,
     _watchdog: Child,
     _socket_folder: TempDir,
 }
 
 impl Process {
-    /// Starts the binary. `patience` is how long it may take over that, and over each call.
-    pub async fn start(binary: &Path, endpoint: Option<&str>, patience: Duration) -> Result<Self> {
+    /// Starts the binary. `time_limit` is how long it may take over that, and over each call.
+    pub async fn start(
+        binary: &Path,
+        endpoint: Option<&str>,
+        time_limit: Duration,
+    ) -> Result<Self> {
         let failed = |cause: &str| Error::new(format!("the provider {cause}"));
         let folder =
             TempDir::with_prefix("driftwire-").map_err(|_| failed("has no temporary folder"))?;
@@ -82,13 +86,13 @@ impl Process {
         let mut output =
             BufReader::new(watchdog.stdout.take().ok_or_else(|| failed("has no output"))?);
         let mut line = String::new();
-        let is_read = timeout(patience, output.read_line(&mut line)).await.is_ok();
+        let is_read = timeout(time_limit, output.read_line(&mut line)).await.is_ok();
         let socket = match line.split('|').collect::<Vec<_>>()[..] {
             [_, "5", "unix", socket, "grpc", ..] => socket,
             _ if !is_read => {
                 return Err(failed(&format!(
                     "did not start within {} seconds",
-                    patience.as_secs()
+                    time_limit.as_secs()
                 )));
             }
             _ => {
@@ -101,7 +105,7 @@ impl Process {
             .map_err(|_| failed("named no socket"))?;
         Ok(Self {
             channel: endpoint.connect_lazy(),
-            patience,
+            time_limit,
             _watchdog: watchdog,
             _socket_folder: folder,
         })
@@ -123,7 +127,7 @@ impl Process {
                 Err(_) => Err(Failure::Crashed),
             }
         };
-        timeout(self.patience, call).await.unwrap_or(Err(Failure::TimedOut(self.patience)))
+        timeout(self.time_limit, call).await.unwrap_or(Err(Failure::TimedOut(self.time_limit)))
     }
 }
 
@@ -132,9 +136,9 @@ impl From<Failure> for Error {
         match failure {
             Failure::Crashed => Self::new("the provider crashed"),
             Failure::Unsupported => Self::new("the provider is too old for this"),
-            Failure::TimedOut(patience) => Self::new(format!(
+            Failure::TimedOut(time_limit) => Self::new(format!(
                 "the provider did not answer within {} seconds",
-                patience.as_secs()
+                time_limit.as_secs()
             ))
             .with_kind(ErrorKind::Transient),
         }

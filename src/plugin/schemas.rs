@@ -27,7 +27,7 @@ pub struct Schemas {
 
 impl Schemas {
     /// Reads the schemas from the folder `cache`, or else asks the binary and leaves them there.
-    pub async fn load(binary: &Path, cache: Option<&Path>, patience: Duration) -> Result<Self> {
+    pub async fn load(binary: &Path, cache: Option<&Path>, time_limit: Duration) -> Result<Self> {
         let about = std::fs::metadata(binary)
             .map(|file| format!("{:?}", (file.len(), file.modified().ok())));
         let name = digest([&binary.to_string_lossy(), about.unwrap_or_default().as_str()]);
@@ -39,7 +39,7 @@ impl Schemas {
             Some(schemas) => schemas,
             None => {
                 // This process ends at once, which gives the memory back.
-                let process = Process::start(binary, None, patience).await?;
+                let process = Process::start(binary, None, time_limit).await?;
                 let schemas: protocol::Schemas =
                     process.call("GetSchema", protocol::Empty {}).await?;
                 // Without the file, the next run is only slower.

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
-use super::masking::Masker;
+use super::masking::{Masker, PathTraits};
 use super::values::{elements, is_zero, normal};
 use super::{Field, Shape};
 use crate::catalog::meaning;
@@ -16,6 +16,9 @@ use crate::model::{ArgumentPath, Severity, Value, scalar};
 
 /// The catalogue compares tags on every type, and the others are not settings in AWS.
 const NOT_COMPARED: [&str; 5] = ["id", "region", "tags", "tags_all", "timeouts"];
+
+/// An element's summary is its name, of which a ledger entry has many copies.
+const MAX_SUMMARY_BYTES: usize = 2_000;
 
 /// One value that differs, or one element that is on one side only.
 pub struct Difference {
@@ -28,7 +31,7 @@ pub struct Difference {
     /// It is a text that became another, or a text in a list. The provider may take two spellings
     /// of one for the same.
     pub is_text: bool,
-    /// It is a block with nothing set in it, which a read may add or drop by itself.
+    /// It is a block or a key with nothing set in it, which a read may add or drop by itself.
     pub is_blank: bool,
     pub risk: Option<Severity>,
     /// The keys and indexes that lead to the value or list in the old version.
@@ -113,24 +116,31 @@ struct Place<'a> {
     location: Vec<Json>,
     /// See [`ArgumentPath::block`].
     block: Option<String>,
-    /// The schema marks this place, or one around it, as sensitive.
-    is_flagged: bool,
+    traits: PathTraits,
 }
 
 impl<'a> Place<'a> {
     fn root(masker: &'a Masker) -> Self {
-        Self { masker, steps: Vec::new(), location: Vec::new(), block: None, is_flagged: false }
+        Self {
+            masker,
+            steps: Vec::new(),
+            location: Vec::new(),
+            block: None,
+            traits: PathTraits::default(),
+        }
     }
 
     fn key(&self, key: &str) -> Self {
         let mut inner = self.clone();
         inner.steps.push(key.into());
         inner.location.push(key.into());
+        inner.traits.ends_in_map_key = true;
         inner
     }
 
     fn field(&self, name: &str, field: &Field) -> Self {
-        Self { is_flagged: self.is_flagged || field.is_sensitive, ..self.key(name) }
+        let is_flagged = self.traits.is_flagged || field.is_sensitive;
+        Self { traits: PathTraits { is_flagged, ends_in_map_key: false }, ..self.key(name) }
     }
 
     fn element(&self, position: usize, label: Option<String>) -> Self {
@@ -151,7 +161,7 @@ impl<'a> Place<'a> {
     }
 
     fn is_secret(&self, json: &Json) -> bool {
-        self.masker.is_secret(&self.steps, self.is_flagged, json)
+        self.masker.is_secret(&self.steps, self.traits, json)
     }
 
     fn compare(&self, shape: &Shape, old: &Json, new: &Json, found: &mut Vec<Difference>) {
@@ -171,7 +181,11 @@ impl<'a> Place<'a> {
                     .filter_map(Json::as_object)
                     .flat_map(|entries| entries.keys());
                 for key in keys.collect::<BTreeSet<_>>() {
-                    self.key(key).compare(inner, &old[key], &new[key], found);
+                    let (old, new) = (&old[key], &new[key]);
+                    if is_zero(old) && is_zero(new) && old.is_null() != new.is_null() {
+                        found.push(self.bare_key(key, new));
+                    }
+                    self.key(key).compare(inner, old, new, found);
                 }
             }
             Shape::List(inner) | Shape::Set(inner) => {
@@ -277,6 +291,16 @@ impl<'a> Place<'a> {
         }
     }
 
+    /// A key with an empty value that a map has gained or lost, such as Glue's `--enable-metrics`.
+    fn bare_key(&self, key: &str, new: &Json) -> Difference {
+        Difference {
+            argument: self.argument(Some(key.into())),
+            new: (!new.is_null()).then(Value::default),
+            is_blank: true,
+            ..self.key(key).changed(&Shape::Scalar, &Json::Null, new)
+        }
+    }
+
     fn member(
         &self,
         shape: &Shape,
@@ -337,7 +361,7 @@ impl<'a> Place<'a> {
             _ if parts.is_empty() => "{}".into(),
             _ => parts.join(" "),
         };
-        self.masker.value(text, false).to_string()
+        self.masker.shortened(text, MAX_SUMMARY_BYTES)
     }
 
     /// Every scalar that is set in a value, and every nested block that has none.
@@ -376,6 +400,9 @@ impl<'a> Place<'a> {
             }
             Shape::Map(inner) => {
                 for (key, value) in json.as_object().into_iter().flatten() {
+                    if is_zero(value) && !value.is_null() {
+                        found.insert(self.argument(Some(key.clone())), Value::default());
+                    }
                     self.key(key).list_leaves(inner, value, found);
                 }
             }

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::masking::Masker;
+use super::masking::{Masker, PathTraits};
 use super::values::{elements, is_zero};
 use super::{Shape, Usage};
 use crate::terraform::address::quote;
@@ -41,6 +41,7 @@ impl Writer {
         for (name, field) in shape.arguments() {
             let value = &values[name];
             let path = [outer, std::slice::from_ref(name)].concat();
+            let traits = PathTraits { is_flagged: field.is_sensitive, ends_in_map_key: false };
             let is_left_out = outer.is_empty()
                 && ["id", "region", "tags_all", "timeouts"].contains(&name.as_str());
             // `false` may differ from the default, but an empty text or a zero means "not set".
@@ -56,7 +57,7 @@ impl Writer {
                     argument("", write::block(name, &self.arguments(&field.shape, values, &path)))
                 };
                 blocks.extend(all.iter().map(block));
-            } else if self.has_secret(&path, field.is_sensitive, value) {
+            } else if self.has_secret(&path, traits, value) {
                 blocks.insert(
                     0,
                     argument("", format!("# {name} is sensitive. Set it before you apply.")),
@@ -68,15 +69,14 @@ impl Writer {
         [attributes, blocks].concat()
     }
 
-    fn has_secret(&self, path: &[String], is_flagged: bool, value: &Json) -> bool {
+    fn has_secret(&self, path: &[String], traits: PathTraits, value: &Json) -> bool {
         match value {
-            Json::Array(all) => {
-                all.iter().any(|element| self.has_secret(path, is_flagged, element))
-            }
+            Json::Array(all) => all.iter().any(|element| self.has_secret(path, traits, element)),
             Json::Object(entries) => entries.iter().any(|(key, inner)| {
-                self.has_secret(&[path, std::slice::from_ref(key)].concat(), is_flagged, inner)
+                let traits = PathTraits { ends_in_map_key: true, ..traits };
+                self.has_secret(&[path, std::slice::from_ref(key)].concat(), traits, inner)
             }),
-            _ => self.masker.is_secret(path, is_flagged, value),
+            _ => self.masker.is_secret(path, traits, value),
         }
     }
 }

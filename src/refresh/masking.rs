@@ -3,6 +3,7 @@
 //! The provider's schema misses some, such as a function's environment. So a value is also secret
 //! if the state marks it, if botocore does, or if its name is in one of the lists here.
 
+use heck::ToSnakeCase;
 use serde_json::Value as Json;
 
 use crate::catalog::provider_calls::{self, ProviderType};
@@ -50,6 +51,21 @@ const SECRET_PATHS: [(&str, &str); 8] = [
 /// Inside a secret container, these say which secret it is.
 const LABELS: [&str; 5] = ["name", "namespace", "key", "type", "username"];
 
+/// A map's entry is secret if one of these is the last word of its key, as in `--db-pass`.
+const SECRET_KEY_WORDS: [&str; 4] = ["pass", "key", "auth", "authorization"];
+
+/// A document or a script is secret if it has one of these, in lower case.
+const SECRET_PHRASES: [&str; 4] = ["password=", "password =", "\"password\":", "private key-----"];
+
+/// What the schema says about a path.
+#[derive(Clone, Copy, Default)]
+pub struct PathTraits {
+    /// It marks the value, or something around it, as sensitive.
+    pub is_flagged: bool,
+    /// The last step is a key that the user chose.
+    pub ends_in_map_key: bool,
+}
+
 /// Hides the secrets of one resource.
 pub struct Masker {
     kind: Option<&'static ProviderType>,
@@ -82,9 +98,9 @@ impl Masker {
         }
     }
 
-    /// Whether the scalar at this path is secret. `is_flagged` says that the schema marks it, or
-    /// something around it.
-    pub fn is_secret(&self, path: &[String], is_flagged: bool, value: &Json) -> bool {
+    /// Whether the scalar at this path is secret.
+    pub fn is_secret(&self, path: &[String], traits: PathTraits, value: &Json) -> bool {
+        let PathTraits { is_flagged, ends_in_map_key } = traits;
         if is_flagged || self.marked.iter().any(|marked| path.starts_with(marked)) {
             return true;
         }
@@ -98,31 +114,40 @@ impl Masker {
                     kind.is_sensitive(step) || SECRET_PATHS.contains(&(kind.name, step))
                 })
         };
+        let is_label = !ends_in_map_key && LABELS.contains(&last.as_str());
         // As a block, `environment` has settings too. As a map, its keys are the user's.
-        let is_variable = outer.last().is_some_and(|step| step == "environment")
-            && last.contains(char::is_uppercase);
+        let is_variable = ends_in_map_key && outer.last().is_some_and(|step| step == "environment");
+        let last_word = last.to_snake_case().rsplit('_').next().unwrap_or_default().to_owned();
+        let has_secret_name = SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
+            || ends_in_map_key && SECRET_KEY_WORDS.contains(&last_word.as_str());
+        // `token_validity_units.access_token` is "minutes".
         let is_unit = outer.last().is_some_and(|step| step.ends_with("_units"));
-        SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
-            && !is_unit
-            && !text.starts_with("arn:")
-            || path.iter().any(is_container) && !LABELS.contains(&last.as_str())
+        let lower_case = text.to_lowercase();
+        has_secret_name && !is_unit && !text.starts_with("arn:")
+            || path.iter().any(is_container) && !is_label
             || is_variable
             || has_credentials(text)
+            || SECRET_PHRASES.iter().any(|phrase| lower_case.contains(phrase))
             || self.secrets.iter().any(|secret| text.contains(secret))
     }
 
     /// The value to store for a text.
-    pub fn value(&self, mut text: String, is_secret: bool) -> Value {
-        if text.len() > MAX_BYTES && !is_secret {
-            let digest = self.label(&text);
-            text.truncate(text.floor_char_boundary(MAX_BYTES));
-            text += &format!("... (cut short, {digest})");
+    pub fn value(&self, text: String, is_secret: bool) -> Value {
+        if !is_secret {
+            return self.shortened(text, MAX_BYTES).into();
         }
         let mut value = Value::from(text);
-        if is_secret {
-            self.hashes.hash_always(&mut value);
-        }
+        self.hashes.hash_always(&mut value);
         value
+    }
+
+    /// The start of a long text, with a few digits that tell it from others that start alike.
+    pub fn shortened(&self, text: String, max_bytes: usize) -> String {
+        if text.len() <= max_bytes {
+            return text;
+        }
+        let start = &text[..text.floor_char_boundary(max_bytes)];
+        format!("{start}... (cut short, {})", self.label(&text))
     }
 
     /// A text to put inside another, such as a block's summary.

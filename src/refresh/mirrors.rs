@@ -61,10 +61,13 @@ pub fn is_declared_elsewhere(refresh: &Refresh, difference: &Difference) -> bool
             top.split('_').next().is_some_and(|word| suffix.contains(word.trim_end_matches('s')));
         let is_deprecated =
             refresh.schema.shape.fields().any(|(name, field)| name == top && field.is_deprecated);
-        ids.iter().any(|id| values.contains(id))
-            && (!added.is_empty()
-                && added.is_subset(&values)
-                && (is_collection || is_named_after || added.iter().any(|text| text.len() > 5))
-                || is_named_after && (!is_collection || is_deprecated || difference.new.is_none()))
+        let refers_to_resource = ids.iter().any(|id| values.contains(id));
+        // A short value, such as `1` or `Allow`, may be in both by chance.
+        let is_telling = is_collection || is_named_after || added.iter().any(|text| text.len() > 5);
+        let has_new_values = !added.is_empty() && added.is_subset(&values) && is_telling;
+        // An element that is added to a list in use may be anyone's, so its values must match.
+        let owns_argument =
+            is_named_after && (!is_collection || is_deprecated || difference.new.is_none());
+        refers_to_resource && (has_new_values || owns_argument)
     })
 }

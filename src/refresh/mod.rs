@@ -110,7 +110,8 @@ impl<'a> Refresh<'a> {
     /// The values in AWS, without the attributes that the provider has gained since the state was
     /// written. The state says nothing of those.
     fn comparable(&self) -> Json {
-        values::without_new_attributes(&self.schema.shape, &self.resource.all(), &self.live)
+        let raw = self.resource.all();
+        values::without_new_attributes(&self.schema.shape, &raw, &self.stored, &self.live)
     }
 
     /// The arguments that differ, except those that the catalogue reports.

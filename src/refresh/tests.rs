@@ -11,6 +11,7 @@ fn shape() -> Shape {
         "description": "string", "limit": "number", "policy": "string", "password": "string",
         "encryption": ["list", ["object", {"enabled": "bool"}]], "order": ["list", "string"],
         "rule": ["set", rule], "variables": ["map", "string"], "tags": ["map", "string"],
+        "environment": ["map", "string"], "arguments": ["map", "string"], "cidr_blocks": ["set", "string"],
     }]))
 }
 
@@ -61,6 +62,8 @@ fn each_leaf_that_differs_is_found_and_rated() {
         (json!({"order": ["a", "b"]}), json!({"order": ["a"]}), "order b gone", None),
         (json!({"encryption": [{"enabled": true}]}), json!({"encryption": [{"enabled": false}]}), "encryption.enabled false", Some(High)),
         (json!({"encryption": [{"enabled": true}]}), json!({"encryption": []}), "encryption enabled=true gone", Some(High)),
+        (json!({"cidr_blocks": ["10.0.0.0/8"]}), json!({}), "cidr_blocks 10.0.0.0/8 gone", None),
+        (json!({"arguments": {"--verbose": ""}}), json!({}), "arguments --verbose gone", None),
         (old_rules.clone(), rules(rule("a", 3, "10.0.0.0/8")), "rule.port name=a 3", None),
     ];
     for (old, new, line, risk) in cases {
@@ -77,6 +80,10 @@ fn a_secret_differs_without_being_shown() {
     for (old, new) in [
         (json!({"password": "old-canary"}), json!({"password": "new-canary"})),
         (json!({"variables": {"A": "old-canary"}}), json!({"variables": {"A": "new-canary"}})),
+        (json!({}), json!({"variables": {"key": "canary"}})),
+        (json!({}), json!({"environment": {"db": "canary"}})),
+        (json!({}), json!({"arguments": {"--db-pass": "canary"}})),
+        (json!({}), json!({"description": "ssl.key.password=canary"})),
         (json!({"order": []}), json!({"order": ["https://user:canary@example.com"]})),
     ] {
         let found = differences(old, new);
@@ -88,6 +95,16 @@ fn a_secret_differs_without_being_shown() {
 fn an_attribute_that_the_state_does_not_have_is_not_compared() {
     let stored = json!({"limit": null, "rule": [{"name": "a"}]});
     let live = json!({"limit": 2, "description": "new", "rule": [{"name": "a", "port": 443}]});
-    let comparable = values::without_new_attributes(&shape(), &stored, &live);
+    let comparable = values::without_new_attributes(&shape(), &stored, &stored, &live);
     assert_eq!(differences(stored, comparable), [("limit 2".into(), None)]);
+}
+
+#[test]
+fn an_attribute_that_the_provider_has_renamed_is_compared() {
+    let (raw, upgraded) = (json!({"maximum": 1}), json!({"limit": 1}));
+    for (limit, expected) in [(1, vec![]), (2, vec![("limit 2".into(), None)])] {
+        let live = json!({"limit": limit});
+        let comparable = values::without_new_attributes(&shape(), &raw, &upgraded, &live);
+        assert_eq!(differences(upgraded.clone(), comparable), expected);
+    }
 }

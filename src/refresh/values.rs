@@ -38,17 +38,14 @@ fn normal_text(text: &str) -> String {
 }
 
 /// A form in which values that mean the same are equal. It has no computed attributes, and null for
-/// whatever is not set. A block that is there stays, however empty: `allow {}` says something.
+/// whatever is not set. A block or a map's key stays, however empty: `allow {}` says something.
 pub fn normal(shape: &Shape, json: &Json) -> Json {
-    let without_nulls = |entries: &mut dyn Iterator<Item = (String, Json)>| {
-        entries.filter(|(_, value)| !value.is_null()).collect()
-    };
     match shape {
-        Shape::Object(_) if json.is_object() => without_nulls(
-            &mut shape
-                .arguments()
-                .map(|(name, field)| (name.clone(), normal(&field.shape, &json[name]))),
-        ),
+        Shape::Object(_) if json.is_object() => shape
+            .arguments()
+            .map(|(name, field)| (name, normal(&field.shape, &json[name])))
+            .filter(|(_, value)| !value.is_null())
+            .collect(),
         _ if is_zero(json) => Json::Null,
         Shape::List(inner) | Shape::Set(inner) if json.is_array() => {
             let mut all: Vec<_> =
@@ -60,19 +57,25 @@ pub fn normal(shape: &Shape, json: &Json) -> Json {
         }
         Shape::Map(inner) if json.is_object() => {
             let entries = json.as_object().into_iter().flatten();
-            without_nulls(&mut entries.map(|(key, value)| (key.clone(), normal(inner, value))))
+            let entries = entries.filter(|(_, value)| !value.is_null());
+            let entries: Json = entries.map(|(key, value)| (key, normal(inner, value))).collect();
+            if is_zero(&entries) { Json::Null } else { entries }
         }
         _ => normal_text(&scalar(json).unwrap_or_else(|| json.to_string())).into(),
     }
 }
 
-/// `live`, with null for each attribute that the state's own JSON, `raw`, does not have at all.
-pub fn without_new_attributes(shape: &Shape, raw: &Json, live: &Json) -> Json {
+/// `live`, with null for each attribute that the state's own JSON, `raw`, does not have at all. One
+/// that has a value in `upgraded` is not new: the provider has renamed it.
+pub fn without_new_attributes(shape: &Shape, raw: &Json, upgraded: &Json, live: &Json) -> Json {
     match (shape, live) {
         (Shape::Object(fields), Json::Object(values)) if raw.is_object() => {
             let value = |(name, value): (&String, &Json)| {
                 let value = match (fields.get(name), raw.get(name)) {
-                    (Some(field), Some(raw)) => without_new_attributes(&field.shape, raw, value),
+                    (Some(field), Some(raw)) => {
+                        without_new_attributes(&field.shape, raw, &upgraded[name], value)
+                    }
+                    _ if !is_zero(&upgraded[name]) => value.clone(),
                     // Terraform before 0.12 left out whatever was empty, tags included.
                     _ if ["id", "tags", "tags_all"].contains(&name.as_str()) => value.clone(),
                     _ => Json::Null,
@@ -82,9 +85,10 @@ pub fn without_new_attributes(shape: &Shape, raw: &Json, live: &Json) -> Json {
             values.iter().map(value).collect()
         }
         // All the blocks of one type have the same attributes, so the first stands for the rest.
-        (Shape::List(inner) | Shape::Set(inner), Json::Array(all)) => {
-            all.iter().map(|element| without_new_attributes(inner, &raw[0], element)).collect()
-        }
+        (Shape::List(inner) | Shape::Set(inner), Json::Array(all)) => all
+            .iter()
+            .map(|element| without_new_attributes(inner, &raw[0], &upgraded[0], element))
+            .collect(),
         _ => live.clone(),
     }
 }

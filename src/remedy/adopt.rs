@@ -60,6 +60,12 @@ pub fn adopt(difference: &Difference, plan: PlanOutcome) -> Option<String> {
                 _ => format!("add {item} to {argument} in {address}"),
             }
         }
+        // The code has nothing to remove.
+        (PropertyPath::Argument(_), Present { value, .. })
+            if value.is_empty() && plan.reason == Reason::Omitted =>
+        {
+            return None;
+        }
         (PropertyPath::Value(_) | PropertyPath::Argument(_), Present { value, .. })
             if value.is_empty() =>
         {

@@ -10,6 +10,7 @@
 pub mod auto_undo;
 pub mod batch;
 pub mod history;
+mod import;
 pub mod inspect;
 pub mod intake;
 pub mod live;

@@ -18,6 +18,8 @@ use crate::ports::{Clock, Error, ErrorKind, Result, amend};
 /// How many resources of one object are read at once, such as the records of a zone.
 const CONCURRENT_READS: usize = 8;
 
+const TOO_MANY: &str = "too many resources may have changed, so run a plan or a scan";
+
 /// What the provider has said about one entry. It is not in the ledger yet.
 pub struct Inspection {
     /// The entry's own object comes last, so that its calls count as read only once all is saved.
@@ -25,7 +27,7 @@ pub struct Inspection {
     /// The resources that could not be read.
     pub failures: Vec<(Target, Error)>,
     /// Whether it changes any finding, other than by closing a `touched` one.
-    has_news: bool,
+    has_changes: bool,
 }
 
 impl Inspection {
@@ -36,12 +38,12 @@ impl Inspection {
 
     /// The latest call, if a second read might show more: AWS is eventually consistent,
     /// and a read that failed for the moment may succeed.
-    pub fn doubt(&self) -> Option<&Call> {
+    pub fn call_to_read_again(&self) -> Option<&Call> {
         let (_, own) = self.reads.last()?;
         let call = own.wanted.calls().pop()?;
         let is_temporary =
             self.failures.iter().any(|(_, error)| error.kind() == ErrorKind::Transient);
-        (is_temporary || !self.has_news && self.failures.is_empty()).then_some(call)
+        (is_temporary || !self.has_changes && self.failures.is_empty()).then_some(call)
     }
 
     /// Whether the object was not found.
@@ -68,19 +70,24 @@ impl Responder<'_> {
         }
         let mut entries = Vec::new();
         for (other, observations) in related {
-            if let Some((entry, wanted)) = self.wanted(&other, Occasion::Related).await? {
-                entries.push((entry, WantedRead { observations, ..wanted }));
+            if let Some((entry, mut wanted)) = self.wanted(&other, Occasion::Related).await? {
+                // A call on the object itself is the likelier cause of a change.
+                if wanted.observations.is_empty() {
+                    wanted.observations = observations;
+                }
+                entries.push((entry, wanted));
             }
         }
         entries.push((entry, wanted));
 
         let mut inspection =
-            Inspection { reads: Vec::new(), failures: Vec::new(), has_news: false };
+            Inspection { reads: Vec::new(), failures: Vec::new(), has_changes: false };
         for (mut entry, wanted) in entries {
             // A related resource that is never read does not keep the call's finding open.
-            let related_failure =
-                inspection.failures.iter().find(|(_, error)| error.kind() != ErrorKind::Other);
-            let related_failure = related_failure.map(|(_, error)| error.to_string());
+            let failure =
+                inspection.failures.iter().find(|(target, _)| target.exclusion().is_none());
+            let gap = failure.map(|(_, error)| error.to_string());
+            let gap = gap.or(wanted.is_partial.then(|| TOO_MANY.into()));
             let time = clock.now();
             let reads = wanted.targets.iter().map(|target| {
                 inspector.read(&entry.object, target, !self.config.without_catalogue)
@@ -91,15 +98,10 @@ impl Responder<'_> {
             });
             inspection.failures.extend(failures);
             let readings = results.into_iter().map(|result| result.map_err(String::from)).collect();
-            let read = ObjectRead {
-                wanted,
-                readings,
-                time,
-                trusts_states: inspector.trusts_states,
-                related_failure,
-            };
+            let read =
+                ObjectRead { wanted, readings, time, trusts_states: inspector.trusts_states, gap };
             if let Some(index) = self.states.index_for(&entry).await? {
-                inspection.has_news |= reads::record(&mut entry, &read, &self.context(&index));
+                inspection.has_changes |= reads::record(&mut entry, &read, &self.context(&index));
             }
             inspection.reads.push((entry.object, read));
         }

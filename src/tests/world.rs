@@ -165,7 +165,7 @@ impl World {
     }
 
     /// Runs `work` with a new responder, and then sends the alerts that it queued.
-    fn respond(&self, work: impl FnOnce(&Responder)) {
+    pub fn respond(&self, work: impl FnOnce(&Responder)) {
         let ranks = self.states.values().map(|state| (state.rank(), &*state.resource_hashes));
         let precedences = Precedence::of_all(&ranks.collect::<Vec<_>>());
         let states = self.states.values().zip(precedences).map(|(state, precedence)| {

@@ -137,7 +137,10 @@ impl Matcher<'_> {
                 subjects.extract_if(.., |found| Some(found.named_parameters()) < most).collect();
         }
         let changes_of = |found: &&Match| {
-            let write = || found.write(None, &others);
+            let is_inside = |other: &&Match| overwrites_contents(&call.event) && other.is_in(found);
+            let contents = self.matches.iter().filter(is_inside);
+            let related: Vec<_> = others.iter().copied().chain(contents).collect();
+            let write = || found.write(None, &related);
             let is_whole = found.declaration.role != Role::Separate;
             let ops = match (found.purpose(&self.uses), call.lifecycle) {
                 (Some(Purpose::Delete), _) if is_whole && found.explains_every_parameter() => {
@@ -517,10 +520,18 @@ impl<'a> Match<'a> {
             parameters.risk = None;
         }
         let related = related.iter().map(|found| found.declaration.name.clone());
-        let related =
-            related.filter(|name| *name != self.declaration.name).take(MAX_RELATED).collect();
-        Op::Write(WriteDetails { child, parameters, related, cleared: Vec::new() }.into())
+        let mut others = related.filter(|name| *name != self.declaration.name);
+        let related = others.by_ref().take(MAX_RELATED).collect();
+        let has_more_related = overwrites_contents(&self.call.event) && others.next().is_some();
+        let details =
+            WriteDetails { child, parameters, related, has_more_related, cleared: Vec::new() };
+        Op::Write(details.into())
     }
+}
+
+/// Whether a call may also rewrite what is in its subject, as `PutRestApi` does an API's methods.
+fn overwrites_contents(event: &str) -> bool {
+    ["PutRestApi", "Reimport", "Import"].iter().any(|start| event.starts_with(start))
 }
 
 /// Whether the identifier is only the lower-case spelling of another.

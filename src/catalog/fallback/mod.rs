@@ -27,7 +27,8 @@ pub fn decode(exchange: &Exchange) -> Option<Vec<Change>> {
     }
     let mut event = names::api_name(exchange.service, exchange.event);
     // The console deletes with `BatchDeleteTable` what the provider deletes with `DeleteTable`.
-    if let Some(single) = event.strip_prefix("Batch").filter(|rest| rest.starts_with("Delete"))
+    if let Some(single) = event.strip_prefix("Batch")
+        && ["Delete", "Update"].iter().any(|verb| single.starts_with(verb))
         && provider_calls::written_by(exchange.service, event).is_empty()
     {
         let is_known = |name: &&str| !provider_calls::written_by(exchange.service, name).is_empty();

@@ -88,8 +88,11 @@ impl Collector {
             return;
         }
         let has_text = !node.json().is_boolean() && !node.json().is_number();
+        // `tokenValidityUnits.accessToken` is "minutes", and `authorizerCredentials` is a role.
+        let is_setting = path.contains("Units.")
+            || node.json().as_str().is_some_and(|text| text.starts_with("arn:"));
         self.parameters.sets_secret |=
-            has_text && SECRETS.iter().any(|ending| name.ends_with(ending));
+            has_text && !is_setting && SECRETS.iter().any(|ending| name.ends_with(ending));
         // A key that is not a plain word is one of a map's, which the user chose.
         let is_word = key.len() <= 64
             && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));

@@ -260,7 +260,7 @@ impl Reporter<'_> {
         let unread =
             status.filter(|_| drift.cause.actual == Hidden).and_then(|status| match status {
                 ReadStatus::Explained => None,
-                ReadStatus::Unseen => {
+                ReadStatus::Unreadable => {
                     Some("The call set a value that the provider cannot read.".into())
                 }
                 ReadStatus::Failed(reason) => Some(format!("Its values were not read: {reason}.")),

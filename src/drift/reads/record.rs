@@ -35,8 +35,8 @@ pub struct ObjectRead {
     pub time: Timestamp,
     /// Whether the states are taken as they are given, however late they were written.
     pub trusts_states: bool,
-    /// Why a related object could not be read, if one could not.
-    pub related_failure: Option<String>,
+    /// Why the calls may have changed something that was not read, such as a related object.
+    pub gap: Option<String>,
 }
 
 /// Adds the read to the entry, which must then be judged. Returns whether it shows anything new.
@@ -49,7 +49,7 @@ pub fn record(entry: &mut LedgerEntry, read: &ObjectRead, context: &Context) -> 
     recorder.existence();
     recorder.catalogued();
     let Recorder { observations, arguments, has_secret_change, is_gone, .. } = recorder;
-    let has_news = !observations.is_empty();
+    let has_changes = !observations.is_empty();
 
     for argument in arguments {
         entry.reads.arguments.retain(|known| known.property != argument.property);
@@ -59,7 +59,7 @@ pub fn record(entry: &mut LedgerEntry, read: &ObjectRead, context: &Context) -> 
     entry.reads.is_gone = is_gone.unwrap_or(entry.reads.is_gone);
     entry.log.extend(observations);
     if read.wanted.occasion == Occasion::Related {
-        return has_news;
+        return has_changes;
     }
     // A failed read has at least been tried against this version of the state.
     for (target, _) in
@@ -69,11 +69,8 @@ pub fn record(entry: &mut LedgerEntry, read: &ObjectRead, context: &Context) -> 
         let own = entry.reads.arguments.iter_mut().filter(|known| known.owner.is(&target.owner));
         own.for_each(|known| known.serial = known.serial.max(serial));
     }
-    let failure = read
-        .readings
-        .iter()
-        .find_map(|reading| reading.as_ref().err())
-        .or(read.related_failure.as_ref());
+    let failure =
+        read.readings.iter().find_map(|reading| reading.as_ref().err()).or(read.gap.as_ref());
     let written = read
         .readings
         .iter()
@@ -84,8 +81,8 @@ pub fn record(entry: &mut LedgerEntry, read: &ObjectRead, context: &Context) -> 
     for call in read.wanted.calls() {
         let status = match failure {
             Some(reason) => ReadStatus::Failed(reason.clone()),
-            None if !has_secret_change && sets_secret(read, call) => ReadStatus::Unseen,
-            None if !has_news
+            None if !has_secret_change && sets_secret(read, call) => ReadStatus::Unreadable,
+            None if !has_changes
                 && !call.actor.is_terraform()
                 && written.is_some_and(|time| time.as_second() > call.time.as_second()) =>
             {
@@ -96,7 +93,7 @@ pub fn record(entry: &mut LedgerEntry, read: &ObjectRead, context: &Context) -> 
         entry.reads.calls.insert(call.id.clone(), status);
     }
     entry.reads.requested = None;
-    has_news
+    has_changes
 }
 
 /// Whether the call set a value that may not show in a read, such as a password.
@@ -123,7 +120,7 @@ struct Recorder<'a> {
     live_read: Arc<Call>,
     /// Whether a difference that has no finding yet gets one. After only an apply, it is more
     /// likely that the state is behind.
-    takes_news: bool,
+    opens_findings: bool,
     observations: Vec<Observation>,
     arguments: Vec<ReadArgument>,
     has_secret_change: bool,
@@ -137,7 +134,7 @@ impl<'a> Recorder<'a> {
         let live_read = Arc::new(Call::live_read(source, read.time));
         let (applies, mut authors): (Vec<_>, Vec<_>) =
             read.wanted.calls().into_iter().cloned().partition(|call| call.actor.is_terraform());
-        let takes_news = !authors.is_empty() || read.wanted.occasion == Occasion::Scan;
+        let opens_findings = !authors.is_empty() || read.wanted.occasion == Occasion::Scan;
         // If there are too many, keep each person's last call before any other.
         let mut people = BTreeSet::new();
         authors.reverse();
@@ -156,7 +153,7 @@ impl<'a> Recorder<'a> {
             context,
             authors: kept,
             live_read,
-            takes_news,
+            opens_findings,
             observations: Vec::new(),
             arguments: Vec::new(),
             has_secret_change: false,
@@ -196,10 +193,10 @@ impl<'a> Recorder<'a> {
         for change in changes {
             let property = property(&change.argument);
             // What the call does not name may be a mirror of what it does.
-            let is_news = self.takes_news
+            let is_reported = self.opens_findings
                 && (self.read.wanted.occasion != Occasion::Related
                     || change.plan.verdict() != Verdict::Blind);
-            if is_news || known.iter().any(|known| known.property == property) {
+            if is_reported || known.iter().any(|known| known.property == property) {
                 self.has_secret_change |= change.is_secret;
                 self.observe(&property, change.actual.clone(), change.risk, true);
                 self.note(target, reading, &property, change.plan, change.replaces);
@@ -299,7 +296,7 @@ impl<'a> Recorder<'a> {
             .filter(|_| self.entry.is_deleted());
         let author = self.last_author();
         let op = match deleted {
-            None if reading.is_gone && self.takes_news => Op::Delete,
+            None if reading.is_gone && self.opens_findings => Op::Delete,
             Some(time)
                 if !reading.is_gone
                     && (!author.is_live_read() && author.time > time
@@ -367,9 +364,9 @@ impl<'a> Recorder<'a> {
             }
         }
         if !live_values.is_empty() {
-            let (mut news, _) =
+            let (mut changed, _) =
                 live_read::changed_values(self.entry.clone(), &live_values, self.context);
-            self.observations.extend(news.drain());
+            self.observations.extend(changed.drain());
         }
     }
 

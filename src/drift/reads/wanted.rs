@@ -3,26 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use jiff::{SignedDuration, Timestamp};
-
 use crate::catalog::{self, matching, provider_calls, schema};
 use crate::drift::index::Index;
-use crate::drift::judge::Context;
-use crate::ledger::{LedgerEntry, ReadStatus, Reads};
-use crate::model::{
-    Call, Declaration, DeclaredAs, Finding, Kind, Observation, Op, Owner, ResourceId, Role,
-    Severity, Verdict,
-};
+use crate::ledger::{LedgerEntry, ReadStatus};
+use crate::model::{Call, Declaration, DeclaredAs, Observation, Op, Owner, ResourceId, Role};
 use crate::terraform::address::Address;
 
 /// One call is about few resources. Past this many, it is cheaper to run a plan.
 const MAX_TARGETS: usize = 64;
-
-/// How long the alert of a `touched` finding waits for the values.
-pub const HOLD: SignedDuration = SignedDuration::from_secs(60);
-
-/// A read that was asked for this long ago and has not been done is asked for again.
-const REQUEST_AGAIN_AFTER: SignedDuration = SignedDuration::from_mins(15);
 
 /// Why an object is read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,6 +47,8 @@ pub struct WantedRead {
     /// What has been done to the object since its last read, oldest first.
     pub observations: Vec<Observation>,
     pub targets: Vec<Target>,
+    /// The calls may have changed more resources than are read.
+    pub is_partial: bool,
 }
 
 impl WantedRead {
@@ -103,8 +93,7 @@ pub fn wanted(entry: &LedgerEntry, index: &Index, occasion: Occasion) -> Option<
     let is_unread = |call: &Call| match entry.reads.calls.get(&call.id) {
         // Terraform's own call matters only if it may have put an argument back.
         _ if call.is_live_read() || call.actor.is_terraform() && open.is_empty() => false,
-        Some(ReadStatus::Failed(_)) => occasion != Occasion::Event,
-        status => status.is_none(),
+        status => matches!(status, None | Some(ReadStatus::Failed(_))),
     };
     let mut observations = entry.log.in_order();
     // What was done to an object before it was deleted no longer matters.
@@ -122,6 +111,13 @@ pub fn wanted(entry: &LedgerEntry, index: &Index, occasion: Occasion) -> Option<
         targets.extend(own.iter().copied());
         !own.is_empty()
     });
+    // The function tries a failed read again only with a new call, and then names both callers.
+    let has_failed =
+        |observation: &&Observation| entry.reads.calls.contains_key(&observation.call.id);
+    if occasion == Occasion::Event && observations.iter().all(has_failed) {
+        observations.clear();
+        targets.clear();
+    }
     for read in open {
         let has_newer_state =
             index.state_of(&read.owner).is_some_and(|state| state.serial > read.serial);
@@ -149,7 +145,10 @@ pub fn wanted(entry: &LedgerEntry, index: &Index, occasion: Occasion) -> Option<
     let mut seen = BTreeSet::new();
     targets
         .retain(|declaration| seen.insert((&declaration.owner.state, &declaration.owner.address)));
-    targets.truncate(if occasion == Occasion::Scan { usize::MAX } else { MAX_TARGETS });
+    let limit = if occasion == Occasion::Scan { usize::MAX } else { MAX_TARGETS };
+    let mut writes = observations.iter().filter_map(|observation| observation.change.op.write());
+    let is_partial = targets.len() > limit || writes.any(|details| details.has_more_related);
+    targets.truncate(limit);
     let target = |declaration: &Declaration| Target {
         subject: declaration.name.clone(),
         owner: declaration.owner.clone(),
@@ -160,6 +159,7 @@ pub fn wanted(entry: &LedgerEntry, index: &Index, occasion: Occasion) -> Option<
         occasion,
         observations: observations.into_iter().cloned().collect(),
         targets,
+        is_partial,
     })
 }
 
@@ -210,63 +210,4 @@ fn written_by<'a>(
         Op::Create | Op::Ensure if !observation.call.actor.is_terraform() => main,
         _ => Vec::new(),
     }
-}
-
-/// Notes in the entry that the reader function should read it, and returns whether it must be told.
-/// It need not be if it has been told already, so a burst of calls is read once.
-pub fn request(entry: &mut LedgerEntry, context: &Context, now: Timestamp) -> bool {
-    let Some(wanted) = wanted(entry, context.index, Occasion::Event) else {
-        entry.reads.requested = None;
-        return false;
-    };
-    let after = |time: Timestamp, wait| time.saturating_add(wait).unwrap_or(time);
-    let is_due_by = |time: Timestamp, due: &mut Option<Timestamp>| {
-        *due = due.iter().copied().chain([time]).min()
-    };
-    if is_being_applied(entry, &wanted, context, now) {
-        entry.reads.requested = None;
-        is_due_by(now, &mut entry.due);
-        return false;
-    }
-    let is_new = entry.reads.requested.is_none_or(|time| after(time, REQUEST_AGAIN_AFTER) <= now);
-    let requested =
-        *entry.reads.requested.insert(entry.reads.requested.filter(|_| !is_new).unwrap_or(now));
-    let wait = if now < after(requested, HOLD) { HOLD } else { REQUEST_AGAIN_AFTER };
-    is_due_by(after(requested, wait), &mut entry.due);
-    is_new
-}
-
-/// Whether Terraform may have changed the object and not yet written its state. A read would then
-/// blame a person for the apply.
-pub fn is_being_applied(
-    entry: &LedgerEntry,
-    wanted: &WantedRead,
-    context: &Context,
-    now: Timestamp,
-) -> bool {
-    let Context { index, config, .. } = context;
-    wanted.targets.iter().any(|Target { owner, .. }| {
-        let written = index.state_of(owner).and_then(|state| state.written);
-        let is_locked = index
-            .applying
-            .get(&owner.state)
-            .is_some_and(|since| now.duration_since(*since) < config.settle_cap());
-        is_locked
-            || entry.log.observations().any(|Observation { call, .. }| {
-                call.actor.is_terraform()
-                    && Some(call.time) > written
-                    && now.duration_since(call.time) < config.settle()
-            })
-    })
-}
-
-/// Whether the finding's alert should wait, because a read will soon replace it with the values.
-pub fn is_held(reads: &Reads, finding: &Finding, now: Timestamp) -> bool {
-    let is_waiting = reads.requested.is_some_and(|time| now.duration_since(time) < HOLD);
-    // A read cannot close a finding on an undeclared child.
-    is_waiting
-        && finding.kind == Kind::Touched
-        && finding.plan != Verdict::Blind
-        && (finding.severity < Severity::Critical || finding.attribute.is_none())
-        && finding.event_ids.iter().any(|id| !reads.calls.contains_key(id))
 }

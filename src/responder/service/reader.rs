@@ -118,11 +118,11 @@ impl Invocation<'_> {
             return responder.review(&object.to_string()).await.map(drop);
         };
         self.count(&inspection);
-        let doubt = inspection
-            .doubt()
+        let to_repeat = inspection
+            .call_to_read_again()
             .map(|call| call.id.clone())
             .filter(|id| repeats.as_ref() != Some(id));
-        match (doubt, &self.service.queues) {
+        match (to_repeat, &self.service.queues) {
             (Some(id), Some(queues)) => {
                 queues
                     .reads

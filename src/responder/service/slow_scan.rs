@@ -8,7 +8,7 @@ use super::Invocation;
 use crate::drift::index::Index;
 use crate::drift::reads::Occasion;
 use crate::model::{Declaration, ResourceKey};
-use crate::ports::{Deployment, Provider, Result, Stored, WholeStates, later};
+use crate::ports::{Deployment, Error, Metric, Provider, Result, Stored, WholeStates, later};
 use crate::responder::Responder;
 use crate::responder::inspect::Inspector;
 use crate::responder::scan::{self, Defaults};
@@ -125,12 +125,12 @@ impl Invocation<'_> {
     ) -> Result<()> {
         let inspection =
             responder.inspect(inspector, self.budget.clock, object, Occasion::Scan).await?;
+        let Some(inspection) = inspection else { return Ok(()) };
         // If the account or region is a guess, "not found" does not prove a deletion.
-        let Some(inspection) =
-            inspection.filter(|inspection| is_location_known || !inspection.is_gone())
-        else {
-            return Ok(());
-        };
+        if inspection.is_gone() && !is_location_known {
+            self.metrics.add(Metric::ReadsFailed, 1);
+            return Err(Error::new("it was not found, and its state does not say where it is"));
+        }
         self.count(&inspection);
         responder.record_inspection(&inspection).await.map(drop)
     }

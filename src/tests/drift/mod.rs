@@ -14,6 +14,7 @@ mod other_states;
 mod outbox;
 mod overlaps;
 mod properties;
+mod provider;
 mod remedies;
 mod rules;
 mod secrets;
