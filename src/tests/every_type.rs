@@ -184,6 +184,45 @@ fn plant_changes(kind: &str, schema: &Schema, stored: &Value) -> (usize, Vec<Str
     (all.len(), all.iter().filter(is_missed).map(|pointer| format!("{kind}{pointer}")).collect())
 }
 
+/// The instance with only the attributes that may name it. Many newer types refuse an enum or a
+/// duration that they do not know.
+fn names_only(full: &Value) -> Value {
+    let endings = ["id", "arn", "name", "identifier", "region", "bucket"];
+    let keep = |(name, value): (&String, &Value)| match value {
+        Value::String(_) if endings.iter().any(|end| name.ends_with(end)) => {
+            Some((name.clone(), value.clone()))
+        }
+        _ => None,
+    };
+    full.as_object().into_iter().flatten().filter_map(keep).collect()
+}
+
+/// Tries versions of an instance until the provider sends a read for one, and returns it upgraded.
+async fn first_that_is_read(
+    plugin: &Plugin,
+    scope: Scope<'_>,
+    full: &Value,
+    requests: &AtomicUsize,
+) -> Option<Value> {
+    let version = plugin.schema(scope.kind).await.unwrap().version;
+    for mut attributes in [full.clone(), names_only(full)] {
+        let has_id = attributes.get("id").is_some();
+        for id in ids().into_iter().take(if has_id { usize::MAX } else { 1 }) {
+            attributes.get_mut("id").into_iter().for_each(|own| *own = id.as_str().into());
+            let Ok(stored) = plugin.upgrade(scope, version, &attributes).await else { break };
+            let before = requests.load(Ordering::SeqCst);
+            let answer = plugin.read(scope, &stored).await;
+            if requests.load(Ordering::SeqCst) > before {
+                // The whole instance has more arguments in which to plant a change.
+                return Some(plugin.upgrade(scope, version, full).await.unwrap_or(stored));
+            } else if answer.is_err_and(|error| error.to_string().contains("crashed")) {
+                break;
+            }
+        }
+    }
+    None
+}
+
 #[tokio::test]
 #[ignore = "`make every-type` runs it"]
 async fn the_provider_reads_nearly_every_type_and_each_planted_change_is_found() {
@@ -211,24 +250,8 @@ async fn the_provider_reads_nearly_every_type_and_each_planted_change_is_found()
         }
         let schema = plugin.schema(kind).await.unwrap();
         let scope = Scope { account: ACCOUNT, region: "us-east-1", kind };
-        let mut attributes = block(&generated["block"], 3);
-        let has_id = attributes.get("id").is_some();
-        let mut upgraded = None;
-        for id in ids().into_iter().take(if has_id { usize::MAX } else { 1 }) {
-            attributes.get_mut("id").into_iter().for_each(|own| *own = id.as_str().into());
-            let Ok(stored) = plugin.upgrade(scope, schema.version, &attributes).await else {
-                break;
-            };
-            let before = requests.load(Ordering::SeqCst);
-            let answer = plugin.read(scope, &stored).await;
-            if requests.load(Ordering::SeqCst) > before {
-                upgraded = Some(stored);
-                break;
-            } else if answer.is_err_and(|error| error.to_string().contains("crashed")) {
-                break;
-            }
-        }
-        let Some(stored) = upgraded else {
+        let full = block(&generated["block"], 3);
+        let Some(stored) = first_that_is_read(&plugin, scope, &full, &requests).await else {
             unread.push(kind.clone());
             continue;
         };
@@ -246,5 +269,5 @@ async fn the_provider_reads_nearly_every_type_and_each_planted_change_is_found()
         "{planted} changes were planted. These types have no argument but tags: {unplanted:?}"
     );
     assert_eq!(missed, [""; 0]);
-    assert!(read >= 1550);
+    assert!(read - unplanted.len() >= 1550);
 }
