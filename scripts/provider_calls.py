@@ -24,6 +24,12 @@ CREATING = re.compile(
     r"(Admin|Batch)?(Create|Put|Register|Import|Allocate|Associate|Attach|Add|Request|Authorize"
     r"|Subscribe|Assign|Provision|Run|Upload|Enable|Set|Restore|Copy)(?P<noun>\w*)"
 )
+# The only `Create` call that is found for each of these types changes it, and does not create it.
+CREATES_A_PART = {
+    "aws_default_network_acl": "CreateNetworkAclEntry",
+    "aws_default_route_table": "CreateRoute",
+    "aws_directory_service_directory": "CreateAlias",
+}
 IDENTIFIER = re.compile(r"(identifier|name|arn|url|id)s?$")
 # Parameters that a call needs, but that do not say which resource it is about.
 NO_IDENTIFIER = re.compile(
@@ -76,12 +82,13 @@ def own_deletes(kind: str, calls: Calls) -> set[Call]:
     return {call for call in chosen if "Delete" in call.name} or chosen
 
 
-def own_creates(calls: Calls, deletes: set[Call]) -> set[Call]:
+def own_creates(kind: str, calls: Calls, deletes: set[Call]) -> set[Call]:
     """The calls that create the resource itself."""
-    creating = {call for call in calls.writes if CREATING.fullmatch(call.name)}
+    parts = ("CreateTags", CREATES_A_PART.get(kind))
+    creating = {it for it in calls.writes if CREATING.fullmatch(it.name) and it.name not in parts}
     deleted = {noun(call, DELETING) for call in deletes}
     paired = {call for call in creating if noun(call, CREATING) in deleted}
-    created = {call for call in creating if re.match("(Admin)?Create(?!Tags)", call.name)}
+    created = {call for call in creating if re.match("(Admin)?Create", call.name)}
     only = next((some for some in (created, creating) if len(some) == 1), set())
     return paired & created or paired or only
 
@@ -90,10 +97,13 @@ def attribute_for(parameter: str, kind: str, attributes: list[str]) -> str | Non
     """The attribute that holds a parameter's value, going by their names."""
     wanted = squash(parameter)
     bare = IDENTIFIER.sub("", wanted)
+    is_own_name = wanted.endswith("name") and squash(kind).endswith(bare)
+    # In a policy resource, `policy` is the document and not the `PolicyName`.
+    attributes = [name for name in attributes if not (is_own_name and name == "policy")]
     tests: list[Callable[[str], bool]] = [
         lambda name: squash(name) in (wanted, wanted.removesuffix("s")),
         lambda name: bare != "" and IDENTIFIER.sub("", squash(name)) == bare,
-        lambda name: name == "name" and wanted.endswith("name") and squash(kind).endswith(bare),
+        lambda name: name == "name" and is_own_name,
     ]
     return next((name for test in tests for name in attributes if test(name)), None)
 
@@ -180,7 +190,7 @@ def sensitive(block: dict[str, Any], calls: Calls) -> set[str]:
 def row(kind: str, block: dict[str, Any], calls: Calls) -> list[str]:
     every = sorted(calls.writes | calls.deletes | calls.reads)
     deletes = own_deletes(kind, calls)
-    creates = own_creates(calls, deletes)
+    creates = own_creates(kind, calls, deletes)
     sources = Counter(map(api_models.event_source, sorted(creates) or every))
     source = next((source for source, _ in sources.most_common(1)), "")
     is_taggable = "tags_all" in block["attributes"]

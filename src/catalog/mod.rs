@@ -102,19 +102,13 @@ pub struct Exchange<'a> {
 ///
 /// Returns `None` if the record does not say what changed, as when its parameters were too large to
 /// log.
-///
-/// Without `use_rows`, every call goes to the fallback. That is for testing the provider's reads.
-pub fn decode(
-    record: &Record<'_>,
-    use_rows: bool,
-    by_terraform: &dyn Fn() -> bool,
-) -> Option<Vec<Change>> {
+pub fn decode(record: &Record<'_>, by_terraform: &dyn Fn() -> bool) -> Option<Vec<Change>> {
     let event = unversioned(record.name);
     let request = without_wrapper(with_plain_arns(record.request()?), event, ["Request", "Input"]);
     let response =
         without_wrapper(record.response().unwrap_or_default(), event, ["Response", "Result"]);
     let service = names::service_of(record.service);
-    let row = services::row(service, event).filter(|_| use_rows);
+    let row = services::row(service, event);
     let resources = row.is_none().then(|| record.resources()).flatten().unwrap_or_default();
     let exchange = Exchange {
         service,

@@ -73,10 +73,10 @@ impl<'a> Judging<'a> {
     /// `roles` are those with which `--live` reads other accounts.
     pub async fn open(flags: Flags, roles: &[String], console: &'a mut Console) -> Result<Self> {
         let Flags { state_args, ledger, live_flags, format, explain } = flags;
-        let adjust = |config: &mut Config| {
-            config.is_live = live_flags.live;
-            config.without_catalogue = live_flags.without_catalogue;
-        };
+        if live_flags.without_catalogue {
+            crate::catalog::services::switch_off();
+        }
+        let adjust = |config: &mut Config| config.is_live = live_flags.live;
         let (settings, loaded) = state_args.open_with(adjust, console).await?;
         let live = live_flags.open(&state_args.roots(&settings.config, &loaded), roles).await?;
         let is_stored = ledger.is_some();

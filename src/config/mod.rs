@@ -51,9 +51,6 @@ pub struct Config {
     /// The CLI reads through the provider, and so needs the code's value of every argument.
     #[serde(skip)]
     pub is_live: bool,
-    /// Leaves every call to the provider, in order to test it against the catalogue's cases.
-    #[serde(skip)]
-    pub without_catalogue: bool,
     /// The offset of each line break in the file, so that a warning can give a rule's line.
     #[serde(skip)]
     line_breaks: Vec<usize>,
@@ -85,7 +82,6 @@ impl Default for Config {
             ignore: Vec::new(),
             severity: Vec::new(),
             is_live: false,
-            without_catalogue: false,
             line_breaks: Vec::new(),
         }
     }

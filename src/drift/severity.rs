@@ -31,7 +31,6 @@ pub fn rate(
         (_, _, Hidden | Described(_)) => Severity::Low,
         (PropertyPath::Existence, _, Absent) => Severity::High,
         (PropertyPath::Existence, ..) => Severity::Low,
-        (PropertyPath::Argument(argument), _, Absent) if argument.path.is_empty() => Severity::High,
         // Part of a defence is removed or switched off, as with a GuardDuty detector's `enable`.
         (PropertyPath::Argument(_), _, Absent) if guards_access => Severity::High,
         (PropertyPath::Argument(_), _, Present { value, .. })

@@ -8,8 +8,7 @@ use super::{Owner, PlanOutcome, Property, PropertyValue, Value};
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ArgumentPath {
-    /// The dotted path, without indexes: `password_policy.minimum_length`. It is empty for the
-    /// resource as a whole.
+    /// The dotted path, without indexes: `password_policy.minimum_length`.
     pub path: String,
     /// Which block, where several have this path: `name=block-bots`, or `block 2`.
     #[serde(skip_serializing_if = "Option::is_none")]

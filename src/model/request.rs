@@ -71,7 +71,7 @@ pub struct WriteDetails {
     /// Other objects that the call may have changed. They are read too, but get no `touched`
     /// finding.
     pub related: Vec<ResourceId>,
-    /// The call may have replaced more objects than `related` can list.
+    /// The call may have changed more objects than `related` can list.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_more_related: bool,
     /// If there are any, the call's only unknown parameters were these empty lists. Consoles send

@@ -46,8 +46,6 @@ pub struct Refresh<'a> {
     pub stored: Json,
     /// The values in AWS. They are null if the resource is gone.
     pub live: Json,
-    /// Whether the catalogue compares the arguments that it knows.
-    use_catalogue: bool,
 }
 
 /// What a read showed of one resource. It has no secret in plain text.
@@ -97,10 +95,9 @@ impl<'a> Refresh<'a> {
         resource: &'a Resource<'a>,
         schema: &'a Schema,
         [stored, live]: [Json; 2],
-        use_catalogue: bool,
     ) -> Self {
         let masker = Masker::new(resource, state.secret_hashes());
-        Self { state, resource, schema, masker, stored, live, use_catalogue }
+        Self { state, resource, schema, masker, stored, live }
     }
 
     fn code(&self) -> Option<&'a Code> {
@@ -125,7 +122,7 @@ impl<'a> Refresh<'a> {
             &self.comparable(),
             &self.masker,
         );
-        if self.use_catalogue && !found.is_empty() {
+        if !found.is_empty() {
             let declarations = self.declare(&self.stored);
             found.retain(|difference| !mirrors::is_catalogued(self, &declarations, difference));
         }

@@ -49,9 +49,6 @@ pub fn adopt(difference: &Difference, plan: PlanOutcome) -> Option<String> {
         {
             format!("declare it in an {}", separate_type(difference, name)?)
         }
-        (PropertyPath::Argument(read), _) if read.path.is_empty() => {
-            format!("remove {address} from the code")
-        }
         (PropertyPath::Argument(read), actual) if read.member.is_some() || read.block.is_some() => {
             let item = read.item()?;
             match (&read.member, actual) {

@@ -19,12 +19,7 @@ pub struct Inspector<'a> {
 
 impl Inspector<'_> {
     /// Reads a resource of `object`, and compares it with its state.
-    pub async fn read(
-        &self,
-        object: &ResourceKey,
-        target: &Target,
-        use_catalogue: bool,
-    ) -> Result<Reading> {
+    pub async fn read(&self, object: &ResourceKey, target: &Target) -> Result<Reading> {
         let state = self.states.state(&target.owner.state).await?;
         let resource = state
             .resource(&target.owner.address)
@@ -51,7 +46,7 @@ impl Inspector<'_> {
         };
         let stored = self.provider.upgrade(scope, resource.schema_version, &attributes).await?;
         let live = self.provider.read(scope, &stored).await?;
-        let refresh = Refresh::new(&state, &resource, &schema, [stored, live], use_catalogue);
+        let refresh = Refresh::new(&state, &resource, &schema, [stored, live]);
         let differences = refresh.differences();
         let plans = if differences.is_empty() {
             Plans::default()

@@ -81,8 +81,7 @@ impl Write {
         }
         let actor = || actor_of(record, &config.terraform_principals);
         let mut changes =
-            catalog::decode(record, !config.without_catalogue, &|| actor().is_terraform())
-                .ok_or(Outcome::NoResourceId)?;
+            catalog::decode(record, &|| actor().is_terraform()).ok_or(Outcome::NoResourceId)?;
         if changes.is_empty() {
             return Err(Outcome::Judged(Effect::Harmless));
         }

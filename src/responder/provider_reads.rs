@@ -89,9 +89,7 @@ impl Responder<'_> {
             let gap = failure.map(|(_, error)| error.to_string());
             let gap = gap.or(wanted.is_partial.then(|| TOO_MANY.into()));
             let time = clock.now();
-            let reads = wanted.targets.iter().map(|target| {
-                inspector.read(&entry.object, target, !self.config.without_catalogue)
-            });
+            let reads = wanted.targets.iter().map(|target| inspector.read(&entry.object, target));
             let results: Vec<_> = stream::iter(reads).buffered(CONCURRENT_READS).collect().await;
             let failures = wanted.targets.iter().zip(&results).filter_map(|(target, result)| {
                 Some((target.clone(), result.as_ref().err()?.clone()))

@@ -165,7 +165,7 @@ fn plant_changes(kind: &str, schema: &Schema, stored: &Value) -> (usize, Vec<Str
     );
     let resource = state.resource(&format!("{kind}.it")).unwrap();
     let differences =
-        |live| Refresh::new(&state, &resource, schema, [stored.clone(), live], false).differences();
+        |live| Refresh::new(&state, &resource, schema, [stored.clone(), live]).differences();
     assert!(differences(stored.clone()).is_empty(), "{kind}");
 
     let all = arguments(&schema.shape, stored, String::new());

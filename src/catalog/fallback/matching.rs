@@ -137,9 +137,8 @@ impl Matcher<'_> {
                 subjects.extract_if(.., |found| Some(found.named_parameters()) < most).collect();
         }
         let changes_of = |found: &&Match| {
-            let is_inside = |other: &&Match| overwrites_contents(&call.event) && other.is_in(found);
-            let contents = self.matches.iter().filter(is_inside);
-            let related: Vec<_> = others.iter().copied().chain(contents).collect();
+            let mut related = [&others[..], &self.contents_of(found)].concat();
+            related.retain(|other| !subjects.iter().any(|subject| std::ptr::eq(*subject, *other)));
             let write = || found.write(None, &related);
             let is_whole = found.declaration.role != Role::Separate;
             let ops = match (found.purpose(&self.uses), call.lifecycle) {
@@ -160,6 +159,17 @@ impl Matcher<'_> {
             ops.into_iter().map(|op| Change::new(&found.declaration.name, op)).collect::<Vec<_>>()
         };
         subjects.iter().flat_map(changes_of).collect()
+    }
+
+    /// The resources in `parent` that the call may have changed though it does not name them, as
+    /// `DetachLoadBalancers` may a group's attachments, and `PutRestApi` all of an API's methods.
+    fn contents_of(&self, parent: &Match) -> Vec<&Match<'_>> {
+        let overwrites =
+            ["PutRestApi", "Reimport"].iter().any(|start| self.call.event.starts_with(start));
+        let is_written =
+            |found: &Match| found.purpose(&self.uses).is_some() && found.is_consistent();
+        let is_changed = |found: &&Match| found.is_in(parent) && (overwrites || is_written(found));
+        self.matches.iter().filter(is_changed).collect()
     }
 
     /// The changes to the resources that the call's undeclared subject is in, or is attached to.
@@ -229,7 +239,8 @@ impl Matcher<'_> {
             {
                 changes.push(Change::new(self.subject, Op::Alias { of: name.clone() }));
             }
-            changes.push(Change::new(name, parent.write((!is_the_parent).then_some(child), &[])));
+            let write = parent.write((!is_the_parent).then_some(child), &self.contents_of(parent));
+            changes.push(Change::new(name, write));
         }
         changes
     }
@@ -522,16 +533,12 @@ impl<'a> Match<'a> {
         let related = related.iter().map(|found| found.declaration.name.clone());
         let mut others = related.filter(|name| *name != self.declaration.name);
         let related = others.by_ref().take(MAX_RELATED).collect();
-        let has_more_related = overwrites_contents(&self.call.event) && others.next().is_some();
+        let has_more_related =
+            provider_calls::is_write(&self.call.event) && others.next().is_some();
         let details =
             WriteDetails { child, parameters, related, has_more_related, cleared: Vec::new() };
         Op::Write(details.into())
     }
-}
-
-/// Whether a call may also rewrite what is in its subject, as `PutRestApi` does an API's methods.
-fn overwrites_contents(event: &str) -> bool {
-    ["PutRestApi", "Reimport", "Import"].iter().any(|start| event.starts_with(start))
 }
 
 /// Whether the identifier is only the lower-case spelling of another.

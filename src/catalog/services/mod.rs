@@ -21,6 +21,7 @@ mod secrets;
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use self::iam::{GROUPS, INLINE_POLICIES, MANAGED_POLICIES, USERS};
 use super::names;
@@ -50,6 +51,14 @@ const SERVICES: [&[Table]; 18] = [
 
 type TableRow = (&'static Table, &'static Row);
 
+static IS_OFF: AtomicBool = AtomicBool::new(false);
+
+/// Has this process treat every type and call as if it had no table, except EC2's tags. The
+/// catalogue's cases can then test the fallback and the provider's reads.
+pub fn switch_off() {
+    IS_OFF.store(true, Ordering::Relaxed);
+}
+
 pub fn tables() -> impl Iterator<Item = &'static Table> {
     SERVICES.into_iter().flatten()
 }
@@ -60,7 +69,10 @@ pub fn row(service: &str, event: &str) -> Option<TableRow> {
         let rows = tables().flat_map(|table| table.rows.iter().map(move |row| (table, row)));
         rows.map(|(table, row)| ((table.service(), row.event), (table, row))).collect()
     });
-    ROWS.get(&(service, event)).copied()
+    let is_ec2_tagging = || service == "ec2" && event.ends_with("Tags");
+    ROWS.get(&(service, event))
+        .copied()
+        .filter(|_| !IS_OFF.load(Ordering::Relaxed) || is_ec2_tagging())
 }
 
 /// Each table that lists this Terraform type, with the type's entry in it. There may be several:
@@ -75,7 +87,7 @@ pub fn types(name: &str) -> &'static [(&'static Table, &'static Type)] {
         }
         types
     });
-    TYPES.get(name).map_or(&[], Vec::as_slice)
+    TYPES.get(name).filter(|_| !IS_OFF.load(Ordering::Relaxed)).map_or(&[], Vec::as_slice)
 }
 
 /// The name under which the tables list a type. `aws_alb_listener` is an alias of

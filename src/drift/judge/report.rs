@@ -276,7 +276,6 @@ fn kind(property: &Property, drift: &Drift) -> Kind {
         (_, _, Hidden) => Kind::Touched,
         (PropertyPath::Existence, ..) => Kind::Deleted,
         _ if drift.deletes_its_resource() => Kind::Deleted,
-        (PropertyPath::Argument(argument), ..) if argument.path.is_empty() => Kind::Deleted,
         (PropertyPath::Member(..) | PropertyPath::Argument(_), Absent, Present { .. }) => {
             Kind::Added
         }
@@ -353,9 +352,6 @@ fn describe_value(
         }
         (PropertyPath::Argument(ArgumentPath { member: Some(member), .. }), _) => {
             Some(member.clone())
-        }
-        (PropertyPath::Argument(argument), _) if argument.path.is_empty() => {
-            argument.resource.clone()
         }
         (_, Described(value)) => Some(format!("described as \"{value}\"")),
         (_, Present { value, .. }) => (!value.is_empty()).then(|| value.to_string()),

@@ -15,9 +15,9 @@ use crate::drift::live_read;
 use crate::ledger::{LedgerEntry, Log, ReadStatus};
 use crate::model::{
     ArgumentPath, Call, Change, Declaration, Observation, Op, PlanOutcome, Property, PropertyPath,
-    ReadArgument, Reason, ResourceId, Role, Selector, Severity, TAGS, Value, Verdict,
+    ReadArgument, ResourceId, Role, Selector, Severity, TAGS, Value, Verdict,
 };
-use crate::refresh::{ArgumentChange, Reading};
+use crate::refresh::Reading;
 
 /// The log keeps this many values of one property.
 const MAX_AUTHORS: usize = 8;
@@ -176,21 +176,9 @@ impl<'a> Recorder<'a> {
                 ..argument.clone()
             }),
         };
-        // Only the catalogue can say what the loss of a separate resource means.
-        let deletion = ArgumentChange {
-            argument: ArgumentPath::default(),
-            actual: None,
-            is_secret: false,
-            risk: None,
-            plan: PlanOutcome::inferred(Reason::Recreates),
-            replaces: None,
-        };
-        let is_deletion =
-            reading.is_gone && resource.is_some() && self.context.config.without_catalogue;
-        let changes = reading.changes.iter().chain(is_deletion.then_some(&deletion));
         let known = &self.entry.reads.arguments;
         let mut differing = BTreeSet::new();
-        for change in changes {
+        for change in &reading.changes {
             let property = property(&change.argument);
             // What the call does not name may be a mirror of what it does.
             let is_reported = self.opens_findings
@@ -319,9 +307,7 @@ impl<'a> Recorder<'a> {
             .filter(|observation| matches!(observation.change.op, Op::Touch { .. } | Op::Write(_)))
             .collect();
         let is_scan = *occasion == Occasion::Scan;
-        let without_catalogue = self.context.config.without_catalogue;
         let has_tags = is_scan
-            || without_catalogue
             || unknown.iter().any(|observation| observation.change.op.attribute() == Some(TAGS));
         let call = match unknown.last() {
             _ if *occasion == Occasion::Related => return,
@@ -355,7 +341,7 @@ impl<'a> Recorder<'a> {
                         false
                     }
                     Some(TAGS) => has_tags,
-                    _ => !without_catalogue,
+                    _ => true,
                 });
                 live_values.extend(ops.into_iter().map(|(_, op)| Observation {
                     call: call.clone(),

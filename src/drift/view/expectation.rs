@@ -83,7 +83,7 @@ impl View<'_> {
                 .find(|declaration| declaration.owner.address == *address),
             None => self.main_resources(&property.subject).next(),
         };
-        let path = Some(argument.path.as_str()).filter(|path| !path.is_empty());
+        let path = Some(argument.path.as_str());
         let code =
             read.in_code.clone().map(|value| FromCode { value, assumed: false, partial: false });
         Some(CurrentExpectation {

@@ -38,7 +38,7 @@ fn entries(text: &[u8], lines_before: usize) -> Entries {
             ParsedEvent::Record(record) => {
                 let changes = {
                     let actor = actor_of(&record, &[]);
-                    catalog::decode(&record, true, &|| actor.is_terraform())
+                    catalog::decode(&record, &|| actor.is_terraform())
                 };
                 let kind = (record.is_read(), record.is_management_call(), record.error());
                 Some(format!(
