@@ -127,5 +127,5 @@ pub fn root_cause(mut error: &dyn std::error::Error) -> String {
     while let Some(source) = error.source() {
         error = source;
     }
-    error.to_string()
+    error.to_string().lines().map(str::trim).collect::<Vec<_>>().join(" ")
 }

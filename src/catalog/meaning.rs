@@ -44,8 +44,14 @@ pub fn of_change(path: &[String], old: &str, new: &str) -> Option<Severity> {
     let is_given_away =
         name.has(&["principal", "grant", "permission", "share", "account", "allow", "trust"])
             && !new.is_empty();
+    // A password's least length, or how long backups and logs are kept.
+    let is_lowered =
+        old.parse::<u64>().ok().zip(new.parse::<u64>().ok()).is_some_and(|(old, new)| new < old);
+    let is_weakened = is_lowered
+        && (name.has(&["password"]) && name.has(&["minimum"])
+            || name.is_defence() && name.has(&["retention"]));
     opens(&name, old, new)
-        .or((is_defence_lost || is_given_away && name.lists_who()).then_some(High))
+        .or((is_defence_lost || is_weakened || is_given_away && name.lists_who()).then_some(High))
 }
 
 /// Rates a value in a request. A request also repeats what it does not change, and its old values
@@ -63,6 +69,12 @@ pub fn of_request(path: &[String], value: &str) -> Option<Severity> {
     let opened =
         opens(&name, "", value).filter(|severity| *severity == Critical || policy(value).is_none());
     opened.or((is_defence_off || is_granted).then_some(High))
+}
+
+/// Rates a call by the words of its name, as in `StopStreamEncryption`.
+pub fn of_call(words: &[String]) -> Option<Severity> {
+    let (verb, noun) = words.split_first()?;
+    (["stop", "disable"].contains(&verb.as_str()) && Name::of(noun).is_defence()).then_some(High)
 }
 
 /// Rates a value that lets more callers or addresses in than before.

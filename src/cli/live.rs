@@ -43,6 +43,7 @@ pub struct LiveFlags {
 /// The provider, ready to read.
 pub struct Live {
     plugin: Plugin,
+    binary: PathBuf,
     /// See [`Inspector::trusts_states`].
     pub trusts_states: bool,
 }
@@ -76,11 +77,11 @@ impl LiveFlags {
             |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let cache = variable("XDG_CACHE_HOME").or(variable("HOME").map(|home| home.join(".cache")));
         let plugin = Plugin::new(
-            Ok(binary),
+            Ok(binary.clone()),
             cache.map(|folder| folder.join("driftwire/schemas")),
             accounts,
         )?;
-        Ok(Some(Live { plugin, trusts_states: true }))
+        Ok(Some(Live { plugin, binary, trusts_states: true }))
     }
 }
 
@@ -142,6 +143,9 @@ impl Live {
             }
         }
         bar.finish_and_clear();
+        if self.plugin.is_broken() {
+            report.warnings.push(format!("{}: this provider does not run", self.binary.display()));
+        }
         Ok(report)
     }
 }

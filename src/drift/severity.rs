@@ -31,8 +31,12 @@ pub fn rate(
         (_, _, Hidden | Described(_)) => Severity::Low,
         (PropertyPath::Existence, _, Absent) => Severity::High,
         (PropertyPath::Existence, ..) => Severity::Low,
-        // Part of a defence is removed or switched off, as with a GuardDuty detector's `enable`.
-        (PropertyPath::Argument(_), _, Absent) if guards_access => Severity::High,
+        // A defence gains or loses a part, or is switched off, as by a GuardDuty detector's `enable`.
+        (PropertyPath::Argument(_), Absent, _) | (PropertyPath::Argument(_), _, Absent)
+            if guards_access =>
+        {
+            Severity::High
+        }
         (PropertyPath::Argument(_), _, Present { value, .. })
             if guards_access && value.text().is_some_and(catalog::meaning::is_off) =>
         {

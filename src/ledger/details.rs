@@ -75,7 +75,8 @@ impl<'a> FindingDetails<'a> {
                 || self.is_changed_by(observation)
                 || observation.change.op.member_id().is_some_and(|id| member_ids.contains(id))
         });
-        observations.dedup_by_key(|observation| &observation.call.id);
+        let mut seen = BTreeSet::new();
+        observations.retain(|observation| seen.insert(&observation.call.id));
         observations
     }
 

@@ -39,6 +39,12 @@ pub struct ReadArgument {
 }
 
 impl ArgumentPath {
+    /// Whether a value may be a list in one line, or the start of a long text. The code cannot be
+    /// written from either.
+    pub fn is_summary(text: &str) -> bool {
+        text.contains("; ") || text.contains("... (cut short")
+    }
+
     /// The resource's own argument or block that the path starts with.
     pub fn top(&self) -> &str {
         self.path.split('.').next().unwrap_or_default()

@@ -9,11 +9,13 @@ use crate::terraform::address::quote;
 use crate::terraform::write::{self, Argument, argument};
 
 /// An `import` block and its `resource` block. `configuration` has the arguments that the provider
-/// generated, and `name` is what to call the resource.
+/// generated, and `name` is what to call the resource. `region` is given if the provider takes one for
+/// each resource, so that the blocks work in a root module of any region.
 pub fn import_blocks(
     kind: &str,
     id: &str,
     name: &str,
+    region: Option<&str>,
     shape: &Shape,
     configuration: &Json,
 ) -> String {
@@ -21,11 +23,16 @@ pub fn import_blocks(
         label if label.starts_with(|letter: char| letter.is_ascii_alphabetic()) => label,
         label => format!("imported_{label}"),
     };
+    let id = match region {
+        Some(region) if !id.starts_with("arn:") => format!("{id}@{region}"),
+        _ => id.into(),
+    };
     let import = write::block(
         "import",
-        &[argument("to", format!("{kind}.{label}")), argument("id", quote(id))],
+        &[argument("to", format!("{kind}.{label}")), argument("id", quote(&id))],
     );
-    let arguments = Writer { masker: Masker::of_type(kind) }.arguments(shape, configuration, &[]);
+    let mut arguments = Vec::from_iter(region.map(|region| argument("region", quote(region))));
+    arguments.extend(Writer { masker: Masker::of_type(kind) }.arguments(shape, configuration, &[]));
     format!("{import}\n\n{}", write::block(&format!("resource \"{kind}\" \"{label}\""), &arguments))
 }
 

@@ -49,6 +49,13 @@ pub enum Usage {
 }
 
 impl Schema {
+    /// Whether the code can choose the resource's region, as it can from version 6 of the provider.
+    pub fn has_region_argument(&self) -> bool {
+        self.shape
+            .fields()
+            .any(|(name, field)| name == "region" && field.usage == Usage::OptionalComputed)
+    }
+
     /// Whether the resource was written by a newer provider than this schema's.
     pub fn is_older_than(&self, resource: &Resource) -> bool {
         let Shape::Object(fields) = &self.shape else { return false };

@@ -8,7 +8,7 @@ fn shape() -> Shape {
     let rule =
         json!(["object", {"name": "string", "port": "number", "cidr_blocks": ["set", "string"]}]);
     Shape::of_type(&json!(["object", {
-        "description": "string", "limit": "number", "policy": "string", "password": "string",
+        "description": "string", "limit": "number", "log_retention": "number", "policy": "string", "password": "string",
         "encryption": ["list", ["object", {"enabled": "bool"}]], "order": ["list", "string"],
         "rule": ["set", rule], "variables": ["map", "string"], "tags": ["map", "string"],
         "environment": ["map", "string"], "arguments": ["map", "string"], "cidr_blocks": ["set", "string"],
@@ -64,6 +64,7 @@ fn each_leaf_that_differs_is_found_and_rated() {
         (json!({"encryption": [{"enabled": true}]}), json!({"encryption": []}), "encryption enabled=true gone", Some(High)),
         (json!({"cidr_blocks": ["10.0.0.0/8"]}), json!({}), "cidr_blocks 10.0.0.0/8 gone", None),
         (json!({"arguments": {"--verbose": ""}}), json!({}), "arguments --verbose gone", None),
+        (json!({"log_retention": 90}), json!({"log_retention": 1}), "log_retention 1", Some(High)),
         (old_rules.clone(), rules(rule("a", 3, "10.0.0.0/8")), "rule.port name=a 3", None),
     ];
     for (old, new, line, risk) in cases {

@@ -5,7 +5,8 @@ use super::Difference;
 use crate::catalog::services;
 use crate::catalog::table::Declares;
 use crate::model::{
-    ANOTHER_ID, DeclaredAs, Item, PlanOutcome, PropertyPath, PropertyValue, Reason, TAGS, Value,
+    ANOTHER_ID, ArgumentPath, DeclaredAs, Item, PlanOutcome, PropertyPath, PropertyValue, Reason,
+    TAGS, Value,
 };
 use crate::terraform::address::quote;
 
@@ -52,10 +53,18 @@ pub fn adopt(difference: &Difference, plan: PlanOutcome) -> Option<String> {
         (PropertyPath::Argument(read), actual) if read.member.is_some() || read.block.is_some() => {
             let item = read.item()?;
             match (&read.member, actual) {
+                _ if item.contains("(sensitive ") => {
+                    format!("change {argument} in {address} to match")
+                }
                 (None, _) => format!("change {argument} of {item} in {address} to match"),
                 (_, Absent) => format!("remove {item} from {argument} in {address}"),
                 _ => format!("add {item} to {argument} in {address}"),
             }
+        }
+        (PropertyPath::Argument(_), Present { value, .. })
+            if value.text().is_some_and(ArgumentPath::is_summary) =>
+        {
+            format!("change {argument} in {address} to match")
         }
         // The code has nothing to remove.
         (PropertyPath::Argument(_), Present { value, .. })

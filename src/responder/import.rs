@@ -38,6 +38,7 @@ impl Inspector<'_> {
             scope.kind,
             id,
             name,
+            live["region"].as_str().filter(|_| schema.has_region_argument()),
             &schema.shape,
             configuration.as_ref().unwrap_or(&live),
         ))

@@ -8,6 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import boto3
 import pytest
 from gateway import Gateway
 from stack import Stack, client
@@ -82,11 +83,14 @@ def test_a_scan_of_an_untouched_stack_finds_nothing_and_only_reads(stack, trail,
 
 
 @pytest.mark.parametrize("source", [True, False])
-def test_a_change_has_its_values_until_it_is_undone(trail, run, source):
+def test_a_change_has_its_values_until_it_is_undone(trail, run, source, tmp_path):
     set_runs(trail, "life", 4)
     (finding,) = unresolved(run(source=source))
     assert brief([finding]) == [("changed", "max_concurrent_runs", "1", "4", "reverts", "open")]
     assert (finding["replaces"], finding["event"]) == (False, "UpdateWorkflow")
+    adopt = ["findings", "adopt", finding["id"], "--ledger", tmp_path / "ledger.db"]
+    code = subprocess.check_output([os.environ["DRIFTWIRE"], *adopt], text=True)
+    assert "max_concurrent_runs = 4" in code.splitlines()
     set_runs(trail, "life", 1)
     assert unresolved(run(source=source)) == []
 
@@ -156,7 +160,8 @@ def test_a_secret_is_compared_and_never_shown_or_stored(stack, trail, run, tmp_p
 
 
 def test_an_unmanaged_resource_gets_blocks_that_import_it_unchanged(stack, trail, run):
-    client("glue", trail.url).create_workflow(Name="stray", Description="${by hand}")
+    glue = boto3.client("glue", "eu-west-1", endpoint_url=trail.url)
+    glue.create_workflow(Name="stray", Description="${by hand}")
     (finding,) = run()
     assert finding["kind"] == "unmanaged"
     pasted = stack.folder / "import.tf"

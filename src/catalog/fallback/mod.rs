@@ -17,7 +17,7 @@ pub use self::identity::identify;
 pub use self::parameters::parameters;
 pub use self::types::{declaration, guards_access, own_arn, primary};
 use super::provider_calls::{self, Purpose};
-use super::{Exchange, names, tags};
+use super::{Exchange, meaning, names, tags};
 use crate::model::{Change, Child, Op, Parameters, Severity, UnmatchedCall, WriteDetails};
 
 /// Decodes a call that has no row. Returns `None` if the record does not say what was changed.
@@ -54,6 +54,8 @@ pub fn decode(exchange: &Exchange) -> Option<Vec<Change>> {
     }
     let settings = types.iter().filter(|(kind, _)| kind.is_account_wide());
     let (subject, lifecycle) = unmanaged::subject(exchange, &identifiers);
+    let mut parameters = parameters(exchange.request.fields());
+    parameters.risk = parameters.risk.max(meaning::of_call(&words(event)));
     let call = UnmatchedCall {
         lifecycle: lifecycle.filter(|_| !is_routine),
         service: exchange.service.into(),
@@ -61,7 +63,7 @@ pub fn decode(exchange: &Exchange) -> Option<Vec<Change>> {
         identifiers,
         settings: settings.map(|(kind, _)| kind.name.into()).collect(),
         is_routine,
-        parameters: parameters(exchange.request.fields()),
+        parameters,
     };
     Some(vec![Change::new(&subject, Op::Unmatched(call.into()))])
 }

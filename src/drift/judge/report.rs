@@ -1,5 +1,7 @@
 //! Turns a drift into a finding: its kind, severity, status, wording and remedies.
 
+use std::collections::BTreeSet;
+
 use super::RateFinding;
 use super::comparison::Drift;
 use crate::catalog;
@@ -130,7 +132,12 @@ impl Reporter<'_> {
             event_ids,
             notes: self.notes(drift, is_in_state, has_new_id),
             undo: remedy::undo(&difference, plan.verdict()).map(|undo| undo.to_string()),
-            adopt: remedy::adopt(&difference, plan),
+            adopt: remedy::adopt(&difference, plan).or_else(|| {
+                let kinds: BTreeSet<_> =
+                    drift.children().filter_map(|write| Some(&write.live_child()?.kind)).collect();
+                let kind = kinds.first().filter(|_| kinds.len() == 1)?;
+                Some(format!("declare it in an {kind}, and import it"))
+            }),
             ignored_because: None,
             route: Default::default(),
             resolution: None,

@@ -14,8 +14,8 @@ use crate::drift::judge::{Context, judge};
 use crate::drift::live_read;
 use crate::ledger::{LedgerEntry, Log, ReadStatus};
 use crate::model::{
-    ArgumentPath, Call, Change, Declaration, Observation, Op, PlanOutcome, Property, PropertyPath,
-    ReadArgument, ResourceId, Role, Selector, Severity, TAGS, Value, Verdict,
+    ArgumentPath, Call, Change, Declaration, Observation, Op, Parameters, PlanOutcome, Property,
+    PropertyPath, ReadArgument, ResourceId, Role, Selector, Severity, TAGS, Value, Verdict,
 };
 use crate::refresh::Reading;
 
@@ -108,6 +108,16 @@ fn sets_secret(read: &ObjectRead, call: &Call) -> bool {
         }
         _ => false,
     })
+}
+
+/// Whether the call is about tags, or has them among its parameters, as `UpdateUserPool` may.
+fn may_set_tags(op: &Op) -> bool {
+    op.attribute() == Some(TAGS)
+        || op.write().is_some_and(|details| {
+            let Parameters { shown, named, .. } = &details.parameters;
+            let mut keys = shown.iter().map(|(key, _)| key).chain(named);
+            keys.any(|key| key.to_lowercase().contains(TAGS))
+        })
 }
 
 struct Recorder<'a> {
@@ -246,6 +256,10 @@ impl<'a> Recorder<'a> {
         });
         let last = earlier.map(|observation| &observation.call).max_by_key(|call| call.time);
         let mut calls = self.authors.clone();
+        // Making a child may add to a list in its parent, but is the last suspect for a value.
+        if argument.member.is_none() && !calls.iter().all(|call| self.is_about_child(call)) {
+            calls.retain(|call| !self.is_about_child(call));
+        }
         if is_same {
             // A scan found the value first. A call from before that may have set it.
             calls.retain(|call| {
@@ -262,6 +276,12 @@ impl<'a> Recorder<'a> {
             Change::new(&property.subject, Op::Read { argument: argument.clone(), value, risk });
         self.observations
             .extend(calls.into_iter().map(|call| Observation { call, change: change.clone() }));
+    }
+
+    fn is_about_child(&self, call: &Call) -> bool {
+        self.read.wanted.observations.iter().any(|Observation { call: own, change }| {
+            own.id == call.id && change.op.write().is_some_and(|details| details.child.is_some())
+        })
     }
 
     fn last_author(&self) -> Arc<Call> {
@@ -287,14 +307,16 @@ impl<'a> Recorder<'a> {
             None if reading.is_gone && self.opens_findings => Op::Delete,
             Some(time)
                 if !reading.is_gone
-                    && (!author.is_live_read() && author.time > time
+                    && (!author.is_live_read() && author.time >= time
                         || self.read.time.duration_since(time) > DELETION_TIME) =>
             {
                 Op::Restore
             }
             _ => return,
         };
-        self.observations.push(Observation { call: author, change: Change::new(name, op) });
+        // Only the read can say which of two calls in one second came last.
+        let call = if deleted == Some(author.time) { self.live_read.clone() } else { author };
+        self.observations.push(Observation { call, change: Change::new(name, op) });
     }
 
     /// Records the values that the catalogue compares, where a call left them unknown. Otherwise
@@ -307,8 +329,8 @@ impl<'a> Recorder<'a> {
             .filter(|observation| matches!(observation.change.op, Op::Touch { .. } | Op::Write(_)))
             .collect();
         let is_scan = *occasion == Occasion::Scan;
-        let has_tags = is_scan
-            || unknown.iter().any(|observation| observation.change.op.attribute() == Some(TAGS));
+        let has_tags =
+            is_scan || unknown.iter().any(|observation| may_set_tags(&observation.change.op));
         let call = match unknown.last() {
             _ if *occasion == Occasion::Related => return,
             Some(observation) if !is_scan => observation.call.clone(),
@@ -340,7 +362,14 @@ impl<'a> Recorder<'a> {
                     {
                         false
                     }
-                    Some(TAGS) => has_tags,
+                    // Any other new tag may be one that `ignore_tags` keeps out of the state.
+                    Some(TAGS) => {
+                        has_tags
+                            || old.sets.iter().any(|set| {
+                                set.name == TAGS
+                                    && op.item().is_some_and(|tag| refreshed::has_member(set, tag))
+                            })
+                    }
                     _ => true,
                 });
                 live_values.extend(ops.into_iter().map(|(_, op)| Observation {

@@ -101,7 +101,13 @@ pub fn wanted(entry: &LedgerEntry, index: &Index, occasion: Occasion) -> Option<
         observation.change.op == Op::Delete && observation.change.subject == entry.object.name
     });
     if let Some(position) = deletion.filter(|_| entry.is_deleted()) {
-        observations.drain(..=position);
+        let time = observations[position].call.time;
+        let later = observations.split_off(position + 1);
+        // A call that created it in that same second may have come after.
+        observations.retain(|Observation { call, change }| {
+            call.time == time && matches!(change.op, Op::Create | Op::Ensure)
+        });
+        observations.extend(later);
     }
     observations.retain(|observation| is_unread(&observation.call));
 

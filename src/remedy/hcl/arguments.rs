@@ -2,7 +2,7 @@
 
 use super::{Action, Step, Target};
 use crate::catalog::schema;
-use crate::model::{PropertyValue, Value};
+use crate::model::{ArgumentPath, PropertyValue, Value};
 use crate::terraform::address::quote;
 use crate::terraform::write::{self, Argument, argument};
 
@@ -18,6 +18,15 @@ pub fn value(target: &Target, path: &str, value: &Value) -> Option<Step> {
         _ => return None,
     };
     Some(set(target, path, expression))
+}
+
+/// Sets an argument that the provider has read. Terraform converts a number or a boolean to a string
+/// where it needs one.
+pub fn value_of_unknown_type(target: &Target, path: &str, value: &Value) -> Option<Step> {
+    let text = value.text().filter(|text| !text.is_empty() && !ArgumentPath::is_summary(text))?;
+    let is_bare = text.parse::<bool>().is_ok()
+        || text.parse::<i64>().is_ok_and(|number| number.to_string() == text);
+    Some(set(target, path, if is_bare { text.into() } else { document(text) }))
 }
 
 /// Adds, changes or removes one tag in the map at `path`.

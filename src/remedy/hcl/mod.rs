@@ -92,6 +92,12 @@ fn steps(details: &FindingDetails, target: &Target, locate: Locate) -> Option<Ve
         {
             arguments::value(target, argument, value)
         }
+        // A step of a longer path may be a block or a map's key, which the finding does not say.
+        (PropertyPath::Argument(read), PropertyValue::Present { value, .. })
+            if read.member.is_none() && !argument.contains('.') =>
+        {
+            arguments::value_of_unknown_type(target, argument, value)
+        }
         (PropertyPath::Member(set, item), PropertyValue::Present { value, id })
             if expectation.expected == PropertyValue::Absent =>
         {

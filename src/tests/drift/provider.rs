@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::catalog::{Origin, ParsedState, StateChunk};
 use crate::drift::reads::Occasion;
-use crate::local::clock::SystemClock;
-use crate::ports::{Error, Ledger, Provider, Result, Scope, WholeStates};
+use crate::ports::{Clock, Error, Ledger, Provider, Result, Scope, WholeStates};
 use crate::refresh::{Planned, Schema, Shape};
 use crate::responder::inspect::Inspector;
 use crate::terraform::state::State;
@@ -43,8 +43,7 @@ impl Account {
         for key in finish(self.world.ledger.keys(None)).unwrap() {
             let (entry, _) = finish(self.world.ledger.load(&key)).unwrap().unwrap();
             self.world.respond(|responder| {
-                let read =
-                    responder.inspect(inspector, &SystemClock, &entry.object, Occasion::Event);
+                let read = responder.inspect(inspector, &fake, &entry.object, Occasion::Event);
                 if let Some(inspection) = finish(read).unwrap() {
                     finish(responder.record_inspection(&inspection)).unwrap();
                 }
@@ -52,6 +51,15 @@ impl Account {
         }
         &self.world
     }
+}
+
+#[async_trait]
+impl Clock for FakeProvider<'_> {
+    fn now(&self) -> Timestamp {
+        time(10)
+    }
+
+    async fn sleep(&self, _: SignedDuration) {}
 }
 
 #[async_trait(?Send)]
@@ -198,4 +206,61 @@ fn only_a_real_secret_in_a_request_keeps_its_finding_after_a_clean_read() {
         let call = api(1, "glue:UpdateJob", json!({"jobName": "etl", "jobUpdate": update}));
         assert_eq!(job().send(call).unresolved().len(), usize::from(is_kept), "{update}");
     }
+}
+
+#[test]
+fn a_tag_that_another_kind_of_call_sets_is_found() {
+    for (tags, update, expected) in [
+        (json!({"Team": "b"}), json!({}), &["job: changed tags.Team a > b; open low reverts"][..]),
+        (json!({"Team": "a", "New": "c"}), json!({}), &[]),
+        (
+            json!({"Team": "a", "New": "c"}),
+            json!({"tags": {"New": "c"}}),
+            &["job: added tags.New _ > c; open low reverts"],
+        ),
+    ] {
+        let old = json!({"name": "etl", "tags": {"Team": "a"}, "tags_all": {"Team": "a"}});
+        let mut account =
+            Account::new(vec![taggable("aws_glue_job", "etl", arn("glue", "job/etl"), old)]);
+        account.answers.insert("aws_glue_job", Ok(json!({"tags": tags, "tags_all": tags})));
+        let call = api(1, "glue:UpdateJob", json!({"jobName": "etl", "jobUpdate": update}));
+        account.send(call).expect(expected);
+    }
+}
+
+#[test]
+fn a_read_says_whether_a_deletion_or_a_creation_in_the_same_second_came_last() {
+    let mut account = job();
+    account.answers.insert("aws_glue_job", Ok(json!({"timeout": 20})));
+    account.world.send(&[api(1, "glue:DeleteJob", json!({"jobName": "etl"}))]);
+    account
+        .send(api(1, "glue:CreateJob", json!({"name": "etl"})))
+        .expect(&["job: changed timeout 10 > 20; open medium reverts"]);
+}
+
+#[test]
+fn a_value_is_not_put_down_to_a_later_call_that_made_a_child() {
+    let arn = arn("cognito-idp", "userpool/p1");
+    let attributes = json!({"deletion_protection": "ACTIVE"});
+    let mut account = Account::new(vec![taggable("aws_cognito_user_pool", "p1", arn, attributes)]);
+    account.answers.insert("aws_cognito_user_pool", Ok(json!({"deletion_protection": "INACTIVE"})));
+    account.world.send(&[api(1, "cognito-idp:UpdateUserPool", json!({"userPoolId": "p1"}))]);
+    let group =
+        api(2, "cognito-idp:CreateGroup", json!({"userPoolId": "p1", "groupName": "admins"}));
+    let findings = account.send(group).findings();
+    let changed = findings.iter().find(|finding| finding.actual.is_some()).unwrap();
+    assert_eq!(changed.event, "UpdateUserPool");
+    let child = findings.iter().find(|finding| finding.event == "CreateGroup").unwrap();
+    assert_eq!(
+        child.adopt.as_deref(),
+        Some("declare it in an aws_cognito_user_group, and import it")
+    );
+}
+
+#[test]
+fn a_call_that_stops_a_defence_is_high_before_any_read() {
+    let arn = arn("kinesis", "stream/clicks");
+    World::new(&[taggable("aws_kinesis_stream", &arn, arn.clone(), json!({"name": "clicks"}))], "")
+        .send(&[api(1, "kinesis:StopStreamEncryption", json!({"streamName": "clicks"}))])
+        .expect(&["stream: touched _ _ > _; open high unknown"]);
 }
