@@ -3,6 +3,7 @@
 //! A call that is not understood must not pass as "no drift". [`decode`] keeps the ids, names and
 //! ARNs in its record, and [`matching`] later finds the resources in the states that have them.
 
+mod candidate;
 mod cloud_control;
 mod identifiers;
 mod identity;

@@ -264,3 +264,23 @@ fn a_call_that_stops_a_defence_is_high_before_any_read() {
         .send(&[api(1, "kinesis:StopStreamEncryption", json!({"streamName": "clicks"}))])
         .expect(&["stream: touched _ _ > _; open high unknown"]);
 }
+
+#[test]
+fn another_resource_of_a_type_that_is_known_by_its_parent_is_not_taken_for_the_declared_one() {
+    let attributes = json!({"id": "tg-1/10.0.0.1/80", "target_group_identifier": "tg-1"});
+    let account =
+        Account::new(vec![resource("aws_vpclattice_target_group_attachment", "web", attributes)]);
+    let call = |second, event, target| {
+        api(
+            second,
+            event,
+            json!({"targetGroupIdentifier": "tg-1", "targets": [{"id": target, "port": 80}]}),
+        )
+    };
+    account
+        .send(call(1, "vpc-lattice:RegisterTargets", "10.0.0.2"))
+        .expect(&["web: touched _ _ > _; open low blind"]);
+    account.send(call(2, "vpc-lattice:DeregisterTargets", "10.0.0.2")).expect(&[]);
+    account.world.send(&[call(3, "vpc-lattice:DeregisterTargets", "10.0.0.1")]);
+    assert!(account.world.unresolved()[0].starts_with("web: deleted"));
+}
