@@ -1,6 +1,6 @@
 //! What one Terraform resource declares about one object in AWS.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Deserializer, Serialize};
@@ -117,8 +117,9 @@ pub struct Declaration {
 #[serde(default)]
 pub struct Identity {
     /// The attributes that the API identifies it by, such as a table's `database_name` and `name`.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub attributes: BTreeMap<String, String>,
+    /// There are one or two, and a map for so few would take 500 bytes for each resource.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attributes: Vec<(String, String)>,
     /// Its id with its parent's, if the id alone may be another resource's too. Two log groups can
     /// each have a metric filter named `errors`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -132,6 +133,14 @@ pub struct Identity {
 }
 
 impl Identity {
+    pub fn attribute(&self, name: &str) -> Option<&String> {
+        self.attributes.iter().find(|(own, _)| own == name).map(|(_, value)| value)
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &String> {
+        self.attributes.iter().map(|(_, value)| value)
+    }
+
     fn is_empty(&self) -> bool {
         *self == Self::default()
     }

@@ -121,6 +121,13 @@ impl StateContext {
             names_only: false,
         });
         secrets::hash_secrets(resource, &self.raw_lineage, &mut declarations);
+        // A large state has many thousands, and most of these lists have one element.
+        for declaration in &mut declarations {
+            declaration.aliases.shrink_to_fit();
+            declaration.settings.shrink_to_fit();
+            declaration.sets.shrink_to_fit();
+            declaration.sets.iter_mut().for_each(|set| set.members.shrink_to_fit());
+        }
         declarations
     }
 

@@ -103,14 +103,14 @@ impl<'a> Match<'a> {
         let Declaration { identity, account, .. } = self.declaration;
         let mut ids = self.declaration.names().map(|name| name.id.as_str());
         ids.any(|id| id == value || parts_of_id(id).any(|part| part == value))
-            || identity.attributes.values().chain(account).any(|own| {
+            || identity.values().chain(account).any(|own| {
                 own.eq_ignore_ascii_case(value) && (own == value || self.call.service == "iam")
             })
     }
 
     /// The state's value for a parameter, if it has an attribute for it.
     fn in_state(&self, parameter: Parameter) -> Option<&String> {
-        self.declaration.identity.attributes.get(parameter.attribute?)
+        self.declaration.identity.attribute(parameter.attribute?)
     }
 
     /// Whether the call agrees with the resource on the parameter. `None` if either has no value.
@@ -128,7 +128,7 @@ impl<'a> Match<'a> {
     /// keeps one under another name, as it does a backup selection's `BackupPlanId` in `plan_id`.
     fn has_the_rest_in_id(&self) -> bool {
         let Declaration { identity, name, .. } = self.declaration;
-        let is_attribute = |part: &&str| identity.attributes.values().any(|value| value == part);
+        let is_attribute = |part: &&str| identity.values().any(|value| value == part);
         let rest = self
             .parameters()
             .filter(|parameter| parameter.is_required && parameter.attribute.is_none());

@@ -1,5 +1,7 @@
 //! Adds to a declaration what it takes to match it with a call that has no row.
 
+use std::collections::BTreeSet;
+
 use super::own_arn;
 use crate::catalog::declare::Declarer;
 use crate::catalog::names::{bare_id, parts_of_id};
@@ -42,9 +44,11 @@ pub fn identify(declarer: &Declarer, declaration: &mut Declaration) {
             .filter(|_| !sensitive.iter().any(|name| name == attribute))
             .map(|text| bare_id(&text))
     };
-    let attributes = kind.parameters().filter_map(|parameter| parameter.attribute);
+    let names: BTreeSet<_> =
+        kind.parameters().filter_map(|parameter| parameter.attribute).collect();
     declaration.identity.attributes =
-        attributes.filter_map(|name| Some((name.into(), value_of(name)?))).collect();
+        names.into_iter().filter_map(|name| Some((name.into(), value_of(name)?))).collect();
+    declaration.identity.attributes.shrink_to_fit();
     if !is_catalogued && declaration.role == Role::Primary {
         add_aliases(declarer, kind, value_of("name"), declaration);
     } else if declaration.role == Role::Primary {
@@ -76,7 +80,7 @@ fn add_aliases(
     let mut has_id_in_parts = false;
     for parameter in kind.parameters() {
         let noun = parameter.noun();
-        match parameter.attribute.and_then(|name| declaration.identity.attributes.get(name)) {
+        match parameter.attribute.and_then(|name| declaration.identity.attribute(name)) {
             None => has_id_in_parts |= parameter.is_required || parameter.attribute.is_none(),
             Some(_) if parameter.is_enum => {}
             Some(value) if noun.is_empty() || kind.is_named_after(&noun) => own.push(value.clone()),
@@ -101,7 +105,6 @@ fn add_aliases(
     let id = &declaration.name.id;
     let others: Vec<_> = declaration
         .identity
-        .attributes
         .values()
         .filter(|value| !id.contains(*value) && !is_account(value))
         .collect();

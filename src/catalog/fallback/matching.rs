@@ -56,7 +56,7 @@ pub fn declared_child<'a>(
     mut found: impl Iterator<Item = &'a Declaration>,
 ) -> Option<&'a Declaration> {
     found.find(|declaration| {
-        let values = || declaration.identity.attributes.values().map(String::as_str);
+        let values = || declaration.identity.values().map(String::as_str);
         let mut own = values().chain(declaration.names().map(|name| name.id.as_str()));
         let is_in_parent = values().any(|value| value == parent.id)
             || declaration.names().any(|name| name.id == parent.id);
