@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::{Map, Value, json};
 
 use super::states::resource;
-use crate::catalog::{Origin, ParsedState, StateChunk, provider_calls};
+use crate::catalog::{Origin, ParsedState, StateChunk, provider_calls, services};
 use crate::plugin::Plugin;
 use crate::ports::{AccessKeys, Accounts, Provider, Result, Scope};
 use crate::refresh::{Refresh, Schema, Shape};
@@ -229,6 +229,8 @@ async fn the_provider_reads_nearly_every_type_and_each_planted_change_is_found()
     let setting = |name| std::env::var(name).expect("run `make every-type`");
     let schemas: Value =
         serde_json::from_slice(&std::fs::read(setting("RESOURCE_SCHEMAS")).unwrap()).unwrap();
+    // The comparison leaves the catalogue's arguments to it. No other test runs beside this one.
+    services::switch_off();
     let (port, requests) = recorder();
     let folder = tempfile::tempdir().unwrap();
     let launcher = folder.path().join("provider");

@@ -1,15 +1,21 @@
 //! Compares a call's values with one resource's. [`super::matching`] chooses among these candidates.
 
-use super::matching::type_of;
 use crate::catalog::names::{self, parts_of_id, squash};
 use crate::catalog::provider_calls::{self, Parameter, ProviderType, Purpose};
 use crate::model::{Child, Declaration, Identifier, Op, Role, UnmatchedCall, WriteDetails};
+use crate::terraform::address::Address;
 
 /// How many other resources are read for one call. An API may have hundreds of methods.
 const MAX_RELATED: usize = 16;
 
 /// A type that the provider writes with the call, and what for.
 pub type Use = (&'static ProviderType, Purpose);
+
+/// The provider's type of the resource that is, or declares a part of, the object.
+pub fn type_of(declaration: &Declaration) -> Option<&'static ProviderType> {
+    let address: Address = declaration.owner.address.parse().ok()?;
+    provider_calls::find(address.kind()?).filter(|_| declaration.role != Role::Embedded)
+}
 
 /// A resource that has one of the call's values.
 pub struct Match<'a> {

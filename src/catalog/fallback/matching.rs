@@ -9,14 +9,14 @@
 //! 3. `UpdateCrawlerSchedule` is a call that the provider never makes. It is taken to be about the
 //!    resource that its keys name most exactly, and the others that match are only read.
 
+pub use super::candidate::type_of;
 use super::candidate::{Match, Use};
 use super::operational;
 use crate::catalog::names::parts_of_id;
-use crate::catalog::provider_calls::{self, ProviderType, Purpose};
+use crate::catalog::provider_calls::{self, Purpose};
 use crate::model::{
     Change, Child, Declaration, Identifier, Lifecycle, Op, ResourceId, Role, UnmatchedCall,
 };
-use crate::terraform::address::Address;
 
 /// The types that are the contents of their parent and not a part of its configuration. Making one
 /// by hand gives an `unmanaged` finding, and leaves the parent alone.
@@ -87,12 +87,6 @@ pub fn deletion(child: &ResourceId, event: &str) -> Op {
         parameters: Default::default(),
     };
     Op::Unmatched(call.into())
-}
-
-/// The provider's type of the resource that is, or declares a part of, the object.
-pub fn type_of(declaration: &Declaration) -> Option<&'static ProviderType> {
-    let address: Address = declaration.owner.address.parse().ok()?;
-    provider_calls::find(address.kind()?).filter(|_| declaration.role != Role::Embedded)
 }
 
 struct Matcher<'a> {
