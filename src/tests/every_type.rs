@@ -10,10 +10,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::{Map, Value, json};
 
 use super::states::resource;
-use crate::catalog::{Origin, ParsedState, StateChunk, provider_calls, services};
+use crate::catalog::{Origin, ParsedState, StateChunk, provider_calls, refreshed, services};
+use crate::model::Role;
 use crate::plugin::Plugin;
 use crate::ports::{AccessKeys, Accounts, Provider, Result, Scope};
-use crate::refresh::{Refresh, Schema, Shape};
+use crate::refresh::{Difference, Plans, Reading, Refresh, Schema, Shape};
 use crate::terraform::state::State;
 
 const ACCOUNT: &str = "123456789012";
@@ -164,9 +165,18 @@ fn plant_changes(kind: &str, schema: &Schema, stored: &Value) -> (usize, Vec<Str
         Origin { location: "state".into(), written: None, facts: None },
     );
     let resource = state.resource(&format!("{kind}.it")).unwrap();
-    let differences =
-        |live| Refresh::new(&state, &resource, schema, [stored.clone(), live]).differences();
-    assert!(differences(stored.clone()).is_empty(), "{kind}");
+    let refresh = |live| Refresh::new(&state, &resource, schema, [stored.clone(), live]);
+    // A resource such as `aws_ec2_tag` is compared as a tag of the object that it names.
+    let has_other_tags = |live| {
+        let Reading { stored, live, .. } = refresh(live).finish(Vec::new(), &Plans::default());
+        stored.iter().filter(|old| old.role == Role::Separate).any(|old| {
+            !refreshed::differences(old, live.iter().find(|new| new.is_version_of(old))).is_empty()
+        })
+    };
+    assert!(
+        refresh(stored.clone()).differences().is_empty() && !has_other_tags(stored.clone()),
+        "{kind}"
+    );
 
     let all = arguments(&schema.shape, stored, String::new());
     let is_missed = |pointer: &&String| {
@@ -177,9 +187,9 @@ fn plant_changes(kind: &str, schema: &Schema, stored: &Value) -> (usize, Vec<Str
             Value::Number(_) => 7.into(),
             _ => "planted".into(),
         };
-        !differences(live)
-            .iter()
-            .any(|found| Some(found.steps[0].as_str()) == pointer.split('/').nth(1))
+        let is_planted =
+            |found: &Difference| Some(found.steps[0].as_str()) == pointer.split('/').nth(1);
+        !refresh(live.clone()).differences().iter().any(is_planted) && !has_other_tags(live)
     };
     (all.len(), all.iter().filter(is_missed).map(|pointer| format!("{kind}{pointer}")).collect())
 }
