@@ -13,8 +13,8 @@ JOBS := tools $(CARGO_JOBS) other-lint $(CLI_JOBS) $(E2E_JOBS)
 # These groups never start the Lambda function. All others, and any new one, wait for its zip.
 E2E_WITHOUT_ZIP := e2e-estate e2e-expressions e2e-opentofu e2e-package e2e-provider e2e-remedies e2e-verdicts
 # The longest chains are the cargo jobs, and the release build followed by e2e-organisation. These
-# shorter jobs give way to them. `opa` and `shared` do not, because they have time limits.
-LOW_PRIORITY := other-lint cli-test browser $(E2E_WITHOUT_ZIP)
+# shorter jobs give way to them. `opa`, `shared` and `e2e-provider` do not, because they have time limits.
+LOW_PRIORITY := other-lint cli-test browser $(filter-out e2e-provider,$(E2E_WITHOUT_ZIP))
 
 .PHONY: all list $(JOBS)
 all: $(JOBS)

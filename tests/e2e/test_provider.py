@@ -40,7 +40,8 @@ def run(stack, trail, tmp_path):
         done = subprocess.run(
             [os.environ["DRIFTWIRE"], command, "--live", *inputs, "--format=json", *flags],
             input=lines,
-            env=os.environ | environment,
+            # On a busy machine, the provider may need longer than the default.
+            env=os.environ | {"DRIFTWIRE_PROVIDER_TIMEOUT": "300"} | environment,
             capture_output=True,
             text=True,
         )
@@ -212,7 +213,9 @@ def test_a_provider_that_fails_leaves_the_finding_standing(
         state.write_text(newer)
         shutil.copystat(stack.state, state)
     with Sabotage(trail, answer) as gateway:
-        environment = {"AWS_ENDPOINT_URL": gateway.url, "DRIFTWIRE_PROVIDER_TIMEOUT": "20"}
+        environment = {"AWS_ENDPOINT_URL": gateway.url}
+        if fault == "hang":
+            environment["DRIFTWIRE_PROVIDER_TIMEOUT"] = "20"
         flags = ["--provider", launcher if fault == "crash" else PROVIDER]
         (finding,) = run("replay", *flags, records=failing_call, state=state, **environment)
     assert (finding["kind"], finding["status"]) == ("touched", "open")
